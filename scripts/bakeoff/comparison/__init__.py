@@ -1,0 +1,1 @@
+"""What the user wrote, parsed into frozen records: config, lanes, cases and the matrix."""

@@ -1,0 +1,123 @@
+"""The append-only store. No file in it is ever changed, and none is a rule's output."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from bakeoff.comparison.digests import file_digest
+from bakeoff.errors import UserError
+from bakeoff.evidence.files import encode, naming, scratch_name
+from bakeoff.evidence.records import FORMAT, Record, StoredFile
+
+R = TypeVar("R", bound=Record)
+
+
+class DamagedEvidence(UserError):
+    pass
+
+
+class _Versioned(Record, frozen=True):
+    schema_version: int
+
+
+def read_record(path: Path, kind: type[R]) -> R:
+    with naming(path, "read"):
+        content = path.read_bytes()
+    try:
+        version = msgspec.json.decode(content, type=_Versioned).schema_version
+        if version > FORMAT:
+            raise UserError(
+                f"{path}: this evidence has format {version}, newer than this bakeoff reads ({FORMAT}). "
+                "Nothing was changed. Upgrade bakeoff."
+            )
+        return msgspec.json.decode(content, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise DamagedEvidence(
+            f"{path}: this evidence file is damaged ({error}). "
+            "Restore it from a backup, or move it away to have it made again."
+        ) from error
+
+
+class Shelf:
+    """A folder of numbered records, `<series>.<number>.json`. All evidence about one cell lies on one shelf."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def _numbered(self, series: str) -> list[tuple[int, str]]:
+        try:
+            names = os.listdir(self.folder)  # noqa: PTH208  (a Path for each name would double the time of a rerun)
+        except FileNotFoundError:
+            return []
+        parts = (name.split(".") for name in names)
+        return sorted(
+            (int(part[1]), ".".join(part))
+            for part in parts
+            if len(part) == 3 and part[0] == series and part[1].isdecimal() and part[2] == "json"
+        )
+
+    def read(self, series: str, kind: type[R]) -> list[R]:
+        """Oldest first."""
+        return [read_record(self.folder / name, kind) for _, name in self._numbered(series)]
+
+    def append(self, series: str, record: Record, *, durable: bool = True) -> Path:
+        """A link never replaces a file, so two writers cannot lose each other's record, even with no lock."""
+        draft = self.folder / scratch_name()
+        number = max(self._numbered(series), default=(0, ""))[0]
+        with naming(self.folder / f"{series}.{number + 1:04}.json", "write"):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                with draft.open("wb") as file:
+                    file.write(encode(record))
+                    if durable:
+                        file.flush()
+                        os.fsync(file.fileno())
+                while True:
+                    number += 1
+                    path = self.folder / f"{series}.{number:04}.json"
+                    try:
+                        os.link(draft, path)
+                    except FileExistsError:
+                        continue
+                    return path
+            finally:
+                draft.unlink(missing_ok=True)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Held from looking at the shelf until what was missing has been bought. It dies with its process."""
+        with naming(self.folder, "write"):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            lock = (self.folder / ".lock").open("ab", buffering=0)
+        with lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def shelf(self, section: str, key: str | None = None) -> Shelf:
+        """Sections are `cells`, `judge`, `versions` and `history`, each with keys, and `marks`."""
+        return Shelf(self.folder / (section if key is None else f"{section}/{key[:2]}/{key}"))
+
+    def path_of(self, file: StoredFile) -> Path:
+        return self.folder / "files" / file.blob[:2] / file.blob
+
+    def keep_file(self, source: Path) -> StoredFile:
+        """Copy a file in, under the digest of its content."""
+        status = source.stat()
+        file = StoredFile(blob=file_digest(source), size=status.st_size, executable=bool(status.st_mode & 0o100))
+        path = self.path_of(file)
+        if not path.exists():
+            with naming(path, "write"):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                Path(shutil.copyfile(source, path.with_name(scratch_name()))).replace(path)
+        return file

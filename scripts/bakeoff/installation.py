@@ -1,0 +1,47 @@
+"""Where this copy of bakeoff keeps its files, and which copy it is."""
+
+import hashlib
+import json
+import os
+import subprocess
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the Snakefile, workflow/ and the starter cases inside the package; a checkout has them at its root.
+BUNDLE = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
+SCHEMAS = BUNDLE / "workflow" / "schemas"
+TEMPLATES = BUNDLE / "workflow" / "templates"
+
+
+def cache_folder() -> Path:
+    """The user's folder for downloads and other things that can be made again."""
+    if chosen := os.environ.get("BAKEOFF_CACHE"):
+        return Path(chosen).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "bakeoff"
+
+
+@cache
+def commit() -> str | None:
+    """The git commit of this copy, where it came from git."""
+    if (BUNDLE / ".git").exists():
+        try:
+            head = subprocess.run(
+                ["git", "-C", BUNDLE, "rev-parse", "HEAD"], capture_output=True, text=True, stdin=subprocess.DEVNULL
+            )
+        except FileNotFoundError:
+            return None
+        return head.stdout.strip() if head.returncode == 0 else None
+    origin = json.loads(metadata.distribution("bakeoff").read_text("direct_url.json") or "{}")
+    found: str | None = origin.get("vcs_info", {}).get("commit_id")
+    return found
+
+
+@cache
+def code_digest() -> str:
+    """Changes with any edit to bakeoff itself, so that an upgrade rebuilds what is free to rebuild."""
+    digest = hashlib.sha256()
+    for path in sorted([*PACKAGE.rglob("*.py"), *TEMPLATES.rglob("*.*")]):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:32]

@@ -1,0 +1,19 @@
+"""Sizes past which input is refused. docs/config.md lists them."""
+
+MIB = 1024 * 1024
+
+YAML_BYTES = 4 * MIB
+YAML_NODES = 200_000  # counted with aliases expanded
+NESTING = 64
+PROMPT_BYTES = 16 * MIB
+INPUT_BYTES = 64 * MIB
+INPUT_FILES = 10_000
+TABLE_BYTES = 256 * MIB
+TABLE_ROWS = 200_000
+CELLS = 1_000_000
+REPLY_BYTES = 64 * MIB  # on the wire, where a stream spends some 200 bytes on each token
+LOG_BYTES = 64 * MIB
+OUTPUT_BYTES = 256 * MIB  # all files that one attempt leaves
+OUTPUT_FILES = 10_000
+CHECK_OUTPUT_CHARACTERS = 20_000
+REGEX_SECONDS = 2.0

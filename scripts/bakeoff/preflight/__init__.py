@@ -1,0 +1,1 @@
+"""What can be found out for free: lint, proofs and the plan."""

@@ -1,0 +1,1 @@
+"""Statistics, cost and the decision, as pure functions."""

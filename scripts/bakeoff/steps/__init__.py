@@ -1,0 +1,1 @@
+"""What the rules call: run, check, receipt and judge."""

@@ -1,0 +1,1 @@
+"""The loopback pages: blind review and the live dashboard."""

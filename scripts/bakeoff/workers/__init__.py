@@ -1,0 +1,1 @@
+"""One module per harness. A worker turns a job into a reply."""
