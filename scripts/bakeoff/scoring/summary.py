@@ -1,0 +1,270 @@
+"""summary.json. Rates are shares from 0 to 1, money is USD, and null means unknown or undefined, never zero."""
+
+from typing import Literal
+
+from bakeoff.evidence.records import FORMAT, Layer, Record
+from bakeoff.evidence.results import Identity, PriceSource
+
+Interval = tuple[float, float]  # 95%, low then high
+ComparisonKind = Literal["model-only", "operational-lane", "twin", "variance", "confounded"]
+Axis = Literal["time", "prompt", "system", "model", "run", "variant"]
+RateVerdict = Literal["better", "within_margin", "worse", "undecided"]
+Decision = Literal["no_decision", "keep_out", "challenger", "specialist", "default"]
+WarningKind = Literal[
+    "no_comparison",
+    "identity_mismatch",
+    "identity_unverified",
+    "simulated",
+    "unranked",
+    "confounded",
+    "errors",
+    "held_retries",
+    "mixed_hosts",
+    "receipt",  # such as a dropped effort or a broken pin
+    "unconfined",
+    "unproved_checks",
+    "lint",
+    "age_gap",
+    "several_machines",
+    "several_candidates",
+    "early_stop",
+    "uneven_review",
+    "recurring_failure",
+]
+
+
+class Rate(Record, frozen=True, kw_only=True):
+    """The mean over cases of each case's mean over its scored repeats, with Wilson's interval."""
+
+    rate: float | None
+    interval: Interval | None
+
+
+class Tally(Record, frozen=True, kw_only=True):
+    """The counts named `passes` are the checks' own. In those named `accepted`, a person's verdict overrides them."""
+
+    cells: int
+    scored: int
+    errors: int
+    cases: int  # with a scored cell
+    first_try_passes: int
+    passes: int
+    first_try_accepted: int
+    accepted: int
+    reviewed: int
+    first_try: Rate  # of acceptance
+    eventual: Rate  # of acceptance
+    checks_only: Rate  # eventual, with no person's verdict
+
+
+class RepeatRate(Record, frozen=True, kw_only=True):
+    k: int
+    cases: int  # with at least k scored repeats
+    pass_at_k: float  # at least one of k repeats is accepted
+    pass_hat_k: float  # all k are
+
+
+class FieldAccuracy(Record, frozen=True, kw_only=True):
+    checked: int
+    right: int
+    first_try_checked: int
+    first_try_right: int
+
+
+class FailureCount(Record, frozen=True, kw_only=True):
+    """Cells that ended the same way. Every layer but `model` is an error."""
+
+    layer: Layer
+    detail: str
+    count: int
+    message: str  # the most frequent one; for the layer `model` it is empty, since it could quote an answer
+    next_step: str | None
+
+
+class Spread(Record, frozen=True, kw_only=True):
+    count: int
+    minimum: float
+    median: float
+    p90: float
+    maximum: float
+
+
+class Timing(Record, frozen=True, kw_only=True):
+    total_s: float | None
+    latency_s: Spread | None  # of scored cells, with the retry
+    first_token_s: Spread | None  # of scored attempts
+    concurrency: tuple[int, ...]  # the limits on calls in flight that they were taken under
+    first_at: str | None
+    last_at: str | None
+
+
+class CostSplit(Record, frozen=True, kw_only=True):
+    """The known parts only."""
+
+    provider: float
+    tools: float
+    human: float
+    total: float
+
+
+class Cost(Record, frozen=True, kw_only=True):
+    basis: Literal["exact", "lower_bound", "unknown"]
+    missing: tuple[str, ...]  # each unknown part, and how to supply it
+    spent: CostSplit
+    per_accepted: CostSplit | None  # null when the basis is unknown or nothing was accepted
+    provider_charge: float | None  # the invoice or the plan's share, where one was entered
+    tools_usd: float | None  # null when none was entered
+    sources: tuple[PriceSource | Literal["invoice", "plan_share"], ...]
+    plan_estimate_usd: float | None  # what a plan's calls would cost at list price; part of no total
+    review_minutes: float | None  # null until someone gives some
+    repair_minutes: float | None
+
+
+class JudgeTally(Record, frozen=True, kw_only=True):
+    judged: int
+    refused: int
+    errors: int
+    mean_scores: dict[str, float]  # by criterion, on its own scale
+    mean_share: float | None  # of all scores, each moved onto a scale from 0 to 1
+    wins: int  # head to head against the baseline
+    losses: int
+    ties: int
+    flips: int
+    flip_rate: float | None
+    charge_usd: float | None  # part of no lane's cost
+    known_charge_usd: float
+
+
+class LaneSummary(Tally, frozen=True, kw_only=True):
+    lane_id: str
+    model: str
+    lab: str | None
+    harness: str
+    harness_versions: tuple[str, ...]
+    provider_or_plan: str
+    effort: str | None
+    variant: str | None
+    ranked: bool
+    unranked_reasons: tuple[str, ...]
+    identity: Identity  # the worst over its answers
+    identities: dict[Identity, int]  # cells that were answered
+    vouched: bool
+    reported_models: tuple[str, ...]
+    hosts: dict[str, int]  # attempts served by each
+    evidence: dict[str, int]  # cells of each kind
+    provider_charge: float | None
+    cost_per_accepted: float | None  # null unless exact; `cost.per_accepted` also holds a lower bound
+    cost: Cost
+    input_tokens: int | None
+    output_tokens: int | None
+    timing: Timing
+    rescued: int  # failed at first and passed the retry
+    overruled: int  # a person's verdict differs from the checks'
+    repeats: tuple[RepeatRate, ...]  # for k = 1, 2 and so on
+    fields: dict[str, FieldAccuracy]  # of `json` checks
+    failures: tuple[FailureCount, ...]  # most frequent first
+    judge: JudgeTally | None
+    by_task_type: dict[str, Tally]
+    by_kind: dict[str, Tally]
+
+
+class Difference(Record, frozen=True, kw_only=True):
+    """Candidate less baseline, on the cases that both have, with Tango's interval."""
+
+    difference: float | None
+    interval: Interval | None
+    verdict: RateVerdict
+    cases: int
+    candidate_rate: float | None
+    baseline_rate: float | None
+    wins: int  # cases where the candidate did better
+    losses: int
+    mcnemar_p: float  # for information: the interval alone gives the verdict
+    more_cases: int | None  # when undecided, about how many more would settle it if they went like these
+    more_cases_usd: float | None  # the providers' charges for them, in both lanes
+
+
+class CostComparison(Record, frozen=True, kw_only=True):
+    cheaper: bool | None  # per accepted result; null when it cannot be told
+    ratio: float | None  # candidate ÷ baseline
+    interval: Interval | None  # approximate, and only from 50 cases
+    break_even_hourly_usd: float | None  # the hourly rate at which both cost the same
+    cheaper_below_break_even: str | None  # a lane's name
+
+
+class Gate(Record, frozen=True, kw_only=True):
+    name: str
+    guards: Literal["no_decision", "keep_out", "specialist", "default"]  # the first two follow when it is missing
+    label: str  # what must hold
+    met: bool
+    detail: str  # what was found, as a sentence
+
+
+class Ruling(Record, frozen=True, kw_only=True):
+    """A candidate against the baseline, on all cases or on those of one task type."""
+
+    first_try: Difference
+    eventual: Difference  # the decision rests on this; a person's verdict overrides the checks'
+    checks_only: Difference
+    cost: CostComparison
+    decision: Decision
+    reasons: tuple[str, ...]
+    gates: tuple[Gate, ...]
+
+
+class Versus(Ruling, frozen=True, kw_only=True):
+    comparison: ComparisonKind
+    varies: tuple[str, ...]
+    explanation: str  # what a difference can be put down to
+    axes: tuple[Axis, ...]  # those that differ between the two lanes
+    headline: str  # the answer, in a few plain words
+    sentence: str
+    voided_by: tuple[str, ...]
+    by_task_type: dict[str, Ruling]
+
+
+class Disagreement(Record, frozen=True, kw_only=True):
+    case: str
+    accepted: dict[str, tuple[int, int]]  # by lane: accepted, of so many scored
+
+
+class Agreement(Record, frozen=True, kw_only=True):
+    between: Literal["checks_and_human", "judge_and_human", "reviewers"]
+    raters: tuple[str, str]
+    answers: int
+    agreed: int
+    kappa: float | None  # null when both only ever gave the same one verdict
+
+
+class ComparisonWarning(Record, frozen=True, kw_only=True):
+    kind: WarningKind
+    level: Literal["alert", "warning", "note"]  # an alert belongs above the results
+    lanes: tuple[str, ...]
+    message: str
+    next_step: str | None = None
+    quote: str | None = None  # a check's output, apart from the message since it can hold an answer
+
+
+class Summary(Record, frozen=True, kw_only=True):
+    schema_version: int = FORMAT
+    name: str
+    job: str
+    note: str | None
+    mode: Literal["bakeoff", "race", "olympiad"]
+    round: str | None
+    cases: int
+    repeats: int
+    attempts: int
+    margin: float
+    smallest_margin: float  # the tightest that this many cases could show for two lanes that never disagree
+    hourly_rate_usd: float | None
+    baseline: str
+    comparison: ComparisonKind
+    varies: tuple[str, ...]  # the names of the lane settings that differ, and `machine` where that counts
+    explanation: str
+    warnings: tuple[ComparisonWarning, ...]  # gravest first
+    lanes: dict[str, LaneSummary]
+    versus_baseline: dict[str, Versus]
+    disagreements: tuple[Disagreement, ...]
+    agreements: tuple[Agreement, ...]
+    judge: JudgeTally | None  # over all lanes
