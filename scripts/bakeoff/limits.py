@@ -10,6 +10,7 @@ INPUT_BYTES = 64 * MIB
 INPUT_FILES = 10_000
 TABLE_BYTES = 256 * MIB
 TABLE_ROWS = 200_000
+TABLE_CELLS = 20_000_000  # rows × columns
 CELLS = 1_000_000
 REPLY_BYTES = 64 * MIB  # on the wire, where a stream spends some 200 bytes on each token
 LOG_BYTES = 64 * MIB

@@ -1,0 +1,30 @@
+"""Markdown code fences in an answer."""
+
+import re
+from dataclasses import dataclass
+
+_MARK = re.compile(r"^( {0,3})(`{3,}+|~{3,}+)([^`\n]*+)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Fence:
+    language: str
+    content: str
+    start: int
+    end: int
+
+
+def fences(text: str) -> list[Fence]:
+    """The outermost closed fences. Inside one, a mark that names a language opens another, as models mean it."""
+    found = []
+    opened: list[re.Match[str]] = []
+    for mark in _MARK.finditer(text):
+        closes = bool(opened) and mark[2].startswith(opened[-1][2])
+        if not opened or (closes and mark[3].strip()):
+            opened.append(mark)
+        elif closes:
+            opening = opened.pop()
+            if not opened:
+                content = text[opening.end() + 1 : mark.start()]
+                found.append(Fence(opening[3].strip().lower(), content, opening.start(), mark.end()))
+    return found

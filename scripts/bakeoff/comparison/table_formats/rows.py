@@ -1,0 +1,114 @@
+"""From lines of cells to named rows: finding the header, and what is wrong with it."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from bakeoff import limits
+from bakeoff.errors import UserError
+
+HEAD = 50  # lines with content among which the header is looked for
+Line = tuple[int, list[str]]  # its number in the file, and its cells
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    values: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    cells: list[str]
+    complete: bool  # it has every required column
+    rank: tuple[int, ...]  # higher is likelier
+
+
+def has_content(cells: Iterable[str]) -> bool:
+    return any(cell and not cell.isspace() for cell in cells)
+
+
+def _extent(cells: list[str]) -> int:
+    return next((n for n in range(len(cells), 0, -1) if cells[n - 1].strip()), 0)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name)
+
+
+class Columns:
+    """The columns that the caller knows of."""
+
+    def __init__(self, where: str, required: Sequence[str], optional: Sequence[str]) -> None:
+        self.where = where
+        self.required = list(dict.fromkeys(name.strip().casefold() for name in required))
+        self._known = [*self.required, *(name.strip().casefold() for name in optional)]
+
+    def names(self, cells: Iterable[str]) -> list[str]:
+        names = [cell.strip().casefold() for cell in cells]
+        unseen = {_letters(name): name for name in self._known if name not in names}
+        return [name if name in self._known else unseen.get(_letters(name), name) for name in names]
+
+    def header(self, head: Sequence[Line]) -> Header:
+        """The widest line that names most required columns; failing that, the first as wide as most lines are."""
+        named = [len(set(self.required).intersection(self.names(cells))) for _, cells in head]
+        widths = [_extent(cells) for _, cells in head]
+        if any(named):
+            chosen = max(range(len(head)), key=lambda n: (named[n], widths[n]))
+            return Header(*head[chosen], named[chosen] == len(self.required), (named[chosen], widths[chosen]))
+        usual, count = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))
+        chosen = next(n for n, width in enumerate(widths) if width >= usual)
+        return Header(*head[chosen], not self.required, (0, count if usual > 1 else 0, widths[chosen]))
+
+    def demand(self, names: Collection[str], line: int) -> None:
+        """Refuse names that repeat, or lack a required one."""
+        for name, count in Counter(names).items():
+            if name and count > 1:
+                raise UserError(f"{self.where}: line {line}: {count} columns are named {_quoted(name)}. Rename one.")
+        for name in self.required:
+            if name not in names:
+                others = [other for other in names if other and other not in self.required]
+                close = difflib.get_close_matches(name, others, n=1)
+                hint = f" (did you mean {_quoted(close[0])}?)" if close else ""
+                found = ", ".join([_quoted(other) for other in names if other][:20]) or "none"
+                raise UserError(
+                    f"{self.where}: line {line}: there is no column {_quoted(name)}{hint}. "
+                    f"The columns are: {found}. Add it, or rename one."
+                )
+
+    def limit(self, rows: int, cells: int) -> None:
+        if rows > limits.TABLE_ROWS or cells > limits.TABLE_CELLS:
+            raise UserError(
+                f"{self.where}: a table may have at most {limits.TABLE_ROWS:,} rows and {limits.TABLE_CELLS:,} cells. "
+                "Split it."
+            )
+
+    def empty(self) -> UserError:
+        return UserError(f"{self.where}: this table is empty. It needs a line of column names, then its rows.")
+
+    def rows(self, header: Header, lines: Iterable[Line], surplus_cure: str | None) -> list[Row]:
+        """The lines below the header. Cells past its end are ignored, or refused where a cure is given."""
+        names = self.names(header.cells)
+        self.demand(names, header.line)
+        rows: list[Row] = []
+        for line, cells in lines:
+            if line <= header.line or not has_content(cells) or (len(names) > 1 and cells == header.cells):
+                continue
+            if surplus_cure and has_content(cells[len(names) :]):
+                raise UserError(
+                    f"{self.where}: line {line}: this row has {_extent(cells)} cells, but the header "
+                    f"(line {header.line}) has {len(names)}. {surplus_cure}"
+                )
+            padded = cells + [""] * (len(names) - len(cells))
+            values = {name: cell for name, cell in zip(names, padded, strict=False) if name}
+            if has_content(values.values()):
+                rows.append(Row(line, values))
+                self.limit(len(rows), len(rows) * len(names))
+        return rows
+
+
+def _quoted(name: str) -> str:
+    return '"' + "".join(letter if letter.isprintable() else " " for letter in name[:60]) + '"'
