@@ -1,0 +1,109 @@
+"""Comparing a JSON value with the expected one, field by field."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from bakeoff.checks.number import close
+from bakeoff.checks.outcomes import shown
+from bakeoff.checks.reading import comparable
+from bakeoff.comparison.model import Check, Json
+
+WHOLE = "(whole value)"
+MISSING = object()
+
+
+@dataclass(frozen=True)
+class Difference:
+    field: str
+    expected: Json
+    found: Json
+
+    @property
+    def output(self) -> str:
+        expected, found = ("nothing" if value is MISSING else shown(value) for value in (self.expected, self.found))
+        return f"{self.field}: expected {expected}, found {found}."
+
+    @property
+    def feedback(self) -> str:
+        fault = "missing" if self.found is MISSING else "not asked for" if self.expected is MISSING else "not correct"
+        return f"The value is {fault}." if self.field == WHOLE else f"The field {self.field} is {fault}."
+
+
+def compare_fields(expected: Json, found: Json, check: Check) -> tuple[dict[str, bool], list[Difference]]:
+    """A verdict on each expected field, and every difference. Nested fields have dotted names; a list is one field."""
+    ignored = {name.replace("[]", "").strip(".") for name in check.ignore}
+    fields, differences = {}, []
+    for name, wanted, given in _fields(_without(expected, ignored, ""), _without(found, ignored, ""), ""):
+        same = _same(wanted, given, check)
+        if wanted is not MISSING:
+            fields[name] = same
+        if not same:
+            differences.append(Difference(name, wanted, given))
+    return fields, differences
+
+
+def _joined(path: str, key: str) -> str:
+    return f"{path}.{key}" if path else key
+
+
+def _without(value: Json, ignored: set[str], path: str) -> Json:
+    if ignored and isinstance(value, dict):
+        kept = (key for key in value if _joined(path, key) not in ignored)
+        return {key: _without(value[key], ignored, _joined(path, key)) for key in kept}
+    if ignored and isinstance(value, list):
+        return [_without(item, ignored, path) for item in value]
+    return value
+
+
+def _fields(expected: Json, found: Json, path: str) -> Iterator[tuple[str, Json, Json]]:
+    if not isinstance(expected, dict) or not expected:
+        yield path or WHOLE, expected, found
+        return
+    given = found if isinstance(found, dict) else {}
+    for key in {**expected, **given}:
+        yield from _fields(expected.get(key, MISSING), given.get(key, MISSING), _joined(path, key))
+
+
+def _same(expected: Json, found: Json, check: Check) -> bool:
+    if type(expected) in (int, float) and type(found) in (int, float):
+        return close(Decimal(repr(found)), Decimal(repr(expected)), check.tolerance)
+    if type(expected) is not type(found):
+        return False
+    if isinstance(expected, dict):
+        return expected.keys() == found.keys() and all(_same(expected[key], found[key], check) for key in expected)
+    if isinstance(expected, list):
+        return len(expected) == len(found) and _same_items(expected, found, check)
+    if isinstance(expected, str):
+        return comparable(expected, check) == comparable(found, check)
+    return bool(expected == found)
+
+
+def _same_items(expected: list[Json], found: list[Json], check: Check) -> bool:
+    if not check.unordered:
+        return all(_same(*pair, check) for pair in zip(expected, found, strict=True))
+    expected, found = (sorted(items, key=lambda item: json.dumps(item, sort_keys=True)) for items in (expected, found))
+    # Within a tolerance an item may fit several others, so the first fit can be the wrong one: this is a matching.
+    partner = {n: n for n in range(len(found)) if _same(expected[n], found[n], check)}
+    single = [n for n in range(len(found)) if n not in partner]
+    return all(_pair(n, expected, found, partner, check) for n in single)
+
+
+def _pair(start: int, expected: list[Json], found: list[Json], partner: dict[int, int], check: Check) -> bool:
+    """Give one more expected item a partner, moving others along if need be. `partner` maps found to expected."""
+    came_from: dict[int, int | None] = {}
+    queue: list[int | None] = [None]
+    for held in queue:
+        wanted = expected[start if held is None else partner[held]]
+        for n in sorted(range(len(found)), key=partner.__contains__):
+            if n in came_from or not _same(wanted, found[n], check):
+                continue
+            came_from[n] = held
+            if n not in partner:
+                while (previous := came_from[n]) is not None:
+                    partner[n], n = partner[previous], previous
+                partner[n] = start
+                return True
+            queue.append(n)
+    return False
