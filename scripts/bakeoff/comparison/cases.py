@@ -1,0 +1,151 @@
+"""Case folders: finding them, and parsing each into one case, or into one for each row of its table."""
+
+import json
+import re
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from bakeoff import limits
+from bakeoff.comparison.digests import digest, file_digest
+from bakeoff.comparison.inputs import files_under, input_files
+from bakeoff.comparison.model import Case, Check, Fixture, Message, Repository
+from bakeoff.comparison.rows import cases_of_table
+from bakeoff.comparison.text import read_text, shown, suggestion
+from bakeoff.comparison.validation import validated
+from bakeoff.comparison.yaml_text import parse_yaml
+from bakeoff.errors import UserError
+
+_PASSED_ON = ("task_type", "kind", "critical", "verified", "feedback", "unchecked")
+
+
+def load_cases(entries: Sequence[str], project: Path, where: str) -> tuple[Case, ...]:
+    folders: dict[str, Path] = {}
+    for entry in entries:
+        root = (project / Path(entry).expanduser()).resolve()
+        if not root.is_dir():
+            beside = [path.name for path in root.parent.glob("*")]
+            raise UserError(f'{where}: cases: there is no folder "{entry}"{suggestion(root.name, beside)}')
+        found = list(_case_folders(root, project, 0))
+        if not found:
+            raise UserError(
+                f'{where}: cases: "{entry}" holds no case. A case is a folder with prompt.md and case.yaml.'
+            )
+        for folder in found:
+            if folders.setdefault(folder.name, folder) != folder:
+                both = f"{shown(folders[folder.name], project)} and {shown(folder, project)}"
+                raise UserError(f'{where}: cases: the names of {both} collide. Rename one "{folder.name}".')
+    return tuple(case for folder in folders.values() for case in load_folder(folder, project))
+
+
+def _case_folders(folder: Path, project: Path, depth: int) -> Iterator[Path]:
+    entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    names = {path.name for path in entries}
+    for name in names:
+        proper = name.lower().replace(".yml", ".yaml").removesuffix(".txt")
+        if proper in ("case.yaml", "prompt.md", "rubric.md") and proper not in names:
+            raise UserError(f"{shown(folder / name, project)}: rename it to {proper}")
+    if names & {"case.yaml", "prompt.md"}:
+        yield folder
+    elif depth < 8:
+        for path in filter(Path.is_dir, entries):
+            yield from _case_folders(path, project, depth + 1)
+
+
+def load_folder(folder: Path, project: Path) -> list[Case]:
+    place = shown(folder, project)
+    where = f"{place}/case.yaml"
+
+    def text_of(name: str, limit: int) -> str | None:
+        return read_text(folder / name, f"{place}/{name}", limit) if (folder / name).exists() else None
+
+    spec = validated(parse_yaml(text_of("case.yaml", limits.YAML_BYTES) or "", where), "case", where)
+    messages = [Message(**message) for message in spec.get("messages", ())]
+    if (prompt := text_of("prompt.md", limits.PROMPT_BYTES)) is not None:
+        messages.append(Message("user", prompt))
+    if not any(message.role == "user" for message in messages):
+        raise UserError(f"{place}: there is no prompt.md, and case.yaml has no message from the user")
+    checks = tuple(_check(check, folder, f"{where}: checks.{n}") for n, check in enumerate(spec.get("checks", ()), 1))
+    repository = _repository(spec["repository"], folder, where) if "repository" in spec else None
+    fixtures = tuple(_fixture(fixture, folder, where) for fixture in spec.get("fixtures", ()))
+    case = Case(
+        name=folder.name,
+        folder=folder,
+        messages=tuple(messages),
+        inputs=tuple(input_files(folder / "inputs", f"{place}/inputs")),
+        expect_files=tuple(_inside(name, f"{where}: expect_files") for name in spec.get("expect_files", ())),
+        checks=checks,
+        fixtures=fixtures,
+        rubric=text_of("rubric.md", limits.PROMPT_BYTES),
+        repository=repository,
+        session_validator=tuple(spec.get("session_validator", ())),
+        scripts_digest=_scripts_digest(folder, checks, repository, spec.get("table"), place),
+        **{key: spec[key] for key in _PASSED_ON if key in spec},
+    )
+    return cases_of_table(case, folder / spec["table"], project) if "table" in spec else [case]
+
+
+def _inside(name: str, where: str) -> str:
+    path = PurePosixPath(name.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts or not path.parts:
+        raise UserError(f'{where}: "{name}" must be a path inside the working folder')
+    return str(path)
+
+
+def _check(spec: dict[str, Any], folder: Path, where: str) -> Check:
+    fields = {key: tuple(value) if key in ("run", "ignore") else value for key, value in spec.items()}
+    if not isinstance(spec.get("expected", ""), str):
+        if spec["kind"] != "json":
+            raise UserError(f"{where}: expected must be text. Put it in quotes, or write one check for each value.")
+        fields["expected"] = json.dumps(spec["expected"], ensure_ascii=False)
+    if isinstance(name := spec.get("schema"), str):
+        text = read_text(folder / name, f"{where}: {name}", limits.YAML_BYTES)
+        try:
+            fields["schema"] = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise UserError(f"{where}: {name} is not valid JSON: {error}") from error
+    if "read" in spec:
+        fields["read"] = _inside(spec["read"], f"{where}: read")
+    return Check(**fields)
+
+
+def _fixture(spec: dict[str, Any], folder: Path, where: str) -> Fixture:
+    if not (folder / spec["path"]).is_dir():
+        raise UserError(f'{where}: fixtures: there is no folder "{spec["path"]}". It holds answer.txt and any files.')
+    return Fixture(folder / spec["path"], spec["expect"], tuple(spec.get("mentions", ())), spec.get("row"))
+
+
+def _repository(spec: dict[str, Any], folder: Path, where: str) -> Repository:
+    source, commit = spec["source"], spec["commit"]
+    remote = re.match(r"\w+://|[\w.-]+@[\w.-]+:", source)
+    if not remote:
+        source = str((folder / Path(source).expanduser()).resolve())
+    if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit):
+        if remote:
+            raise UserError(f"{where}: repository.commit: give the full commit id, since a name can move")
+        command = ["git", "-C", source, "rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}"]
+        try:
+            commit = subprocess.check_output(command, text=True, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        except (OSError, subprocess.CalledProcessError) as error:
+            raise UserError(f'{where}: repository: git finds no commit "{commit}" in {source}') from error
+    hidden = folder / spec["hidden_tests"] if "hidden_tests" in spec else None
+    if hidden and not hidden.is_dir():
+        raise UserError(f'{where}: repository.hidden_tests: there is no folder "{spec["hidden_tests"]}"')
+    return Repository(source, commit.strip(), tuple(spec.get("setup", ())), hidden)
+
+
+def _scripts_digest(
+    folder: Path, checks: Sequence[Check], repository: Repository | None, table: str | None, place: str
+) -> str | None:
+    """A command may read anything in its case folder, and any file that it names."""
+    words = [word for check in checks for word in check.run]
+    if not words:
+        return None
+    unread = {folder / name for name in ("prompt.md", "rubric.md", "case.yaml", table or "")}
+    own = [path for path in files_under(folder, place) if path not in unread and path.is_file()]
+    paths = [Path(word.replace("{case}", str(folder))) for word in words if "/" in word and len(word) < 200]
+    named = [path for path in paths if path.is_absolute() and path.is_file()]
+    hidden = files_under(repository.hidden_tests, place) if repository and repository.hidden_tests else []
+    by_name = {path.relative_to(folder).as_posix(): file_digest(path) for path in own}
+    return digest([by_name, [file_digest(path) for path in named + hidden]])

@@ -1,0 +1,137 @@
+"""Turning a case with a table into one case for each row."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bakeoff.comparison.inputs import input_file
+from bakeoff.comparison.model import CASE_KINDS, Case, Check, InputFile, Message
+from bakeoff.comparison.tables import read_table
+from bakeoff.comparison.text import shown, suggestion
+from bakeoff.errors import UserError
+
+_PLACEHOLDER = re.compile(r"\{\{ *([^\W\d][\w .-]{0,100}?) *\}\}")
+_YES, _NO = ("true", "yes", "y", "x", "1"), ("false", "no", "n", "0")
+
+
+def cases_of_table(template: Case, table: Path, project: Path) -> list[Case]:
+    where = shown(table, project)
+    rows = read_table(table, required=["id"], where=where)
+    if not rows:
+        raise UserError(f"{where}: the table has no rows")
+    _refuse_shell_placeholders(template, shown(template.folder, project))
+    columns = dict.fromkeys((column for row in rows for column in row.values), "")
+    known = {file.name: file for file in template.inputs}
+    own_inputs = [
+        _row_inputs(row.values.get("inputs", ""), template, known, f"{where}: line {row.line}") for row in rows
+    ]
+    named = {file.name for files in own_inputs for file in files}
+    shared = tuple(file for file in template.inputs if file.name not in named)
+    lines: dict[str, int] = {}
+    cases = []
+    for row, inputs in zip(rows, own_inputs, strict=True):
+        place = f"{where}: line {row.line}"
+        if not (row_id := row.values.get("id", "").strip()):
+            raise UserError(f"{place}: the row has no id")
+        if lines.setdefault(row_id, row.line) != row.line:
+            raise UserError(f'{place}: duplicate id "{row_id}", as on line {lines[row_id]}. Give each row its own.')
+        values = {**columns, **row.values}
+        cases.append(
+            replace(
+                template,
+                name=f"{template.name}/{row_id}",
+                row_id=row_id,
+                row=values,
+                messages=tuple(Message(m.role, _filled(m.content, values, where)) for m in template.messages),
+                checks=tuple(_filled_check(check, values, where) for check in template.checks),
+                rubric=template.rubric and _filled(template.rubric, values, where),
+                inputs=shared + inputs,
+                **_overrides(values, place),
+            )
+        )
+    return cases
+
+
+def _filled(text: str, values: Mapping[str, str], where: str) -> str:
+    """One pass, so that a value is never rendered again."""
+
+    def value(match: re.Match[str]) -> str:
+        column = match[1].casefold()
+        if column not in values:
+            raise UserError(
+                f'{where}: the case uses {match[0]}, but there is no column "{match[1]}"{suggestion(column, values)}. '
+                f"The columns are: {', '.join(values)}"
+            )
+        return values[column]
+
+    return _PLACEHOLDER.sub(value, text)
+
+
+def _filled_json(value: Any, values: Mapping[str, str], where: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _filled_json(item, values, where) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_filled_json(item, values, where) for item in value]
+    return _filled(value, values, where) if isinstance(value, str) else value
+
+
+def _filled_check(check: Check, values: Mapping[str, str], where: str) -> Check:
+    texts = {name: text for name in ("expected", "pattern", "extract") if (text := getattr(check, name))}
+    changes: dict[str, Any] = {name: _filled(text, values, where) for name, text in texts.items()}
+    if check.kind == "json" and check.expected and changes["expected"] != check.expected:
+        try:
+            # Placeholders inside JSON strings: a quote in a value must not end the string.
+            filled = _filled_json(json.loads(check.expected), values, where)
+            changes["expected"] = json.dumps(filled, ensure_ascii=False)
+        except ValueError:
+            pass
+    return replace(check, run=tuple(_filled(word, values, where) for word in check.run), **changes)
+
+
+def _refuse_shell_placeholders(template: Case, place: str) -> None:
+    for check in template.checks:
+        for flag, word in zip(check.run, check.run[1:], strict=False):
+            if re.fullmatch(r"-[a-z]*[ce]", flag) and check.run[0] != "grep" and _PLACEHOLDER.search(word):
+                raise UserError(
+                    f"{place}/case.yaml: a placeholder after {flag} would run the table's text as code. "
+                    "Pass it as an argument of its own, or read the row from the file $BAKEOFF_ROW."
+                )
+
+
+def _overrides(values: Mapping[str, str], place: str) -> dict[str, Any]:
+    """A row may have its own kind, task type and criticality. Other values mean that the column is the user's data."""
+    overrides: dict[str, Any] = {}
+    if (kind := re.sub(r"[ _]", "-", values.get("kind", "").strip().lower())) in CASE_KINDS:
+        overrides["kind"] = kind
+    elif kind and (hint := suggestion(kind, CASE_KINDS)):
+        raise UserError(f'{place}: "{kind}" is not a kind of case{hint}')
+    if task_type := values.get("task_type", "").strip():
+        overrides["task_type"] = task_type
+    if critical := values.get("critical", "").strip().lower():
+        if critical not in _YES + _NO:
+            raise UserError(f'{place}: critical must be yes or no, not "{critical}"')
+        overrides["critical"] = critical in _YES
+    return overrides
+
+
+def _row_inputs(cell: str, template: Case, known: dict[str, InputFile], place: str) -> tuple[InputFile, ...]:
+    def find(name: str) -> InputFile | None:
+        name = name.strip().replace("\\", "/").removeprefix("./")
+        short = name.removeprefix("inputs/")
+        if short not in known and len(name) < 255 and (template.folder / name).is_file():
+            if name.startswith("/") or ".." in name.split("/"):
+                raise UserError(f'{place}: the input "{name}" must lie inside the case folder')
+            known[short] = input_file(template.folder / name, short, place)
+        return known.get(short)
+
+    files = []
+    parts = re.findall(r'"([^"]*)"', cell) if cell.startswith("[") else re.split(r"[;|\n]", cell)
+    for part in filter(str.strip, parts):
+        for name in [part] if find(part) else part.split(","):
+            if (file := find(name)) is None:
+                raise UserError(f'{place}: there is no input file "{name.strip()}"{suggestion(name, known)}')
+            files.append(file)
+    return tuple(files)

@@ -1,0 +1,1 @@
+"""Lanes that make one HTTP request, in one of two wire formats."""

@@ -1,0 +1,109 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+title: A bakeoff config
+description: docs/config.md explains each key. Paths are relative to the project folder.
+type: object
+additionalProperties: false
+required: [name, cases, lanes]
+properties:
+  name: {type: string, minLength: 1}
+  cases: {type: array, minItems: 1, items: {type: string, minLength: 1}}
+  lanes: {type: object, minProperties: 1, additionalProperties: {$ref: "#/$defs/lane"}}
+  baseline: {type: string}
+  repeats: {type: integer, minimum: 1, maximum: 10000}
+  attempts: {type: integer, minimum: 1, maximum: 2}
+  timeout_s: &seconds {type: number, exclusiveMinimum: 0, maximum: 604800}
+  concurrency: &concurrency {type: integer, minimum: 1, maximum: 256}
+  budget_usd: &amount {type: number, minimum: 0}
+  hourly_rate_usd: *amount
+  margin: {type: number, minimum: 0, exclusiveMaximum: 1}
+  round: {type: string}
+  variants: {type: object, minProperties: 1, additionalProperties: {$ref: "#/$defs/variant"}}
+  judge: {$ref: "#/$defs/lane"}
+  head_to_head: {type: boolean}
+  routes: {type: object, additionalProperties: {$ref: "#/$defs/route"}}
+  job: {type: string}
+  note: {type: string}
+  mode: {enum: [bakeoff, race, olympiad]}
+  max_repair_minutes: *amount
+  early_stopping: {type: boolean}
+  sandbox: {enum: [auto, required]}
+  report_text: {type: boolean}
+  batch_above: {type: integer, minimum: 0}
+  batch_size: {type: integer, minimum: 1}
+$defs:
+  variant:
+    type: object
+    additionalProperties: false
+    properties: &variant
+      system: {type: string}
+      system_file: {type: string}
+      wording: {type: string}
+      skills: &words {type: array, items: {type: string}}
+      env: &labels {type: object, additionalProperties: {type: string}}
+      effort: {type: string}
+      temperature: {type: number, minimum: 0}
+      max_tokens: {type: integer, minimum: 1}
+      response_format: {type: object}
+      extra_body: {type: object}
+  route:
+    type: object
+    additionalProperties: false
+    minProperties: 1
+    properties: &route
+      harness: {enum: [api, local, recorded, command, codex, opencode, claude-code, gemini-cli, qwen-code, kimi]}
+      provider: {type: string}
+      base_url: {type: string, pattern: "^https?://[^/\\s]\\S*$", description: an address that starts with http:// or https://}
+      host: {type: string}
+      quantization: {type: string}
+      plan: {type: string}
+  lane:
+    type: object
+    additionalProperties: false
+    required: [model]
+    properties:
+      <<: [*route, *variant]
+      model: {type: string, minLength: 1}
+      lab: {type: string}
+      simulated: {type: boolean}
+      conditions: *labels
+      accept_models: *words
+      timeout_s: *seconds
+      concurrency: *concurrency
+      override_route: {type: boolean}
+      wire: {enum: [openai, anthropic]}
+      api_key_env: &variable
+        type: string
+        pattern: "^[A-Za-z_][A-Za-z0-9_]{0,63}$"
+        description: the name of an environment variable, never the key itself
+      headers: *labels
+      echoes_model: {type: boolean}
+      attachments: {type: boolean}
+      stream: {type: boolean}
+      resends: {type: integer, minimum: 0, maximum: 20}
+      revision: {type: string}
+      file: {type: string}
+      context: {type: integer, minimum: 1}
+      threads: {type: integer, minimum: 1}
+      gpus: {type: integer, minimum: 0}
+      answers: {type: string}
+      command: &command {type: array, format: command, items: {type: string}}
+      args: *command
+      pass_env: {type: array, items: *variable}
+      readable: *words
+      harness_version: {type: string}
+      sign_in: {type: boolean}
+      relay: {type: boolean}
+      full_access: {type: boolean}
+      price:
+        type: object
+        additionalProperties: false
+        required: [input, output]
+        properties: {input: {type: number}, output: {type: number}, cache_read: *amount, cache_write: *amount}
+      costs:
+        type: object
+        additionalProperties: false
+        properties: {invoice_usd: *amount, plan_share_usd: *amount, tools_usd: *amount, machine_usd_per_hour: *amount}
+      data_path: {type: string}
+      data_path_acceptable: {type: boolean}
+      rollback: {type: string}
+      vouched: {type: boolean}
