@@ -211,6 +211,12 @@ class Ruling(Record, frozen=True, kw_only=True):
     reasons: tuple[str, ...]
     gates: tuple[Gate, ...]
 
+    @property
+    def missing_gates(self) -> list[Gate]:
+        """Those that stand between it and a higher decision."""
+        missing = [gate for gate in self.gates if not gate.met]
+        return [gate for gate in missing if gate.guards == missing[0].guards]
+
 
 class Versus(Ruling, frozen=True, kw_only=True):
     comparison: ComparisonKind

@@ -1,0 +1,42 @@
+"""summary.md: short enough for a CI job's page or a comment on a pull request. It holds no prompt or answer."""
+
+from bakeoff.evidence.results import Results
+from bakeoff.reports import passages
+from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
+from bakeoff.scoring.summary import Summary
+from bakeoff.scoring.wording import listed
+
+MOST_CASES = 10
+
+
+def _lost_cases(results: Results, summary: Summary, name: str) -> list[str]:
+    """Where the baseline did better; critical cases first."""
+    lost = [
+        found.case
+        for found in summary.disagreements
+        if (ours := found.accepted.get(name))
+        and (theirs := found.accepted.get(summary.baseline))
+        and ours[0] / ours[1] < theirs[0] / theirs[1]
+    ]
+    critical = {case.name for case in results.comparison.cases if case.critical}
+    return sorted(lost, key=lambda case: case not in critical)
+
+
+def summary_markdown(results: Results, summary: Summary) -> str:
+    blocks = [
+        f"## bakeoff: {markdown(summary.name)}",
+        markdown(summary.note or ""),
+        markdown(f"{passages.size(summary)}; {summary.comparison}. {summary.explanation}"),
+        *(f"> **Alert:** {markdown(passages.warning_line(w))}" for w in summary.warnings if w.level == "alert"),
+        markdown_table(passages.LANE_HEADER, passages.lane_rows(summary)),
+    ]
+    if not passages.why_no_decisions(summary):
+        for name, versus in summary.versus_baseline.items():
+            lost = _lost_cases(results, summary, name)
+            reasons = [*versus.reasons, *([f"It did worse on {listed(lost, MOST_CASES)}."] if lost else [])]
+            blocks += [f"**{markdown(versus.headline)}** (`{versus.decision}`)", markdown_list(reasons)]
+    if errors := passages.error_lines(summary):
+        blocks += ["**Errors**", markdown_list(f"{line} {next_step or ''}" for line, next_step in errors)]
+    if warnings := [passages.warning_line(w, with_quote=False) for w in summary.warnings if w.level != "alert"]:
+        blocks += ["**Warnings**", markdown_list(warnings)]
+    return "\n\n".join(filter(None, blocks)) + "\n"

@@ -1,0 +1,148 @@
+"""What differs between lanes, and so what a difference in their results can be put down to."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import combinations
+
+from bakeoff.comparison.model import AGENT_CLIS, Lane
+from bakeoff.evidence.records import Attempt
+from bakeoff.scoring.summary import Axis, ComparisonKind
+from bakeoff.scoring.tallies import Cells, is_scored
+from bakeoff.scoring.wording import listed
+
+MODEL = frozenset({"model", "revision", "file"})
+VARIANT = frozenset(
+    {"system", "wording", "skills", "env", "effort", "temperature", "max_tokens", "response_format", "extra_body"}
+) | {"context"}
+MACHINE = "machine"  # any other setting is part of the route
+AGE_GAP = timedelta(weeks=2)
+
+
+@dataclass(frozen=True)
+class Trail:
+    """Where, when and by what a lane's answers were made."""
+
+    lane: Lane
+    cells: Cells
+
+    @cached_property
+    def _attempts(self) -> list[Attempt]:
+        """An answer that was filed by hand bears the time and machine of its filing, which say nothing."""
+        scored = filter(is_scored, self.cells)
+        return [attempt for result in scored for attempt in result.run.attempts if attempt.evidence != "manual"]
+
+    @cached_property
+    def machines(self) -> set[str]:
+        return {attempt.system.name for attempt in self._attempts}
+
+    @cached_property
+    def systems(self) -> set[str]:
+        """The nodes of a cluster are one system."""
+        return {attempt.system.cluster or attempt.system.name for attempt in self._attempts}
+
+    @cached_property
+    def times(self) -> dict[str, datetime]:
+        """By case, its oldest answer."""
+        newest_first = sorted(self._attempts, key=lambda attempt: attempt.started_at, reverse=True)
+        return {attempt.case: datetime.fromisoformat(attempt.started_at) for attempt in newest_first}
+
+    @cached_property
+    def harness_versions(self) -> tuple[str, ...]:
+        versions = {receipt.harness_version for result in self.cells for receipt in result.receipt.attempts}
+        return tuple(sorted(filter(None, versions))) or tuple(filter(None, [self.lane.harness_version]))
+
+    @cached_property
+    def served_by(self) -> tuple[str, tuple[str, ...]] | None:
+        """The weights' digest, where there is one, and the names that most of its receipts report."""
+        seen = Counter(
+            (receipt.facts.get("weights_sha256", ""), receipt.reported_models)
+            for result in self.cells
+            for receipt in result.receipt.attempts
+            if receipt.reported_models and result.run.evidence != "manual"
+        )
+        return seen.most_common(1)[0][0] if seen else None
+
+
+def _ask_for_different_models(one: Lane, other: Lane) -> bool:
+    if (one.provider, one.base_url) != (other.provider, other.base_url):
+        # One model has several names on several routes: a gateway puts the lab in front.
+        return one.model.rpartition("/")[2].lower() != other.model.rpartition("/")[2].lower()
+    return any(one.settings.get(name) != other.settings.get(name) for name in MODEL)
+
+
+def served_alike(trails: Collection[Trail]) -> Iterator[tuple[str, str, str]]:
+    """Each two lanes that ask for different models and get the same one, and its name."""
+    for one, other in combinations(trails, 2):
+        if one.served_by and other.served_by and _ask_for_different_models(one.lane, other.lane):
+            (weights, names), (other_weights, other_names) = one.served_by, other.served_by
+            if weights == other_weights and (weights or names == other_names):
+                yield one.lane.name, other.lane.name, listed(names)
+
+
+def age_gap(candidate: Trail, baseline: Trail) -> tuple[datetime, datetime] | None:
+    """The times of the two answers to one case that lie furthest apart, if that is weeks."""
+    pairs = [(time, baseline.times[case]) for case, time in candidate.times.items() if case in baseline.times]
+    widest = max(pairs, key=lambda pair: abs(pair[0] - pair[1]), default=None)
+    return widest if widest and abs(widest[0] - widest[1]) >= AGE_GAP else None
+
+
+def on_other_systems(candidate: Trail, baseline: Trail) -> bool:
+    return bool(candidate.systems and baseline.systems) and candidate.systems.isdisjoint(baseline.systems)
+
+
+def what_varies(candidate: Trail, baseline: Trail) -> tuple[str, ...]:
+    one, other = candidate.lane, baseline.lane
+    names = [name for name in other.settings | one.settings if one.settings.get(name) != other.settings.get(name)]
+    versions = candidate.harness_versions, baseline.harness_versions
+    if one.harness == other.harness and one.harness in AGENT_CLIS and all(versions) and versions[0] != versions[1]:
+        names.append("harness_version")
+    # The machine that only sends a request cannot change the answer. One that runs the model or its tools can.
+    if on_other_systems(candidate, baseline) and all(lane.is_agent or lane.harness == "local" for lane in (one, other)):
+        names.append(MACHINE)
+    return tuple(name for name in dict.fromkeys(names) if name != "simulated")
+
+
+def _groups(varies: Collection[str]) -> Mapping[str, list[str]]:
+    groups = {
+        "the model": [name for name in varies if name in MODEL],
+        "the route": [name for name in varies if name not in MODEL | VARIANT | {MACHINE}],
+        "the request": [name for name in varies if name in VARIANT],
+        "the machine": [name for name in varies if name == MACHINE],
+    }
+    return {group: names for group, names in groups.items() if names}
+
+
+def name_comparison(varies: Collection[str]) -> tuple[ComparisonKind, str]:
+    """Its kind, and what that means."""
+    groups = _groups(varies)
+    parts = listed(
+        group if names in (["model"], [MACHINE]) else f"{group} ({', '.join(names)})" for group, names in groups.items()
+    )
+    match list(groups):
+        case []:
+            return "variance", "No setting differs, so any difference is the spread from one run to the next."
+        case ["the model"]:
+            return "model-only", "Only the model differs, so a difference can be put down to the model."
+        case ["the request"]:
+            return "twin", f"The model and its route are the same, so a difference can be put down to {parts}."
+        case ["the route"]:
+            return "operational-lane", f"The model is the same, so a difference can be put down to {parts}."
+        case ["the model", "the route"]:
+            return "operational-lane", f"Both {parts} differ, so a difference belongs to the lane, not the model alone."
+    return "confounded", f"The lanes differ in {parts} at once, so a difference cannot be put down to any one thing."
+
+
+def axes(candidate: Trail, baseline: Trail, varies: Collection[str]) -> tuple[Axis, ...]:
+    """A route is part of the system that a model runs in."""
+    groups = _groups(varies)
+    differing: dict[Axis, bool] = {
+        "time": age_gap(candidate, baseline) is not None,
+        "system": "the route" in groups or on_other_systems(candidate, baseline),
+        "model": "the model" in groups,
+        "run": not groups,
+        "variant": "the request" in groups,
+    }
+    return tuple(axis for axis, differs in differing.items() if differs)

@@ -1,0 +1,76 @@
+"""A decision as a headline, as one narrow sentence, and with the changes that would void it."""
+
+from bakeoff.comparison.model import Comparison, Lane
+from bakeoff.scoring.summary import Decision, LaneSummary
+from bakeoff.scoring.wording import counted, listed, usd
+
+HEADLINES: dict[Decision, str] = {
+    "no_decision": "This run cannot tell whether {candidate} can replace {baseline}",
+    "keep_out": "Do not replace {baseline} with {candidate}",
+    "challenger": "Do not switch from {baseline} to {candidate} yet",
+    "specialist": "{candidate} can take this job from {baseline}, but not yet as the default",
+    "default": "{candidate} can replace {baseline} as the default for this job",
+}
+OUTCOMES: dict[Decision, str] = {
+    "no_decision": "the evidence cannot say whether {candidate} earned the work of {baseline}",
+    "keep_out": "{candidate} did not earn the work of {baseline}",
+    "challenger": "{candidate} has not yet earned the work of {baseline}",
+    "specialist": "{candidate} earned the work of {baseline} as a specialist",
+    "default": "{candidate} earned the work of {baseline} as the default",
+}
+
+
+def _exact_model(lane: Lane) -> str:
+    revision = lane.revision and f"revision {lane.revision[:12]}"
+    details = ", ".join(filter(None, [lane.file, revision, lane.effort and f"{lane.effort} effort"]))
+    return f"{lane.model} ({details})" if details else lane.model
+
+
+def _harness(lane: LaneSummary) -> str:
+    return f"the {lane.harness} harness" + (f" ({', '.join(lane.harness_versions)})" if lane.harness_versions else "")
+
+
+def _provider(lane: LaneSummary) -> str:
+    known = {"local": "local hardware", "unknown": "an unnamed provider"}
+    return known.get(lane.provider_or_plan, lane.provider_or_plan)
+
+
+def _checks(comparison: Comparison) -> str:
+    kinds = sorted({check.kind for case in comparison.cases for check in case.checks})
+    claims = {case.verified for case in comparison.cases}
+    claim = claims.pop() if len(claims) == 1 else None
+    if not kinds:
+        return "a check that the files exist" if any(case.expect_files for case in comparison.cases) else "no check"
+    checks = f"the {listed(kinds)} check{'s' * (len(kinds) > 1)}"
+    return f'{checks} ("{claim.strip().rstrip(".")}")' if claim else checks
+
+
+def _review(comparison: Comparison, lane: LaneSummary) -> str:
+    if not lane.reviewed:
+        return "no human review"
+    spent = (lane.cost.review_minutes or 0) + (lane.cost.repair_minutes or 0)
+    rate = comparison.hourly_rate_usd
+    price = "not priced" if rate is None else f"{usd(lane.cost.spent.human)} at {usd(rate)} an hour"
+    return f"{counted(lane.reviewed, 'result')} reviewed and repaired in {round(spent, 1):g} minutes ({price})"
+
+
+def narrow_sentence(comparison: Comparison, lane: Lane, summary: LaneSummary, decision: Decision) -> str:
+    job = comparison.job or f'the job "{comparison.name}"'
+    outcome = OUTCOMES[decision].format(candidate=lane.name, baseline=comparison.baseline)
+    return (
+        f"For {job} ({counted(len(comparison.cases), 'case')}), running {_exact_model(lane)} through "
+        f"{_harness(summary)} on {_provider(summary)}, with {_checks(comparison)} and "
+        f"{_review(comparison, summary)}, {outcome}."
+    )
+
+
+def voided_by(lane: Lane, summary: LaneSummary) -> tuple[str, ...]:
+    changes = [
+        "the model, or a new version under the same name",
+        "the harness or its version",
+        "the hardware or quantization" if lane.harness == "local" else "the provider, serving host or plan",
+        "the prompt, effort or other request settings",
+        "the checks, or the kind of work that comes in",
+        f"the prices{' or the hourly rate' * bool(summary.reviewed)}",
+    ]
+    return (*changes, f"your rollback condition: {lane.rollback}") if lane.rollback else tuple(changes)

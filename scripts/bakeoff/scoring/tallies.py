@@ -1,0 +1,193 @@
+"""Counts and rates over some cells of one lane. Repeats are averaged within their case first."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from statistics import fmean
+
+from bakeoff.evidence.records import Failure, Verdict
+from bakeoff.evidence.results import CellResult
+from bakeoff.scoring.statistics import pass_at_k, pass_hat_k, spread, wilson
+from bakeoff.scoring.summary import FailureCount, FieldAccuracy, JudgeTally, Rate, RepeatRate, Tally, Timing
+
+Cells = Sequence[CellResult]
+Test = Callable[[CellResult], bool]
+
+HIGHEST_K = 20
+
+
+def is_scored(result: CellResult) -> bool:
+    return result.run.status != "error"
+
+
+def passed(result: CellResult) -> bool:
+    return result.run.status == "pass"
+
+
+def accepted(result: CellResult) -> bool:
+    return result.accepted
+
+
+def accepted_at_once(result: CellResult) -> bool:
+    """Like `accepted`, for the first try."""
+    run = result.run
+    marks = result.marks.get(run.attempts[0].id) if run.attempts else None
+    return is_scored(result) and (2 * sum(bool(m.accepted) for m in marks) > len(marks) if marks else run.first_try)
+
+
+def stopped_early(result: CellResult) -> bool:
+    return result.run.failure is not None and result.run.failure.detail == "stopped_early"
+
+
+def grouped(cells: Iterable[CellResult], key: Callable[[CellResult], str]) -> dict[str, list[CellResult]]:
+    groups = defaultdict(list)
+    for result in cells:
+        groups[key(result)].append(result)
+    return dict(groups)
+
+
+def case_counts(cells: Iterable[CellResult], test: Test) -> dict[str, tuple[int, int]]:
+    """By case: how many cells meet the test, of how many."""
+    counts: dict[str, tuple[int, int]] = {}
+    for result in cells:
+        met, total = counts.get(result.run.case, (0, 0))
+        counts[result.run.case] = met + test(result), total + 1
+    return counts
+
+
+def _rate(scored: Cells, test: Test) -> Rate:
+    means = [met / total for met, total in case_counts(scored, test).values()]
+    if not means:
+        return Rate(rate=None, interval=None)
+    return Rate(rate=fmean(means), interval=wilson(sum(means), len(means)))
+
+
+def tally(cells: Cells) -> Tally:
+    scored = list(filter(is_scored, cells))
+    return Tally(
+        cells=len(cells),
+        scored=len(scored),
+        errors=len(cells) - len(scored),
+        cases=len({result.run.case for result in scored}),
+        first_try_passes=sum(result.run.first_try for result in scored),
+        passes=sum(map(passed, scored)),
+        first_try_accepted=sum(map(accepted_at_once, scored)),
+        accepted=sum(map(accepted, scored)),
+        reviewed=sum(bool(result.final_marks) for result in scored),
+        first_try=_rate(scored, accepted_at_once),
+        eventual=_rate(scored, accepted),
+        checks_only=_rate(scored, passed),
+    )
+
+
+def repeat_rates(cells: Cells) -> tuple[RepeatRate, ...]:
+    counts = case_counts(filter(is_scored, cells), accepted).values()
+    rates = []
+    for k in range(1, min(HIGHEST_K, max((total for _, total in counts), default=0)) + 1):
+        enough = [(met, total) for met, total in counts if total >= k]
+        rates.append(
+            RepeatRate(
+                k=k,
+                cases=len(enough),
+                pass_at_k=fmean(pass_at_k(met, total, k) for met, total in enough),
+                pass_hat_k=fmean(pass_hat_k(met, total, k) for met, total in enough),
+            )
+        )
+    return tuple(rates)
+
+
+def _fields(verdict: Verdict | None) -> dict[str, bool]:
+    return {name: right for check in verdict.results for name, right in check.fields.items()} if verdict else {}
+
+
+def expected_fields(cells: Cells) -> dict[str, dict[str, bool]]:
+    """By case, every field that a check named, each marked wrong: the verdict on an answer that could not be read."""
+    expected: dict[str, dict[str, bool]] = defaultdict(dict)
+    for result in cells:
+        for verdict in result.check.verdicts:
+            expected[result.run.case].update(dict.fromkeys(_fields(verdict), False))
+    return dict(expected)
+
+
+def field_accuracy(cells: Cells, expected: Mapping[str, dict[str, bool]]) -> dict[str, FieldAccuracy]:
+    first: dict[str, list[bool]] = defaultdict(list)
+    last: dict[str, list[bool]] = defaultdict(list)
+    for result in filter(is_scored, cells):
+        verdicts = result.check.verdicts or (None,)
+        for found, verdict in (first, verdicts[0]), (last, verdicts[-1]):
+            for name, right in (_fields(verdict) or expected.get(result.run.case, {})).items():
+                found[name].append(right)
+    return {
+        name: FieldAccuracy(
+            checked=len(last[name]),
+            right=sum(last[name]),
+            first_try_checked=len(first[name]),
+            first_try_right=sum(first[name]),
+        )
+        for name in first | last
+    }
+
+
+def failure_counts(cells: Cells) -> tuple[FailureCount, ...]:
+    groups: dict[tuple[str, str], Counter[Failure]] = defaultdict(Counter)
+    for result in cells:
+        if failure := result.run.failure:
+            groups[failure.layer, failure.detail][failure] += 1
+    counts = []
+    for failures in groups.values():
+        usual = failures.most_common(1)[0][0]
+        counts.append(
+            FailureCount(
+                layer=usual.layer,
+                detail=usual.detail,
+                count=failures.total(),
+                message="" if usual.layer == "model" else usual.message,
+                next_step=usual.next_step,
+            )
+        )
+    return tuple(sorted(counts, key=lambda failure: -failure.count))
+
+
+def timing(cells: Cells) -> Timing:
+    scored = list(filter(is_scored, cells))
+    attempts = [attempt for result in scored for attempt in result.run.attempts]
+    durations = [result.run.duration_s for result in cells if result.run.duration_s is not None]
+    times = [attempt.started_at for result in cells for attempt in result.run.attempts]
+    return Timing(
+        total_s=sum(durations) if durations else None,
+        latency_s=spread(result.run.duration_s for result in scored if result.run.duration_s is not None),
+        first_token_s=spread(a.reply.first_token_s for a in attempts if a.reply.first_token_s is not None),
+        concurrency=tuple(sorted({a.concurrency for a in attempts if a.evidence != "manual"})),
+        first_at=min(times, default=None),
+        last_at=max(times, default=None),
+    )
+
+
+def judge_tally(cells: Cells) -> JudgeTally | None:
+    records = [result.judge for result in cells if result.judge.status != "not_requested"]
+    if not records:
+        return None
+    statuses = Counter(record.status for record in records)
+    scores = [score for record in records if record.status == "judged" for score in record.scores]
+    by_criterion = defaultdict(list)
+    for score in scores:
+        by_criterion[score.criterion].append(score.score)
+    shares = [(s.score - s.minimum) / (s.maximum - s.minimum) for s in scores if s.maximum > s.minimum]
+    duels = [record.head_to_head for record in records if record.head_to_head]
+    winners = Counter(duel.winner for duel in duels)
+    flips = sum(duel.flipped for duel in duels)
+    charges = [record.charge for record in records if record.charge.sources]
+    known = sum(charge.known_usd for charge in charges)
+    return JudgeTally(
+        judged=statuses["judged"],
+        refused=statuses["refused"],
+        errors=statuses["judge_error"],
+        mean_scores={criterion: fmean(values) for criterion, values in by_criterion.items()},
+        mean_share=fmean(shares) if shares else None,
+        wins=winners["candidate"],
+        losses=winners["baseline"],
+        ties=winners["tie"],
+        flips=flips,
+        flip_rate=flips / len(duels) if duels else None,
+        charge_usd=known if charges and all(charge.usd is not None for charge in charges) else None,
+        known_charge_usd=known,
+    )

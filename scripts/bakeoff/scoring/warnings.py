@@ -1,0 +1,213 @@
+"""What a reader must know before trusting the figures."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+from bakeoff.evidence.results import CellResult, Results
+from bakeoff.scoring.attribution import MACHINE, Trail, age_gap, on_other_systems
+from bakeoff.scoring.cost import UNEVEN_REVIEW
+from bakeoff.scoring.differences import Paired
+from bakeoff.scoring.statistics import ALPHA, holm
+from bakeoff.scoring.summary import ComparisonWarning, LaneSummary, Versus, WarningKind
+from bakeoff.scoring.tallies import accepted, is_scored, stopped_early
+from bakeoff.scoring.wording import VERDICTS, counted, listed
+
+Warnings = Iterator[ComparisonWarning]
+Level = Literal["alert", "warning", "note"]
+
+LEVELS = ("alert", "warning", "note")
+MOST_OF_A_KIND = 5
+RECURRENCES = 3
+RECURRING_SHARE = 0.1  # of all failures: among thousands, any message recurs by chance
+QUOTE_CHARACTERS = 300
+
+
+def _warn(
+    kind: WarningKind, level: Level, lanes: Sequence[str], message: str, next_step: str | None = None
+) -> ComparisonWarning:
+    return ComparisonWarning(kind=kind, level=level, lanes=tuple(lanes), message=message, next_step=next_step)
+
+
+def _identity(lanes: Mapping[str, LaneSummary], trails: Mapping[str, Trail]) -> Warnings:
+    for name, trail in trails.items():
+        if count := lanes[name].identities.get("mismatch"):
+            receipts = [r for result in trail.cells for r in result.receipt.attempts if r.identity == "mismatch"]
+            others = sorted({model for r in receipts for model in (*r.reported_models, r.inner_model) if model})
+            actual = listed(model for model in others if model != trail.lane.model) or "another model"
+            message = f"{name} asked for {trail.lane.model} but {actual} answered ({counted(count, 'result')})."
+            cure = "Mend the route, or list the name under accept_models if it is the same model."
+            yield _warn("identity_mismatch", "alert", [name], f"{message} The lane is not ranked.", cure)
+        if trail.lane.unranked:
+            yield _warn("unranked", "alert", [name], f"{name} is not ranked: {trail.lane.unranked.rstrip('.')}.")
+    if names := [name for name, lane in lanes.items() if trails[name].lane.simulated or "simulated" in lane.evidence]:
+        message = f"The answers of {listed(names)} are simulated. They say nothing of a real model and are not ranked."
+        yield _warn("simulated", "alert", names, message)
+    unverified = [name for name, lane in lanes.items() if "unverified" in lane.identities]
+    if names := [name for name in unverified if not lanes[name].vouched]:
+        message = f"Nothing confirms which model answered for {listed(names)}."
+        yield _warn("identity_unverified", "warning", names, message, "If you know, set vouched: true on the lane.")
+    if names := [name for name in unverified if lanes[name].vouched]:
+        message = f"You vouch for which model answered for {listed(names)}; bakeoff could not confirm it."
+        yield _warn("identity_unverified", "note", names, message)
+
+
+def _errors(name: str, trail: Trail) -> Warnings:
+    stopped = sum(map(stopped_early, trail.cells))
+    layers = Counter(r.run.failure.layer for r in trail.cells if r.run.failure and not is_scored(r))
+    layers -= Counter(r.run.failure.layer for r in trail.cells if r.run.failure and stopped_early(r))
+    if layers:
+        message = (
+            f"{layers.total():,} of the {counted(len(trail.cells), 'result')} of {name} ended in an error "
+            f"({listed(layers)}). Errors are not the model's failures, so its rates leave them out."
+        )
+        yield _warn("errors", "warning", [name], message, "Mend the cause and run again: only the errors are redone.")
+    if held := [result.run.hold for result in trail.cells if is_scored(result) and result.run.hold]:
+        message = (
+            f"{name} is owed {counted(len(held), 'retry', 'retries')}, held up by an error ({held[0].layer}: "
+            f"{held[0].detail}). Until then the failed first try stands, so its eventual rate may be too low."
+        )
+        yield _warn("held_retries", "warning", [name], message, held[0].next_step or "Run again.")
+    if stopped:
+        message = (
+            f"{name} was clearly worse, so its last {counted(stopped, 'result')} were not bought. "
+            "A run that stops when it looks bad overstates the gap: take the ranges as rough."
+        )
+        yield _warn("early_stop", "warning", [name], message, "To finish the lane, set early_stopping: false.")
+
+
+def _route(name: str, trail: Trail, lane: LaneSummary) -> Warnings:
+    if len(lane.hosts) > 1 and lane.harness != "local":
+        hosts = listed(f"{host} ({count:,})" for host, count in lane.hosts.items())
+        message = f"{name} was served by several hosts, which can differ in quality: {hosts}."
+        yield _warn("mixed_hosts", "warning", [name], message, "Pin one with host: on the lane.")
+    receipts = [receipt for result in trail.cells for receipt in result.receipt.attempts]
+    for text, count in Counter(text for receipt in receipts for text in receipt.warnings).most_common(MOST_OF_A_KIND):
+        yield _warn("receipt", "warning", [name], f"{name}, {counted(count, 'attempt')}: {text}")
+    if loose := Counter(r.confinement for r in receipts if r.confinement in ("unavailable", "full_access")):
+        why = "no sandbox was available" if "unavailable" in loose else "it has full_access"
+        message = f"{name} ran unconfined in {counted(loose.total(), 'attempt')} ({why}), so it could read the checks."
+        yield _warn("unconfined", "warning", [name], message)
+
+
+def _checks(results: Results) -> Warnings:
+    proofs = results.preflight.proofs
+    if broken := [proof.case for proof in proofs if proof.status == "broken"]:
+        message = f"The checks of {listed(broken)} give a wrong verdict on a known answer."
+        yield _warn("unproved_checks", "alert", [], message, "Run bakeoff prove to see which.")
+    if unproved := [proof.case for proof in proofs if proof.status == "unproved"]:
+        message = f"Nothing shows that the checks of {listed(unproved)} tell good work from bad."
+        yield _warn("unproved_checks", "warning", [], message, "Add a good and a bad answer under fixtures.")
+    findings = results.preflight.findings
+    for finding in findings[:MOST_OF_A_KIND]:
+        level: Level = "alert" if finding.level == "error" else "warning"
+        yield _warn("lint", level, [], f"{finding.where}: {finding.message}")
+    if rest := findings[MOST_OF_A_KIND:]:
+        yield _warn("lint", "note", [], f"Lint has {counted(len(rest), 'more finding')}.", "Run bakeoff lint.")
+    checks = (check for r in results.cells for verdict in r.check.verdicts if verdict for check in verdict.results)
+    if any(check.confinement == "unavailable" for check in checks):
+        yield _warn("unconfined", "note", [], "Check commands ran unconfined, since no sandbox was available.")
+
+
+def _complaint(result: CellResult) -> str:
+    verdict = result.check.verdicts[-1] if result.check.verdicts else None
+    outputs = [check.output for check in verdict.results if check.outcome == "fail"] if verdict else []
+    return "\n".join(outputs).strip() or (result.run.failure.message if result.run.failure else "")
+
+
+def _recurring(results: Results) -> Warnings:
+    failed = [result for result in results.cells if result.run.status == "fail"]
+    alike = defaultdict(list)
+    for result in failed:
+        alike[_complaint(result)].append(result)
+    for text, cells in sorted(alike.items(), key=lambda item: -len(item[1]))[:MOST_OF_A_KIND]:
+        # One lane that makes one mistake in every repeat is only being consistent.
+        several = len({(result.run.case, result.run.lane) for result in cells}) > 1
+        if text and several and len(cells) >= max(RECURRENCES, RECURRING_SHARE * len(failed)):
+            cases = listed(dict.fromkeys(result.run.case for result in cells), 3)
+            yield ComparisonWarning(
+                kind="recurring_failure",
+                level="note",
+                lanes=tuple(dict.fromkeys(result.run.lane for result in cells)),
+                message=f"{len(cells):,} results failed with the same message, in {cases}.",
+                next_step="Look at the assignment and the check before blaming a model.",
+                quote=text if len(text) <= QUOTE_CHARACTERS else f"{text[:QUOTE_CHARACTERS]}…",
+            )
+
+
+def _fairness(candidate: Trail, baseline: Trail, lanes: Mapping[str, LaneSummary], versus: Versus) -> Warnings:
+    name, base = names = candidate.lane.name, baseline.lane.name
+    if gap := age_gap(candidate, baseline):
+        message = (
+            f"Answers of {base} from {gap[1]:%Y-%m-%d} are compared with answers of {name} from {gap[0]:%Y-%m-%d}. "
+            "They still count, but a model can change behind its name."
+        )
+        yield _warn("age_gap", "warning", names, message, "Change round to buy fresh answers in every lane.")
+    if on_other_systems(candidate, baseline) and MACHINE not in versus.varies:
+        message = (
+            f"{name} ran from {listed(sorted(candidate.systems))} and {base} from {listed(sorted(baseline.systems))}. "
+            "The answers still count, but a difference in time is confounded with the machine."
+        )
+        yield _warn("several_machines", "warning", names, message)
+    ours, theirs = lanes[name], lanes[base]
+    if (
+        ours.scored
+        and theirs.scored
+        and abs(ours.reviewed / ours.scored - theirs.reviewed / theirs.scored) > UNEVEN_REVIEW
+    ):
+        message = (
+            f"People reviewed {ours.reviewed:,} of {ours.scored:,} results of {name} but {theirs.reviewed:,} of "
+            f"{theirs.scored:,} of {base}. The lane with more review bears more of its cost and its rejections."
+        )
+        yield _warn("uneven_review", "warning", names, message, "Finish with bakeoff review.")
+
+
+def _machines(trails: Mapping[str, Trail]) -> Warnings:
+    systems = {system for trail in trails.values() for system in trail.systems}
+    machines = sorted({machine for trail in trails.values() for machine in trail.machines})
+    names = [name for name, trail in trails.items() if len(trail.machines) > 1 or len(systems) == 1]
+    if len(machines) > 1 and names:
+        where = f"{len(machines):,} {'nodes of one cluster' if len(systems) == 1 else 'machines'} ({listed(machines)})"
+        message = f"The answers were made on {where}. They still count, but their times may differ by machine."
+        yield _warn("several_machines", "warning", names, message)
+
+
+def _luck(results: Results, trails: Mapping[str, Trail], versus: Mapping[str, Versus]) -> Warnings:
+    if len(versus) < 2:
+        return
+    baseline = list(filter(is_scored, trails[results.comparison.baseline].cells))
+    pairings = (Paired.of(filter(is_scored, trails[name].cells), baseline, accepted) for name in versus)
+    adjusted = holm([paired.p_value(results.comparison.margin) for paired in pairings])
+    for (name, found), p_value in zip(versus.items(), adjusted, strict=True):
+        if found.eventual.verdict != "undecided" and p_value > ALPHA:
+            message = (
+                f"With {len(versus)} candidates, one can stand out by luck. The verdict on {name} "
+                f'("{VERDICTS[found.eventual.verdict]}") does not survive a correction for that.'
+            )
+            yield _warn("several_candidates", "warning", [name], message, "Confirm it on new cases.")
+
+
+def find_warnings(
+    results: Results,
+    trails: Mapping[str, Trail],
+    lanes: Mapping[str, LaneSummary],
+    versus: Mapping[str, Versus],
+    alike: Sequence[tuple[str, str, str]],
+) -> tuple[ComparisonWarning, ...]:
+    baseline = results.comparison.baseline
+    found = []
+    for one, other, model in alike:
+        message = f"No comparison at all: {one} and {other} ask for different models, and {model} served both."
+        found.append(_warn("no_comparison", "alert", [one, other], message, "See which model each route loads."))
+    found += _identity(lanes, trails)
+    same_model = {frozenset(pair[:2]) for pair in alike}
+    for name, ruling in versus.items():
+        if ruling.comparison == "confounded" and frozenset((name, baseline)) not in same_model:
+            message = f"{name} against {baseline} is confounded. {ruling.explanation}"
+            cure = "Change round and run both on one machine." if MACHINE in ruling.varies else "Vary one at a time."
+            found.append(_warn("confounded", "alert", [name, baseline], message, cure))
+        found += _fairness(trails[name], trails[baseline], lanes, ruling)
+    for name, trail in trails.items():
+        found += [*_errors(name, trail), *_route(name, trail, lanes[name])]
+    found += [*_checks(results), *_machines(trails), *_luck(results, trails, versus), *_recurring(results)]
+    return tuple(sorted(found, key=lambda warning: LEVELS.index(warning.level)))
