@@ -9,12 +9,14 @@ from itertools import islice
 from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError, _keywords, _utils
 from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
-from referencing import Registry
+from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
 
 from bakeoff.checks import patterns
 from bakeoff.checks.outcomes import BadCheck, shortened, shown
 from bakeoff.comparison.model import Json
+from bakeoff.comparison.text import suggestion
 
 # jsonschema calls re.search from four keywords and has no hook for another engine. Keywords of our own would not do:
 # it goes back to its stock ones under any $schema.
@@ -23,6 +25,10 @@ vars(_keywords)["re"] = vars(_utils)["re"] = patterns
 _FORMATS = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])  # the same on every machine
 _SAFE_TO_QUOTE = ("required", "type", "additionalProperties", "format")
 _MOST_FAULTS = 1000
+_OTHER_KEYWORDS = (
+    *("$schema", "$id", "id", "$anchor", "$comment", "$defs", "definitions", "then", "else", "minContains"),
+    *("maxContains", "title", "description", "default", "examples", "example", "deprecated", "readOnly", "writeOnly"),
+)
 
 
 @_FORMATS.checks("date-time", raises=ValueError)
@@ -60,12 +66,38 @@ def schema_faults(schema: Json, value: Json) -> list[tuple[str, str]]:
     try:
         return sorted(_told(error) for error in islice(_errors(schema, value), _MOST_FAULTS))
     except Unresolvable as error:
-        raise unresolvable(error.ref) from None
+        raise _unresolvable(error.ref) from None
     except RecursionError:
         raise BadCheck("a $ref of the schema leads back to itself for ever. Mend it.") from None
 
 
-def unresolvable(reference: str) -> BadCheck:
+def weaknesses(schema: Json) -> list[str]:
+    """What a validator would pass over in silence. Raises BadCheck for a schema that cannot be used."""
+    keywords = validator(schema).VALIDATORS  # type: ignore[attr-defined]
+    root = Resource.from_contents(schema, default_specification=DRAFT202012)
+    found = []
+    if schema is True or (isinstance(schema, dict) and keywords.keys().isdisjoint(schema)):
+        found.append("the schema has no rule, so any JSON passes. Give it `type`, `required` and `properties`.")
+    pending = [(root, Registry().resolver_with_root(root))]
+    for resource, resolver in pending:
+        if not isinstance(part := resource.contents, dict):
+            continue
+        pending += ((inner, resolver.in_subresource(inner)) for inner in resource.subresources())
+        if "$ref" in part and "//json-schema.org/" not in part["$ref"]:
+            try:
+                resolver.lookup(part["$ref"])
+            except Unresolvable:
+                raise _unresolvable(part["$ref"]) from None
+        for word in part:
+            if word not in keywords and word not in _OTHER_KEYWORDS and (hint := suggestion(word, keywords)):
+                found.append(f"the schema's {shown(word)} is no keyword, so it checks nothing{hint}.")
+        if "format" in part and part["format"] not in _FORMATS.checkers:
+            known = ", ".join(sorted(_FORMATS.checkers))
+            found.append(f"the schema's format {shown(part['format'])} is not checked, unlike {known}. Use a pattern.")
+    return sorted(set(found))
+
+
+def _unresolvable(reference: str) -> BadCheck:
     return BadCheck(f"the $ref {shown(reference)} is not in the schema, and nothing is fetched. Copy it into $defs.")
 
 

@@ -1,0 +1,30 @@
+"""Cases by their folder, which is what a user writes and mends."""
+
+import os
+from pathlib import Path
+
+from bakeoff.comparison.model import Case, Comparison
+from bakeoff.workers.case_commands import case_command
+from bakeoff.workers.programs import find_program
+
+
+def case_folders(comparison: Comparison) -> list[list[Case]]:
+    """The rows of each table, or the one case of a folder without."""
+    folders: dict[str, list[Case]] = {}
+    for case in comparison.cases:
+        folders.setdefault(case.group, []).append(case)
+    return list(folders.values())
+
+
+def missing_programs(case: Case) -> list[str]:
+    """As its command checks name them. A relative path is a file of the work, which cannot be looked for yet."""
+    missing = []
+    for words in (check.run for check in case.checks if check.run):
+        program = case_command(words, case)[0]
+        if Path(program).is_absolute():
+            found = os.access(program, os.X_OK)
+        else:
+            found = "/" in program or find_program(program) is not None
+        if not found and words[0] not in missing:
+            missing.append(words[0])
+    return missing

@@ -1,0 +1,173 @@
+"""Mistakes that can be found before anything is bought. An error stops the run, so what may be meant is a warning."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from bakeoff.checks.reading import file_read_by
+from bakeoff.checks.work import sole_expected_file
+from bakeoff.comparison.digests import slug
+from bakeoff.comparison.model import Case, Comparison, Lane
+from bakeoff.comparison.text import shown
+from bakeoff.evidence.pricing import has_price
+from bakeoff.evidence.results import Finding
+from bakeoff.preflight.folders import case_folders, missing_programs
+from bakeoff.preflight.lint_checks import Fault, built_in_faults
+from bakeoff.preflight.lint_commands import command_faults
+from bakeoff.preflight.lint_keys import keys_in_cases, keys_in_config, without_keys
+from bakeoff.workers.registry import worker_for
+from bakeoff.workers.sandbox import HOW_TO_CONFINE, confinement
+
+_PLACEHOLDER_MODEL = re.compile(
+    r"""[<>{}]|^\$|^\s*$|^MODEL$|(?i:
+    (?:^|/)(?:todo|tbd|fixme|x{3,}|\.{3}|…|\?+|(?:exact[-_\ ])?model[-_\ ](?:id|name|here))$
+    |placeholder|(?:change|replace|fill)[-_\ ]?(?:me|this|with|in)\b|^todo[-_:\ ]
+    |(?:^|/)your[-_\ ](?:[\w-]*model|exact))""",
+    re.VERBOSE,
+)
+_ROUTER = re.compile(r"(?:^|/)(?:auto|default)$", re.IGNORECASE)
+
+
+def lint(comparison: Comparison) -> list[Finding]:
+    """All that depends on the files alone."""
+    lanes = [(_place(lane, comparison), lane) for lane in all_lanes(comparison)]
+    findings = [_finding(fault, where) for where, lane in lanes for fault in _lane_faults(lane, comparison)]
+    findings += _identical_lanes(comparison)
+    findings += _collisions(comparison.source, "lanes", ((lane.name, slug(lane.name)) for lane in comparison.lanes))
+    findings += _collisions(comparison.source, "cases", ((case.name, case.slug) for case in comparison.cases))
+    findings += keys_in_config(comparison, lanes)
+    for rows in case_folders(comparison):
+        where = shown(rows[0].folder, comparison.project)
+        findings += (_finding(fault, where) for fault in _case_faults(rows, comparison))
+        findings += _check_findings(rows, where)
+        findings += keys_in_cases(rows, where, comparison)
+    return _presented(findings)
+
+
+def lint_machine(comparison: Comparison, lanes: Sequence[Lane]) -> list[Finding]:
+    """What would keep these lanes, and the checks, from working on this machine."""
+    findings = [
+        Finding(level="error", where=_place(lane, comparison), message=problem)
+        for lane in lanes
+        for problem in worker_for(lane, comparison).problems(() if _is_judge(lane, comparison) else comparison.cases)
+    ]
+    firsts = [rows[0] for rows in case_folders(comparison)]
+    for case in firsts:
+        for program in missing_programs(case):
+            cure = "Make it executable (chmod +x)" if "/" in program else "Install it, or put it on PATH"
+            message = f"the check's program {program} is missing or cannot be run. {cure}."
+            findings.append(Finding(level="error", where=shown(case.folder, comparison.project), message=message))
+    runs_programs = any(lane.is_agent and not lane.full_access for lane in lanes) or any(
+        check.run for case in firsts for check in case.checks
+    )
+    if runs_programs and confinement() == "unavailable":
+        fault: Fault = (
+            ("error", f"`sandbox: required` is set, but nothing can be confined here. {HOW_TO_CONFINE}.")
+            if comparison.sandbox == "required"
+            else ("warning", f"agents and command checks will run unconfined, with your rights. {HOW_TO_CONFINE}.")
+        )
+        findings.append(_finding(fault, comparison.source))
+    return _presented(findings)
+
+
+def all_lanes(comparison: Comparison) -> list[Lane]:
+    """With the judge's."""
+    return [*comparison.lanes, *([comparison.judge.lane] if comparison.judge else [])]
+
+
+def _is_judge(lane: Lane, comparison: Comparison) -> bool:
+    return comparison.judge is not None and lane is comparison.judge.lane
+
+
+def _place(lane: Lane, comparison: Comparison) -> str:
+    written = lane.name.removesuffix(f"+{lane.variant}") if lane.variant else lane.name
+    return f"{comparison.source}: {'judge' if _is_judge(lane, comparison) else f'lanes.{written}'}"
+
+
+def _finding(fault: Fault, where: str) -> Finding:
+    return Finding(level=fault[0], where=where, message=fault[1])
+
+
+def _presented(findings: Iterable[Finding]) -> list[Finding]:
+    """Each once, errors first, and with no key in what they quote."""
+    clean = (_finding((one.level, without_keys(one.message)), without_keys(one.where)) for one in findings)
+    return sorted(dict.fromkeys(clean), key=lambda finding: finding.level != "error")
+
+
+def _lane_faults(lane: Lane, comparison: Comparison) -> Iterator[Fault]:
+    if _PLACEHOLDER_MODEL.search(lane.model):
+        yield "error", f'the model "{lane.model}" is a placeholder. Give an exact ID; `bakeoff catalog` lists them.'
+    elif _ROUTER.search(lane.model):
+        yield "warning", f'"{lane.model}" leaves the choice of model to the provider. Give an exact ID.'
+    if comparison.budget_usd is not None and not has_price(lane):
+        cure = "Give it `price: {input: ..., output: ...}`, in USD per million tokens"
+        yield "warning", f"budget_usd is unenforceable on this lane, since its price is not known. {cure}."
+
+
+def _identical_lanes(comparison: Comparison) -> Iterator[Finding]:
+    seen: dict[object, Lane] = {}
+    for lane in comparison.lanes:
+        if (first := seen.setdefault((lane.id, lane.answers), lane)) is not lane:
+            message = (
+                f'"{lane.name}" is identical to "{first.name}", so they would share every answer. Change or remove '
+                "one. To see a lane vary, use `repeats`, or tell the two apart with `conditions`."
+            )
+            yield Finding(level="error", where=_place(lane, comparison), message=message)
+
+
+def _collisions(source: str, section: str, paths: Iterable[tuple[str, str]]) -> Iterator[Finding]:
+    by_path: dict[str, str] = {}
+    by_letters: dict[str, str] = {}
+    warned = False
+    for name, path in paths:
+        if (other := by_path.setdefault(path, name)) != name:
+            message = f'the names "{other}" and "{name}" collide: both would be stored as {path}. Rename one.'
+            yield Finding(level="error", where=f"{source}: {section}", message=message)
+        elif (other := by_letters.setdefault(name.casefold(), name)) != name and not warned:
+            warned = True
+            message = f'the names "{other}" and "{name}" collide but for letter case, and are easily confused.'
+            yield Finding(level="warning", where=f"{source}: {section}", message=message)
+
+
+def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault]:
+    first = rows[0]
+    if empty := [row for row in rows if not any(m.content.strip() for m in row.messages if m.role == "user")]:
+        message = f"the prompt is empty{_in_rows(empty)}. Write what the model is to do."
+        yield "warning" if all(row.inputs for row in empty) else "error", message
+    elif len(rows) > 1 and all((row.messages, row.inputs) == (first.messages, first.inputs) for row in rows):
+        yield "warning", "every row has the same prompt. Put a column into prompt.md, as {{ column }}."
+    if not first.checks and not first.unchecked:
+        cure = "Add `checks` to case.yaml, or `unchecked: true` to leave the verdict to a judge or a person."
+        if first.expect_files:
+            yield "warning", f"it has no check, so any content of its expected files passes. {cure}"
+        else:
+            yield "error", f"it has no check, so it cannot fail. {cure}"
+    elif not (first.expect_files or first.unchecked) and all(check.guard for check in first.checks):
+        yield "warning", "all its checks are guards, so doing nothing passes. Add one that needs the work."
+    files = {*first.expect_files, *(name for check in first.checks if (name := file_read_by(check, first)))}
+    files -= {sole_expected_file(first), *(file.name for file in first.inputs if file.name not in first.expect_files)}
+    if files and (folderless := [lane.name for lane in comparison.lanes if not lane.is_agent]):
+        yield (
+            "warning",
+            f"{', '.join(folderless)} can give only an answer, not the files {', '.join(sorted(files))}, and so cannot "
+            "pass. An answer stands for a file when `expect_files` names exactly one.",
+        )
+
+
+def _check_findings(rows: Sequence[Case], where: str) -> Iterator[Finding]:
+    """One for each fault of the first row that has any, however many rows share it."""
+    for n in range(len(rows[0].checks)):
+        place = f"{where}/case.yaml: checks.{n + 1}"
+        if rows[0].checks[n].kind == "command":
+            yield from (_finding(fault, place) for fault in command_faults(rows[0].checks[n], rows[0]))
+            continue
+        faulty = [(row, faults) for row in rows if (faults := list(built_in_faults(row.checks[n], row)))]
+        errors = [(row, faults) for row, faults in faulty if any(level == "error" for level, _ in faults)]
+        if worst := errors or faulty:
+            same_everywhere = len(worst) == len(rows) and all(faults == worst[0][1] for _, faults in worst)
+            place += "" if same_everywhere else _in_rows([row for row, _ in worst])
+            yield from (_finding(fault, place) for fault in worst[0][1])
+
+
+def _in_rows(rows: Sequence[Case]) -> str:
+    more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+    return "" if rows[0].row_id is None else f" in row {rows[0].row_id}{more}"

@@ -1,0 +1,102 @@
+"""Looking for keys where they would be stored, shared or sent to a provider. No finding repeats one."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from urllib.parse import parse_qsl, urlsplit
+
+from bakeoff.comparison.model import Case, Comparison, InputFile, Lane
+from bakeoff.comparison.text import shown
+from bakeoff.evidence.redaction import REDACTED, VARIABLE
+from bakeoff.evidence.results import Finding
+
+_SHAPES = {
+    "sk-": r"(?=[\w-]{0,200}?(?:[A-Za-z0-9]{16}|\d[A-Za-z]+\d))[\w-]{20,}",
+    "sk_live_": r"[A-Za-z0-9]{20,}",
+    "gsk_": r"[A-Za-z0-9]{40,}",
+    "xai-": r"[A-Za-z0-9]{40,}",
+    "hf_": r"[A-Za-z0-9]{30,}",
+    "AIza": r"[\w-]{35}(?![\w+/-])",
+    "AKIA": r"[A-Z0-9]{16}(?![\w+/])",
+    "ghp_": r"[A-Za-z0-9]{30,}",
+    "gho_": r"[A-Za-z0-9]{30,}",
+    "github_pat_": r"\w{30,}",
+    "glpat-": r"[\w-]{20,}",
+    "xox": r"[abprs]-\d[\w-]{20,}",
+    "-----BEGIN ": r"[A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n)+[\w+/]{20,}",
+}
+_KEY = re.compile(rf"(?<![\w+/-])(?:{'|'.join(start + rest for start, rest in _SHAPES.items())})", re.ASCII)
+_SECRET_NAME = re.compile(r"(?:^|[_-]|api)(?:key|token|secret|password)$|authorization", re.IGNORECASE)
+_LONG_WORD = re.compile(r"(?<![^\s=])[\w+=.-]{20,}", re.ASCII)
+_IN_A_CONFIG = (
+    "Put it in an environment variable, and name that in api_key_env, in pass_env, or in a header as ${NAME}."
+)
+_IN_A_CASE = "It would be sent to the provider. Take it out; if it is made up, write EXAMPLE in it."
+
+
+def without_keys(text: str) -> str:
+    return _KEY.sub(REDACTED, text)
+
+
+def _findings(text: str, where: str, cure: str, *, with_line: bool = True) -> Iterator[Finding]:
+    if not any(start in text for start in _SHAPES) or not (keys := list(_KEY.finditer(text))):
+        return
+    real = next((key for key in keys if "EXAMPLE" not in key[0]), None)
+    line = text.count("\n", 0, (real or keys[0]).start()) + 1
+    place = f"{where}: line {line}" if with_line else where
+    if real:
+        yield Finding(level="error", where=place, message=f"this holds something that looks like a key. {cure}")
+    else:
+        yield Finding(level="warning", where=place, message="this holds a key marked EXAMPLE. It is taken as made up.")
+
+
+def keys_in_config(comparison: Comparison, lanes: Sequence[tuple[str, Lane]]) -> list[Finding]:
+    findings = [finding for where, lane in lanes for finding in _keys_in_lane(lane, where, comparison)]
+    if not findings:  # then one may still be in a comment or a note
+        for name in comparison.source.split(" + "):
+            if (path := comparison.project / name).is_file():
+                findings += _findings(path.read_text(encoding="utf-8", errors="replace"), name, _IN_A_CONFIG)
+    return findings
+
+
+def _keys_in_lane(lane: Lane, where: str, comparison: Comparison) -> Iterator[Finding]:
+    named = {
+        "headers": lane.headers.items(),
+        "env": lane.env.items(),
+        "base_url": parse_qsl(urlsplit(lane.base_url or "").query),
+    }
+    for field, value in {**lane.settings, "api_key_env": lane.api_key_env, "pass_env": lane.pass_env}.items():
+        text = json.dumps(value).replace("\\n", " ")
+        found = list(_findings(text, f"{where}.{field}", _IN_A_CONFIG, with_line=False))
+        yield from found
+        for name, written in () if found else named.get(field, ()):
+            if _SECRET_NAME.search(name) and _LONG_WORD.search(VARIABLE.sub("", written)):
+                message = f"{name} is set to something that looks like a key. {_IN_A_CONFIG}"
+                yield Finding(level="error", where=f"{where}.{field}", message=message)
+    for skill in lane.skills:
+        yield from _keys_in_file(skill, comparison)
+
+
+def keys_in_cases(rows: Sequence[Case], where: str, comparison: Comparison) -> Iterator[Finding]:
+    """One finding for all the prompts of a table, since a key in its template is in every one."""
+    for part in ("prompt", "rubric"):
+        found = (
+            finding
+            for row in rows
+            for finding in _findings(
+                getattr(row, part) or "",
+                f"{where}: the {part}" + ("" if row.row_id is None else f" of row {row.row_id}"),
+                _IN_A_CASE,
+            )
+        )
+        if worst := min(found, key=lambda finding: finding.level != "error", default=None):
+            yield worst
+    for file in {file.digest: file for row in rows for file in row.inputs}.values():
+        yield from _keys_in_file(file, comparison)
+
+
+def _keys_in_file(file: InputFile, comparison: Comparison) -> Iterator[Finding]:
+    with file.path.open("rb") as stream:
+        start = stream.read(1024)
+        text = "" if b"\0" in start else (start + stream.read()).decode("latin-1")
+    return _findings(text, shown(file.path, comparison.project), _IN_A_CASE)
