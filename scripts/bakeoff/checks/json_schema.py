@@ -73,7 +73,7 @@ def schema_faults(schema: Json, value: Json) -> list[tuple[str, str]]:
 
 def weaknesses(schema: Json) -> list[str]:
     """What a validator would pass over in silence. Raises BadCheck for a schema that cannot be used."""
-    keywords = validator(schema).VALIDATORS  # type: ignore[attr-defined]
+    keywords = validator(schema).VALIDATORS
     root = Resource.from_contents(schema, default_specification=DRAFT202012)
     found = []
     if schema is True or (isinstance(schema, dict) and keywords.keys().isdisjoint(schema)):
@@ -110,7 +110,8 @@ def _errors(schema: Json, value: Json) -> Iterator[ValidationError]:
 
 def _told(error: ValidationError) -> tuple[str, str]:
     place = error.json_path.removeprefix("$").removeprefix(".") or "the top level"
-    output = f"At {place}: {shortened(error.message)}."
+    found = f", not {shown(error.instance)}" if error.validator == "const" else ""
+    output = f"At {place}: {shortened(error.message)}{found}."
     # A constant, a bound or a pattern can be the answer itself. A choice of values is not.
     is_choice = error.validator == "enum" and len(error.validator_value) > 1  # type: ignore[arg-type]
     if is_choice or error.validator in _SAFE_TO_QUOTE:

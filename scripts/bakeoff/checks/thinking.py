@@ -33,4 +33,8 @@ def without_thinking(text: str) -> str:
 def _end_of_unopened_block(text: str) -> int:
     """Some chat templates write the opening tag themselves, so that the reply holds only the closing one."""
     first = _ANY_TAG.search(text)
-    return first.end() if first and first[1] and not text.lstrip().startswith(("{", "[", "```")) else 0
+    if not first or not first[1] or text.lstrip().startswith(("{", "[", "```")):
+        return 0
+    before, after = text[: first.start()].rpartition("\n")[2], text[first.end() :].partition("\n")[0]
+    is_quoted = re.sub(r"\\.", "", before).count('"') % 2 and '"' in after
+    return 0 if is_quoted else first.end()

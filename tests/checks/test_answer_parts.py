@@ -1,0 +1,75 @@
+import json
+import random
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from bakeoff.checks.embedded_json import find_json, json_values
+from bakeoff.checks.thinking import without_thinking
+from bakeoff.checks.work import Work
+from bakeoff.comparison.model import Case
+
+
+@pytest.mark.parametrize(
+    ("text", "rest"),
+    [
+        ("<think>a</think>\n\nb", "b"),
+        ("\n<THINKING>a\n</THINKING><think>c</think>b", "b"),
+        ("the template opened it\n</think>\nb", "b"),
+        ("Let me see.\n<think>a</think>b", "Let me see.\nb"),
+        ("<think>cut off while thinking", ""),
+        ('{"tag": "<think>a</think>"}', '{"tag": "<think>a</think>"}'),
+        ('{"tag": "</think>"}', '{"tag": "</think>"}'),
+        ("<reply>\n<reasoning>a</reasoning>\n</reply>", "<reply>\n<reasoning>a</reasoning>\n</reply>"),
+        (" a < b ", " a < b "),
+    ],
+)
+def test_thinking_is_removed_and_nothing_else(text, rest):
+    assert without_thinking(text) == rest
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "content"),
+    [
+        ("a.json", "<think>x</think>```json\n{}\n```\n", "{}\n"),
+        ("a.py", "Here you are:\n```python\nx = 1\n```\nEnjoy.", "x = 1\n"),
+        ("a.py", "```python\r\nx = 1\r\n```\r\n", "x = 1\r\n"),
+        ("a.md", "```markdown\n# T\n```sh\nls\n```\n```", "# T\n```sh\nls\n```\n"),
+        ("a.md", "# T\n```sh\nls\n```\n", None),
+        ("a.py", '"""Use:\n```\nf()\n```\n"""\n', None),
+        ("a.py", "x = 1\n", None),
+    ],
+)
+def test_an_answer_becomes_a_file_without_its_wrapping(name, answer, content):
+    assert Work(answer, answer_file=name).answer_as_file() == (content or answer)
+
+
+def test_a_fixture_with_only_an_answer_stands_for_the_expected_file(tmp_path):
+    case = Case(name="c", folder=Path(), messages=(), expect_files=("out/a.json",))
+    (tmp_path / "answer.txt").write_bytes(b"\xef\xbb\xbf{}\r\n")
+    (tmp_path / ".DS_Store").write_text("x")
+    assert Work.from_fixture(tmp_path, case) == Work("{}\n", answer_file="out/a.json")
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/a.json").write_text("[]")
+    work = Work.from_fixture(tmp_path, case)
+    assert (list(work.files), work.answer_file) == (["out/a.json"], None)
+
+
+def test_a_fence_wins_over_prose_and_the_last_over_the_first():
+    text = 'Draft: {"n": 1}\n```json\n{"n": 2}\n```\n```\n{"n": 3}\n```\nEmpty would be {}.'
+    assert find_json(text) == {"n": 3}
+    assert json_values(text) == [{"n": 1}, {"n": 2}, {"n": 3}, {}]
+    assert find_json('Use {name}. {"n": 1} then {"n": "}"}\n[A link](x)') == {"n": "}"}
+
+
+def test_any_value_is_found_in_any_wrapping_and_no_text_causes_a_crash():
+    rng = random.Random(3)
+    pieces = ["{", "}", "[", "]", '"', "\\", "\n", "```", "<think>", "</think>", ":", ",", "1", " ", "é"]
+    for _ in range(500):
+        noise = "".join(rng.choices(pieces, k=rng.randint(0, 12)))
+        value = {noise: [noise, {"n": rng.random()}]}
+        wrapping = rng.choice(["%s", "```json\n%s\n```", "So:\n\n%s\nDone.", "<think>{</think>%s"])
+        assert find_json(without_thinking(wrapping % json.dumps(value, indent=rng.choice([None, 2])))) == value
+        with suppress(ValueError):
+            find_json(without_thinking(noise))
