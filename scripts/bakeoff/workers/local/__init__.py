@@ -1,0 +1,1 @@
+"""The embedded harness: llama.cpp in a child process, on a GGUF file or a hub repository."""
