@@ -67,7 +67,7 @@ def why_not_sendable(case: Case, lane: Lane) -> str | None:
         if media_type := _media_type(file):
             takes_it = preset is None or (preset.takes_pdf if media_type == PDF else preset.takes_images)
             if not takes_it or not lane.attachments or lane.harness == "local" or file in lane.skills:
-                return f"it cannot take the attachment {file.name} of the case {case.name}. Give it as text, or use another lane"
+                return f"it cannot take the attachment {file.name} of the case {case.name}. Give it as text instead"
             continue
         try:
             is_text = "\0" not in file.path.read_text(encoding="utf-8-sig")

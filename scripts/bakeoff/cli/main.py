@@ -1,0 +1,46 @@
+"""The `bakeoff` command. Each subcommand imports what it needs when it is called, so that --help is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from bakeoff import __version__
+from bakeoff.cli.init import init
+from bakeoff.cli.report import report
+from bakeoff.cli.run import run
+from bakeoff.errors import UserError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they would print local variables, and so keys
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(init)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
+app.command()(report)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"bakeoff {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _bakeoff(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Find out whether a cheaper or newer language model can take over a real job."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="bakeoff")
+    except UserError as error:
+        from bakeoff.terminal import say
+
+        say(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,72 @@
+"""The life of a run that bakeoff's own Snakefile leads: its lock, its progress, and ending it at once."""
+
+import os
+import shutil
+import signal
+import sys
+import threading
+from types import FrameType
+from typing import NoReturn
+
+from bakeoff.errors import UserError
+from bakeoff.pipeline.build import Build
+from bakeoff.pipeline.console import RunProgress, print_closing, say_warnings
+from bakeoff.pipeline.lock import run_lock
+from bakeoff.terminal import say
+from bakeoff.workers.processes import end_all
+
+INTERRUPTED = 130
+REFUSED = 2
+
+
+class Supervisor:
+    def __init__(self, build: Build, *, on_cluster: bool) -> None:
+        self._build = build
+        self._lock = run_lock(build.comparison)
+        self._ending = threading.Lock()
+        comparison, survey = build.comparison, build.survey
+        if not on_cluster:
+            # Snakemake would wait for every thread. Nothing is gained by that: each file is written whole or not at all.
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:
+                    signal.signal(number, self._interrupt)
+            shutil.rmtree(comparison.folder / "running", ignore_errors=True)
+        todo = [cell for cell in comparison.cells if "run" in survey.stale.get(cell.path, ())]
+        stored = sum(bool(run.attempts) and run.evidence != "failed" for run in survey.runs.values())
+        shape = f"{len(comparison.cases)} × {len(comparison.lanes)} × {comparison.repeats}"
+        say(
+            f"{comparison.name}: {len(comparison.cells)} cells ({shape} cases, lanes, repeats), {stored} answered before"
+        )
+        say_warnings(build.machine_findings)
+        self._progress = RunProgress(() if on_cluster else todo)
+        build.session.on_run = self._progress.note
+        self._progress.start()
+
+    def finish(self, *, reported: bool) -> None:
+        self._progress.stop()
+        self._build.close()
+        self._lock.close()
+        if reported:
+            print_closing(self._build.comparison)
+
+    def refuse(self, error: UserError) -> NoReturn:
+        """One message in place of a traceback for each job. Calls in flight are stored first."""
+        with self._ending:
+            if buyer := self._build.session.buyer:
+                buyer.wait_for_calls(error)
+            self._end(f"Error: {error}", REFUSED)
+
+    def _interrupt(self, number: int, frame: FrameType | None) -> None:
+        self._end("Interrupted. Every finished answer is stored; run again to go on.", INTERRUPTED)
+
+    def _end(self, message: str, code: int) -> NoReturn:
+        try:
+            if buyer := self._build.session.buyer:
+                buyer.abandon()
+            end_all()
+            shutil.rmtree(self._build.comparison.folder / "running", ignore_errors=True)
+            self._progress.stop()
+            say(message)
+            sys.stdout.flush()
+        finally:
+            os._exit(code)

@@ -1,0 +1,58 @@
+"""Lint and proofs as the gate before any call."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from bakeoff.comparison.digests import digest
+from bakeoff.comparison.model import Comparison
+from bakeoff.errors import UserError
+from bakeoff.evidence.files import encode, write_whole
+from bakeoff.evidence.results import Finding, Preflight
+from bakeoff.installation import code_digest
+from bakeoff.preflight.lint import lint
+from bakeoff.preflight.proofs import proofs_digest, prove
+
+FILE = "preflight.json"
+
+
+def preflight_digest(comparison: Comparison) -> str:
+    """Changes with anything that the user wrote, and with bakeoff itself."""
+    settings = {name: value for name, value in vars(comparison).items() if name in Comparison.__dataclass_fields__}
+    del settings["cases"], settings["recorded"], settings["batch_above"], settings["batch_size"]
+    cases = [
+        [case.name, case.prompt_digest, case.inputs_digest, case.checks_digest, case.task_type, case.kind]
+        + [case.critical, case.verified, case.feedback, case.unchecked, case.rubric]
+        for case in comparison.cases
+    ]
+    return digest([code_digest(), repr(settings), cases, proofs_digest(comparison)])
+
+
+def stored_preflight(comparison: Comparison) -> Preflight | None:
+    try:
+        return msgspec.json.decode((comparison.folder / FILE).read_bytes(), type=Preflight)
+    except (OSError, ValueError):
+        return None
+
+
+def run_preflight(comparison: Comparison) -> Preflight:
+    findings = tuple(lint(comparison))
+    proofs = () if any(finding.level == "error" for finding in findings) else prove(comparison)
+    return Preflight(digest=preflight_digest(comparison), findings=findings, proofs=proofs)
+
+
+def write_preflight(comparison: Comparison, preflight: Preflight) -> None:
+    write_whole(comparison.folder / FILE, encode(preflight))
+
+
+def obstacles(preflight: Preflight, more: Iterable[Finding] = ()) -> list[str]:
+    findings = [finding for finding in (*preflight.findings, *more) if finding.level == "error"]
+    broken = [proof for proof in preflight.proofs if proof.status == "broken"]
+    return [f"{finding.where}: {finding.message}" for finding in findings] + [
+        "\n  ".join([f"{proof.case}: its checks are broken:", *proof.lines]) for proof in broken
+    ]
+
+
+def refuse_on(found: list[str]) -> None:
+    if found:
+        raise UserError("\n".join([*found, "Stopped before any call."]))

@@ -1,0 +1,26 @@
+"""The files at the top of results/<name>/, and who writes each. Writers are imported when used."""
+
+from pkgutil import resolve_name
+
+from bakeoff.evidence.files import encode, write_whole
+from bakeoff.evidence.results import Results
+
+# Each takes the results, and the summary if it has a second parameter, and returns text.
+WRITERS = {
+    "score-sheet.csv": "bakeoff.reports.score_sheet:score_sheet",
+    "cells.jsonl": "bakeoff.reports.cell_rows:cells_jsonl",
+    "DECISION.md": "bakeoff.reports.decision_page:decision_markdown",
+    "junit.xml": "bakeoff.reports.junit:junit_xml",
+    "summary.md": "bakeoff.reports.markdown_summary:summary_markdown",
+}
+OUTPUTS = (*WRITERS, "summary.json")
+
+
+def write_outputs(results: Results) -> None:
+    from bakeoff.scoring.summarize import summarize
+
+    folder, summary = results.comparison.folder, summarize(results)
+    for name, target in WRITERS.items():
+        writer = resolve_name(target)
+        write_whole(folder / name, writer(*(results, summary)[: writer.__code__.co_argcount]))
+    write_whole(folder / "summary.json", encode(summary))

@@ -1,0 +1,49 @@
+"""Reading and writing the four files in a cell's folder."""
+
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from bakeoff.comparison.model import Cell, Comparison
+from bakeoff.errors import UserError
+from bakeoff.evidence.files import encode, write_whole
+from bakeoff.evidence.results import CellRecord, CheckRecord, JudgeRecord, ReceiptRecord, RunRecord
+
+R = TypeVar("R", bound=CellRecord)
+
+STEPS: dict[type[CellRecord], str] = {
+    RunRecord: "run",
+    CheckRecord: "check",
+    ReceiptRecord: "receipt",
+    JudgeRecord: "judge",
+}
+
+
+class CellFiles:
+    def __init__(self, comparison: Comparison) -> None:
+        self._folder = comparison.folder / "cells"
+
+    def path(self, cell: Cell, kind: type[CellRecord]) -> Path:
+        return self._folder / f"{cell.path}/{STEPS[kind]}.json"
+
+    def content(self, cell: Cell, kind: type[CellRecord]) -> bytes | None:
+        try:
+            return self.path(cell, kind).read_bytes()
+        except OSError:
+            return None
+
+    def find(self, cell: Cell, kind: type[R]) -> R | None:
+        """What an earlier run wrote, which may be out of date."""
+        try:
+            return msgspec.json.decode(self.content(cell, kind) or b"", type=kind)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return None
+
+    def read(self, cell: Cell, kind: type[R]) -> R:
+        if (record := self.find(cell, kind)) is None:
+            raise UserError(f"{self.path(cell, kind)}: it went missing or changed during the run. Run again.")
+        return record
+
+    def write(self, cell: Cell, record: CellRecord) -> None:
+        write_whole(self.path(cell, type(record)), encode(record))

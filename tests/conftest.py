@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from support.project import Project
+from support.provider import Provider
+
+
+@pytest.fixture
+def provider():
+    server = Provider()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def project(tmp_path, provider):
+    return Project(tmp_path / "my project", provider)
+
+
+@pytest.fixture
+def reference_data():
+    if not (folder := os.environ.get("BAKEOFF_REFERENCE_DATA")):
+        pytest.skip("BAKEOFF_REFERENCE_DATA does not name the folder of public reference data")
+    return Path(folder)
+
+
+def pytest_sessionfinish(session):
+    """CI installs all that any test needs, so there a skipped test is a failure."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("BAKEOFF_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("Tests were skipped, which BAKEOFF_NO_SKIPS forbids.")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
