@@ -1,9 +1,8 @@
 """The check that runs a program on the work. Its exit code alone decides."""
 
 import os
-import re
 import sys
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Literal
 
 from bakeoff import limits
@@ -13,12 +12,12 @@ from bakeoff.errors import UserError
 from bakeoff.evidence.records import CheckResult
 from bakeoff.workers.case_commands import case_command, run_case_command
 from bakeoff.workers.processes import Finished
+from bakeoff.workers.programs import script_of
 from bakeoff.workers.sandbox import confinement
 from bakeoff.workers.scratch import scratch_folder
 from bakeoff.workers.workspace import Workspace
 
 SILENT = "and printed nothing."
-_INTERPRETER = re.compile(r"python[\d.]*|sh|bash|node|ruby|perl|Rscript")
 
 
 def check_command(check: Check, work: Work, case: Case, comparison: Comparison) -> CheckResult:
@@ -38,7 +37,7 @@ def check_command(check: Check, work: Work, case: Case, comparison: Comparison) 
         try:
             folder = _lay_out(scratch, work, case, comparison)
             command = case_command(check.run, case)
-            script = _script(command)
+            script = script_of(command)
             if script and not os.path.lexists(folder / script):
                 if _is_the_works(script, work, case):
                     return result("fail", f"{script} is missing.")
@@ -85,14 +84,6 @@ def _lay_out(scratch: Path, work: Work, case: Case, comparison: Comparison) -> P
             if path.is_file() and "__pycache__" not in path.parts:
                 workspace.copy_in(path.relative_to(tests).as_posix(), path)
     return workspace.folder
-
-
-def _script(command: list[str]) -> str | None:
-    """The file that is run. An interpreter that lacks it exits just as a check that failed."""
-    if not _INTERPRETER.fullmatch(PurePosixPath(command[0]).name):
-        return command[0] if "/" in command[0] else None
-    words = [word for word in command[1:] if word not in ("-u", "-B", "-I")]
-    return words[0] if words and not words[0].startswith("-") else None
 
 
 def _is_the_works(name: str, work: Work, case: Case) -> bool:

@@ -37,7 +37,7 @@ def run_case_command(
     given.mkdir()
     (given / "answer.txt").write_bytes(answer.encode(errors="replace"))
     (given / "row.json").write_text(json.dumps(dict(case.row)))
-    program = find_program(command[0]) if command[0].startswith("/") or "/" not in command[0] else None
+    program = find_program(command[0])
     sandbox = Sandbox(
         comparison.project,
         needed=[
@@ -47,7 +47,6 @@ def run_case_command(
         ],
         readable=[folder],
         hidden=[comparison.evidence_folder.parent, comparison.project / ".env"],
-        network=network,
     )
     variables = {
         **clean_environment(scratch, network=network),
@@ -61,7 +60,7 @@ def run_case_command(
         cwd=scratch / "work",
         env={**variables, **env},
         timeout_s=timeout_s,
-        wrapper=sandbox.wrapper(writable_in(scratch)),
+        wrapper=sandbox.wrapper(writable_in(scratch), network=network),
         merge=merge,
         limit=MIB,
     )

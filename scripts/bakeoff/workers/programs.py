@@ -1,14 +1,16 @@
-"""What a program needs in order to run in a sandbox: the folders it is installed in, and an environment with no keys."""
+"""What a program needs in a sandbox: the folders it is installed in, and an environment with no keys."""
 
 import os
+import re
 import shutil
 import site
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bakeoff.installation import PACKAGE
 
+_INTERPRETER = re.compile(r"python[\d.]*|sh|bash|node|ruby|perl|Rscript")
 _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
 _MARKS_OF_A_PREFIX = ("pyvenv.cfg", "conda-meta", "release", "VERSION")  # Python, conda, Java and Go
 _HARMLESS = ("LANG", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH", "JAVA_HOME")
@@ -23,7 +25,24 @@ def search_path() -> list[str]:
 def find_program(name: str) -> str | None:
     if name == "python":
         return sys.executable
-    return shutil.which(name, path=os.pathsep.join([str(Path(sys.executable).parent), *search_path()]))
+    if "/" in name and not name.startswith("/"):
+        return None
+    return shutil.which(name, path=os.pathsep.join([*search_path(), str(Path(sys.executable).parent)]))
+
+
+def located(word: str, project: Path) -> str:
+    """A relative path to something in the project is made absolute, since the working folder is elsewhere."""
+    path = project.absolute() / os.path.expanduser(word)  # noqa: PTH111  (Path's raises on an unknown user)
+    is_path = "/" in word or ("." in word and not find_program(word))
+    return str(path) if is_path and os.path.exists(path) else word  # noqa: PTH110
+
+
+def script_of(command: Sequence[str]) -> str | None:
+    """The file that a command runs, unless that is a program on PATH."""
+    if not _INTERPRETER.fullmatch(command[0].rpartition("/")[2]):
+        return command[0] if "/" in command[0] else None
+    words = [word for word in command[1:] if word not in ("-u", "-B", "-I")]
+    return words[0] if words and not words[0].startswith("-") else None
 
 
 def _around(folder: Path) -> Iterator[Path]:
@@ -87,6 +106,6 @@ def clean_environment(folder: Path, *, network: bool, own_python: bool = True) -
     if site.ENABLE_USER_SITE:
         environment["PYTHONUSERBASE"] = site.getuserbase()
     if any(name in environment for name in _PROXIES):
-        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
+        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
         environment["no_proxy"] = environment["NO_PROXY"] = ",".join(filter(None, [direct, "127.0.0.1,localhost"]))
     return environment

@@ -2,7 +2,7 @@
 
 from pkgutil import resolve_name
 
-from bakeoff.comparison.model import Comparison, Lane
+from bakeoff.comparison.model import AGENT_CLIS, Comparison, Lane
 from bakeoff.workers.base import Worker
 
 WORKERS = {
@@ -10,6 +10,7 @@ WORKERS = {
     "recorded": "bakeoff.workers.recorded:RecordedWorker",
     "local": "bakeoff.workers.local.worker:LocalWorker",
     "command": "bakeoff.workers.command:CommandWorker",
+    **dict.fromkeys(AGENT_CLIS, "bakeoff.workers.agents.cli_worker:CliWorker"),
 }
 
 

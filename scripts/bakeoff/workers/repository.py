@@ -104,7 +104,7 @@ def _set_up(repository: Repository, tree: Path, comparison: Comparison) -> None:
     refuse_unconfined(comparison)
     with scratch_folder() as scratch:
         env = clean_environment(scratch, network=True) | _installer_settings(os.environ)
-        wrapper = Sandbox(comparison.project, network=True).wrapper([scratch, tree])
+        wrapper = Sandbox(comparison.project).wrapper([scratch, tree], network=True)
         for line in repository.setup:
             done = processes.run(
                 ["sh", "-c", line], cwd=tree, env=env, timeout_s=SETUP_SECONDS, wrapper=wrapper, merge=True

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -52,9 +52,7 @@ class Sandbox:
         needed: Iterable[Path] = (),
         readable: Iterable[Path] = (),
         hidden: Iterable[Path] = (),
-        network: bool,
     ) -> None:
-        self._network = network
         private = [Path.home(), temporary_root(), cache_folder(), BUNDLE / "cases", *([project] if project else [])]
         if sys.platform == "darwin":
             private += map(Path, _PRIVATE_ON_MACOS)
@@ -82,17 +80,21 @@ class Sandbox:
         """Takes a path with no link in its folders."""
         return next((self._rules[p] for p in (path, *path.parents) if p in self._rules), sys.platform == "darwin")
 
-    def wrapper(self, writable: Sequence[Path]) -> list[str]:
+    def wrapper(self, writable: Sequence[Path], *, network: bool) -> list[str]:
         """The words to put before a command; none where confinement is unavailable."""
         kind = confinement()
         return (
-            self.bubblewrap(writable) if kind == "bubblewrap" else self.seatbelt(writable) if kind == "seatbelt" else []
+            self.bubblewrap(writable, network=network)
+            if kind == "bubblewrap"
+            else self.seatbelt(writable, network=network)
+            if kind == "seatbelt"
+            else []
         )
 
-    def bubblewrap(self, writable: Sequence[Path]) -> list[str]:
+    def bubblewrap(self, writable: Sequence[Path], *, network: bool) -> list[str]:
         words = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--cap-drop", "ALL"]
         words += ["--as-pid-1", "--die-with-parent", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]
-        if self._network:
+        if network:
             words.append("--share-net")
         for path, shown in self._rules.items():
             if shown:
@@ -105,7 +107,7 @@ class Sandbox:
             words += ["--bind", str(path), str(path)]
         return [*words, "--remount-ro", "/", "--"]
 
-    def seatbelt(self, writable: Sequence[Path]) -> list[str]:
+    def seatbelt(self, writable: Sequence[Path], *, network: bool) -> list[str]:
         def below(path: Path) -> str:
             return f"(subpath {json.dumps(str(path), ensure_ascii=False)})"
 
@@ -114,7 +116,7 @@ class Sandbox:
             f"({'allow' if shown else 'deny'} file-read-data {below(path)})" for path, shown in self._rules.items()
         ]
         profile += [f"(allow file-read-data file-write* {below(_real(path))})" for path in writable]
-        if not self._network:
+        if not network:
             profile.append("(deny network*)")
         return ["/usr/bin/sandbox-exec", "-p", "\n".join(profile)]
 
@@ -122,12 +124,26 @@ class Sandbox:
 @cache
 def confinement() -> str:
     """`bubblewrap`, `seatbelt` or `unavailable`. It is tried, since containers and AppArmor often forbid it."""
-    sandbox = Sandbox(network=False)
+    sandbox = Sandbox()
     kind, wrapper = (
-        ("seatbelt", sandbox.seatbelt([])) if sys.platform == "darwin" else ("bubblewrap", sandbox.bubblewrap([]))
+        ("seatbelt", sandbox.seatbelt([], network=False))
+        if sys.platform == "darwin"
+        else ("bubblewrap", sandbox.bubblewrap([], network=False))
     )
     tried = processes.run(["/bin/sh", "-c", ":"], cwd=Path("/"), env=_loader_variables(), timeout_s=60, wrapper=wrapper)
     return kind if tried.ok else "unavailable"
+
+
+def kept_from_agents(comparison: Comparison) -> Iterator[Path]:
+    """Where answers are to be found. These stay hidden even below a folder that a lane makes readable."""
+    project = comparison.project
+    yield from (comparison.evidence_folder.parent, *(project / name for name in (".git", ".snakemake", ".env")))
+    yield from (lane.answers for lane in comparison.lanes if lane.answers)
+    for case in {case.folder: case for case in comparison.cases}.values():
+        yield from (case.folder, *(fixture.path for fixture in case.fixtures))
+        if repository := case.repository:
+            yield from [repository.hidden_tests] if repository.hidden_tests else []
+            yield from [Path(repository.source)] if repository.source.startswith("/") else []
 
 
 def refuse_unconfined(comparison: Comparison) -> None:

@@ -1,7 +1,8 @@
 """Runs one program, and ends all its descendants when it exits or when bakeoff is gone.
 
-Started as `python -I -S warden.py FD PROGRAM...`. FD is a socket to bakeoff: its end of file is the order to stop, which
-even a killed bakeoff gives, and the program's fate is written back to it. It starts once for each child, so it imports little.
+Started as `python -I -S warden.py FD PROGRAM...`. FD is a socket to bakeoff. Its end of file is the order to stop,
+which even a killed bakeoff gives, and the program's fate is written back to it.
+It starts once for each child, so it imports little.
 """
 
 import os

@@ -18,7 +18,7 @@ def _frozen(lane: Lane, store: Store) -> str | None:
 
 
 def freeze(comparison: Comparison, store: Store) -> Comparison:
-    """Give each CLI lane its version: the config's, else that of its first run, else the installed one. Writes nothing."""
+    """Give each CLI lane its version: the config's, else its first run's, else the installed one. Writes nothing."""
 
     def with_version(lane: Lane) -> Lane:
         if lane.harness not in AGENT_CLIS or lane.harness_version:
