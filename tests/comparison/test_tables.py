@@ -52,6 +52,7 @@ def values(path, required=("id",)):
         ("ROWS.CSV", "\ufeff" + CSV.replace("\n", "\r\n")),
         ("rows.csv", CSV.replace("\n", "\r").strip()),
         ("rows.csv", SEMICOLONS),
+        ("rows.csv", f"```csv\n{CSV}```\n"),
         ("rows.csv", "sep=;\r\n" + SEMICOLONS),
         ("rows.csv", 'Invoices, "March"\n\n' + CSV),
         ("rows.csv", "Invoices;;\nExported;2026-01-05;\n;;\n" + SEMICOLONS + ";;\n;;\n"),

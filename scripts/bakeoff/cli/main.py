@@ -7,6 +7,8 @@ import typer
 
 from bakeoff import __version__
 from bakeoff.cli.init import init
+from bakeoff.cli.lint import lint
+from bakeoff.cli.prove import prove
 from bakeoff.cli.report import report
 from bakeoff.cli.run import run
 from bakeoff.errors import UserError
@@ -19,6 +21,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(init)
+app.command()(lint)
+app.command()(prove)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
 app.command()(report)
 

@@ -24,6 +24,7 @@ _PLACEHOLDER_MODEL = re.compile(
     |(?:^|/)your[-_\ ](?:[\w-]*model|exact))""",
     re.VERBOSE,
 )
+_TOTALS = re.compile(r"(?:grand )?totals?:?|sum", re.IGNORECASE)
 _ROUTER = re.compile(r"(?:^|/)(?:auto|default)$", re.IGNORECASE)
 
 
@@ -135,6 +136,8 @@ def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault
         yield "warning" if all(row.inputs for row in empty) else "error", message
     elif len(rows) > 1 and all((row.messages, row.inputs) == (first.messages, first.inputs) for row in rows):
         yield "warning", "every row has the same prompt. Put a column into prompt.md, as {{ column }}."
+    if _TOTALS.fullmatch(rows[-1].row_id or "") and "" in rows[-1].row.values():
+        yield "warning", f'the last row, "{rows[-1].row_id}", looks like a line of totals, but is a case. Delete it.'
     if not first.checks and not first.unchecked:
         cure = "Add `checks` to case.yaml, or `unchecked: true` to leave the verdict to a judge or a person."
         if first.expect_files:

@@ -25,6 +25,8 @@ def read_delimited(path: Path, columns: Columns) -> list[Row]:
         raise UserError(f"{columns.where}: this is not UTF-8 text. Save it as UTF-8.")
     csv.field_size_limit(limits.TABLE_BYTES)
     separators = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
+    if text.lstrip().startswith("```"):  # pasted from a chat; the opening line passes for a title
+        text = text.rstrip().removesuffix("\n```")
     if named := _NAMED_SEPARATOR.match(text):
         separators, text = named[1], text[named.end() - 1 :]
     file = io.StringIO(text)
