@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bakeoff import __version__
+from bakeoff.cli.gate import gate
 from bakeoff.cli.init import init
 from bakeoff.cli.lint import lint
 from bakeoff.cli.prove import prove
@@ -25,6 +26,7 @@ app.command()(lint)
 app.command()(prove)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
 app.command()(report)
+app.command()(gate)
 
 
 def _print_version(asked: bool) -> None:

@@ -30,22 +30,20 @@ SOURCES = {
 def _answers(summary: Summary) -> Blocks:
     for versus in summary.versus_baseline.values():
         yield f"**{markdown(versus.headline)}.** (`{versus.decision}`)"
-        settle = wording.more_cases(versus.eventual) if versus.decision == "challenger" else None
-        yield markdown_list(filter(None, [*versus.reasons, settle]))
+        yield markdown_list(passages.reasons(versus))
 
 
 def _cautions(summary: Summary, with_text: bool) -> Blocks:
-    if warnings := [passages.warning_line(w, with_text) for w in summary.warnings if w.level != "alert"]:
+    errors = [f"{line} {next_step or ''}" for line, next_step in passages.error_lines(summary)]
+    warnings = [w for w in summary.warnings if w.level != "alert" and w.kind != "errors"]
+    if lines := [*errors, *(passages.warning_line(warning, with_text) for warning in warnings)]:
         yield "## Before you rely on this"
-        yield markdown_list(warnings)
-    if errors := passages.error_lines(summary):
-        yield "## Errors"
-        yield markdown_list(f"{line} {next_step or ''}" for line, next_step in errors)
+        yield markdown_list(lines)
 
 
 def _results(summary: Summary) -> Blocks:
     yield "## Results"
-    yield markdown(f"{passages.size(summary)}. The comparison is {summary.comparison}. {summary.explanation}")
+    yield markdown(f"{passages.size(summary)}; {summary.comparison}. {summary.explanation}")
     yield markdown_table(passages.LANE_HEADER, passages.lane_rows(summary))
     retry = " A failed first try gets one retry." if summary.attempts > 1 else ""
     yield (
@@ -53,6 +51,7 @@ def _results(summary: Summary) -> Blocks:
         f"it or, if nobody reviewed it, when it passed its checks.{retry} An error is a fault that is not the "
         f"model's, such as an outage, and counts neither way. {passages.concurrency_note(summary) or ''}"
     ).strip()
+    yield markdown_list(passages.failure_lines(summary))
 
 
 def _provider_charge(lane: LaneSummary) -> str:
@@ -91,6 +90,8 @@ def _costs(summary: Summary) -> Blocks:
     notes = []
     for name, lane in summary.lanes.items():
         notes += [f"Unknown for {name}: {part}." for part in lane.cost.missing]
+        if 0 < lane.reviewed < lane.scored:
+            notes.append(f"The cost of {name} holds the minutes for only {lane.reviewed:,} of {lane.scored:,} results.")
         if (estimate := lane.cost.plan_estimate_usd) is not None:
             notes.append(
                 f"{name} runs on a plan. At list prices its calls would cost {usd(estimate)}; no total has that."

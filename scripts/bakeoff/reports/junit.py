@@ -32,11 +32,11 @@ def _totals(name: str, cells: Cells) -> dict[str, str]:
 def _problem(result: CellResult, with_text: bool) -> tuple[str, str, str]:
     """Its type, its message and the details."""
     failure = result.run.failure
-    if failure is None or (is_scored(result) and result.human_accepted is False):
+    if failure is None:
         notes = "\n".join(mark.note for mark in result.final_marks if mark.note)
         return "review", "Rejected in review", notes if with_text else ""
     kind = f"{failure.layer}.{failure.detail}"
-    if failure.layer == "model" and not with_text:
+    if failure.layer in ("model", "checker") and not with_text:
         return kind, failure.detail, ""
     verdict = result.check.verdicts[-1] if result.check.verdicts and with_text else None
     outputs = [f"{c.name}: {c.output}" for c in verdict.results if c.outcome != "pass"] if verdict else []

@@ -1,4 +1,4 @@
-"""summary.md: short enough for a CI job's page or a comment on a pull request. It holds no prompt or answer."""
+"""summary.md: short enough for a CI job's page or a comment on a pull request."""
 
 from bakeoff.evidence.results import Results
 from bakeoff.reports import passages
@@ -33,7 +33,7 @@ def summary_markdown(results: Results, summary: Summary) -> str:
     if not passages.why_no_decisions(summary):
         for name, versus in summary.versus_baseline.items():
             lost = _lost_cases(results, summary, name)
-            reasons = [*versus.reasons, *([f"It did worse on {listed(lost, MOST_CASES)}."] if lost else [])]
+            reasons = [*passages.reasons(versus), *([f"It did worse on {listed(lost, MOST_CASES)}."] if lost else [])]
             blocks += [f"**{markdown(versus.headline)}** (`{versus.decision}`)", markdown_list(reasons)]
     if errors := passages.error_lines(summary):
         blocks += ["**Errors**", markdown_list(f"{line} {next_step or ''}" for line, next_step in errors)]

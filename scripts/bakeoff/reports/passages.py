@@ -1,8 +1,8 @@
 """Tables and lines that DECISION.md, the Markdown summary and the terminal have in common. All are plain text."""
 
 from bakeoff.reports.plain_text import one_line
-from bakeoff.scoring.summary import Agreement, ComparisonWarning, JudgeTally, LaneSummary, Summary
-from bakeoff.scoring.wording import counted, per_accepted, percent, seconds, usd
+from bakeoff.scoring.summary import Agreement, ComparisonWarning, JudgeTally, LaneSummary, Summary, Versus
+from bakeoff.scoring.wording import counted, listed, more_cases, per_accepted, percent, seconds, usd
 
 MESSAGE_CHARACTERS = 400
 LANE_HEADER = ("Lane", "Model", "Accepted", "First try", "Errors", "Reviewed", "Median time", "Cost per accepted")
@@ -15,6 +15,17 @@ NO_DECISION_MODES = {
 
 def why_no_decisions(summary: Summary) -> str | None:
     return NO_DECISION_MODES.get(summary.mode) or (None if summary.versus_baseline else NO_CANDIDATE)
+
+
+def reasons(versus: Versus) -> list[str]:
+    """Why a candidate got its decision, and what could still change it."""
+    settle = more_cases(versus.eventual) if versus.decision == "challenger" else None
+    lines = [*versus.reasons, *filter(None, [settle])]
+    for outcome, decisions in ("earned the work", ("specialist", "default")), ("should be kept out", ("keep_out",)):
+        types = [name for name, ruling in versus.by_task_type.items() if ruling.decision in decisions]
+        if types and versus.decision not in (*decisions, "no_decision"):
+            lines.append(f"Taking each task type alone, it {outcome} for: {listed(types)}.")
+    return lines
 
 
 def size(summary: Summary) -> str:
@@ -59,7 +70,7 @@ def concurrency_note(summary: Summary) -> str | None:
 
 
 def warning_line(warning: ComparisonWarning, with_quote: bool = True) -> str:
-    quote = warning.quote and with_quote and f'It reads: "{one_line(warning.quote)}"'
+    quote = f'It reads: "{one_line(warning.quote)}"' if warning.quote and with_quote else None
     return " ".join(filter(None, [warning.message, quote, warning.next_step]))
 
 
@@ -68,13 +79,24 @@ def error_lines(summary: Summary) -> list[tuple[str, str | None]]:
     return [
         (
             f"{name}: {counted(failure.count, f'{failure.layer} error')} ({failure.detail}): "
-            f"{one_line(failure.message, MESSAGE_CHARACTERS)}",
-            failure.next_step,
+            f"{one_line(failure.message, MESSAGE_CHARACTERS).rstrip('.')}.",
+            failure.next_step and f"Next: {failure.next_step}",
         )
         for name, lane in summary.lanes.items()
         for failure in lane.failures
         if failure.layer != "model" and failure.detail != "stopped_early"
     ]
+
+
+def failure_lines(summary: Summary) -> list[str]:
+    """For each lane whose own failures were not all wrong answers."""
+    lines = []
+    for name, lane in summary.lanes.items():
+        counts = {failure.detail: failure.count for failure in lane.failures if failure.layer == "model"}
+        if counts.keys() - {"wrong"}:
+            parts = (f"{count:,} {detail.replace('_', ' ')}" for detail, count in counts.items())
+            lines.append(f"Failures of {name}: {', '.join(parts)}.")
+    return lines
 
 
 def judge_line(judge: JudgeTally) -> str:

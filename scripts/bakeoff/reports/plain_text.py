@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # An underscore inside a word starts no emphasis, and a dollar before a digit ends no formula.
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&#]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]")
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&#]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)|:(?=//)|(?<=www)\.")
+_BLOCK_START = re.compile(r"^(\d*)([-+.)])(?=[- ]|$)")
 
 
 def printable(text: str) -> str:
@@ -18,7 +19,7 @@ def one_line(text: str, most: int | None = None) -> str:
 
 
 def markdown(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", one_line(text))
+    return _BLOCK_START.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", one_line(text)))
 
 
 def markdown_list(items: Iterable[str]) -> str:

@@ -4,21 +4,22 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterable
-from decimal import Decimal
 
 from bakeoff.evidence.results import Results
+from bakeoff.reports.plain_text import one_line
 from bakeoff.scoring.cost import Ledger, tokens
 from bakeoff.scoring.summary import LaneSummary, Summary
-from bakeoff.scoring.tallies import Cells, failure_counts, grouped, timing
+from bakeoff.scoring.tallies import Cells, failure_counts, grouped, passed, timing
 
 Value = str | float | None
 
 
-def _cell(value: Value) -> str:
-    if isinstance(value, str):
-        # A spreadsheet would run it as a formula; the apostrophe makes it text.
-        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
-    return "" if value is None else f"{Decimal(f'{value:.12g}'):f}"
+def _cell(value: Value) -> Value:
+    if not isinstance(value, str):
+        return value
+    text = one_line(value)
+    # A spreadsheet would run it as a formula; the apostrophe makes it text.
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text
 
 
 def _rounded(value: float | None, digits: int) -> float | None:
@@ -32,8 +33,11 @@ def _distinct(values: Iterable[str | None]) -> str:
 def _failures(cells: Cells) -> str:
     found = [f"{failure.layer}: {failure.detail} ({failure.count})" for failure in failure_counts(cells)]
     rejected = [result for result in cells if result.human_accepted is False]
-    marked = Counter(_distinct(mark.failure_type for mark in result.final_marks) or "rejected" for result in rejected)
-    return " | ".join([*found, *(f"review: {name} ({count})" for name, count in marked.most_common())])
+    marked = Counter(
+        _distinct(mark.failure_type for mark in result.final_marks) or "rejected" * passed(result)
+        for result in rejected
+    )
+    return " | ".join([*found, *(f"review: {name} ({count})" for name, count in marked.most_common() if name)])
 
 
 def _row(kind: str, cells: Cells, ledger: Ledger, lane: LaneSummary) -> dict[str, Value]:
@@ -81,8 +85,8 @@ def score_sheet(results: Results, summary: Summary) -> str:
         by_kind = grouped(cells, lambda result: result.cell.case.kind)
         rows += [_row(kind, by_kind[kind], ledger, lane) for kind in lane.by_kind]
     sheet = io.StringIO()
-    writer = csv.writer(sheet)
-    writer.writerow(rows[0])
-    writer.writerows(map(_cell, row.values()) for row in rows)
+    csv.writer(sheet).writerow(rows[0])
+    # All text is quoted, since a spreadsheet may also split at a semicolon.
+    csv.writer(sheet, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row.values()) for row in rows)
     # Without the mark Excel misreads UTF-8; with it, a plain CSV reader misreads the first column's name.
     return sheet.getvalue() if sheet.getvalue().isascii() else f"\ufeff{sheet.getvalue()}"

@@ -51,18 +51,19 @@ def _lane_table(summary: Summary) -> Table:
 
 
 def _print_labelled(console: Console, rows: list[tuple[Text, Text]]) -> None:
-    grid = Table.grid(padding=(0, 1))
-    grid.add_column(no_wrap=True)
-    grid.add_column(overflow="fold")
-    for row in rows:
-        grid.add_row(*row)
-    console.print(grid)
+    """With a hanging indent. A table would pad every line with spaces, which a CI log keeps."""
+    indent = max((len(label) for label, _ in rows), default=0) + 1
+    for label, text in rows:
+        for number, line in enumerate(text.wrap(console, max(20, console.width - indent))):
+            line.rstrip()
+            margin = label if number == 0 else Text()
+            console.print(Text.assemble(margin, " " * (indent - len(margin)), line))
 
 
 def _cautions(summary: Summary) -> list[tuple[Text, Text]]:
     rows = []
     for line, next_step in passages.error_lines(summary):
-        rows.append((Text("error", "bold red"), _two_lines(line, f"Next: {next_step}" if next_step else "")))
+        rows.append((Text("error", "bold red"), _two_lines(line, next_step or "")))
     # The gravest come last, where the eye is when a run ends.
     for warning in sorted(summary.warnings, key=lambda warning: -list(LEVEL_STYLES).index(warning.level)):
         if warning.kind != "errors":
@@ -78,8 +79,10 @@ def print_summary(summary: Summary, console: Console) -> None:
         console.print(_text(summary.note, "dim"))
     console.print()
     console.print(_lane_table(summary))
-    footnotes = [passages.concurrency_note(summary), summary.judge and passages.judge_line(summary.judge)]
-    for line in filter(None, [*footnotes, *map(passages.agreement_line, summary.agreements)]):
+    footnotes = [passages.concurrency_note(summary), passages.judge_line(summary.judge) if summary.judge else None]
+    for line in filter(
+        None, [*passages.failure_lines(summary), *footnotes, *map(passages.agreement_line, summary.agreements)]
+    ):
         console.print(_text(line, "dim"))
     if cautions := _cautions(summary):
         console.print()
@@ -89,6 +92,5 @@ def print_summary(summary: Summary, console: Console) -> None:
     for name, versus in summary.versus_baseline.items():
         console.print()
         console.print(_text(f"{versus.headline} ({versus.decision})", DECISION_STYLES[versus.decision]))
-        settle = wording.more_cases(versus.eventual) if versus.decision == "challenger" else None
-        lines = filter(None, [*versus.reasons, settle, wording.break_even(versus.cost, name, summary.baseline)])
+        lines = filter(None, [*passages.reasons(versus), wording.break_even(versus.cost, name, summary.baseline)])
         _print_labelled(console, [(Text(" -"), _text(line)) for line in lines])

@@ -142,7 +142,7 @@ class Ledger:
         if lane.harness == "local":
             known = lane.costs.tools_usd is not None or lane.costs.machine_usd_per_hour is not None
             return [] if known else [f"the hardware (set {where}.costs.machine_usd_per_hour)"]
-        if lane.plan:
+        if lane.plan or lane.sign_in:
             return [f"this job's share of the plan (set {where}.costs.plan_share_usd)"]
         cure = f"{where}.costs.invoice_usd" if lane.harness == "recorded" else f"{where}.price or costs.invoice_usd"
         return [f"the provider's charge{'' if count == served else f' for {count} of {served} results'} (set {cure})"]
@@ -215,18 +215,20 @@ def _ratio_rows(candidate: Side, baseline: Side) -> list[tuple[float, float, flo
 def compare_costs(candidate: Side, baseline: Side, shared_cases: int) -> CostComparison:
     ours, theirs = candidate.ledger.spending(candidate.cells), baseline.ledger.spending(baseline.cells)
     ratio = interval = break_even = cheaper_below = None
+    review_gap = reviewed_share(baseline.cells) - reviewed_share(candidate.cells)
+    lopsided = abs(review_gap) > UNEVEN_REVIEW and (ours.hours or theirs.hours)
     if ours.accepted and theirs.accepted and not ours.gaps and not theirs.gaps:
         saved_money = theirs.money / theirs.accepted - ours.money / ours.accepted
         extra_hours = round(ours.hours / ours.accepted - theirs.hours / theirs.accepted, 12)
         if saved_money * extra_hours > 0:
             break_even = saved_money / extra_hours
             cheaper_below = (candidate if saved_money > 0 else baseline).lane.name
-        if ours.exact and theirs.exact and ours.total and theirs.total:
+        if ours.exact and theirs.exact and ours.total and theirs.total and not lopsided:
             ratio = (ours.total / ours.accepted) / (theirs.total / theirs.accepted)
             if shared_cases >= CASES_FOR_RATIO_INTERVAL and (found := cost_ratio(_ratio_rows(candidate, baseline))):
                 interval = found[1]
     return CostComparison(
-        cheaper=_cheaper(ours, theirs, reviewed_share(baseline.cells) - reviewed_share(candidate.cells)),
+        cheaper=_cheaper(ours, theirs, review_gap),
         ratio=ratio,
         interval=interval,
         break_even_hourly_usd=break_even,

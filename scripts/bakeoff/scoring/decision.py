@@ -77,13 +77,15 @@ class Contest:
         if not found.cases:
             return "The two lanes have no scored case in common."
         verdict = {
-            "better": "It is better",
-            "within_margin": f"It is good enough, less than {points(self.comparison.margin)} behind at worst",
-            "worse": "It is worse",
-            "undecided": "It is too close to call",
+            "better": "is better",
+            "within_margin": f"is good enough (at worst, less than {points(self.comparison.margin)} behind)",
+            "worse": "is worse",
+            "undecided": f"and {self.baseline.lane.name} are too close to call",
         }[found.verdict]
         rates = f"{percent(found.candidate_rate)} accepted against {percent(found.baseline_rate)}"
-        return f"{verdict}: {rates}{when}, on {counted(found.cases, 'case')}."
+        some = found.cases < len({result.run.case for result in self.candidate.cells})
+        cases = f"the {counted(found.cases, 'case')} that both answered" if some else counted(found.cases, "case")
+        return f"{self.candidate.lane.name} {verdict}{when}: {rates}, on {cases}."
 
     def _trust(self) -> Iterator[Finding]:
         both = {side.lane.name: self.lanes[side.lane.name] for side in (self.candidate, self.baseline)}
@@ -129,9 +131,11 @@ class Contest:
         failed = [case for case, (met, total) in ours.items() if met < total and case in always]
         detail = "No critical case was scored."
         if failed:
-            detail = f"It failed critical work that {self.baseline.lane.name} always got right: {listed(failed)}."
+            detail = (
+                f"{lane.name} failed critical work that {self.baseline.lane.name} always got right: {listed(failed)}."
+            )
         elif ours:
-            detail = f"It failed no critical case that {self.baseline.lane.name} always got right."
+            detail = f"{lane.name} failed no critical case that {self.baseline.lane.name} always got right."
         yield "critical_cases", "No critical case lost", not failed, detail
 
         reviewed = [result for result in self.candidate.cells if result.marks]
@@ -141,7 +145,7 @@ class Contest:
             detail = f"Repairs took {repair:.3g} minutes per reviewed result; your limit is {limit:g}."
         yield "repair_minutes", "Repair time within your limit", limit is None or repair <= limit, detail
 
-        detail = f"Its data path is {'not ' * lane.data_path_acceptable}marked as unacceptable."
+        detail = f"The data path of {lane.name} is {'not ' * lane.data_path_acceptable}marked as unacceptable."
         yield "data_path_acceptable", "Data path not ruled out", lane.data_path_acceptable, detail
 
     def _merit(self) -> Iterator[Finding]:
@@ -160,24 +164,25 @@ class Contest:
             "mismatch": "Another model answered.",
             "unverified": "You vouch for which model answered; bakeoff could not confirm it."
             if vouched
-            else "Nothing confirms which model answered (if you know, set vouched: true on the lane).",
+            else f"Nothing confirms which model answered for {lane.name} (if you know, set vouched: true on the lane).",
         }[identity]
         yield "identity", "The model is confirmed", identity == "match" or vouched, detail
 
     def _cost_detail(self) -> str:
         ours, theirs = (side.ledger.cost(side.cells) for side in (self.candidate, self.baseline))
+        name = self.candidate.lane.name
         if not any(map(accepted, self.candidate.cells)):
-            return "None of its results was accepted."
+            return f"No result of {name} was accepted."
         amounts = f"{per_accepted(ours)} against {per_accepted(theirs)}"
         if self._costs.cheaper is not None:
-            return f"It is {'' if self._costs.cheaper else 'not '}cheaper per accepted result: {amounts}."
+            return f"{name} is {'' if self._costs.cheaper else 'not '}cheaper per accepted result: {amounts}."
         if missing := dict.fromkeys(ours.missing + theirs.missing):
-            return f"It is not known to be cheaper. Missing: {'; '.join(missing)}."
-        return f"It looks cheaper ({amounts}) only because fewer of its results have been reviewed."
+            return f"{name} is not known to be cheaper. Missing: {'; '.join(missing)}."
+        return f"{name} looks cheaper ({amounts}) only because fewer of its results have been reviewed."
 
     def _readiness(self) -> Iterator[Finding]:
         lane, sides = self.candidate.lane, (self.candidate, self.baseline)
-        detail = self._standing(self._first_try, " on the first try")
+        detail = self._standing(self._first_try, " on first tries")
         yield "first_try", "Better or good enough on first tries", self._first_try.verdict in GOOD_ENOUGH, detail
 
         ours, theirs = ({r.run.case: r.cell.case.kind for r in side.cells if is_scored(r)} for side in sides)

@@ -64,13 +64,12 @@ def narrow_sentence(comparison: Comparison, lane: Lane, summary: LaneSummary, de
     )
 
 
-def voided_by(lane: Lane, summary: LaneSummary) -> tuple[str, ...]:
-    changes = [
+def voided_by(lane: Lane) -> tuple[str, ...]:
+    return (
         "the model, or a new version under the same name",
         "the harness or its version",
         "the hardware or quantization" if lane.harness == "local" else "the provider, serving host or plan",
         "the prompt, effort or other request settings",
         "the checks, or the kind of work that comes in",
-        f"the prices{' or the hourly rate' * bool(summary.reviewed)}",
-    ]
-    return (*changes, f"your rollback condition: {lane.rollback}") if lane.rollback else tuple(changes)
+        "the prices, or the cost of review and repair",
+    )

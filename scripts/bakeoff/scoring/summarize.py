@@ -52,7 +52,7 @@ def _versus(
         axes=axes(trails[name], trails[base], varies),
         headline=HEADLINES[ruling.decision].format(candidate=name, baseline=base),
         sentence=narrow_sentence(comparison, lane, lanes[name], ruling.decision),
-        voided_by=voided_by(lane, lanes[name]),
+        voided_by=voided_by(lane),
         by_task_type={
             task_type: ruling
             if len(ours) == 1

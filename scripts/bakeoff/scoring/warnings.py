@@ -70,7 +70,7 @@ def _errors(name: str, trail: Trail) -> Warnings:
         yield _warn("held_retries", "warning", [name], message, held[0].next_step or "Run again.")
     if stopped:
         message = (
-            f"{name} was clearly worse, so its last {counted(stopped, 'result')} were not bought. "
+            f"{name} was clearly worse, so it was stopped with {counted(stopped, 'result')} to go. "
             "A run that stops when it looks bad overstates the gap: take the ranges as rough."
         )
         yield _warn("early_stop", "warning", [name], message, "To finish the lane, set early_stopping: false.")

@@ -47,10 +47,10 @@ def rate_range(rate: Rate) -> str:
 
 
 def usd(amount: float | None) -> str:
-    """Cents, or three significant digits where cents would hide the amount."""
+    """Cents, or three significant digits below ten cents."""
     if amount is None:
         return "unknown"
-    decimals = 2 if amount == 0 else max(2, 2 - math.floor(math.log10(amount)))
+    decimals = 2 - math.floor(math.log10(amount)) if 0 < amount < 0.1 else 2
     whole, fraction = f"{amount:,.{decimals}f}".split(".")
     return f"${whole}.{fraction.rstrip('0'):0<2}"
 
@@ -68,25 +68,25 @@ def per_accepted(cost: Cost) -> str:
 
 
 def _gap(share: float) -> str:
-    return "no different" if _hundredths(abs(share)) == "0" else f"{points(share)} {'ahead' if share > 0 else 'behind'}"
+    return "level" if _hundredths(abs(share)) == "0" else f"{points(share)} {'ahead' if share > 0 else 'behind'}"
 
 
 def plain_difference(found: Difference, candidate: str, baseline: str, margin: float) -> str:
     if found.interval is None:
         return f"{candidate} and {baseline} have no scored case in common."
     low, high = found.interval
-    allowed = f"the {points(margin)} you allow"
+    allowed = f"the {points(margin)} that you allow"
     conclusion = {
-        "better": "Even the low end is ahead, so it is better.",
-        "within_margin": f"Even the low end is within {allowed}, so it is good enough.",
-        "worse": f"Even the high end is behind, and the low end is beyond {allowed}, so it is worse.",
-        "undecided": f"The low end is beyond {allowed} but the high end is not behind, so it is too close to call.",
+        "better": "Even at worst it is ahead, so it is better.",
+        "within_margin": f"Even at worst it is behind by less than {allowed}, so it is good enough.",
+        "worse": f"Even at best it is behind, and it may be behind by more than {allowed}, so it is worse.",
+        "undecided": f"It may be as good, or behind by more than {allowed}, so it is too close to call.",
     }
     return (
         f"On {counted(found.cases, 'case')}, {percent(found.candidate_rate)} of the results of {candidate} were "
-        f"accepted, against {percent(found.baseline_rate)} for {baseline}. Other cases would give other figures: over "
-        f"all work of this kind, {candidate} could be anywhere from {_gap(low)} to {_gap(high)}. "
-        f"{conclusion[found.verdict]}"
+        f"accepted, against {percent(found.baseline_rate)} for {baseline}. Some of that is the luck of which cases "
+        f"were picked. Over all work like this, {candidate} is probably between {_gap(low)} and {_gap(high)} "
+        f"(a point is one result in a hundred). {conclusion[found.verdict]}"
     )
 
 

@@ -1,0 +1,74 @@
+"""bakeoff gate"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bakeoff.errors import UserError
+
+if TYPE_CHECKING:
+    from bakeoff.scoring.summary import Summary
+
+
+def _read_summary(path: Path) -> "Summary":
+    import msgspec
+
+    from bakeoff.scoring.summary import Summary
+
+    path = path / "summary.json" if path.is_dir() else path
+    try:
+        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Summary)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}. bakeoff run writes results/<name>/summary.json.") from error
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise UserError(f"{path}: this is not a summary.json ({error}). bakeoff report writes it again.") from error
+
+
+def gate(
+    summary: Annotated[Path, typer.Argument(help="A summary.json, or its folder.")],
+    lane: Annotated[list[str] | None, typer.Option(help="Hold only this lane to the gate. May be repeated.")] = None,
+    require: Annotated[
+        str, typer.Option(help="The lowest decision that passes: challenger, specialist, default, or any.")
+    ] = "challenger",
+    min_accepted: Annotated[
+        float | None, typer.Option(min=0, max=1, help="The lowest share of accepted results, such as 0.9.")
+    ] = None,
+    previous: Annotated[Path | None, typer.Option(help="An earlier summary.json to compare each lane with.")] = None,
+    max_drop: Annotated[
+        float | None, typer.Option(min=0, max=1, help="How far a share may fall from --previous. Default: the margin.")
+    ] = None,
+    max_errors: Annotated[int, typer.Option(min=0, help="How many errors a lane may have.")] = 0,
+) -> None:
+    """Exit 1 if a lane has regressed, for CI."""
+    from bakeoff.comparison.text import suggestion
+    from bakeoff.reports.plain_text import one_line
+    from bakeoff.scoring.regressions import DECISIONS, Demands, shortfalls
+    from bakeoff.scoring.wording import percent
+
+    decisions = {name: name for name in DECISIONS[2:]} | {"any": None}
+    if require not in decisions:
+        raise UserError(f'--require: "{require}" is not one of {", ".join(decisions)}.')
+    if max_drop is not None and previous is None:
+        raise UserError("--max-drop needs --previous, the summary.json to measure the drop from.")
+    found = _read_summary(summary)
+    for name in lane or []:
+        if name not in found.lanes:
+            raise UserError(f'--lane: {summary} has no lane "{name}"{suggestion(name, list(found.lanes))}')
+    names = lane or list(found.lanes)
+    demands = Demands(
+        decision=decisions[require],
+        min_accepted=min_accepted,
+        max_errors=max_errors,
+        previous=_read_summary(previous) if previous else None,
+        max_drop=found.margin if max_drop is None else max_drop,
+    )
+    if not (previous or min_accepted is not None or (demands.decision and found.versus_baseline.keys() & names)):
+        raise UserError(f"{summary}: there is nothing to hold a lane against. Add --min-accepted or --previous.")
+    missed = {name: list(shortfalls(found, name, demands)) for name in names}
+    for name, reasons in missed.items():
+        passing = [f"ok {name}: {percent(found.lanes[name].eventual.rate)} accepted"]
+        for line in [f"FAIL {name}: {reason}" for reason in reasons] or passing:
+            print(one_line(line))
+    if any(missed.values()):
+        raise typer.Exit(1)
