@@ -35,12 +35,13 @@ class Snapshot:
 def _progress_lines(name: str, say: Say) -> Any:
     """Whole lines in place of a bar, so that they read as well in a log as above the pipeline's own bar."""
 
-    class Lines(tqdm):  # type: ignore[misc]
+    class Lines(tqdm):
         said_at = -float("inf")
         said_tenths = -1
 
         def __init__(self, **options: Any) -> None:
-            super().__init__(**{**options, "leave": False, "disable": False, "position": 0})
+            options |= {"leave": False, "disable": False, "position": 0}
+            super().__init__(**options)  # type: ignore[no-untyped-call]
 
         def display(self, *_: Any, **__: Any) -> None:
             if (self.total or 0) < _QUIET_BELOW_BYTES:
