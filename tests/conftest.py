@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from support.browser import chromium, page  # noqa: F401  (fixtures)
 from support.project import Project
 from support.provider import Provider
 
