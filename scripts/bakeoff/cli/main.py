@@ -9,6 +9,7 @@ from bakeoff import __version__
 from bakeoff.cli.gate import gate
 from bakeoff.cli.init import init
 from bakeoff.cli.lint import lint
+from bakeoff.cli.plan import plan
 from bakeoff.cli.prove import prove
 from bakeoff.cli.report import report
 from bakeoff.cli.run import run
@@ -24,6 +25,7 @@ app = typer.Typer(
 app.command()(init)
 app.command()(lint)
 app.command()(prove)
+app.command()(plan)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
 app.command()(report)
 app.command()(gate)

@@ -94,7 +94,7 @@ def _inside(name: str, where: str) -> str:
 
 
 def _check(spec: dict[str, Any], folder: Path, where: str) -> Check:
-    fields = {key: tuple(value) if key in ("run", "ignore") else value for key, value in spec.items()}
+    fields: dict[str, Any] = {key: tuple(value) if key in ("run", "ignore") else value for key, value in spec.items()}
     if not isinstance(spec.get("expected", ""), str):
         if spec["kind"] != "json":
             raise UserError(f"{where}: expected must be text. Put it in quotes, or write one check for each value.")

@@ -26,17 +26,14 @@ class Supervisor:
         self._ending = threading.Lock()
         comparison, survey = build.comparison, build.survey
         if not on_cluster:
-            # Snakemake would wait for every thread. Nothing is gained by that: each file is written whole or not at all.
+            # Snakemake would wait for every thread. That gains nothing: each file is written whole or not at all.
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:
                     signal.signal(number, self._interrupt)
             shutil.rmtree(comparison.folder / "running", ignore_errors=True)
         todo = [cell for cell in comparison.cells if "run" in survey.stale.get(cell.path, ())]
         stored = sum(bool(run.attempts) and run.evidence != "failed" for run in survey.runs.values())
-        shape = f"{len(comparison.cases)} × {len(comparison.lanes)} × {comparison.repeats}"
-        say(
-            f"{comparison.name}: {len(comparison.cells)} cells ({shape} cases, lanes, repeats), {stored} answered before"
-        )
+        say(f"{comparison.name}: {stored} of {len(comparison.cells)} cells are answered in the evidence already.")
         say_warnings(build.machine_findings)
         self._progress = RunProgress(() if on_cluster else todo)
         build.session.on_run = self._progress.note

@@ -1,6 +1,7 @@
 """Lint and proofs as the gate before any call."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 
 import msgspec
 
@@ -15,16 +16,17 @@ from bakeoff.preflight.proofs import proofs_digest, prove
 
 FILE = "preflight.json"
 
+_CASE_PARTS = attrgetter(
+    "name", "prompt_digest", "inputs_digest", "checks_digest", "task_type", "kind", "critical", "verified", "feedback",
+    "unchecked", "rubric",
+)  # fmt: skip
+
 
 def preflight_digest(comparison: Comparison) -> str:
     """Changes with anything that the user wrote, and with bakeoff itself."""
     settings = {name: value for name, value in vars(comparison).items() if name in Comparison.__dataclass_fields__}
     del settings["cases"], settings["recorded"], settings["batch_above"], settings["batch_size"]
-    cases = [
-        [case.name, case.prompt_digest, case.inputs_digest, case.checks_digest, case.task_type, case.kind]
-        + [case.critical, case.verified, case.feedback, case.unchecked, case.rubric]
-        for case in comparison.cases
-    ]
+    cases = [_CASE_PARTS(case) for case in comparison.cases]
     return digest([code_digest(), repr(settings), cases, proofs_digest(comparison)])
 
 

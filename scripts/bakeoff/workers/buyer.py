@@ -131,7 +131,7 @@ class Buyer:
             self.redactor.record(replace(reply, requests=requests)),
             started_at,
             concurrency=self.allowance.concurrency,
-            feedback=retry and retry.feedback,
+            feedback=retry.feedback if retry else None,
         )
         attempt = replace(attempt, log=self._keep(log, shelf.folder / f"{attempt.id}.log"))
         shelf.append(series, attempt)

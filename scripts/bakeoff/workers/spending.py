@@ -69,7 +69,7 @@ def mismatch_failure(reason: str) -> Failure:
         layer="provider",
         detail="identity_mismatch",
         message=f"Another model answered: {reason}.",
-        next_step="If that is the same model, list the name under accept_models. If not, mend the route and change round.",
+        next_step="If it is the same model, add the name to accept_models. If not, mend the route and change round.",
     )
 
 

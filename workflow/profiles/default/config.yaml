@@ -8,3 +8,4 @@ rerun-triggers: [mtime]
 rerun-incomplete: true
 nolock: true
 keep-going: true
+quiet: [host]

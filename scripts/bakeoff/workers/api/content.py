@@ -33,7 +33,7 @@ class Turn:
     attachments: tuple[Attachment, ...] = ()
 
 
-def _media_type(file: InputFile) -> str | None:
+def media_type(file: InputFile) -> str | None:
     return _MEDIA_TYPES.get(file.path.suffix.lower())
 
 
@@ -43,12 +43,12 @@ def _quoted(file: InputFile, tag: str) -> str:
 
 def turns_for(case: Case, lane: Lane, retry: Retry | None = None) -> list[Turn]:
     turns = [Turn(message.role, message.content) for message in worded_messages(case, lane)]
-    texts = [_quoted(file, "file") for file in case.inputs if not _media_type(file)]
+    texts = [_quoted(file, "file") for file in case.inputs if not media_type(file)]
     texts += [_quoted(file, "skill") for file in lane.skills]
     attachments = tuple(
-        Attachment(file.name, media_type, base64.b64encode(file.path.read_bytes()).decode())
+        Attachment(file.name, kind, base64.b64encode(file.path.read_bytes()).decode())
         for file in case.inputs
-        if (media_type := _media_type(file))
+        if (kind := media_type(file))
     )
     last = max(n for n, turn in enumerate(turns) if turn.role == "user")
     turns[last] = Turn("user", "\n\n".join([turns[last].text, *texts]), attachments)
@@ -64,8 +64,8 @@ def why_not_sendable(case: Case, lane: Lane) -> str | None:
         return f"the case {case.name} is work on a repository, which takes an agent's harness"
     preset = PROVIDERS.get(lane.provider or "")
     for file in (*case.inputs, *lane.skills):
-        if media_type := _media_type(file):
-            takes_it = preset is None or (preset.takes_pdf if media_type == PDF else preset.takes_images)
+        if kind := media_type(file):
+            takes_it = preset is None or (preset.takes_pdf if kind == PDF else preset.takes_images)
             if not takes_it or not lane.attachments or lane.harness == "local" or file in lane.skills:
                 return f"it cannot take the attachment {file.name} of the case {case.name}. Give it as text instead"
             continue

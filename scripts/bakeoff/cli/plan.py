@@ -1,0 +1,23 @@
+"""bakeoff plan"""
+
+from bakeoff.cli.options import AsJson, ConfigFiles, Overrides, chosen_comparison
+
+
+def plan(files: ConfigFiles = None, overrides: Overrides = None, as_json: AsJson = False) -> None:
+    """Show what a run would reuse and buy, why, and for about how much. Calls no model."""
+    from bakeoff.evidence.files import encode
+    from bakeoff.pipeline.build import Build
+    from bakeoff.preflight.lint import lint
+    from bakeoff.preflight.plan import make_plan
+    from bakeoff.preflight.plan_text import plan_text
+    from bakeoff.terminal import harmless, say
+
+    build = Build(chosen_comparison(files, overrides))
+    findings = lint(build.comparison)
+    errors = [finding for finding in findings if finding.level == "error"]
+    # The plan shows requests, and lint may just have found a key in one.
+    made = make_plan(build.session, build.survey, show_requests=not errors)
+    print(encode(made).decode().rstrip() if as_json else harmless(plan_text(made)), flush=True)
+    for finding in [*findings, *build.machine_findings]:
+        lead = "A run would stop at" if finding.level == "error" else "Warning"
+        say(f"{lead}: {finding.where}: {finding.message}")

@@ -1,0 +1,178 @@
+"""What a run would buy, why, and for about how much. It reads the store and calls nobody."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+
+from bakeoff.comparison.model import Cell, Lane
+from bakeoff.evidence.attempts import FIRST_TRY
+from bakeoff.evidence.pricing import charge_of, estimate
+from bakeoff.evidence.records import FORMAT, Attempt, Record, Usage
+from bakeoff.evidence.redaction import Redactor
+from bakeoff.evidence.results import RunRecord
+from bakeoff.scoring.statistics import smallest_margin
+from bakeoff.steps.session import Session
+from bakeoff.steps.survey import Survey
+from bakeoff.workers.api.content import media_type
+from bakeoff.workers.registry import worker_for
+
+_CHARACTERS_PER_TOKEN = 4
+_ATTACHMENT_CHARACTERS = 8000  # an image or a short PDF costs far fewer tokens than its bytes suggest
+_GUESSED_OUTPUT_TOKENS = 500
+_GUESSED_AGENT_TOKENS = 100_000  # an agent's own prompt and tools come to some 20,000, and it sends them every turn
+
+
+class LanePlan(Record, frozen=True, kw_only=True):
+    request: str  # for the first case that is to be bought
+    reused: int
+    calls: int  # first tries
+    retries: int  # those that are known to be needed already
+    why: dict[str, int]
+    estimated_usd: float | None
+    basis: str
+
+
+class Plan(Record, frozen=True, kw_only=True):
+    schema_version: int = FORMAT
+    name: str
+    cells: int
+    reused: int
+    calls: int  # first tries
+    retries: int
+    judge_calls: int
+    estimated_usd: float | None  # null when any lane's is unknown
+    judge_estimated_usd: float | None  # part of estimated_usd
+    budget_usd: float | None
+    cases: int
+    margin: float
+    smallest_margin: float
+    lanes: dict[str, LanePlan]
+
+
+def make_plan(session: Session, survey: Survey, *, show_requests: bool = True) -> Plan:
+    comparison = session.comparison
+    lanes = {lane.name: _lane_plan(lane, session, survey, show_requests) for lane in comparison.lanes}
+    judge_calls, judge_usd = _judge_plan(session, survey)
+    estimates = [judge_usd, *(lane.estimated_usd for lane in lanes.values())]
+    return Plan(
+        name=comparison.name,
+        cells=len(comparison.cells),
+        reused=sum(lane.reused for lane in lanes.values()),
+        calls=sum(lane.calls for lane in lanes.values()),
+        retries=sum(lane.retries for lane in lanes.values()),
+        judge_calls=judge_calls,
+        estimated_usd=None if None in estimates else round(sum(filter(None, estimates)), 8),
+        judge_estimated_usd=judge_usd,
+        budget_usd=comparison.budget_usd,
+        cases=len(comparison.cases),
+        margin=comparison.margin,
+        smallest_margin=smallest_margin(len(comparison.cases)),
+        lanes=lanes,
+    )
+
+
+def _judge_plan(session: Session, survey: Survey) -> tuple[int, float | None]:
+    return 0, 0
+
+
+def _lane_plan(lane: Lane, session: Session, survey: Survey, show_request: bool) -> LanePlan:
+    comparison = session.comparison
+    stopped = session.early_stop.hold(lane) is not None
+    needs = [(cell, call) for cell, call in survey.calls if cell.lane is lane and lane.harness != "recorded"]
+    first = [cell for cell, call in needs if call.series == FIRST_TRY and not stopped]
+    retries = [cell for cell, call in needs if call.series != FIRST_TRY]
+    former = {cell.path: run for cell in first if (run := session.files.find(cell, RunRecord)) and run.attempts}
+    answered = survey.attempts_of(lane)
+    known_cases = {attempt.case for attempt in answered}
+    why = Counter(_why(cell, survey.runs[cell.path], former.get(cell.path), known_cases, session) for cell in first)
+    if retries:
+        why["a retry, since the first try fails today's check"] = len(retries)
+    runs = [run for run in survey.runs.values() if run.lane == lane.name and run.evidence not in ("blocked", "failed")]
+    usd, basis = _estimate(lane, [*first, *retries], runs, list(former.values()))
+    case = first[0].case if first else comparison.cases[0]
+    request = worker_for(lane, comparison).describe(case) if show_request else "(not shown while lint finds errors)"
+    return LanePlan(
+        request=Redactor.for_lanes([lane]).text(request),
+        reused=len(runs),
+        calls=len(first),
+        retries=len(retries),
+        why=dict(why.most_common()),
+        estimated_usd=usd,
+        basis=basis,
+    )
+
+
+def _why(cell: Cell, run: RunRecord, former: RunRecord | None, known_cases: set[str], session: Session) -> str:
+    """`former` is what the last run of this comparison wrote for the cell."""
+    if run.failure and run.attempts:
+        return f"the last try ended in an error ({run.failure.layer}: {run.failure.detail})"
+    if former is None and cell.repeat > 1:
+        first_repeat = session.files.find(Cell(cell.case, cell.lane, 1), RunRecord)
+        former = first_repeat if first_repeat and first_repeat.attempts else None
+    changes = _changes(former.attempts[0], cell) if former else []
+    if changes:
+        return "; ".join(changes)
+    if former and former.key == cell.key and former.attempts[0].timeout_s != cell.lane.timeout_s:
+        return _change("timeout_s", former.attempts[0].timeout_s, cell.lane.timeout_s)
+    if cell.case.name in known_cases:
+        return "a new repeat"
+    return "a case that this lane has not answered" if known_cases else "this lane has no answers yet"
+
+
+def _changes(earlier: Attempt, cell: Cell) -> list[str]:
+    before, after = earlier.settings | {"round": earlier.round}, cell.lane.settings | {"round": cell.round}
+    changes = [
+        _change(key, before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)
+    ]
+    if earlier.prompt_digest != cell.case.prompt_digest:
+        changes.append("the prompt changed")
+    if earlier.inputs_digest != cell.case.inputs_digest:
+        changes.append("an input changed")
+    return changes
+
+
+def _change(setting: str, before: object, after: object) -> str:
+    texts = [
+        "none" if v is None else v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in (before, after)
+    ]
+    return f"{setting}: {' → '.join(texts)}" if max(map(len, texts)) <= 60 else f"{setting} changed"
+
+
+def _estimate(
+    lane: Lane, cells: Sequence[Cell], own: Sequence[RunRecord], former: Sequence[RunRecord]
+) -> tuple[float | None, str]:
+    if not cells:
+        return 0, "nothing to buy"
+    if lane.harness == "local" or lane.sign_in:
+        return 0, "it runs on this machine" if lane.harness == "local" else "the plan covers it"
+    same_model = [run for run in former if run.attempts[0].settings["model"] == lane.model]
+    for runs, basis in ((own, "this lane's earlier attempts"), (same_model, "earlier attempts of this model")):
+        repriced = [_repriced(run, lane) for run in runs]
+        if known := [usd for usd in repriced if usd is not None]:
+            return round(fmean(known) * len(cells), 8), f"from {basis}, retries included"
+    sizes = [(run.charge.input_tokens, run.charge.output_tokens or 0) for run in former if run.charge.input_tokens]
+    if sizes:
+        usage = Usage(input_tokens=round(fmean(s[0] for s in sizes)), output_tokens=round(fmean(s[1] for s in sizes)))
+        basis = "from the tokens of earlier attempts by another model"
+    else:
+        usage = _guessed_usage(lane, cells)
+        basis = f"a guess: {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out for each call, and no retry"
+    each = estimate(lane, usage)
+    return (None, "no price is known; give the lane a price") if each is None else (round(each * len(cells), 8), basis)
+
+
+def _repriced(run: RunRecord, lane: Lane) -> float | None:
+    return charge_of((request for attempt in run.attempts for request in attempt.reply.requests), lane).usd
+
+
+def _guessed_usage(lane: Lane, cells: Sequence[Cell]) -> Usage:
+    def tokens(cell: Cell) -> float:
+        files = sum(_ATTACHMENT_CHARACTERS if media_type(f) else f.path.stat().st_size for f in cell.case.inputs)
+        return (len(cell.case.prompt) + len(lane.system or "") + files) / _CHARACTERS_PER_TOKEN
+
+    is_cli = lane.is_agent and lane.harness != "command"
+    return Usage(
+        input_tokens=round(fmean(map(tokens, cells))) + 10 + (_GUESSED_AGENT_TOKENS if is_cli else 0),
+        output_tokens=min(lane.max_tokens or 10**9, _GUESSED_OUTPUT_TOKENS * (5 if is_cli else 1)),
+    )

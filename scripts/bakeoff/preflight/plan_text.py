@@ -1,0 +1,45 @@
+"""The plan in words."""
+
+import textwrap
+
+from bakeoff.preflight.plan import LanePlan, Plan
+from bakeoff.scoring.wording import counted, points, usd
+
+_REQUEST_CHARACTERS = 700
+
+
+def plan_text(plan: Plan) -> str:
+    parts = [_lane(name, lane) for name, lane in plan.lanes.items()]
+    if plan.judge_calls:
+        parts.append(f"judge: up to {counted(plan.judge_calls, 'call')}, cost {_about(plan.judge_estimated_usd)}")
+    lines = [
+        f"{plan.name}: {counted(plan.cells, 'cell')}, {plan.reused:,} reused. "
+        f"To buy: {_purchases(plan.calls, plan.retries)}. Estimated cost: {_about(plan.estimated_usd)}."
+    ]
+    if plan.budget_usd is not None and (plan.estimated_usd or 0) > plan.budget_usd:
+        lines.append(f"That is more than the budget of {usd(plan.budget_usd)}, so it will take more than one run.")
+    margin = f"The smallest margin that {counted(plan.cases, 'case')} could show is {points(plan.smallest_margin)}"
+    if plan.smallest_margin > plan.margin:
+        margin += f". Yours is {points(plan.margin)}, so two lanes that do equally well will come out undecided"
+    return "\n\n".join([*parts, "\n".join([*lines, f"{margin}."])])
+
+
+def _purchases(calls: int, retries: int) -> str:
+    first = counted(calls, "first try", "first tries")
+    return f"{first} and {counted(retries, 'retry', 'retries')}" if retries else first
+
+
+def _about(amount: float | None) -> str:
+    return "unknown" if amount is None else f"about {usd(amount)}" if amount else "none"
+
+
+def _lane(name: str, lane: LanePlan) -> str:
+    request = lane.request
+    if len(request) > _REQUEST_CHARACTERS:
+        half = _REQUEST_CHARACTERS // 2
+        request = f"{request[:half]} [... --json has all of it ...] {request[-half:]}"
+    lines = [f"{name}: {lane.reused:,} reused, {_purchases(lane.calls, lane.retries)} to buy"]
+    lines += [f"  {count:,} × {reason}" for reason, count in lane.why.items()]
+    if lane.why:
+        lines.append(f"  cost: {_about(lane.estimated_usd)} ({lane.basis})")
+    return "\n".join([*lines, textwrap.indent(request, "  | ")])

@@ -1,0 +1,33 @@
+"""The JSON Schemas of all records, made from their types. `python -m bakeoff.reports.schemas` writes them again."""
+
+from pkgutil import resolve_name
+
+import msgspec
+
+from bakeoff.evidence.files import encode
+from bakeoff.installation import SCHEMAS
+
+RECORDS = {
+    "run": "bakeoff.evidence.results:RunRecord",
+    "check": "bakeoff.evidence.results:CheckRecord",
+    "receipt": "bakeoff.evidence.results:ReceiptRecord",
+    "judge": "bakeoff.evidence.results:JudgeRecord",
+    "preflight": "bakeoff.evidence.results:Preflight",
+    "summary": "bakeoff.scoring.summary:Summary",
+    "cells": "bakeoff.reports.cell_rows:CellRow",
+    "plan": "bakeoff.preflight.plan:Plan",
+    "attempt": "bakeoff.evidence.records:Attempt",
+    "verdict": "bakeoff.evidence.records:Verdict",
+    "marks": "bakeoff.evidence.records:Marks",
+    "version": "bakeoff.evidence.records:FrozenVersion",
+}
+
+
+def schema_of(name: str) -> bytes:
+    schema = msgspec.json.schema(resolve_name(RECORDS[name]))
+    return encode({"$schema": "https://json-schema.org/draft/2020-12/schema", **schema})
+
+
+if __name__ == "__main__":
+    for record in RECORDS:
+        (SCHEMAS / f"{record}.schema.json").write_bytes(schema_of(record))
