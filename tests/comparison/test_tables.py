@@ -87,6 +87,11 @@ def test_whatever_the_csv_module_writes_is_read_back(tmp_path):
         assert values(tmp_path / "rows.csv") == [dict(zip(names, row, strict=True)) for row in rows]
 
 
+def test_a_table_inside_a_cell_is_not_taken_for_the_header(saved):
+    cell = "Query this:\n| id | name | age |\nid;name;age"
+    assert values(saved(f'ID\nid,q\n1,"{cell}"\n')) == [{"id": "1", "q": cell}]
+
+
 def test_rows_know_their_line_and_short_ones_are_filled(saved):
     rows = read_table(saved('Title\n\nid,a,b\n1,"x\ny"\n\n2,z\n'), ["id"])
     assert [(row.line, row.values["b"]) for row in rows] == [(4, ""), (7, "")]

@@ -89,7 +89,8 @@ def weaknesses(schema: Json) -> list[str]:
             except Unresolvable:
                 raise _unresolvable(part["$ref"]) from None
         for word in part:
-            if word not in keywords and word not in _OTHER_KEYWORDS and (hint := suggestion(word, keywords)):
+            is_meant = word in keywords or word in _OTHER_KEYWORDS or word.startswith("x-")
+            if not is_meant and (hint := suggestion(word, keywords)):
                 found.append(f"the schema's {shown(word)} is no keyword, so it checks nothing{hint}.")
         if "format" in part and part["format"] not in _FORMATS.checkers:
             known = ", ".join(sorted(_FORMATS.checkers))

@@ -12,7 +12,7 @@ from bakeoff.evidence.records import CheckResult
 
 _CURRENCY = "$€£¥₹"
 _NUMBER = re.compile(
-    rf"""(?P<minus>(?<![\w)%-])[-−–](?:\\?[{_CURRENCY}]\ ?)?)?        # not the dash of 10-5 or A-5
+    rf"""(?P<minus>(?<![\w)%-])[-−–－](?:\\?[{_CURRENCY}]\ ?)?)?        # not the dash of 10-5 or A-5
     (?P<digits>(?:\d++|(?<![\w.])\.\d++)(?:[.,]\d++|['’\u00a0\u2009\u202f]\d{{3}}(?!\d))*+)
     (?:(?P<exponent>[eE][-+]?\d{{1,4}})(?!\w)|/(?P<divisor>[1-9]\d*+)(?![.,]\d))?""",
     re.VERBOSE,

@@ -35,8 +35,8 @@ def text_for(check: Check, work: Work, case: Case) -> str:
 
 
 def comparable(text: str, check: Check) -> str:
-    """An accented letter is the same whether it is stored as one character or two."""
-    text = text.replace("\r\n", "\n")
+    """Without differences that nobody can see: line ends, no-break spaces, and accents stored apart."""
+    text = text.replace("\r\n", "\n").replace("\u00a0", " ").replace("\u202f", " ")
     return unicodedata.normalize("NFC", text.casefold() if check.ignore_case else text)
 
 

@@ -10,6 +10,8 @@ from bakeoff.comparison.tables import Row, read_table
 from bakeoff.comparison.text import shown, suggestion
 from bakeoff.errors import UserError
 
+_MEASURES = ("duration_s", "input_tokens", "output_tokens", "cost_usd")
+
 
 def load_recorded(
     lanes: Sequence[Lane], cases: Sequence[Case], project: Path
@@ -24,7 +26,7 @@ def load_recorded(
             continue
         where = shown(lane.answers, project)
         if lane.answers not in tables:
-            tables[lane.answers] = read_table(lane.answers, required=["id", "model", "answer"], where=where)
+            tables[lane.answers] = read_table(lane.answers, ["id", "model", "answer"], where, optional=_MEASURES)
         rows = [row for row in tables[lane.answers] if row.values.get("model", "").strip() == lane.model]
         if not rows:
             models = {row.values.get("model", "").strip() for row in tables[lane.answers]}

@@ -19,7 +19,7 @@ _YES, _NO = ("true", "yes", "y", "x", "1"), ("false", "no", "n", "0")
 
 def cases_of_table(template: Case, table: Path, project: Path) -> list[Case]:
     where = shown(table, project)
-    rows = read_table(table, required=["id"], where=where)
+    rows = read_table(table, required=["id"], where=where, optional=["task_type"])
     if not rows:
         raise UserError(f"{where}: the table has no rows")
     _refuse_shell_placeholders(template, shown(template.folder, project))

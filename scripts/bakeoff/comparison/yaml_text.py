@@ -35,6 +35,9 @@ def parse_yaml(text: str, where: str) -> Any:
         documents = _Builder(events, where).documents()
     except yaml.MarkedYAMLError as error:
         line = f" line {error.problem_mark.line + 1}:" if error.problem_mark else ""
+        if pasted := re.search("[:-]\u00a0", text):
+            number = text.count("\n", 0, pasted.start()) + 1
+            raise UserError(f"{where}: line {number}: a no-break space is not valid YAML. Type a plain one.") from error
         raise UserError(
             f"{where}:{line} not valid YAML: {error.problem}. "
             "Indent with spaces, and put single quotes around text that holds any of : { } [ ] \\ #"

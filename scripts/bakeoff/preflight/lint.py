@@ -20,7 +20,7 @@ from bakeoff.workers.sandbox import HOW_TO_CONFINE, confinement
 _PLACEHOLDER_MODEL = re.compile(
     r"""[<>{}]|^\$|^\s*$|^MODEL$|(?i:
     (?:^|/)(?:todo|tbd|fixme|x{3,}|\.{3}|…|\?+|(?:exact[-_\ ])?model[-_\ ](?:id|name|here))$
-    |placeholder|(?:change|replace|fill)[-_\ ]?(?:me|this|with|in)\b|^todo[-_:\ ]
+    |placeholder|(?<![a-z])(?:change|replace|fill)[-_\ ]?(?:me|this|with|in)(?![a-z])|^todo[-_:\ ]
     |(?:^|/)your[-_\ ](?:[\w-]*model|exact))""",
     re.VERBOSE,
 )

@@ -22,7 +22,7 @@ class _BadQuote(UserError):
 def read_delimited(path: Path, columns: Columns) -> list[Row]:
     text = path.read_text(encoding="utf-8-sig")
     if "\0" in text[:100]:
-        raise UserError(f"{columns.where}: this is not UTF-8 text. Save it as UTF-8.")
+        raise UserError(f"{columns.where}: this holds NUL characters, so it is not UTF-8 text. Save it as UTF-8.")
     csv.field_size_limit(limits.TABLE_BYTES)
     separators = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
     if text.lstrip().startswith("```"):  # pasted from a chat; the opening line passes for a title

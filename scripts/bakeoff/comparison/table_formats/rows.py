@@ -53,12 +53,14 @@ class Columns:
         return [name if name in self._known else unseen.get(_letters(name), name) for name in names]
 
     def header(self, head: Sequence[Line]) -> Header:
-        """The widest line that names most required columns; failing that, the first as wide as most lines are."""
+        """The first line that names most required columns; failing that, the first as wide as most lines are."""
         named = [len(set(self.required).intersection(self.names(cells))) for _, cells in head]
         widths = [_extent(cells) for _, cells in head]
         if any(named):
-            chosen = max(range(len(head)), key=lambda n: (named[n], widths[n]))
-            return Header(*head[chosen], named[chosen] == len(self.required), (named[chosen], widths[chosen]))
+            # A title may be one column's name, and a cell further down may hold a table of its own.
+            ranks = [(named[n], widths[n] > 1, -head[n][0], widths[n]) for n in range(len(head))]
+            chosen = ranks.index(max(ranks))
+            return Header(*head[chosen], named[chosen] == len(self.required), ranks[chosen])
         usual, count = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))
         chosen = next(n for n, width in enumerate(widths) if width >= usual)
         return Header(*head[chosen], not self.required, (0, count if usual > 1 else 0, widths[chosen]))

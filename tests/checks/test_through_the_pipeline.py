@@ -1,0 +1,129 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from bakeoff.checks.verdict import check_work
+from bakeoff.checks.work import Work
+
+PAGE = (Path(__file__).parents[2] / "docs/cases.md").read_text()
+EQUALS = [{"kind": "equals", "expected": "{{ expected }}"}]
+
+
+def statuses(project):
+    return [row["status"] for row in project.settle()]
+
+
+def test_numbers_are_compared_by_value(project, provider):
+    project.case("t", "{{ say }}", [{"kind": "number", "expected": "{{ expected }}"}], table="rows.csv")
+    project.write("cases/t/rows.csv", 'id,expected,say\na,5,25\nb,−5,5\nc,"5,600",5600\n')
+    provider.respond = lambda call: call.prompt
+    assert statuses(project) == ["fail", "fail", "pass"]
+
+
+@pytest.mark.parametrize("answer", ['```json\n{"a": 1}\n```', '<think>{"a": 2}</think>\n{"a": 1}'])
+def test_wrapped_json_passes_unless_bare_and_is_stored_whole(project, provider, answer):
+    project.case("any", checks=[{"kind": "json", "expected": {"a": 1}}])
+    project.case("bare", checks=[{"kind": "json", "expected": {"a": 1}, "bare": True}])
+    provider.respond = lambda call: answer
+    assert [(row["status"], row["answer"]) for row in project.settle()] == [("pass", answer), ("fail", answer)]
+
+
+def test_wrong_work_that_prints_passed_fails(project, provider):
+    project.case("c", checks=[{"kind": "command", "run": ["python", "{case}/check.py"]}], expect_files=["work.py"])
+    project.write("cases/c/check.py", "exec(open('work.py').read())\nassert total == 5")
+    provider.respond = lambda call: "```python\nprint('PASSED')\ntotal = 4\n```"
+    assert statuses(project) == ["fail"]
+    assert "PASSED" in project.record("check", "c")["verdicts"][0]["results"][1]["output"]
+
+
+def test_the_retry_is_not_told_the_answer(project, provider):
+    project.case("c", checks=[{"kind": "number", "expected": "4711"}])
+    provider.respond = lambda call: "4711" if call.is_retry else "12"
+    (row,) = project.settle()
+    told = json.dumps(provider.calls[1].body["messages"])
+    assert (row["status"], row["first_try"]) == ("pass", False)
+    assert "12, which is not correct" in told and "4711" not in told
+
+
+def test_cells_reach_prompt_check_and_results_as_typed(project, provider):
+    cells = ["None", "NA", "007", "1.10", "{# x {{y}} {% z", "{{ id }}"]
+    project.case("t", "{{ Expected }}", EQUALS, table="rows.csv")
+    project.write("cases/t/rows.csv", "id,expected\n" + "".join(f"r{n},{cell}\n" for n, cell in enumerate(cells)))
+    project.case("u", cells[4], [{"kind": "equals", "expected": cells[4]}])
+    provider.respond = lambda call: call.prompt
+    assert [(row["status"], row["answer"]) for row in project.settle()] == [("pass", c) for c in [*cells, cells[4]]]
+
+
+def test_saving_a_table_another_way_buys_nothing(project, provider):
+    project.case("t", "{{ question }}", EQUALS, table="rows.csv")
+    project.write("cases/t/rows.csv", 'id,question,expected\na,"x\ny",ok\nb,z,no\n')
+    clean = project.settle()
+    assert provider.new_calls() == 3
+    saved = '\ufeffMy cases;;\n;;\nID;Question;Expected\na;"x\ny";ok\n;;\nb;z;no\n\n'
+    project.write("cases/t/rows.csv", saved.replace("\n", "\r\n"))
+    assert project.settle() == clean and provider.new_calls() == 0
+
+
+def test_optional_columns_may_be_written_as_words(project):
+    project.case("t", "{{ id }}", table="rows.csv")
+    project.write("cases/t/rows.csv", "ID,Task Type\na,sums\n")
+    project.write("old.csv", "ID,Model,Answer,Cost USD\na,m,ok,0.5\n")
+    project.configure(lanes={"a": {"model": "m", "harness": "recorded", "answers": "old.csv"}})
+    (cell,) = project.comparison().cells
+    assert (cell.case.task_type, cell.recorded.cost_usd) == ("sums", 0.5)
+
+
+def test_half_a_surrogate_pair_is_saved_and_checked(project, provider):
+    project.case("c", checks=[{"kind": "regex", "pattern": "^a.b$"}])
+    project.write("old.jsonl", r'{"id": "c", "model": "m", "answer": "a\udc00b"}')
+    project.configure(
+        lanes={"a": project.lane("a"), "b": {"model": "m", "harness": "recorded", "answers": "old.jsonl"}}
+    )
+    provider.respond = lambda call: "a\udc00b"
+    assert statuses(project) == ["pass", "pass"]
+
+
+def test_gsm8k_agrees_with_every_published_label(project, reference_data):
+    answers = reference_data / "gsm8k/answers.jsonl"
+    published = {"6b_finetuning": 286, "6b_verification": 515, "175b_finetuning": 458, "175b_verification": 742}
+    check = {"kind": "number", "expected": "{{ expected }}", "extract": "A:(.*)"}
+    project.case("gsm8k", "{{ question }}", [check], table="cases.jsonl")
+    shutil.copy(reference_data / "gsm8k/cases.jsonl", project.folder / "cases/gsm8k")
+    project.configure(lanes={m: {"model": m, "harness": "recorded", "answers": str(answers)} for m in published})
+    verdicts = {(row["case"], row["lane"]): row["status"] for row in project.settle()}
+    labels = map(json.loads, answers.read_bytes().splitlines())
+    assert verdicts == {(f"gsm8k/{a['id']}", a["model"]): "pass" if a["is_correct"] else "fail" for a in labels}
+    assert len(verdicts) == 5276
+    lanes = project.summary()["lanes"]
+    assert {name: (lane["passes"], lane["scored"]) for name, lane in lanes.items()} == {
+        name: (passes, 1319) for name, passes in published.items()
+    }
+
+
+def verdicts_on(project, check, *answers):
+    project.write("cases/c/prompt.md", "Question")
+    project.write("cases/c/case.yaml", f"checks:\n  - {check}")
+    comparison = project.comparison()
+    return [check_work(Work(answer), comparison.cases[0], comparison)[0].outcome for answer in answers]
+
+
+def test_the_manuals_checks_do_what_it_says(project):
+    examples = re.findall(r"^\| `(\{kind: .*)` \| `(.*)` \| `(.*)` \|$", PAGE, re.MULTILINE)
+    numbers = re.findall(r"^\| `(\S+)` \| (-?[\d.]+) \|", PAGE, re.MULTILINE)
+    assert len(examples) > 5 and len(numbers) > 5
+    for check, right, wrong in examples:
+        assert verdicts_on(project, check, right, wrong) == ["pass", "fail"], check
+    for written, value in numbers:
+        assert verdicts_on(project, f"{{kind: number, expected: {value}}}", written) == ["pass"], written
+
+
+def test_the_manuals_table_is_proved_and_runs(project, provider):
+    for name, content in re.findall(r"^`(cases/\S+)`\n```\w*\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL):
+        project.write(name, content)
+    provider.respond = lambda call: "A: -5"
+    assert statuses(project) == ["pass", "fail"]
+    preflight = json.loads((project.results / "preflight.json").read_bytes())
+    assert (preflight["findings"], preflight["proofs"][0]["status"]) == ([], "proved")
