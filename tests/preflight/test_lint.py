@@ -134,7 +134,8 @@ def test_sound_checks_get_no_finding(project):
         {"kind": "json", "schema": schema},
         command("sh", "-c", "test -f a || { echo no a; exit 1; }; echo fine"),
         command("sh", "-c", "set -e; cmp a b; echo fine"),
-        command("sh", "-c", "cmp a b && echo fine"),
+        command("sh", "-c", "cmp a b &&\n  echo fine"),
+        command("sh", "-c", "grep 'a; echo b' file"),
         command("python", "-m", "pytest") | {"guard": True},
         command("python", "{case}/check.py"),
     ]

@@ -17,7 +17,7 @@ def prove(files: ConfigFiles = None, overrides: Overrides = None) -> None:
     for proof in sorted(found, key=lambda proof: order.index(proof.status)):
         lines = (line.replace("\n", "\n    ") for line in proof.lines)
         print(harmless("\n  ".join([f"{proof.case}: {proof.status}", *lines])))
-    counts = Counter(proof.status for proof in found)
+    counts: Counter[str] = Counter(proof.status for proof in found)
     print(", ".join(f"{counts[status]:,} {status}" for status in order if counts[status]) + ".")
     if counts["broken"]:
         raise typer.Exit(2)

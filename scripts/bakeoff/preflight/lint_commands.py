@@ -40,7 +40,8 @@ def _in_case(word: str, case: Case) -> Path:
 
 
 def _shell_faults(script: str, flags: str, case: Case) -> Iterator[Fault]:
-    ending = script.strip()[-500:]
+    one_line = re.sub(r"\\\n|(?<=&&)\s+|(?<=\|)\s+", " ", script)
+    ending = re.sub(r"'[^']*'|\"[^\"]*\"", "text", one_line).strip()
     if _ALWAYS_ZERO.search(ending) and "e" not in flags and not _STOPS_EARLY.search(script):
         yield "error", "the command always ends with exit 0, so this check cannot fail. Printed text never decides."
     elif (pipe := _LAST_IN_A_PIPE.search(ending)) and "pipefail" not in script:
