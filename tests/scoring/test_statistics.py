@@ -136,6 +136,7 @@ def test_only_a_candidate_that_is_worse_beyond_the_margin_is_stopped():
     assert not stats.clearly_worse(8, 0, 10, 0.1)
     assert not stats.clearly_worse(0, 8, 10, 0.1, candidates=2)
     assert not stats.clearly_worse(0, 8, 400, 0.1)
+    assert not stats.clearly_worse(0, 8, 10, 0.1, sizes=(0, 8 / 4))
 
 
 @pytest.mark.parametrize(("freedom", "t"), [(1, 12.7062), (4, 2.7764), (9, 2.2622), (49, 2.0096), (1000, 1.9623)])

@@ -45,7 +45,8 @@ def _results(summary: Summary) -> Blocks:
     yield "## Results"
     yield markdown(f"{passages.size(summary)}; {summary.comparison}. {summary.explanation}")
     yield markdown_table(passages.LANE_HEADER, passages.lane_rows(summary))
-    retry = " A failed first try gets one retry." if summary.attempts > 1 else ""
+    retried = summary.attempts > 1 and any(lane.harness != "recorded" for lane in summary.lanes.values())
+    retry = " A failed first try gets one retry." if retried else ""
     yield (
         "A lane is one way to do the job: a model and how it is run. A result is accepted when a reviewer accepted "
         f"it or, if nobody reviewed it, when it passed its checks.{retry} An error is a fault that is not the "
@@ -89,7 +90,7 @@ def _costs(summary: Summary) -> Blocks:
         )
     notes = []
     for name, lane in summary.lanes.items():
-        notes += [f"Unknown for {name}: {part}." for part in lane.cost.missing]
+        notes += [f"Missing for {name}: {part}." for part in lane.cost.missing]
         if 0 < lane.reviewed < lane.scored:
             notes.append(f"The cost of {name} holds the minutes for only {lane.reviewed:,} of {lane.scored:,} results.")
         if (estimate := lane.cost.plan_estimate_usd) is not None:

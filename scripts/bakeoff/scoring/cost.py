@@ -128,7 +128,7 @@ class Ledger:
             repair_minutes=minutes(cells, "repair_minutes"),
             hourly_rate=self.hourly_rate,
             accepted=sum(result.accepted for result in cells),
-            gaps=tuple(gaps) if served else ("everything, since nothing was answered",),
+            gaps=tuple(gaps) if served else ("an answer to put a price on",),
         )
 
     @property

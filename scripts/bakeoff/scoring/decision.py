@@ -14,6 +14,7 @@ from bakeoff.scoring.wording import VERDICTS, counted, listed, per_accepted, per
 CASES_FOR_DEFAULT = 20
 PROVIDER_ERROR_LIMIT = 0.05
 GOOD_ENOUGH = ("better", "within_margin")
+MERITS = ("good_enough", "cheaper", "identity")
 
 # The first level with a missing gate gives the decision.
 WHEN_MISSING: dict[str, Decision] = {
@@ -50,7 +51,9 @@ class Contest:
             for name, label, met, detail in findings
         )
         level = next((gate.guards for gate in gates if not gate.met), None)
-        earned = [gate for gate in gates if gate.guards == "specialist" and level in ("default", None)]
+        # Whoever reads why a lane is held back should also learn how well it did.
+        shown = MERITS if level in ("default", None) else MERITS[:2] if level == "specialist" else ()
+        earned = [gate for gate in gates if gate.met and gate.name in shown]
         return Ruling(
             first_try=self._first_try,
             eventual=self._eventual,
@@ -177,7 +180,7 @@ class Contest:
         if self._costs.cheaper is not None:
             return f"{name} is {'' if self._costs.cheaper else 'not '}cheaper per accepted result: {amounts}."
         if missing := dict.fromkeys(ours.missing + theirs.missing):
-            return f"{name} is not known to be cheaper. Missing: {'; '.join(missing)}."
+            return f"Whether {name} is cheaper cannot be told without {listed(missing)}."
         return f"{name} looks cheaper ({amounts}) only because fewer of its results have been reviewed."
 
     def _readiness(self) -> Iterator[Finding]:

@@ -108,12 +108,18 @@ def e_value(b: int, c: int) -> float:
     return math.exp(logarithm) if logarithm < 700 else math.inf
 
 
-def clearly_worse(wins: int, losses: int, cases: int, margin: float, candidates: int = 1) -> bool:
-    """Whether to stop a candidate. One that loses steadily but stays within the margin could still earn the work."""
+def clearly_worse(
+    wins: int, losses: int, cases: int, margin: float, candidates: int = 1, sizes: Sequence[float] | None = None
+) -> bool:
+    """Whether to stop a candidate. One that loses steadily but stays within the margin could still earn the work.
+
+    With repeats a case can be won or lost in part: `sizes` are then the sums of what was won and of what was lost.
+    """
+    won, lost = sizes or (wins, losses)
     return (
         losses > wins
         and e_value(wins, losses) >= candidates / ALPHA
-        and verdict(tango(wins, losses, cases), margin) == "worse"
+        and verdict(tango(won, lost, cases), margin) == "worse"
     )
 
 

@@ -17,6 +17,7 @@ class EarlyStop:
         self._passes: dict[tuple[str, str], dict[int, bool | None]] = defaultdict(dict)  # by case and lane
         self._counted: dict[str, int] = defaultdict(int)
         self._signs: dict[str, dict[int, int]] = defaultdict(lambda: {-1: 0, 0: 0, 1: 0})
+        self._sizes: dict[str, list[float]] = defaultdict(lambda: [0, 0])  # won, then lost
         self._stopped: dict[str, Failure] = {}
         self._lock = threading.Lock()
 
@@ -47,7 +48,9 @@ class EarlyStop:
             lead = sum(own) * len(baseline) - sum(baseline) * len(own)
             signs = self._signs[lane]
             signs[(lead > 0) - (lead < 0)] += 1
-            if clearly_worse(signs[1], signs[-1], sum(signs.values()), comparison.margin, len(comparison.lanes) - 1):
+            self._sizes[lane][lead < 0] += abs(lead) / (len(own) * len(baseline))
+            cases, candidates = sum(signs.values()), len(comparison.lanes) - 1
+            if clearly_worse(signs[1], signs[-1], cases, comparison.margin, candidates, self._sizes[lane]):
                 message = f"Stopped early: it lost {signs[-1]} cases to the baseline and won {signs[1]}."
                 cure = "Set early_stopping: false to run the rest."
                 self._stopped[lane] = Failure(layer="setup", detail="stopped_early", message=message, next_step=cure)

@@ -1,0 +1,92 @@
+import os
+import re
+import subprocess
+
+import pytest
+from typer.testing import CliRunner
+
+from bakeoff.cli.main import app
+from bakeoff.errors import UserError
+from bakeoff.evidence.files import encode
+from bakeoff.scoring.summarize import summarize
+from support.project import BIN, ROOT
+from support.scripted import Script, scripted
+
+
+@pytest.fixture
+def gate(tmp_path):
+    def run(lanes, *options, previous=None):
+        for name, content in ("summary.json", lanes), ("previous.json", previous):
+            if content:
+                (tmp_path / name).write_bytes(encode(summarize(scripted(content))))
+        earlier = ["--previous", str(tmp_path / "previous.json")] if previous else []
+        return CliRunner().invoke(app, ["gate", str(tmp_path), *options, *earlier], catch_exceptions=False)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("candidate", "options", "complaint"),
+    [
+        ("p" * 9 + "f", [], None),
+        ("f" * 10, [], "the decision is keep_out"),
+        ("f" * 10, ["--require", "any", "--min-accepted", "0"], None),
+        ("p" * 10, ["--require", "specialist"], "the decision is challenger, below specialist"),
+        ("p" * 9 + "f", ["--min-accepted", "0.9"], None),
+        ("p" * 8 + "ff", ["--min-accepted", "0.9"], "80% accepted, below 90%"),
+        ("p" * 9 + "e", [], "1 error"),
+        ("p" * 9 + "e", ["--max-errors", "1"], None),
+        ("f" * 10, ["--lane", "base", "--min-accepted", "1"], None),
+        (Script("p" * 10, lane={"simulated": True}), ["--require", "any", "--min-accepted", "0"], "it is not ranked"),
+    ],
+)
+def test_the_gate_fails_just_when_a_demand_is_missed(gate, candidate, options, complaint):
+    done = gate({"base": "p" * 10, "new": candidate}, *options)
+    assert done.exit_code == bool(complaint)
+    assert (f"FAIL new: {complaint}" if complaint else "ok base: 100% accepted") in done.output
+
+
+def test_a_lane_may_fall_from_its_previous_rate_by_the_margin_and_no_more(gate):
+    before = {"only": "p" * 8 + "ff"}
+    assert gate({"only": "p" * 7 + "fff"}, previous=before).exit_code == 0
+    assert "fell from 80% to 60%" in gate({"only": "p" * 6 + "ffff"}, previous=before).output
+    assert gate({"only": "p" * 7 + "fff"}, "--max-drop", "0", previous=before).exit_code == 1
+    assert gate({"renamed": "p" * 10}, previous=before).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("lanes", "options", "message"),
+    [
+        (None, [], "summary.json: No such file"),
+        ({"only": "p"}, [], "nothing to hold a lane against"),
+        ({"base": "p", "new": "p"}, ["--lane", "neww"], 'did you mean "new"'),
+        ({"base": "p", "new": "p"}, ["--require", "best"], "not one of challenger, specialist, default, any"),
+        ({"base": "p", "new": "p"}, ["--max-drop", "0"], "needs --previous"),
+        ({"base": "p", "new": "p"}, ["--previous", __file__], "not a summary.json"),
+    ],
+)
+def test_a_gate_that_could_not_fail_or_cannot_read_is_refused(gate, lanes, options, message):
+    with pytest.raises(UserError, match=message):
+        gate(lanes, *options)
+
+
+def test_the_documented_recipe_passes_and_then_fails_when_a_lane_regresses(project, provider):
+    recipe = re.search(r"```sh\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)[1]
+    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+
+    def run_job():
+        return subprocess.run(["sh", "-c", recipe], cwd=project.folder, env=environment, capture_output=True, text=True)
+
+    project.cases(5)
+    project.configure(name="invoices", attempts=1)
+    provider.respond = lambda call: "no" if call.prompt.endswith("1") else "ok"
+    project.settle()
+    project.write("ci/accepted.json", (project.results / "summary.json").read_bytes())
+    done = run_job()
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "ok a: 80% accepted"), done.stderr
+
+    project.configure(lanes={"a": project.lane("a", system="A new prompt.")})
+    provider.respond = lambda call: "no" if call.prompt[-1] in "12" else "ok"
+    done = run_job()
+    assert done.returncode == 1
+    assert "FAIL a: acceptance fell from 80% to 60%" in done.stdout

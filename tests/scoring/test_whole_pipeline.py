@@ -1,0 +1,151 @@
+"""From a config and a provider or public data to summary.json."""
+
+import csv
+import json
+
+import pytest
+from pytest import approx
+
+from bakeoff.evidence.marks import save_marks
+from bakeoff.evidence.records import Mark, now
+from bakeoff.evidence.store import Store
+from support.provider import Answer, Raw
+
+
+def read_rows(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def write_rows(project, name, rows):
+    project.write(name, "".join(f"{json.dumps(row)}\n" for row in rows))
+
+
+def recorded(*models):
+    return {model: {"model": model, "harness": "recorded", "answers": "answers.jsonl"} for model in models}
+
+
+def mark(project, case, lane, **verdict):
+    attempt = project.record("run", case, lane)["attempts"][-1]["id"]
+    return Mark(attempt=attempt, at=now(), **{"reviewer": "one", "accepted": True} | verdict)
+
+
+def test_gsm8k_gives_the_paired_difference_of_its_published_labels(project, reference_data):
+    project.write("cases/gsm8k/rows.jsonl", (reference_data / "gsm8k/cases.jsonl").read_bytes())
+    project.write("answers.jsonl", (reference_data / "gsm8k/answers.jsonl").read_bytes())
+    check = {"kind": "number", "expected": "{{ expected }}", "extract": "A:(.*)"}
+    project.case("gsm8k", "{{ question }}", [check], table="rows.jsonl")
+    project.configure(lanes=recorded("175b_finetuning", "6b_verification"))
+    project.settle()
+    summary = project.summary()
+    found = summary["versus_baseline"]["6b_verification"]
+    for view in found["first_try"], found["eventual"]:
+        assert (view["difference"], *view["interval"]) == approx((0.0432, 0.0151, 0.0715), abs=5e-5)
+        assert (view["verdict"], view["wins"], view["losses"]) == ("better", 209, 152)
+    assert (summary["comparison"], found["decision"]) == ("model-only", "challenger")
+    assert "between 1.5 points ahead and 7.1 points ahead" in (project.results / "DECISION.md").read_text()
+
+
+def test_tau_airline_gives_its_published_pass_hat_k(project, reference_data):
+    trials = read_rows(reference_data / "tau-airline/trials.jsonl")
+    write_rows(project, "cases/tau/rows.jsonl", ({"id": trial["task_id"]} for trial in trials if trial["trial"] == 0))
+    answers = ({"id": t["task_id"], "model": "gpt-4o", "repeat": t["trial"] + 1, "answer": t["reward"]} for t in trials)
+    write_rows(project, "answers.jsonl", answers)
+    project.case("tau", "Task {{ id }}", [{"kind": "number", "expected": "1"}], table="rows.jsonl")
+    project.configure(lanes=recorded("gpt-4o"), repeats=4)
+    project.settle()
+    summary = project.summary()
+    rates = summary["lanes"]["gpt-4o"]["repeats"]
+    assert [rate["pass_hat_k"] for rate in rates] == approx([0.420, 0.273, 0.220, 0.200], abs=5e-4)
+    assert [rate["pass_at_k"] for rate in rates] == approx([0.420, 0.567, 0.660, 0.720], abs=5e-4)
+    assert summary["comparison"] == "variance"
+
+
+def test_llmbar_gives_its_kappas_when_its_labels_are_filed_as_marks(project, reference_data):
+    pairs = read_rows(reference_data / "llmbar/verdicts.jsonl")
+    write_rows(project, "cases/llmbar/rows.jsonl", ({"id": pair["id"]} for pair in pairs))
+    write_rows(project, "answers.jsonl", ({"id": pair["id"], "model": "first", "answer": "ok"} for pair in pairs))
+    project.case("llmbar", "Pair {{ id }}", table="rows.jsonl")
+    project.configure(lanes=recorded("first"))
+    project.settle()
+    marks = [
+        mark(project, f"llmbar/{pair['id']}", "first", reviewer=rater, accepted=pair[rater] == 1)
+        for pair in pairs
+        for rater in ("gold", "verdict_order1", "verdict_order2")
+    ]
+    save_marks(Store(project.evidence), marks)
+    project.settle()
+    kappas = {tuple(found["raters"]): found["kappa"] for found in project.summary()["agreements"]}
+    assert (kappas["gold", "verdict_order1"], kappas["gold", "verdict_order2"]) == approx((0.8977, 0.9179), abs=5e-5)
+
+
+@pytest.fixture
+def two_lanes(project):
+    prices = {"dear": {"input": 100, "output": 100}, "cheap": {"input": 1, "output": 1}}
+    project.configure(lanes={name: project.lane(name, price=price, resends=0) for name, price in prices.items()})
+    return project
+
+
+def test_repair_minutes_turn_a_cheaper_lane_into_a_dearer_one_with_no_new_call(two_lanes, provider):
+    project = two_lanes
+    project.cases(16)
+    project.configure(margin=0.2, hourly_rate_usd=60)
+    project.settle()
+    assert project.summary()["versus_baseline"]["cheap"]["decision"] == "specialist"
+    provider.new_calls()
+    repairs = {"dear": 0, "cheap": 2}
+    marks = [mark(project, f"c{n:02}", lane, repair_minutes=repairs[lane]) for n in range(1, 17) for lane in repairs]
+    save_marks(Store(project.evidence), marks)
+    project.settle()
+    summary = project.summary()
+    assert [lane["cost_per_accepted"] for lane in summary["lanes"].values()] == approx([0.003, 2.00003])
+    assert summary["versus_baseline"]["cheap"]["decision"] == "challenger"
+    with (project.results / "score-sheet.csv").open(newline="") as sheet:
+        assert [float(row["human_repair_minutes"]) for row in csv.DictReader(sheet)] == [0, 32]
+    assert provider.new_calls() == 0
+
+
+def test_an_outage_stands_beside_the_rate_and_leaves_the_cost_known(two_lanes, provider):
+    two_lanes.cases(10)
+    provider.respond = lambda call: Raw(503) if call.model == "cheap" and call.prompt[-1] in "258" else "ok"
+    two_lanes.settle()
+    lane = two_lanes.summary()["lanes"]["cheap"]
+    assert (lane["passes"], lane["scored"], lane["errors"], lane["provider_charge"]) == (7, 7, 3, approx(0.00021))
+    assert "cheap: 3 provider errors" in (two_lanes.results / "DECISION.md").read_text()
+
+
+def test_answers_that_were_cut_off_are_shown_apart_from_wrong_ones(two_lanes, provider):
+    two_lanes.cases(3)
+    provider.respond = lambda call: "no" if call.prompt.endswith("1") else Answer("", finish="length")
+    two_lanes.settle()
+    assert "Failures of cheap: 2 cut off, 1 wrong." in (two_lanes.results / "DECISION.md").read_text()
+
+
+def test_one_model_behind_two_names_is_no_comparison_at_all(two_lanes, provider):
+    two_lanes.cases(2)
+    provider.respond = lambda call: Answer("ok", model="dear")
+    two_lanes.settle()
+    assert two_lanes.summary()["versus_baseline"]["cheap"]["decision"] == "no_decision"
+    assert "No comparison at all" in (two_lanes.results / "DECISION.md").read_text().split("##")[0]
+
+
+def test_an_unreadable_answer_gets_every_field_wrong(two_lanes, provider):
+    two_lanes.case("invoice", checks=[{"kind": "json", "expected": '{"total": 5, "currency": "EUR"}'}])
+    provider.respond = lambda call: '{"total": 5, "currency": "USD"}' if call.model == "dear" else "Sorry."
+    two_lanes.settle()
+    found = {
+        name: {field: (count["right"], count["checked"]) for field, count in lane["fields"].items()}
+        for name, lane in two_lanes.summary()["lanes"].items()
+    }
+    assert found == {"dear": {"total": (1, 1), "currency": (0, 1)}, "cheap": {"total": (0, 1), "currency": (0, 1)}}
+
+
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_a_lane_that_was_stopped_early_is_kept_out(two_lanes, provider, repeats):
+    two_lanes.cases(30)
+    two_lanes.configure(early_stopping=True, attempts=1, repeats=repeats)
+    provider.respond = lambda call: "no" if call.model == "cheap" and call.number % (2 * repeats) == 0 else "ok"
+    rows = two_lanes.settle()
+    summary = two_lanes.summary()
+    assert any(row["failure_detail"] == "stopped_early" for row in rows)
+    assert summary["versus_baseline"]["cheap"]["decision"] == "keep_out"
+    assert "early_stop" in [warning["kind"] for warning in summary["warnings"]]
