@@ -18,3 +18,7 @@ OUTPUT_BYTES = 256 * MIB  # all files that one attempt leaves
 OUTPUT_FILES = 10_000
 CHECK_OUTPUT_CHARACTERS = 20_000
 REGEX_SECONDS = 2.0
+NOTE_CHARACTERS = 20_000  # in a mark
+MARK_MINUTES = 100_000
+CRITERIA = 50  # in one rubric
+JUDGED_CHARACTERS = 400_000  # of one answer with its files, and of a task with its inputs
