@@ -62,9 +62,13 @@ class Shelf:
             if len(part) == 3 and part[0] == series and part[1].isdecimal() and part[2] == "json"
         )
 
+    def paths(self, series: str) -> list[Path]:
+        """Oldest first."""
+        return [self.folder / name for _, name in self._numbered(series)]
+
     def read(self, series: str, kind: type[R]) -> list[R]:
         """Oldest first."""
-        return [read_record(self.folder / name, kind) for _, name in self._numbered(series)]
+        return [read_record(path, kind) for path in self.paths(series)]
 
     def append(self, series: str, record: Record, *, durable: bool = True) -> Path:
         """A link never replaces a file, so two writers cannot lose each other's record, even with no lock."""

@@ -16,6 +16,7 @@ from bakeoff.evidence.store import Store
 from bakeoff.preflight import gate
 from bakeoff.preflight.lint import lint_machine
 from bakeoff.reports.outputs import OUTPUTS, write_outputs
+from bakeoff.scoreboard.recording import record_history
 from bakeoff.steps.cell_files import STEPS
 from bakeoff.steps.collecting import collect
 from bakeoff.steps.pool import settle_cells
@@ -97,7 +98,9 @@ class Build:
 
     def write_outputs(self) -> None:
         self._remove_former_cells()
-        write_outputs(collect(self.comparison, gate.stored_preflight(self.comparison) or Preflight()))
+        results = collect(self.comparison, gate.stored_preflight(self.comparison) or Preflight())
+        write_outputs(results)
+        record_history(results)
         write_whole(self._stamp_file, self._stamp())
 
     def _stamp(self) -> str:

@@ -1,0 +1,1 @@
+"""All history of one or several projects: the scoreboard, and comparisons across rounds and systems."""
