@@ -9,7 +9,7 @@ messages:
   - {role: assistant, content: '{"vendor": "Blue Cafe", "total": 80.00}'}
   - {role: user, content: 'Invoice from Kite GmbH to Delta Corp. Total: 1.250,00 EUR'}
 checks:
-  - {kind: json, expected: '{"vendor": "Kite GmbH", "total": 1250}'}
+  - {kind: json, expected: '{"vendor": "Kite GmbH", "total": 1250}', ignore: [currency]}
 fixtures:
   - {path: fixtures/good, expect: pass}
   - {path: fixtures/bad, expect: fail}

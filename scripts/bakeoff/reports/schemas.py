@@ -20,6 +20,7 @@ RECORDS = {
     "verdict": "bakeoff.evidence.records:Verdict",
     "marks": "bakeoff.evidence.records:Marks",
     "version": "bakeoff.evidence.records:FrozenVersion",
+    "model-cache": "bakeoff.workers.local.cache:Manifest",
 }
 
 
