@@ -48,6 +48,8 @@ def identity_of(attempt: Attempt, lane: Lane) -> tuple[Identity, str]:
                 return "mismatch", f"asked for {lane.model}, but {witness} {name}"
     if attempt.evidence == "manual":
         return "unverified", "the answer was made elsewhere"
+    if reply.facts.get("inner_model") == "unverified":
+        return "unverified", "the session validator found no model"
     if reply.inner_model:
         return "match", f"the session validator found {reply.inner_model}"
     if not served or not all(request.reported_model for request in served):
