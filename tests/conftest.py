@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from support.browser import chromium, page  # noqa: F401  (fixtures)
+from support.agent_provider import KEY, AgentProvider
 from support.project import Project
 from support.provider import Provider
 
@@ -11,6 +12,15 @@ from support.provider import Provider
 @pytest.fixture
 def provider():
     server = Provider()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def upstream(monkeypatch):
+    """The provider behind an agent. Its key is in MOCK_KEY."""
+    monkeypatch.setenv("MOCK_KEY", KEY)
+    server = AgentProvider()
     yield server
     server.close()
 

@@ -17,8 +17,6 @@ from bakeoff.workers.sandbox import confinement
 from bakeoff.workers.scratch import scratch_folder
 from bakeoff.workers.workspace import Workspace
 
-SILENT = "and printed nothing."
-
 
 def check_command(check: Check, work: Work, case: Case, comparison: Comparison) -> CheckResult:
     with scratch_folder() as scratch:
@@ -66,7 +64,7 @@ def check_command(check: Check, work: Work, case: Case, comparison: Comparison) 
             raise Inconclusive(result("error", f"The check {how}.\n{done.stdout}"))
         if done.ok:
             return result("pass", done.stdout)
-        return result("fail", done.stdout.strip() or f"The check {done.how} {SILENT}")
+        return result("fail", done.stdout.strip() or f"The check {done.how} and printed nothing.")
 
 
 def _lay_out(scratch: Path, work: Work, case: Case, comparison: Comparison) -> Path:

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from bakeoff.comparison.model import Case, Comparison
@@ -28,7 +28,7 @@ def run_case_command(
     timeout_s: float,
     network: bool = False,
     merge: bool = False,
-    env: Mapping[str, str] = {},
+    transcript: str | None = None,
 ) -> processes.Finished:
     """It runs in the folder `work` of `scratch`."""
     refuse_unconfined(comparison)
@@ -55,10 +55,13 @@ def run_case_command(
         "BAKEOFF_ROW": str(given / "row.json"),
         "PYTHONUNBUFFERED": "1",  # so that what it printed comes in order, and survives a kill
     }
+    if transcript is not None:
+        (given / "transcript.txt").write_bytes(transcript.encode())
+        variables["BAKEOFF_TRANSCRIPT"] = str(given / "transcript.txt")
     return processes.run(
         command,
         cwd=scratch / "work",
-        env={**variables, **env},
+        env=variables,
         timeout_s=timeout_s,
         wrapper=sandbox.wrapper(writable_in(scratch), network=network),
         merge=merge,

@@ -22,7 +22,6 @@ from bakeoff.workers.agents.launch import (
 from bakeoff.workers.api.completion import count, label
 from bakeoff.workers.processes import Finished
 from bakeoff.workers.relay.formats import dig
-from bakeoff.workers.sandbox import confinement
 
 _OFF = ("multi_agent", "plugins", "apps", "unbounded_connection_retries")
 _REROUTED = re.compile(r"model rerouted: \S+ -> (\S+)")
@@ -50,12 +49,11 @@ def _launch(setting: Setting) -> Launch:
         provider |= {"env_key": "BAKEOFF_API_KEY"} if setting.key else {"requires_openai_auth": True}
         provider |= {"stream_max_retries": lane.resends}
         config |= {"model_provider": "lane"} | {f"model_providers.lane.{name}": v for name, v in provider.items()}
-    # Its own sandbox cannot start inside another, and then it loses every command and still exits 0.
-    on_its_own = not lane.full_access and confinement() == "unavailable"
     return Launch(
         [
             *("exec", "--json", "--skip-git-repo-check", "--model", lane.model),
-            *(["--sandbox", "workspace-write"] if on_its_own else ["--dangerously-bypass-approvals-and-sandbox"]),
+            # Its own sandbox cannot start inside ours, nor where ours cannot. It then loses every command, and exits 0.
+            "--dangerously-bypass-approvals-and-sandbox",
             *(word for name, v in config.items() for word in ("-c", f"{name}={json.dumps(v, ensure_ascii=False)}")),
             *(word for feature in _OFF for word in ("--disable", feature)),
         ],

@@ -10,13 +10,21 @@ from bakeoff.workers.case_commands import run_case_command
 _SECONDS = 60
 
 
-def inner_model(job: Job, comparison: Comparison, scratch: Path, answer: str) -> tuple[str | None, str | None]:
+def inner_model(
+    job: Job, comparison: Comparison, scratch: Path, answer: str, transcript: str
+) -> tuple[str | None, str | None]:
     """The model that it printed last, or else a warning. It runs with the agent's working folder and home."""
     case = job.cell.case
     if not case.session_validator:
         return None, None
     done = run_case_command(
-        case.session_validator, case, comparison, scratch=scratch, answer=answer, timeout_s=_SECONDS
+        case.session_validator,
+        case,
+        comparison,
+        scratch=scratch,
+        answer=answer,
+        transcript=transcript,
+        timeout_s=_SECONDS,
     )
     job.log.write(f"[session validator] {done.how}\n{done.stdout}{done.stderr}")
     if done.ok and (model := label(done.stdout.strip().rpartition("\n")[2].strip())):

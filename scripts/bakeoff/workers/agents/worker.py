@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from bakeoff.comparison.model import Case, Comparison, Lane
 from bakeoff.errors import UserError
-from bakeoff.evidence.files import write_whole
+from bakeoff.evidence.files import naming, write_whole
 from bakeoff.evidence.records import Failure, Reply, Request, now
 from bakeoff.workers import processes
 from bakeoff.workers.agents.assignment import SKILLS, assignment
@@ -27,7 +27,7 @@ from bakeoff.workers.base import Job
 from bakeoff.workers.case_commands import writable_in
 from bakeoff.workers.changes import keep_changes, listing
 from bakeoff.workers.programs import clean_environment, find_program, installation_of
-from bakeoff.workers.sandbox import HOW_TO_CONFINE, Sandbox, confinement, kept_from_agents
+from bakeoff.workers.sandbox import Sandbox, confinement, kept_from_agents, refuse_unconfined
 from bakeoff.workers.scratch import scratch_folder
 from bakeoff.workers.workspace import Workspace
 
@@ -74,8 +74,6 @@ class AgentWorker(ABC):
             problems.append(
                 f"only the relay can set {', '.join(unsent)} for an agent, and this lane has none. Remove them."
             )
-        if self.comparison.sandbox == "required" and self.confinement == "unavailable":
-            problems.append(f"the config says `sandbox: required`, and this machine has no sandbox. {HOW_TO_CONFINE}.")
         if any(case.repository for case in cases) and not find_program("git"):
             problems.append("a case names a repository, and git is not installed. Install it.")
         return problems
@@ -91,6 +89,8 @@ class AgentWorker(ABC):
     def start(self) -> None:
         if problems := self.problems(()):
             raise UserError(problems[0])
+        if not self.lane.full_access:
+            refuse_unconfined(self.comparison)
 
     def stop(self) -> None:  # noqa: B027  (nothing outlives an attempt)
         pass
@@ -117,16 +117,16 @@ class AgentWorker(ABC):
         return clean_environment(scratch, network=True, own_python=self.own_python) | passed
 
     def work(self, job: Job) -> Reply:
-        try:
-            with scratch_folder() as scratch:
-                return self._attempt(job, scratch)
-        except (UserError, OSError) as error:
-            failure = Failure(layer="setup", detail="workspace", message=job.log.redactor.text(str(error)))
-            return Reply(failure=failure, files={}, harness_version=self.version, confinement=self.confinement)
+        with scratch_folder() as scratch, naming(scratch, "write"):
+            try:
+                workspace = Workspace(scratch, job.cell.case, self.comparison)
+                workspace.give(SKILLS, self.lane.skills)
+            except UserError as error:
+                failure = Failure(layer="setup", detail="workspace", message=f"{job.cell.case.group}: {error}")
+                return Reply(failure=failure, files={}, harness_version=self.version, confinement=self.confinement)
+            return self._attempt(job, scratch, workspace)
 
-    def _attempt(self, job: Job, scratch: Path) -> Reply:
-        workspace = Workspace(scratch, job.cell.case, self.comparison)
-        workspace.give(SKILLS, self.lane.skills)
+    def _attempt(self, job: Job, scratch: Path, workspace: Workspace) -> Reply:
         start = listing(workspace.folder)
         if job.retry:
             workspace.delete(job.retry.earlier.deleted)
@@ -143,7 +143,7 @@ class AgentWorker(ABC):
         earlier = job.retry.earlier.files if job.retry else None
         confined = self.confinement in ("bubblewrap", "seatbelt")
         failure = blame(self.lane, done, account, relay, changed=changes.files != (earlier or {}), confined=confined)
-        inner, doubt = inner_model(job, self.comparison, scratch, account.answer)
+        inner, doubt = inner_model(job, self.comparison, scratch, account.answer, done.stdout)
         notes = [*account.notes, *changes.notes, *([doubt] if doubt else [])]
         if self.confinement == "unavailable":
             notes.append("The agent was not confined: it could read the checks and write anywhere.")
@@ -162,7 +162,7 @@ class AgentWorker(ABC):
             harness_version=self.version,
             confinement=self.confinement,
             inner_model=inner,
-            facts=dict(account.facts),
+            facts={**account.facts, **({"inner_model": "unverified"} if doubt else {})},
             notes=tuple(notes),
         )
         return job.log.redactor.record(reply)

@@ -13,6 +13,7 @@ from functools import cache
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import httpx2
+import msgspec
 
 from bakeoff import limits
 from bakeoff.comparison.model import Lane
@@ -56,7 +57,7 @@ class Relay:
             verify=_trust() if self._upstream.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             trust_env=self._upstream.hostname not in ("127.0.0.1", "localhost", "::1"),
         )
-        self._server = Server(self._serve)
+        self._server = Server(self._serve, job.log.write)
         self.url = f"http://127.0.0.1:{self._server.server_address[1]}{self._upstream.path}"
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
 
@@ -147,7 +148,7 @@ class Relay:
             if call in self._in_flight:
                 self._in_flight.remove(call)
                 self._job.meter.add(call.request)
-                self._job.log.write(f"[relay] {call.request}")
+                self._job.log.write(f"[relay] {msgspec.json.encode(call.request).decode()}")
 
     def _end(self, failure: Failure) -> None:
         with self._lock:
@@ -214,6 +215,8 @@ class Relay:
                 call.see(lines)
                 if not lines.endswith(b"\n"):
                     call.see_end()
+                if call.completion.error:  # known before the agent, which may exit at once
+                    self.failure = self._fault_in(call, broken)
                 caller.send(lines)
                 if caller.gone and not call.completion.ending:
                     return

@@ -2,6 +2,8 @@
 
 import json
 import socketserver
+import sys
+import traceback
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
@@ -77,9 +79,10 @@ class Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 64
 
-    def __init__(self, serve: Callable[[Caller], None]) -> None:
+    def __init__(self, serve: Callable[[Caller], None], log: Callable[[str], None]) -> None:
         super().__init__(("127.0.0.1", 0), Caller)
-        self.serve = serve
+        self.serve, self._log = serve, log
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """An agent that is ended in the middle of a request is no news."""
+        if not isinstance(sys.exception(), OSError):  # an agent that hangs up is no news
+            self._log(f"[relay] {traceback.format_exc()}")

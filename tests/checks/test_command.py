@@ -1,0 +1,97 @@
+import shutil
+
+import pytest
+
+from bakeoff import limits
+from bakeoff.checks.command import check_command
+from bakeoff.checks.work import Inconclusive, Work
+from support.agent_provider import KEY
+from support.agents import needs_sandbox
+
+
+def check(project, run, work=None, case=None, **settings):
+    project.case("c", checks=[{"kind": "command", "run": run, **settings}], **case or {})
+    comparison = project.comparison()
+    first = comparison.cases[0]
+    return check_command(first.checks[0], work or Work("the answer"), first, comparison)
+
+
+def script(project, code, **options):
+    project.write("cases/c/check.py", code)
+    return check(project, ["python", "{case}/check.py"], **options)
+
+
+@pytest.mark.parametrize(
+    ("line", "outcome"), [("echo FAILED", "pass"), ("echo PASSED; exit 1", "fail"), ("exit 139", "fail")]
+)
+def test_the_exit_code_alone_decides(project, line, outcome):
+    assert check(project, ["sh", "-c", line]).outcome == outcome
+
+
+def test_it_is_given_the_answer_the_row_the_inputs_and_its_case_but_no_key(project, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    project.write("cases/c/rows.csv", "id,expected\n1,007\n")
+    project.write("cases/c/inputs/in.txt", "input ")
+    project.write("cases/c/truth.txt", "truth ")
+    line = 'cat inputs/in.txt "$BAKEOFF_CASE/truth.txt" "$BAKEOFF_ANSWER" "$BAKEOFF_ROW"; echo "$OPENAI_API_KEY"'
+    output = check(project, ["sh", "-c", line], case={"table": "rows.csv"}).output
+    assert output == 'input truth the answer{"id": "1", "expected": "007"}'
+
+
+def test_an_api_lanes_answer_becomes_the_expected_file(project):
+    work = Work("```python\nprint(6 * 7)\n```", answer_file="out/main.py")
+    assert check(project, ["python", "out/main.py"], work).output == "42"
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        ["no-such-program"],
+        ["python", "{case}/lost.py"],
+        ["sh", "{case}/lost.sh"],
+        ["python", "-m", "no_such_module"],
+        ["{case}/prompt.md"],
+    ],
+)
+def test_a_check_that_cannot_start_is_an_error(project, run):
+    result = check(project, run)
+    assert result.outcome == "error"
+    assert "could not start" in result.output
+
+
+def test_a_script_of_the_case_that_is_named_without_its_folder_gets_the_cure(project):
+    project.write("cases/c/check.py", "")
+    assert "{case}/check.py" in check(project, ["python", "check.py"]).output
+
+
+def test_a_missing_script_that_the_worker_was_to_write_is_a_fail(project):
+    assert check(project, ["python", "main.py"], case={"expect_files": ["main.py"]}).outcome == "fail"
+
+
+@pytest.mark.parametrize(("line", "said"), [("kill -9 $$", "signal 9"), ("sleep 60", "time limit of 0.5 s")])
+def test_a_signal_or_the_time_limit_is_inconclusive(project, line, said):
+    with pytest.raises(Inconclusive, match=said):
+        check(project, ["sh", "-c", line], timeout_s=0.5 if "sleep" in line else 60)
+
+
+def test_its_output_is_the_same_wherever_the_project_lies(project, tmp_path):
+    code = "import json, os; print(os.getcwd(), os.environ['HOME'], os.path.abspath('x')); json.load(open(os.environ['BAKEOFF_ANSWER']))"
+    first = script(project, code)
+    project.folder = shutil.move(project.folder, tmp_path / "moved")
+    assert script(project, code) == first
+    assert '"{case}/check.py", line 1' in first.feedback
+
+
+def test_long_output_keeps_both_ends(project):
+    output = check(project, ["sh", "-c", "echo first; seq 500000; echo last"]).output
+    assert (output[:5], output[-4:]) == ("first", "last")
+    assert len(output) <= limits.CHECK_OUTPUT_CHARACTERS
+
+
+@needs_sandbox
+def test_what_it_runs_cannot_change_the_case_or_read_the_project(project):
+    private = project.write("notes.txt", "SECRET")
+    result = check(project, ["sh", "-c", f'echo x > "$BAKEOFF_CASE/planted"; cat "{private}"'])
+    assert (result.outcome, result.confinement) == ("fail", "bubblewrap")
+    assert "SECRET" not in result.output
+    assert not (project.folder / "cases/c/planted").exists()

@@ -1,0 +1,97 @@
+"""What holds for any CLI, shown with a script in Claude Code's place."""
+
+import json
+import os
+
+import pytest
+
+from bakeoff.workers.registry import worker_for
+from support.agent_provider import KEY
+
+SUCCESS = {"type": "result", "subtype": "success", "is_error": False, "result": "ok"}
+
+
+@pytest.fixture
+def install(project, tmp_path, monkeypatch):
+    program = tmp_path / "tools" / "stand-in"
+    program.parent.mkdir()
+    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("MOCK_KEY", KEY)
+    project.cases(1)
+
+    def install(version="1.0.0", result=SUCCESS, **settings):
+        program.write_text(
+            f"""#!/bin/sh\n[ "$1" = --version ] && echo "{version} (CLI)" || echo '{json.dumps(result)}'"""
+        )
+        program.chmod(0o755)
+        lane = project.lane("m", harness="claude-code", command=["stand-in"], api_key_env="MOCK_KEY")
+        project.configure(lanes={"a": lane | settings})
+        return program
+
+    return install
+
+
+def test_another_version_stops_the_lane_until_it_is_accepted(project, install):
+    install("1.0.0")
+    assert [row["status"] for row in project.settle()] == ["pass"]
+    install("1.1.0")
+    project.cases(2)
+    assert [row["evidence"] for row in project.settle()] == ["live", "blocked"]
+    assert "harness_version: 1.1.0" in json.dumps(project.record("run", "c02"))
+    install("1.1.0", harness_version="1.1.0")
+    assert [row["status"] for row in project.settle()] == ["pass", "pass"]
+    assert '"harness_version": "1.1.0"' in json.dumps(project.record("receipt", "c01"))
+
+
+def test_the_report_is_rebuilt_with_no_cli_and_no_key(project, install, monkeypatch):
+    program = install()
+    rows = project.settle()
+    program.unlink()
+    monkeypatch.delenv("MOCK_KEY")
+    (project.results / "cells.jsonl").unlink()
+    project.bakeoff("report", expect=0)
+    assert project.rows() == rows
+
+
+def test_looking_at_a_project_freezes_nothing(project, install):
+    install("1.0.0")
+    assert project.comparison().lanes[0].harness_version == "1.0.0"
+    install("2.0.0")
+    assert project.comparison().lanes[0].harness_version == "2.0.0"
+
+
+@pytest.mark.parametrize(
+    ("result", "detail"), [(SUCCESS | {"is_error": True}, "reported_error"), ({"type": "system"}, "unfinished")]
+)
+def test_exit_0_with_an_error_or_no_result_is_an_error_whose_text_is_not_checked(project, install, result, detail):
+    install(result=result)
+    [row] = project.settle()
+    assert (row["status"], row["failure_type"], row["failure_detail"]) == ("error", "harness", detail)
+    assert not row["answer"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"command": ["no-such-cli"]}, "npm install --global @anthropic-ai/claude-code"),
+        ({"api_key_env": "UNSET_KEY"}, "UNSET_KEY is not set"),
+        ({"sign_in": True}, "claude setup-token"),
+        ({"sign_in": True, "harness": "gemini-cli"}, "no sign-in that bakeoff can use"),
+        ({"relay": False, "temperature": 0}, "only the relay can set temperature"),
+        ({"harness": "codex", "provider": "anthropic"}, "cannot use the anthropic format"),
+    ],
+)
+def test_what_cannot_work_is_said_before_the_run(project, install, monkeypatch, settings, said):
+    monkeypatch.delenv("CLAUDE_CODE_OAUTH_TOKEN", raising=False)
+    install(**settings)
+    comparison = project.comparison()
+    [problem] = worker_for(comparison.lanes[0], comparison).problems(comparison.cases)
+    assert said in problem
+
+
+def test_the_plan_shows_the_command_with_no_key(project, install):
+    install(effort="high", args=["--max-turns", "5"])
+    comparison = project.comparison()
+    shown = worker_for(comparison.lanes[0], comparison).describe(comparison.cases[0])
+    assert all(part in shown for part in ("--model m --effort high", "--max-turns 5", "Question c01"))
+    assert KEY not in shown
