@@ -18,7 +18,7 @@ properties:
   margin: {type: number, minimum: 0, exclusiveMaximum: 1}
   round: {type: string}
   variants: {type: object, minProperties: 1, additionalProperties: {$ref: "#/$defs/variant"}}
-  judge: {$ref: "#/$defs/lane"}
+  judge: {$ref: "#/$defs/judge"}
   head_to_head: {type: boolean}
   routes: {type: object, additionalProperties: {$ref: "#/$defs/route"}}
   job: {type: string}
@@ -60,7 +60,7 @@ $defs:
     type: object
     additionalProperties: false
     required: [model]
-    properties:
+    properties: &lane
       <<: [*route, *variant]
       model: {type: string, minLength: 1}
       lab: {type: string}
@@ -107,3 +107,10 @@ $defs:
       data_path_acceptable: {type: boolean}
       rollback: {type: string}
       vouched: {type: boolean}
+  judge:
+    type: object
+    additionalProperties: false
+    required: [model]
+    properties:
+      <<: *lane
+      head_to_head: {type: boolean}

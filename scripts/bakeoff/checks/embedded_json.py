@@ -23,7 +23,7 @@ def find_json(text: str) -> Json:
             for fence in fences(text)
             if fence.language == "json" or (not fence.language and fence.content.lstrip().startswith(("{", "[")))
         ]
-        spans = fenced or [span for span in _spans(text) if not _is_label(span)]
+        spans = fenced or [span for span in json_spans(text) if not _is_label(span)]
         if not spans:
             raise
     return parse_json(spans[-1])
@@ -32,7 +32,7 @@ def find_json(text: str) -> Json:
 def json_values(text: str) -> list[Json]:
     """Every outermost object and list that is valid, in order, in a fence or not."""
     values = []
-    for span in _spans(text):
+    for span in json_spans(text):
         with suppress(ValueError):
             values.append(parse_json(span))
     return values
@@ -43,7 +43,7 @@ def _is_label(span: str) -> bool:
     return re.match(r"\s*\[\s*(?!true|false|null)[^\W\d]", span) is not None
 
 
-def _spans(text: str) -> Iterator[str]:
+def json_spans(text: str) -> Iterator[str]:
     """Brackets are matched before parsing, so that a sound part of broken JSON is never taken for the whole."""
     position = 0
     while start := _START.search(text, position):

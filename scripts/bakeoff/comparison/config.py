@@ -106,6 +106,5 @@ def _judge(config: dict[str, Any], project: Path, source: str) -> Judge | None:
         if config.get("head_to_head"):
             raise UserError(f"{source}: head_to_head needs a judge")
         return None
-    return Judge(
-        parse_lane("judge", config["judge"], config, project, f"{source}: judge"), config.get("head_to_head", False)
-    )
+    head_to_head = config["judge"].get("head_to_head", config.get("head_to_head", False))
+    return Judge(parse_lane("judge", config["judge"], config, project, f"{source}: judge"), head_to_head)

@@ -226,6 +226,7 @@ class Case:
     repository: Repository | None = None
     session_validator: tuple[str, ...] = ()
     scripts_digest: str | None = None  # of the files that its command checks can read
+    answer_schema: Json = None  # of a judge's verdict: an API that can hold its answer to a schema is asked to
 
     @property
     def group(self) -> str:

@@ -10,6 +10,8 @@ from bakeoff.comparison.model import Case, Comparison, Lane
 from bakeoff.comparison.text import shown
 from bakeoff.evidence.pricing import has_price
 from bakeoff.evidence.results import Finding
+from bakeoff.judge.conflicts import conflicts_of
+from bakeoff.judge.rubric import parse_rubric
 from bakeoff.preflight.folders import case_folders, missing_programs
 from bakeoff.preflight.lint_checks import Fault, built_in_faults
 from bakeoff.preflight.lint_commands import command_faults
@@ -31,7 +33,8 @@ _ROUTER = re.compile(r"(?:^|/)(?:auto|default)$", re.IGNORECASE)
 def lint(comparison: Comparison) -> list[Finding]:
     """All that depends on the files alone."""
     lanes = [(_place(lane, comparison), lane) for lane in all_lanes(comparison)]
-    findings = [_finding(fault, where) for where, lane in lanes for fault in _lane_faults(lane, comparison)]
+    findings = list(_judge_findings(comparison))  # first, since a summary repeats only the first few
+    findings += [_finding(fault, where) for where, lane in lanes for fault in _lane_faults(lane, comparison)]
     findings += _identical_lanes(comparison)
     findings += _collisions(comparison.source, "lanes", ((lane.name, slug(lane.name)) for lane in comparison.lanes))
     findings += _collisions(comparison.source, "cases", ((case.name, case.slug) for case in comparison.cases))
@@ -102,6 +105,20 @@ def _lane_faults(lane: Lane, comparison: Comparison) -> Iterator[Fault]:
     if comparison.budget_usd is not None and not has_price(lane):
         cure = "Give it `price: {input: ..., output: ...}`, in USD per million tokens"
         yield "warning", f"budget_usd is unenforceable on this lane, since its price is not known. {cure}."
+
+
+def _judge_findings(comparison: Comparison) -> Iterator[Finding]:
+    if comparison.judge is None:
+        return
+    for conflict in conflicts_of(comparison.judge.lane, comparison):
+        yield Finding(level="warning", where=f"{comparison.source}: judge", message=conflict)
+    for case, *_ in case_folders(comparison):
+        try:
+            parse_rubric(case.rubric)
+        except ValueError as error:
+            yield Finding(
+                level="error", where=f"{shown(case.folder, comparison.project)}/rubric.md", message=f"{error}."
+            )
 
 
 def _identical_lanes(comparison: Comparison) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ WRITERS = {
     "score-sheet.csv": "bakeoff.reports.score_sheet:score_sheet",
     "cells.jsonl": "bakeoff.reports.cell_rows:cells_jsonl",
     "DECISION.md": "bakeoff.reports.decision_page:decision_markdown",
+    "JUDGE.md": "bakeoff.reports.judge_page:judge_markdown",
     "junit.xml": "bakeoff.reports.junit:junit_xml",
     "summary.md": "bakeoff.reports.markdown_summary:summary_markdown",
 }

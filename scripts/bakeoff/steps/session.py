@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from bakeoff.checks.verdict import check_reply
 from bakeoff.comparison.model import Cell, Comparison
 from bakeoff.evidence.records import Failure, Verdict
@@ -23,6 +25,8 @@ class Session:
         self.store = Store(comparison.evidence_folder)
         self.files = CellFiles(comparison)
         self.early_stop = EarlyStop(comparison)
+        # A verdict can be filed by hand where no judge is configured.
+        self._judging = comparison.judge is not None or self.store.shelf("verdicts").folder.exists()
         self.on_run: Callable[[RunRecord], None] = lambda run: None
 
     def standing(self, cell: Cell) -> Standing:
@@ -51,7 +55,10 @@ class Session:
 
     def judge(self, cell: Cell) -> None:
         rivals = [(rival, self.files.read(rival, RunRecord)) for rival in self.judged_with(cell)]
-        self.files.write(cell, self.judge_record(cell, rivals, self.buyer))
+        record = self.judge_record(cell, rivals, self.buyer)
+        # As with a held call, a rebuilt report should still say why the judge was not asked.
+        earlier = self.files.find(cell, JudgeRecord) if record.pending and not self.buyer else None
+        self.files.write(cell, earlier if earlier and replace(earlier, reason=record.reason) == record else record)
 
     def run_check_and_receipt(self, cell: Cell) -> None:
         standing, run = self.run(cell)
@@ -60,10 +67,10 @@ class Session:
 
     def judged_with(self, cell: Cell) -> Sequence[Cell]:
         """The cells whose runs its judging depends on."""
-        return self.comparison.cells_by_case[cell.case.name] if self.comparison.judge else ()
+        return self.comparison.cells_by_case[cell.case.name] if self._judging else ()
 
     def judge_record(self, cell: Cell, rivals: Sequence[tuple[Cell, RunRecord]], buyer: Buyer | None) -> JudgeRecord:
-        if self.comparison.judge is None:
+        if not self._judging:
             return JudgeRecord(case=cell.case.name, lane=cell.lane.name, repeat=cell.repeat, status="not_requested")
         from bakeoff.judge.step import judge_cell
 

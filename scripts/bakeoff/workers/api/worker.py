@@ -6,6 +6,7 @@ import re
 import ssl
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -77,6 +78,7 @@ class ApiWorker:
         root = address.path or ("/v1" if lane.wire == "anthropic" else "")
         self._url = address._replace(path=root + self._wire.PATH).geturl()
         self._server = address.netloc
+        self._takes_schemas = True
 
     def problems(self, cases: Sequence[Case]) -> list[str]:
         unsendable = next(filter(None, (why_not_sendable(case, self.lane) for case in cases)), None)
@@ -109,16 +111,32 @@ class ApiWorker:
             self._client.close()
 
     def _body(self, case: Case, retry: Retry | None) -> dict[str, Any]:
-        return laid_over(self._wire.body(self.lane, turns_for(case, self.lane, retry)), dict(self.lane.extra_body))
+        lane = self.lane
+        if case.answer_schema and not lane.response_format:
+            schema = {"name": "verdict", "strict": True, "schema": case.answer_schema}
+            lane = replace(lane, response_format={"type": "json_schema", "json_schema": schema})
+        return laid_over(self._wire.body(lane, turns_for(case, lane, retry)), dict(lane.extra_body))
 
     def _logged(self, content: str) -> str:
         return f"POST {self._url}\n" + _BASE64.sub(r"\1...", content)
 
     def work(self, job: Job) -> Reply:
+        case = job.cell.case
+        if case.answer_schema and self._takes_schemas:
+            reply = self._send(job, case)
+            if not reply.failure or reply.failure.detail not in ("bad_request", "not_found"):
+                return reply
+            job.log.write("! sending it again without the schema")
+            reply = self._send(job, replace(case, answer_schema=None))
+            self._takes_schemas = reply.failure is not None
+            return reply
+        return self._send(job, replace(case, answer_schema=None) if case.answer_schema else case)
+
+    def _send(self, job: Job, case: Case) -> Reply:
         from bakeoff.workers.api.exchange import exchange
 
         assert self._client is not None, "start() comes first"
-        body = self._body(job.cell.case, job.retry)
+        body = self._body(case, job.retry)
         content = json.dumps(body, ensure_ascii=False)
         job.log.write(f"> {self._logged(content)}")
         deadline = time.monotonic() + self.lane.timeout_s

@@ -1,0 +1,33 @@
+"""Verdicts that were written outside bakeoff, as by the agent that started a race."""
+
+from bakeoff.comparison.digests import digest
+from bakeoff.comparison.model import Cell, Comparison, Lane
+from bakeoff.evidence.attempts import FIRST_TRY, new_attempt
+from bakeoff.evidence.records import Attempt, Reply, now
+from bakeoff.evidence.store import Shelf, Store
+from bakeoff.judge.questions import Entry, scoring_question
+from bakeoff.judge.rubric import DEFAULT
+
+
+def label(author: str) -> str:
+    return f"{author} (filed by hand, not blind)"
+
+
+def _shelf(attempt: str, rubric: str | None, comparison: Comparison, store: Store) -> Shelf:
+    """A filed verdict stands in for the judge of its day. A judge that is named later is asked for its own."""
+    judge = comparison.judge.lane.id if comparison.judge else None
+    return store.shelf("verdicts", digest([attempt, (rubric or DEFAULT).strip(), judge]))
+
+
+def filed_verdict(attempt: str, cell: Cell, comparison: Comparison, store: Store) -> Attempt | None:
+    filed = _shelf(attempt, cell.case.rubric, comparison, store).read(FIRST_TRY, Attempt)
+    return filed[-1] if filed else None
+
+
+def file_verdict(entry: Entry, verdict: str, author: str, comparison: Comparison, store: Store) -> None:
+    """Raises Unusable, and then files nothing."""
+    lane = Lane(name="judge", model=author, harness="recorded")
+    question = scoring_question(entry, lane)
+    question.read(verdict)
+    attempt = new_attempt(Cell(question.case(), lane, 1), Reply(answer=verdict), now(), by_hand=True)
+    _shelf(entry.attempt, entry.case.rubric, comparison, store).append(FIRST_TRY, attempt)

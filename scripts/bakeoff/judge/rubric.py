@@ -1,0 +1,84 @@
+"""A rubric's text, and the criteria that it names."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from bakeoff import limits
+
+USUAL_SCALE = (1, 5)
+DEFAULT = """\
+1 is unusable, 2 poor, 3 usable after repair, 4 good, and 5 leaves nothing to improve.
+
+## quality (1-5)
+How clear, well ordered and useful the answer is. Length earns nothing.
+
+## correctness (1-5)
+Whether its facts, figures and reasoning are right.
+
+## completeness (1-5)
+Whether it covers all that the task asks for.
+
+## instruction fidelity (1-5)
+Whether it keeps to the task's instructions on form, length, language and scope.
+"""
+
+_SCALE = re.compile(r"[(\[] ?(-?\d{1,9}) ?(?:[-–—]|\.{2,3}|to|bis) ?(-?\d{1,9})(?: [^\W\d]+)? ?[)\]]", re.IGNORECASE)
+_HEADING = re.compile(r"(#{1,6}) ?(.+)")
+_NUMBERING = re.compile(r"^(?:[-+*•] )?[*_]*(?:\d+[.)] )?")
+_LONGEST_NAME = 80
+
+
+@dataclass(frozen=True)
+class Criterion:
+    name: str
+    minimum: int
+    maximum: int
+
+
+@dataclass(frozen=True)
+class Rubric:
+    text: str
+    criteria: tuple[Criterion, ...]
+
+
+def folded(name: str) -> str:
+    """The same for `Instruction fidelity` and `instruction_fidelity`."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+@lru_cache(maxsize=256)
+def parse_rubric(written: str | None) -> Rubric:
+    """Raises ValueError, saying how to mend it. No rubric, or an empty one, is the default."""
+    text = (written or "").strip() or DEFAULT.strip()
+    lines = [" ".join(line.split()) for line in text.splitlines()]
+    headings = [found for line in lines if (found := _HEADING.fullmatch(line))]
+    criteria = (
+        _with_a_scale([heading[2] for heading in headings])
+        or _with_a_scale(lines)
+        or [Criterion(_name(heading[2]), *USUAL_SCALE) for heading in headings if heading[1] == "##"]
+        or [Criterion("overall", *USUAL_SCALE)]
+    )
+    if len(criteria) > limits.CRITERIA:
+        raise ValueError(f"it has {len(criteria):,} criteria, more than the limit of {limits.CRITERIA}")
+    seen = set()
+    for criterion in criteria:
+        if criterion.minimum >= criterion.maximum:
+            raise ValueError(f'the scale of "{criterion.name}" must rise. Write the lowest score first, as in (0-2)')
+        if folded(criterion.name) in seen:
+            raise ValueError(f'two criteria are called "{criterion.name}". Rename one')
+        seen.add(folded(criterion.name))
+    return Rubric(text, tuple(criteria))
+
+
+def _name(words: str) -> str:
+    return _NUMBERING.sub("", words).strip(" *_`:#") or "overall"
+
+
+def _with_a_scale(lines: list[str]) -> list[Criterion]:
+    """A span of years, such as (1914-1918), is no scale."""
+    return [
+        Criterion(_name(line[: scale.start()]), int(scale[1]), int(scale[2]))
+        for line in lines
+        if (scale := _SCALE.search(line)) and scale.start() <= _LONGEST_NAME and int(scale[1]) <= 100
+    ]

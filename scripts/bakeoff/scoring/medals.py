@@ -1,0 +1,102 @@
+"""An olympiad's medals: by check pass rate, then judge points, then latency. It counts, and concludes nothing."""
+
+from collections import Counter
+from typing import Literal
+
+from bakeoff.evidence.records import Record
+from bakeoff.evidence.results import CellResult, Results
+from bakeoff.scoring.places import judge_points, mean, mean_seconds, places, unranked_lanes
+from bakeoff.scoring.tallies import Cells, grouped, is_scored
+
+Medal = Literal["gold", "silver", "bronze"]
+
+MEDALS: dict[int | None, Medal] = {1: "gold", 2: "silver", 3: "bronze"}
+CAVEAT = (
+    "Medals go by check pass rate, then judge points, then latency, and ties share. "
+    "The table counts them and draws no overall conclusion."
+)
+
+
+class Placing(Record, frozen=True, kw_only=True):
+    lane: str
+    place: int | None  # null for a lane that did not compete
+    medal: Medal | None
+    check_pass_rate: float | None  # of the single checks, over all repeats; null where there is no check
+    judge_points: float | None  # the sum of its scores, as a mean over the repeats that were judged
+    latency_s: float | None
+    errors: int
+    note: str | None  # why it has no place
+
+
+class Discipline(Record, frozen=True, kw_only=True):
+    name: str
+    placings: tuple[Placing, ...]  # the best first
+
+
+class MedalCount(Record, frozen=True, kw_only=True):
+    lane: str
+    gold: int
+    silver: int
+    bronze: int
+
+
+class MedalTable(Record, frozen=True, kw_only=True):
+    disciplines: tuple[Discipline, ...]
+    counts: tuple[MedalCount, ...]  # in the config's order, which is no ranking
+
+
+def medal_table(results: Results) -> MedalTable:
+    """A case folder is a discipline, with all the rows of its table."""
+    unranked = unranked_lanes(results.cells)
+    disciplines = tuple(
+        Discipline(name=name, placings=_placings(cells, unranked))
+        for name, cells in grouped(results.cells, lambda result: result.cell.case.group).items()
+    )
+    won = Counter((placing.lane, placing.medal) for discipline in disciplines for placing in discipline.placings)
+    counts = tuple(
+        MedalCount(lane=name, gold=won[name, "gold"], silver=won[name, "silver"], bronze=won[name, "bronze"])
+        for name in (lane.name for lane in results.comparison.lanes)
+    )
+    return MedalTable(disciplines=disciplines, counts=counts)
+
+
+def _share_of_checks(result: CellResult) -> float | None:
+    """An answer that was cut off or refused is never checked, and so passes none."""
+    if not result.cell.case.checks:
+        return None
+    verdict = result.check.verdicts[-1] if result.check.verdicts else None
+    return mean(check.outcome == "pass" for check in verdict.results) if verdict else 0
+
+
+def _placings(cells: Cells, unranked: dict[str, str]) -> tuple[Placing, ...]:
+    lanes = grouped(cells, lambda result: result.run.lane)
+    scored = {name: list(filter(is_scored, own)) for name, own in lanes.items()}
+    figures = {
+        name: (mean(map(_share_of_checks, own)), mean(map(judge_points, own)), mean_seconds(own))
+        for name, own in scored.items()
+    }
+    notes = {name: "no answer" for name, own in scored.items() if not any(map(_answered, own))} | unranked
+    found = places(
+        {
+            name: (rate, points, None if latency is None else -latency)
+            for name, (rate, points, latency) in figures.items()
+            if name not in notes
+        }
+    )
+    return tuple(
+        Placing(
+            lane=name,
+            place=found.get(name),
+            medal=MEDALS.get(found.get(name)),
+            check_pass_rate=figures[name][0],
+            judge_points=figures[name][1],
+            latency_s=figures[name][2],
+            errors=len(lanes[name]) - len(scored[name]),
+            note=notes.get(name),
+        )
+        for name in dict.fromkeys([*found, *lanes])
+    )
+
+
+def _answered(result: CellResult) -> bool:
+    return bool((result.run.answer or "").strip() or any(attempt.reply.files for attempt in result.run.attempts))

@@ -1,0 +1,55 @@
+"""Putting lanes in order, and the figures that they are ordered by."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+
+from bakeoff.evidence.results import CellResult
+from bakeoff.scoring.tallies import Cells, grouped, is_scored
+
+Figures = Sequence[float | None]  # in order of weight; higher is better, and None is unknown
+
+
+def places(lanes: Mapping[str, Figures]) -> dict[str, int]:
+    """Ties share a place (1, 1, 3). A figure breaks a tie only if all who are tied have it."""
+    groups = [list(lanes)]
+    for n in range(max(map(len, lanes.values()), default=0)):
+        groups = [part for group in groups for part in _split({name: lanes[name][n] for name in group})]
+    found: dict[str, int] = {}
+    for group in groups:
+        found |= dict.fromkeys(group, len(found) + 1)
+    return found
+
+
+def _split(figures: Mapping[str, float | None]) -> list[list[str]]:
+    known = {name: round(figure, 9) for name, figure in figures.items() if figure is not None}
+    if len(known) < len(figures):
+        return [list(figures)]
+    return [[name for name in known if known[name] == figure] for figure in sorted(set(known.values()), reverse=True)]
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def judge_points(result: CellResult) -> int | None:
+    return sum(score.score for score in result.judge.scores) if result.judge.status == "judged" else None
+
+
+def mean_seconds(cells: Cells) -> float | None:
+    """To a hundredth: less than that is the machine's noise."""
+    seconds = mean(result.run.duration_s for result in cells if is_scored(result))
+    return None if seconds is None else round(seconds, 2)
+
+
+def unranked_lanes(cells: Cells) -> dict[str, str]:
+    """The lanes that get no place anywhere, and why."""
+    found = {}
+    for name, own in grouped(cells, lambda result: result.run.lane).items():
+        if own[0].cell.lane.simulated:
+            found[name] = "simulated"
+        elif any(result.receipt.identity == "mismatch" for result in own):
+            found[name] = "another model answered"
+        elif own[0].cell.lane.unranked:
+            found[name] = "not on the sanctioned route"
+    return found

@@ -1,0 +1,117 @@
+"""A race's mechanical tally: which repeats and lanes agree, and the spread of time, length and score."""
+
+import re
+from collections.abc import Iterable
+from itertools import combinations, product
+
+from bakeoff.checks.thinking import without_thinking
+from bakeoff.comparison.digests import digest
+from bakeoff.evidence.records import Record
+from bakeoff.evidence.results import CellResult, Results
+from bakeoff.scoring.places import judge_points, mean
+from bakeoff.scoring.statistics import spread
+from bakeoff.scoring.summary import Spread
+from bakeoff.scoring.tallies import Cells, grouped, is_scored
+
+OVERLAP_REPEATS = 20  # pairs grow as the square, so word overlap is taken on a lane's first answers
+
+
+class LaneRuns(Record, frozen=True, kw_only=True):
+    lane: str
+    answered: int
+    errors: int
+    distinct_answers: int
+    word_overlap: float | None  # between its repeats: shared words over all words, as a mean over pairs
+    seconds: Spread | None
+    characters: Spread | None
+    points: Spread | None  # the judge's
+    concurrency: tuple[int, ...]  # the limits on calls in flight under which the times were taken
+    first_at: str | None  # an answer that is reused keeps its date
+    last_at: str | None
+
+
+class SameAnswer(Record, frozen=True, kw_only=True):
+    """Answers that differ at most in spacing, letter case, a closing full stop and their thinking."""
+
+    repeats: dict[str, tuple[int, ...]]  # by lane
+
+
+class LanePair(Record, frozen=True, kw_only=True):
+    lanes: tuple[str, str]
+    word_overlap: float
+
+
+class CaseTally(Record, frozen=True, kw_only=True):
+    case: str
+    lanes: tuple[LaneRuns, ...]
+    agreeing: tuple[SameAnswer, ...]  # each of two or more answers, the largest first
+    pairs: tuple[LanePair, ...]
+
+
+def race_tally(results: Results) -> tuple[CaseTally, ...]:
+    return tuple(_case(name, cells) for name, cells in grouped(results.cells, lambda result: result.run.case).items())
+
+
+def _text(result: CellResult) -> str:
+    return without_thinking(result.run.answer or "").strip()
+
+
+def _essence(result: CellResult) -> str:
+    files = result.run.attempts[-1].reply.files or {}
+    words = " ".join(_text(result).casefold().split()).removesuffix(".")
+    return digest([words, {name: file.blob for name, file in files.items()}])
+
+
+def _answers(cells: Cells) -> list[CellResult]:
+    return [result for result in cells if is_scored(result) and (_text(result) or result.run.attempts[-1].reply.files)]
+
+
+def _spread(values: Iterable[float | None]) -> Spread | None:
+    return spread(value for value in values if value is not None)
+
+
+def _overlap(pairs: Iterable[tuple[set[str], set[str]]]) -> float | None:
+    share = mean(len(one & other) / len(one | other) for one, other in pairs if one or other)
+    return None if share is None else round(share, 4)
+
+
+def _case(name: str, cells: Cells) -> CaseTally:
+    lanes = grouped(cells, lambda result: result.run.lane)
+    words = {
+        lane: [set(re.findall(r"\w+", _text(result).casefold())) for result in _answers(own)[:OVERLAP_REPEATS]]
+        for lane, own in lanes.items()
+    }
+    alike = sorted(grouped(_answers(cells), _essence).values(), key=len, reverse=True)
+    return CaseTally(
+        case=name,
+        lanes=tuple(_lane(lane, own, words[lane]) for lane, own in lanes.items()),
+        agreeing=tuple(_same_answer(group) for group in alike if len(group) > 1),
+        pairs=tuple(
+            LanePair(lanes=(one, other), word_overlap=share)
+            for one, other in combinations(lanes, 2)
+            if (share := _overlap(product(words[one], words[other]))) is not None
+        ),
+    )
+
+
+def _same_answer(group: Cells) -> SameAnswer:
+    by_lane = grouped(group, lambda result: result.run.lane)
+    return SameAnswer(repeats={lane: tuple(result.run.repeat for result in own) for lane, own in by_lane.items()})
+
+
+def _lane(name: str, cells: Cells, words: list[set[str]]) -> LaneRuns:
+    answers = _answers(cells)
+    attempts = [attempt for result in answers for attempt in result.run.attempts]
+    return LaneRuns(
+        lane=name,
+        answered=len(answers),
+        errors=sum(not is_scored(result) for result in cells),
+        distinct_answers=len(set(map(_essence, answers))),
+        word_overlap=_overlap(combinations(words, 2)),
+        seconds=_spread(result.run.duration_s for result in answers),
+        characters=_spread(len(_text(result)) for result in answers),
+        points=_spread(map(judge_points, answers)),
+        concurrency=tuple(sorted({attempt.concurrency for attempt in attempts if attempt.evidence != "manual"})),
+        first_at=min((attempt.started_at for attempt in attempts), default=None),
+        last_at=max((attempt.started_at for attempt in attempts), default=None),
+    )
