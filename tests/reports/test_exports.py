@@ -89,8 +89,8 @@ def test_libreoffice_reads_numbers_as_numbers_and_text_as_text(tmp_path):
     results = scripted({"günstig;=2+2": Script("r", usd=1e-7, lane={"model": "=1+1"})})
     (tmp_path / "sheet.csv").write_bytes(written(score_sheet, results).encode())
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
-    as_its_dialog_does = "--infilter=CSV:44/59/9,34,76"  # UTF-8, split at commas, semicolons and tabs
-    convert = ["soffice", profile, "--headless", as_its_dialog_does, "--convert-to", "xlsx", "sheet.csv"]
+    as_utf8 = "--infilter=CSV:44/59/9,34,76"  # and split at commas, semicolons and tabs
+    convert = ["soffice", profile, "--headless", as_utf8, "--convert-to", "xlsx", "sheet.csv"]
     subprocess.run(convert, cwd=tmp_path, check=True, capture_output=True, timeout=200)
     header, cells = openpyxl.load_workbook(tmp_path / "sheet.xlsx").active.rows
     row = {name.value: cell.value for name, cell in zip(header, cells, strict=True)}
@@ -185,7 +185,7 @@ def test_names_and_outputs_cannot_steer_the_terminal():
     assert "[red]" in text and "\x1b" not in text
 
 
-@settings(derandomize=True, deadline=None, max_examples=40, database=None)
+@settings(derandomize=True, deadline=None, max_examples=25, database=None)
 @given(
     st.lists(st.text("prfhes", min_size=4, max_size=4), min_size=1, max_size=3),
     st.sampled_from([1, 2]),

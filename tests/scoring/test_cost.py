@@ -62,7 +62,7 @@ def test_an_unknown_charge_is_never_zero():
     found = lane(Script("pp", usd=None))
     assert (found.provider_charge, found.cost_per_accepted, found.cost.per_accepted) == (None, None, None)
     assert found.cost.basis == "unknown"
-    assert "lanes.only.price" in found.cost.missing[0]
+    assert "set price" in found.cost.missing[0]
 
 
 def test_one_unknown_charge_makes_a_lower_bound():

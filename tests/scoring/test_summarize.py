@@ -75,6 +75,15 @@ def test_the_judges_scores_flips_and_cost_stand_apart():
     assert (summary.judge.charge_usd, summary.lanes["b"].cost_per_accepted) == (4, approx(0.01))
 
 
+def test_reviewers_are_compared_with_each_other_and_with_the_checks():
+    script = Script("ppff", marks=[{"reviewer": "one"}, {"reviewer": "two", "accepted": True}])
+    found = summarize(scripted({"a": script})).agreements
+    assert [(each.raters, each.agreed, each.kappa) for each in found] == [
+        (("checks", "people"), 4, 1),
+        (("one", "two"), 2, 0),
+    ]
+
+
 def test_a_clean_comparison_has_no_warnings():
     assert warnings({"a": "ppf", "b": "prf"}) == {}
 

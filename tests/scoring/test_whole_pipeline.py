@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import pytest
 from pytest import approx
@@ -60,22 +61,28 @@ def test_tau_airline_gives_its_published_pass_hat_k(project, reference_data):
     assert summary["comparison"] == "variance"
 
 
-def test_llmbar_gives_its_kappas_when_its_labels_are_filed_as_marks(project, reference_data):
-    pairs = read_rows(reference_data / "llmbar/verdicts.jsonl")
-    write_rows(project, "cases/llmbar/rows.jsonl", ({"id": pair["id"]} for pair in pairs))
-    write_rows(project, "answers.jsonl", ({"id": pair["id"], "model": "first", "answer": "ok"} for pair in pairs))
+def test_llmbar_gives_its_kappas_with_its_labels_as_marks_and_its_verdicts_replayed(project, provider, reference_data):
+    pairs = {pair["id"]: pair for pair in read_rows(reference_data / "llmbar/verdicts.jsonl")}
+
+    def replay(call):
+        first_is_better = pairs[re.search(r"natural-\d+", call.prompt)[0]][call.model] == 1
+        score = {"quote": "ok", "reason": "As recorded.", "score": 1}
+        return json.dumps({"scores": {"overall": score}, "acceptable": first_is_better})
+
+    provider.respond = replay
+    write_rows(project, "cases/llmbar/rows.jsonl", ({"id": name} for name in pairs))
+    write_rows(project, "answers.jsonl", ({"id": name, "model": "first", "answer": "ok"} for name in pairs))
     project.case("llmbar", "Pair {{ id }}", table="rows.jsonl")
+    project.write("cases/llmbar/rubric.md", "Is the first output the better one?")
     project.configure(lanes=recorded("first"))
     project.settle()
-    marks = [
-        mark(project, f"llmbar/{pair['id']}", "first", reviewer=rater, accepted=pair[rater] == 1)
-        for pair in pairs
-        for rater in ("gold", "verdict_order1", "verdict_order2")
-    ]
+    marks = [mark(project, f"llmbar/{name}", "first", accepted=pair["gold"] == 1) for name, pair in pairs.items()]
     save_marks(Store(project.evidence), marks)
-    project.settle()
-    kappas = {tuple(found["raters"]): found["kappa"] for found in project.summary()["agreements"]}
-    assert (kappas["gold", "verdict_order1"], kappas["gold", "verdict_order2"]) == approx((0.8977, 0.9179), abs=5e-5)
+    for order, kappa in ("verdict_order1", 0.8977), ("verdict_order2", 0.9179):
+        project.configure(judge=project.lane(order))
+        project.settle()
+        (found,) = (found for found in project.summary()["agreements"] if found["between"] == "judge_and_human")
+        assert (found["answers"], found["kappa"]) == approx((100, kappa), abs=5e-5)
 
 
 @pytest.fixture

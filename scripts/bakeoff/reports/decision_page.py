@@ -88,6 +88,10 @@ def _costs(summary: Summary) -> Blocks:
                 for name, lane in summary.lanes.items()
             ),
         )
+    yield markdown_list(cost_notes(summary))
+
+
+def cost_notes(summary: Summary) -> list[str]:
     notes = []
     for name, lane in summary.lanes.items():
         notes += [f"Missing for {name}: {part}." for part in lane.cost.missing]
@@ -103,7 +107,7 @@ def _costs(summary: Summary) -> Blocks:
             reach = f"on other cases, roughly {span[0]:.3g} to {span[1]:.3g}" if span else "on these cases only"
             notes.append(f"{name} costs {ratio:.3g} times as much as {summary.baseline} per accepted result ({reach}).")
         notes += filter(None, [wording.break_even(versus.cost, name, summary.baseline)])
-    yield markdown_list(notes)
+    return notes
 
 
 def _difference_row(found: Difference) -> tuple[str, ...]:

@@ -19,8 +19,9 @@ def why_no_decisions(summary: Summary) -> str | None:
 
 def reasons(versus: Versus) -> list[str]:
     """Why a candidate got its decision, and what could still change it."""
-    settle = more_cases(versus.eventual) if versus.decision == "challenger" else None
-    lines = [*versus.reasons, *filter(None, [settle])]
+    lines = list(versus.reasons)
+    if versus.decision == "challenger" and (settle := more_cases(versus.eventual)):
+        lines.insert(lines.index(next(gate.detail for gate in versus.gates if gate.name == "good_enough")) + 1, settle)
     for outcome, decisions in ("earned the work", ("specialist", "default")), ("should be kept out", ("keep_out",)):
         types = [name for name, ruling in versus.by_task_type.items() if ruling.decision in decisions]
         if types and versus.decision not in (*decisions, "no_decision"):

@@ -10,6 +10,7 @@ from bakeoff.reports.plain_text import one_line
 from bakeoff.scoring import wording
 from bakeoff.scoring.summary import Rate, Summary
 
+LANE_COLUMN = 30  # what the figures leave of 80 columns
 LEVEL_STYLES = {"alert": "bold white on red", "warning": "yellow", "note": "dim"}
 DECISION_STYLES = {
     "no_decision": "bold magenta",
@@ -39,8 +40,9 @@ def _lane_table(summary: Summary) -> Table:
         table.add_column(title, justify="right", no_wrap=True)
     for name, lane in summary.lanes.items():
         title = f"{name} ({', '.join(labels)})" if (labels := passages.lane_labels(summary, name)) else name
+        model = lane.model if len(lane.model) <= LANE_COLUMN else lane.model.rpartition("/")[2]
         table.add_row(
-            _two_lines(title, lane.model if lane.model != name else "", "bold" if lane.ranked else "bold red"),
+            _two_lines(title, model if model != name else "", "bold" if lane.ranked else "bold red"),
             _rate(lane.first_try_accepted, lane.scored, lane.first_try),
             _rate(lane.accepted, lane.scored, lane.eventual),
             _text(str(lane.errors), "red" if lane.errors else ""),

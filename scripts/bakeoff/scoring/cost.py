@@ -119,7 +119,7 @@ class Ledger:
         if costs.machine_usd_per_hour is not None:
             tools = (tools or 0) + costs.machine_usd_per_hour * fsum(r.run.duration_s or 0 for r in served) / 3600
             if untimed := sum(result.run.duration_s is None for result in served):
-                gaps.append(f"the machine time of {untimed} results (set lanes.{self._key}.costs.tools_usd instead)")
+                gaps.append(f"the machine time of {untimed} results (set costs.tools_usd on the lane instead)")
         return Spending(
             provider=provider,
             provider_known=bool(served) and not unpriced,
@@ -131,21 +131,18 @@ class Ledger:
             gaps=tuple(gaps) if served else ("an answer to put a price on",),
         )
 
-    @property
-    def _key(self) -> str:
-        return self.lane.name.removesuffix(f"+{self.lane.variant}")
-
     def _unpriced(self, count: int, served: int) -> list[str]:
-        lane, where = self.lane, f"lanes.{self._key}"
+        lane = self.lane
         if not count:
             return []
         if lane.harness == "local":
             known = lane.costs.tools_usd is not None or lane.costs.machine_usd_per_hour is not None
-            return [] if known else [f"the hardware (set {where}.costs.machine_usd_per_hour)"]
+            return [] if known else ["the hardware's cost (set costs.machine_usd_per_hour on the lane)"]
         if lane.plan or lane.sign_in:
-            return [f"this job's share of the plan (set {where}.costs.plan_share_usd)"]
-        cure = f"{where}.costs.invoice_usd" if lane.harness == "recorded" else f"{where}.price or costs.invoice_usd"
-        return [f"the provider's charge{'' if count == served else f' for {count} of {served} results'} (set {cure})"]
+            return ["this job's share of the plan (set costs.plan_share_usd on the lane)"]
+        cure = "costs.invoice_usd" if lane.harness == "recorded" else "price or costs.invoice_usd"
+        part = "" if count == served else f" for {count:,} of {served:,} results"
+        return [f"the provider's charge{part} (set {cure} on the lane)"]
 
     def cost(self, cells: Cells) -> Cost:
         spent, costs = self.spending(cells), self.lane.costs

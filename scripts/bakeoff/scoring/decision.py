@@ -180,7 +180,9 @@ class Contest:
         if self._costs.cheaper is not None:
             return f"{name} is {'' if self._costs.cheaper else 'not '}cheaper per accepted result: {amounts}."
         if missing := dict.fromkeys(ours.missing + theirs.missing):
-            return f"Whether {name} is cheaper cannot be told without {listed(missing)}."
+            lanes = [lane for lane, cost in ((name, ours), (self.baseline.lane.name, theirs)) if cost.missing]
+            whose = "both lanes" if len(lanes) > 1 else lanes[0]
+            return f"Whether {name} is cheaper is not known. Missing for {whose}: {listed(missing)}."
         return f"{name} looks cheaper ({amounts}) only because fewer of its results have been reviewed."
 
     def _readiness(self) -> Iterator[Finding]:

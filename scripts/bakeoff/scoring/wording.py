@@ -94,9 +94,10 @@ def more_cases(found: Difference) -> str | None:
     if found.verdict != "undecided" or found.interval is None:
         return None
     if found.more_cases is None:
-        return "No number of cases like these would settle it; a wider margin would."
+        return "No number of cases like these would give a clear verdict; a wider margin would."
     price = "" if found.more_cases_usd is None else f", for about {usd(found.more_cases_usd)} in provider charges"
-    return f"About {counted(found.more_cases, 'more case')} would settle it if the results stay like these{price}."
+    more = counted(found.more_cases, "more case")
+    return f"About {more} would give a clear verdict if the results stay like these{price}."
 
 
 def break_even(costs: CostComparison, candidate: str, baseline: str) -> str | None:
