@@ -7,6 +7,7 @@ from bakeoff.evidence.results import Results
 
 # Each takes the results, and the summary if it has a second parameter, and returns text.
 WRITERS = {
+    "report.html": "bakeoff.reports.html.page:report_html",
     "score-sheet.csv": "bakeoff.reports.score_sheet:score_sheet",
     "cells.jsonl": "bakeoff.reports.cell_rows:cells_jsonl",
     "DECISION.md": "bakeoff.reports.decision_page:decision_markdown",

@@ -1,0 +1,238 @@
+"""The cases and cells, as the data that the page's script shows. A field of the type Text is a number in `Texts`."""
+
+import os
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
+
+from bakeoff.comparison.model import Case
+from bakeoff.evidence.records import Attempt, Failure, StoredFile, Verdict
+from bakeoff.evidence.results import CellResult, Charge, JudgeRecord, Receipt, Results
+from bakeoff.evidence.store import Store
+from bakeoff.reports.decision_page import SOURCES
+from bakeoff.reports.html.texts import FileText, Texts
+from bakeoff.scoring.summary import Summary
+from bakeoff.scoring.wording import seconds, usd
+
+MOST_FILES = 30  # of one attempt
+MOST_ERRORS = 3  # of one cell: every run against a broken provider adds one
+
+Text = int | None
+Facts = tuple[tuple[str, str], ...]
+
+
+class Row(msgspec.Struct, array_like=True, kw_only=True):
+    """Written without its field names, which would take more room than the values."""
+
+
+class Fault(Row, kw_only=True):
+    layer: str
+    detail: str
+    message: Text
+    next_step: str | None
+
+
+class Try(Row, kw_only=True):
+    answer: Text
+    fault: Fault | None
+    feedback: Text
+    checks: list[tuple[str, str, Text]]  # name, outcome, output
+    files: list[tuple[Text, int, str, Text]]  # name, size, link, content
+    more_files: int
+    deleted: Text
+    diff: tuple[str, Text] | None  # link, content
+    marks: list[tuple[str, bool | None, float | None, float | None, Text, Text, bool]]
+    receipt: int | None
+    time: str
+    usage: str
+    log: str | None
+
+
+class Judged(Row, kw_only=True):
+    status: str
+    by: str | None
+    reason: Text
+    scores: list[tuple[str, int, int, Text, Text]]  # criterion, score, maximum, quote, reason
+    head_to_head: tuple[str, bool, list[Text]] | None  # winner, flipped, reasons
+
+
+class GridCell(Row, kw_only=True):
+    status: str
+    first_try: bool
+    human: bool | None
+    accepted: bool
+    fault: Fault | None
+    hold: Fault | None
+    evidence: str
+    figures: str
+    tries: list[Try]
+    errors: list[Try]
+    judge: Judged | None
+    folder: str  # below its case's
+
+
+class GridCase(Row, kw_only=True):
+    name: str
+    task_type: str
+    kind: str
+    critical: bool
+    disagree: bool
+    prompt: Text
+    expected: list[Text]
+    inputs: Text
+    verified: Text
+    source: str
+    folder: str
+    cells: list[GridCell]  # repeat by repeat, then lane by lane
+
+
+FIELDS = {row.__name__: row.__struct_fields__ for row in (Fault, Try, Judged, GridCell, GridCase)}
+
+
+def _receipt_facts(receipt: Receipt) -> Facts:
+    system = receipt.system
+    facts = {
+        "Identity": f"{receipt.identity}: {receipt.reason}",
+        "Requested model": receipt.requested_model,
+        "Sent model": ", ".join(receipt.sent_models),
+        "Reported model": ", ".join(receipt.reported_models) or "none",
+        "Read from": receipt.model_source,
+        "Inner model": receipt.inner_model,
+        "Provider": receipt.provider,
+        "Serving host": ", ".join(receipt.hosts),
+        "Harness": f"{receipt.harness} {receipt.harness_version or ''}".strip(),
+        "Effort": receipt.effort,
+        "Sent effort": ", ".join(receipt.sent_efforts),
+        "Confinement": receipt.confinement,
+        **{name.replace("_", " ").capitalize(): value for name, value in receipt.facts.items()},
+        "System": f"{system.name} ({system.os}, {system.machine})",
+        "bakeoff": f"{receipt.bakeoff_version} {(receipt.bakeoff_commit or '')[:12]}".strip(),
+        "Warnings": " ".join(receipt.warnings),
+    }
+    return tuple((label, value) for label, value in facts.items() if value)
+
+
+def _usage(attempt: Attempt, charge: Charge | None) -> str:
+    reply = attempt.reply
+    parts = [] if reply.duration_s is None else [seconds(reply.duration_s)]
+    if charge and charge.input_tokens is not None and charge.output_tokens is not None:
+        parts.append(f"{charge.input_tokens:,} in, {charge.output_tokens:,} out")
+    if charge and charge.usd is not None:
+        parts.append(f"{usd(charge.usd)} ({', '.join(SOURCES.get(s, s) for s in charge.sources)})")
+    return " · ".join(parts)
+
+
+class Grid:
+    def __init__(self, results: Results, summary: Summary, texts: Texts) -> None:
+        comparison = results.comparison
+        self._text, self._with_text = texts.add, texts.shown
+        self._store = Store(comparison.evidence_folder)
+        self._link = cache(lambda path: quote(Path(os.path.relpath(path, comparison.folder)).as_posix()))
+        self._receipts: dict[Facts, int] = {}
+        self._disagree = {found.case for found in summary.disagreements}
+        size = comparison.repeats * len(comparison.lanes)
+        self.data = {
+            "fields": FIELDS,
+            "lanes": list(summary.lanes),
+            "baseline": summary.baseline,
+            "repeats": summary.repeats,
+            "with_text": texts.shown,
+            "evidence": self._link(comparison.evidence_folder),
+            "cases": [
+                self._case(case, results.cells[n * size : (n + 1) * size]) for n, case in enumerate(comparison.cases)
+            ],
+            "receipts": list(self._receipts),
+        }
+
+    def _case(self, case: Case, cells: tuple[CellResult, ...]) -> GridCase:
+        return GridCase(
+            name=case.name,
+            task_type=case.task_type,
+            kind=case.kind,
+            critical=case.critical,
+            disagree=case.name in self._disagree,
+            prompt=self._text(case.prompt),
+            expected=[self._text(check.expected) for check in case.checks if check.expected and not check.absent],
+            inputs=self._text(", ".join(file.name for file in case.inputs) or None),
+            verified=self._text(case.verified),
+            source=self._link(case.folder),
+            folder=case.slug,
+            cells=[self._cell(result) for result in cells],
+        )
+
+    def _cell(self, result: CellResult) -> GridCell:
+        run = result.run
+        verdicts = {verdict.attempt: verdict for verdict in result.check.verdicts if verdict}
+        figures = [] if run.duration_s is None else [seconds(run.duration_s)]
+        figures += [] if run.charge.usd is None else [usd(run.charge.usd)]
+        return GridCell(
+            status=run.status,
+            first_try=run.first_try,
+            human=result.human_accepted,
+            accepted=result.accepted,
+            fault=self._fault(run.failure),
+            hold=self._fault(run.hold) if run.status != "error" else None,
+            evidence=run.evidence,
+            figures=" · ".join(figures),
+            tries=[self._try(result, attempt, verdicts.get(attempt.id)) for attempt in run.attempts],
+            errors=[self._try(result, attempt, None) for attempt in run.errors[-MOST_ERRORS:]],
+            judge=self._judged(result.judge),
+            folder=result.cell.path.removeprefix(f"{result.cell.case.slug}/"),
+        )
+
+    def _fault(self, failure: Failure | None) -> Fault | None:
+        if failure is None:
+            return None
+        # The checks' own output says why an answer is wrong.
+        message = None if (failure.layer, failure.detail) == ("model", "wrong") else self._text(failure.message)
+        return Fault(layer=failure.layer, detail=failure.detail, message=message, next_step=failure.next_step)
+
+    def _file(self, file: StoredFile) -> tuple[str, Text]:
+        path = self._store.path_of(file)
+        return path.relative_to(self._store.folder).as_posix(), self._text(FileText(path, file.size))
+
+    def _try(self, result: CellResult, attempt: Attempt, verdict: Verdict | None) -> Try:
+        reply, text = attempt.reply, self._text
+        receipt = next((found for found in result.receipt.attempts if found.attempt == attempt.id), None)
+        files = sorted((reply.files or {}).items(), key=lambda item: item[0] not in result.cell.case.expect_files)
+        listed = files[:MOST_FILES] if self._with_text else []
+        return Try(
+            answer=text(reply.answer),
+            fault=self._fault(reply.failure),
+            feedback=text(attempt.feedback),
+            checks=[(c.name, c.outcome, text(c.output or None)) for c in verdict.results] if verdict else [],
+            files=[(text(name), file.size, *self._file(file)) for name, file in listed],
+            more_files=len(files) - len(listed),
+            deleted=text(", ".join(reply.deleted) or None),
+            diff=self._file(reply.diff) if reply.diff and reply.diff.size else None,
+            marks=[
+                (
+                    mark.reviewer,
+                    mark.accepted,
+                    mark.review_minutes,
+                    mark.repair_minutes,
+                    text(mark.failure_type),
+                    text(mark.note or None),
+                    mark.blind,
+                )
+                for mark in result.marks.get(attempt.id, ())
+            ],
+            receipt=self._receipts.setdefault(_receipt_facts(receipt), len(self._receipts)) if receipt else None,
+            time=attempt.started_at[:19],
+            usage=_usage(attempt, receipt.charge if receipt else None),
+            log=attempt.log,
+        )
+
+    def _judged(self, judge: JudgeRecord) -> Judged | None:
+        if judge.status == "not_requested":
+            return None
+        text, duel = self._text, judge.head_to_head
+        return Judged(
+            status=judge.status,
+            by=judge.judged_by,
+            reason=text(judge.reason),
+            scores=[(s.criterion, s.score, s.maximum, text(s.quote), text(s.reason)) for s in judge.scores],
+            head_to_head=(duel.winner, duel.flipped, [text(reason) for reason in duel.reasons]) if duel else None,
+        )

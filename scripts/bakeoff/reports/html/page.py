@@ -1,0 +1,89 @@
+"""Putting the page together: the answer and the plots as HTML, and the cells as data for its script."""
+
+import base64
+import hashlib
+from functools import cache
+
+import jinja2
+from markupsafe import Markup
+from msgspec.structs import replace
+
+from bakeoff.evidence.results import Results
+from bakeoff.installation import TEMPLATES
+from bakeoff.reports import decision_page, passages
+from bakeoff.reports.html import conditions, plots
+from bakeoff.reports.html.grid import Grid
+from bakeoff.reports.html.texts import Texts, script_json
+from bakeoff.scoring import medals, wording
+from bakeoff.scoring.race_tally import race_tally
+from bakeoff.scoring.summary import LaneSummary, Summary
+
+FILE_BYTES = 14_000_000  # small enough to mail
+LEAST_TEXT_BYTES = 1_000_000
+MOST_TALLIES = 20
+STYLES = ("theme.css", "report/report.css", "report/results.css")
+SCRIPTS = tuple(f"report/{name}.js" for name in ("data", "elements", "diff", "detail", "grid", "main"))
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES / "report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"words": wording, "passages": passages, "plots": plots, "needed": decision_page.NEEDED}
+    environment.filters["count"] = "{:,}".format
+    return environment.get_template("page.html")
+
+
+@cache
+def _inlined(names: tuple[str, ...]) -> tuple[Markup, str]:
+    """The files as one text, and the hash by which the content security policy allows it and nothing else."""
+    text = "".join((TEMPLATES / name).read_text(encoding="utf-8") for name in names)
+    return Markup(text), f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"
+
+
+def _without_quotes(summary: Summary) -> Summary:
+    """A provider's, a harness's or a checker's message can repeat the prompt or the answer."""
+    lanes = {
+        name: replace(lane, failures=tuple(replace(found, message="message left out") for found in lane.failures))
+        for name, lane in summary.lanes.items()
+    }
+    return replace(summary, lanes=lanes, warnings=tuple(replace(found, quote=None) for found in summary.warnings))
+
+
+def _twins(summary: Summary) -> dict[str, dict[str, LaneSummary]]:
+    """By the lane as it was written, then by variant."""
+    families: dict[str, dict[str, LaneSummary]] = {}
+    for name, lane in summary.lanes.items():
+        if lane.variant:
+            families.setdefault(name.removesuffix(f"+{lane.variant}"), {})[lane.variant] = lane
+    return families
+
+
+def report_html(results: Results, summary: Summary) -> str:
+    with_text = results.comparison.report_text
+    summary = summary if with_text else _without_quotes(summary)
+    texts = Texts(shown=with_text)
+    grid = script_json(Grid(results, summary, texts).data)
+    fitted, shortened = texts.fitted(max(FILE_BYTES - len(grid), LEAST_TEXT_BYTES))
+    return _template().render(
+        summary=summary,
+        medals=medals.medal_table(results) if summary.mode == "olympiad" else None,
+        medal_caveat=medals.CAVEAT,
+        tallies=race_tally(results)[:MOST_TALLIES] if summary.mode == "race" else (),
+        twins=_twins(summary),
+        proofs=results.preflight.proofs,
+        cost_notes=decision_page.cost_notes(summary),
+        run_conditions=conditions.run_conditions(results, summary),
+        lane_conditions=conditions.lane_conditions(results, summary),
+        with_text=with_text,
+        shortened=shortened,
+        style=_inlined(STYLES),
+        script=_inlined(SCRIPTS),
+        grid=Markup(grid.decode()),
+        texts=Markup(fitted.decode()),
+    )

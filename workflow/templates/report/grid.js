@@ -1,0 +1,143 @@
+// The case × lane grid, with its search and filters. Only one page of it is in the document at a time.
+const PAGE = Math.max(5, Math.min(50, Math.floor(1500 / (data.lanes.length * data.repeats))));
+const SNIPPET = 200;
+const MOST_SNIPPETS = 3; // with more repeats than this, each is only a sign
+const FILTERS = {
+  "": ["All cases", () => true],
+  failures: ["Failures", (cell) => cell.status !== "error" && !cell.accepted],
+  errors: ["Errors", (cell) => cell.status === "error" || cell.hold],
+  rescued: ["Rescued by retry", (cell) => cell.status === "pass" && !cell.first_try],
+  disagree: ["Lanes disagree", (cell) => cell.task.disagree],
+};
+const SELECTS = { only: byId("lane"), task_type: byId("task_type"), kind: byId("kind-filter") };
+const gridBody = byId("grid").tBodies[0];
+let matching = cases;
+let page = 0;
+
+const caseTags = (task) => [task.task_type, task.kind, task.critical && "critical"].filter(Boolean).join(" · ");
+const chosenCells = (task) => task.cells.filter((cell) => !view.only || cell.lane === view.only);
+const neighbour = (task, by) => matching.includes(task) && matching[matching.indexOf(task) + by];
+
+function searchPattern() {
+  const words = view.q.trim().split(/\s+/).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  return words[0] ? new RegExp(words.join("\\s+"), "i") : null;
+}
+
+function mentions(task, pattern) {
+  const has = (number) => number !== null && pattern.test(textOf(number));
+  const inTry = (attempt) => has(attempt.answer) || attempt.checks.some((check) => has(check[2])) || attempt.marks.some((mark) => has(mark[5]));
+  return pattern.test(task.name) || has(task.prompt) || chosenCells(task).some((cell) => cell.tries.some(inTry) || has(cell.fault?.message ?? null));
+}
+
+// The start of a text, or the place where the search found something.
+function snippet(text, pattern) {
+  if (!text) return null;
+  const found = pattern?.exec(text);
+  if (!found) return make("span.snippet", null, text.slice(0, SNIPPET));
+  const [start, end] = [Math.max(0, found.index - 15), found.index + found[0].length];
+  return make("span.snippet", null, start && "…", text.slice(start, found.index), make("mark", null, found[0]), text.slice(end, end + SNIPPET));
+}
+
+function cellLink(cell, pattern) {
+  const [tone, sign, words] = outcome(cell);
+  const href = cellAddress(cell);
+  if (data.repeats > MOST_SNIPPETS) {
+    const label = `Repeat ${cell.repeat}: ${words}`;
+    return make("a.cell", { href, title: label, "aria-label": label }, badge(tone, sign));
+  }
+  const text = cell.status === "error" ? textOf(cell.fault?.message) : textOf(finalAnswer(cell));
+  return make("a.cell", { href }, make("span.line", null, outcomeBadge(cell), aside(cell.figures)), snippet(text, pattern));
+}
+
+function caseRow(task, pattern) {
+  const lanes = data.lanes.map((lane) => {
+    const links = task.cells.filter((cell) => cell.lane === lane).map((cell) => cellLink(cell, pattern));
+    return make("td", null, data.repeats > MOST_SNIPPETS ? make("div.repeats", null, links) : links);
+  });
+  const tags = make("span.under", null, caseTags(task));
+  return make("tr", null, make("th", { scope: "row" }, task.name, tags, snippet(textOf(task.prompt), pattern)), lanes);
+}
+
+function drawPage() {
+  const [first, pattern] = [page * PAGE, searchPattern()];
+  const rows = matching.slice(first, first + PAGE).map((task) => caseRow(task, pattern));
+  const nothing = make("td.nothing", { colspan: data.lanes.length + 1 }, "No case matches. ", link("#show=", "Show all cases"));
+  gridBody.replaceChildren(...(rows.length ? rows : [make("tr", null, nothing)]));
+  gridBody.querySelectorAll("a.cell").forEach((cell, n) => (cell.tabIndex = n ? -1 : 0));
+  const paged = matching.length > PAGE;
+  const all = `${count(cases.length)} ${cases.length === 1 ? "case" : "cases"}`;
+  const total = matching.length < cases.length ? `${count(matching.length)} matching, of ${all}` : all;
+  byId("shown").textContent = paged ? `${count(first + 1)} to ${count(first + rows.length)} of ${total}` : total;
+  Object.assign(byId("previous-page"), { hidden: !paged, disabled: !page });
+  Object.assign(byId("next-page"), { hidden: !paged, disabled: first + PAGE >= matching.length });
+}
+
+function applyFilters() {
+  const pattern = searchPattern();
+  const found = cases.filter(
+    (task) => ["task_type", "kind"].every((key) => !view[key] || task[key] === view[key]) && (!pattern || mentions(task, pattern)),
+  );
+  matching = found;
+  for (const button of byId("filters").children) {
+    const [label, wanted] = FILTERS[button.value];
+    const passing = found.filter((task) => chosenCells(task).some(wanted));
+    button.textContent = `${label} ${count(passing.length)}`;
+    button.setAttribute("aria-pressed", button.value === view.show);
+    if (button.value === view.show) matching = passing;
+  }
+  for (const [key, select] of Object.entries(SELECTS)) select.value = view[key];
+  if (byId("search").value !== view.q) byId("search").value = view.q;
+  page = 0;
+  drawPage();
+}
+
+function focusLink(target) {
+  if (!target) return;
+  gridBody.querySelector("a[tabindex='0']").tabIndex = -1;
+  target.tabIndex = 0;
+  target.focus();
+}
+
+function focusCell(cell) {
+  const position = matching.indexOf(cell.task);
+  if (position < 0) return;
+  page = Math.floor(position / PAGE);
+  drawPage();
+  focusLink(gridBody.rows[position % PAGE].cells[data.lanes.indexOf(cell.lane) + 1].querySelectorAll("a")[cell.repeat - 1]);
+}
+
+// The grid is one stop for Tab, and the arrow keys move within it.
+function moveFocus(event) {
+  const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
+  if (!move || event.altKey || event.metaKey || !event.target.matches("a.cell")) return;
+  event.preventDefault();
+  const column = (n) => [...gridBody.querySelectorAll(`td:nth-child(${n}) a`)];
+  const own = event.target.closest("td").cellIndex + 1;
+  focusLink(column(own + move[0])[column(own).indexOf(event.target) + move[1]]);
+}
+
+function setUpGrid(choose) {
+  const values = (key) => [...new Set(cases.map((task) => task[key]))];
+  for (const [key, select] of Object.entries(SELECTS)) {
+    const options = key === "only" ? data.lanes : values(key);
+    for (const value of options) select.append(make("option", { value }, value));
+    select.hidden = options.length < 2;
+    select.addEventListener("change", () => choose({ [key]: select.value }));
+  }
+  for (const value of Object.keys(FILTERS)) {
+    byId("filters").append(make("button", { type: "button", value, click: () => choose({ show: value === view.show ? "" : value }) }));
+  }
+  byId("search").addEventListener("input", (event) => choose({ q: event.target.value }));
+  for (const [id, by] of [["previous-page", -1], ["next-page", 1]]) {
+    byId(id).addEventListener("click", () => {
+      page += by;
+      drawPage();
+      byId("results").scrollIntoView();
+      focusLink(gridBody.querySelector("a.cell"));
+    });
+  }
+  gridBody.addEventListener("keydown", moveFocus);
+  byId("grid").style.setProperty("--lanes", data.lanes.length);
+  byId("explorer").hidden = false;
+  applyFilters();
+}
