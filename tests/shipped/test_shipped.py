@@ -10,6 +10,7 @@ from bakeoff.checks.work import Work
 from bakeoff.comparison.config import load_comparison, parse_comparison
 from bakeoff.comparison.model import CASE_KINDS
 from bakeoff.installation import BUNDLE
+from bakeoff.judge.rubric import parse_rubric
 from bakeoff.preflight.lint import lint
 from bakeoff.preflight.proofs import prove
 
@@ -66,6 +67,7 @@ class TestOlympiad:
         assert "doi:10.5281/zenodo.21899816" in readme
         for case in bundle.cases:
             assert len(re.findall(r"^## .+ \(0-2\)\n\n- 0: .+\n- 1: .+\n- 2: .+$", case.rubric, re.MULTILINE)) == 2
+            assert [(each.minimum, each.maximum) for each in parse_rubric(case.rubric).criteria] == [(0, 2), (0, 2)]
             assert f"`{case.name}`" in readme
 
     def test_each_check_fails_when_its_own_line_is_wrong_and_only_then(self, bundle):

@@ -20,6 +20,7 @@ class Bench:
         (folder / "case").mkdir(parents=True)
         (folder / "case" / "prompt.md").write_text(prompt)
         self.config = {"name": "x", "cases": ["case"], "repeats": 3, "lanes": {"one": {"harness": "local", **lane}}}
+        self.config["concurrency"] = 2
         self.comparison = parse_comparison(self.config, folder, "config.yaml")
         self.lane = self.comparison.lanes[0]
         self.worker = LocalWorker(self.lane, self.comparison)

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import gguf
 import pytest
 
 from bakeoff.comparison.digests import file_digest
@@ -34,6 +35,25 @@ def test_only_the_chosen_gguf_is_downloaded_with_progress_in_plain_lines(hub, be
     assert out == ""
     assert "lab/tiny-GGUF: downloading big/q8.gguf: 0 of 12 MB\n" in err
     assert err.replace("\n", "").isprintable()
+
+
+def test_a_gguf_in_parts_is_loaded_whole_from_the_hub_and_from_disk(hub, bench, tiny, tmp_path):
+    reader, writer = gguf.GGUFReader(tiny), gguf.GGUFWriter(tmp_path / "m.gguf", "llama", split_max_tensors=7)
+    for name, field in reader.fields.items():
+        if name.startswith(("llama.", "tokenizer.")):
+            writer.add_key_value(name, field.contents(), *field.types)
+    for tensor in reader.tensors:
+        writer.add_tensor(tensor.name, tensor.data, raw_dtype=tensor.tensor_type)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    first, second = sorted(tmp_path.glob("m-*.gguf"))
+    hub.repositories["lab/tiny"] = {part.name: part.read_bytes() for part in (first, second)}
+    for model in ("lab/tiny", second):
+        reply = bench(model).started().ask()
+        assert reply.answer
+        assert reply.facts["weights_sha256"] == f"{file_digest(first)} {file_digest(second)}"
 
 
 def test_the_reported_model_is_the_one_that_the_hub_sent_not_the_one_asked_for(hub, bench, tiny):

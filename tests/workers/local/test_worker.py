@@ -3,13 +3,17 @@ import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import psutil
 import pytest
+import yaml
 
+from bakeoff.comparison.config import parse_comparison
 from bakeoff.comparison.digests import file_digest
 from bakeoff.errors import UserError
+from bakeoff.installation import BUNDLE
 from bakeoff.workers.local import requirements
 from bakeoff.workers.local.worker import MAX_TOKENS
 
@@ -136,3 +140,22 @@ def test_problems_say_what_to_install(bench, tiny, monkeypatch):
     assert "need xllamacpp. Install bakeoff with its `local` extra" in lane.problems()
     with pytest.raises(UserError, match="apt install libabsent1"):
         lane.started()
+
+
+def test_answers_made_at_once_each_get_the_whole_context(bench, tiny):
+    lane = bench(tiny, prompt="word " * 80, context=512, concurrency=2).started()
+    with ThreadPoolExecutor() as pool:
+        replies = list(pool.map(lane.ask, (1, 2, 3)))
+    assert {(reply.facts["context"], reply.requests[0].usage.output_tokens) for reply in replies} == {("512", 8)}
+
+
+def test_a_response_format_shapes_the_answer(bench, tiny):
+    form = {"type": "json_schema", "json_schema": {"name": "pick", "schema": {"enum": ["yes", "no"]}}}
+    assert json.loads(bench(tiny, response_format=form, max_tokens=60).started().ask().answer) in ("yes", "no")
+
+
+def test_the_lanes_in_the_manual_load(tmp_path):
+    example = re.search(r"```yaml\n(.*?)```", (BUNDLE / "docs/local-models.md").read_text(), re.DOTALL)[1]
+    config = {"name": "x", "cases": [str(BUNDLE / "cases/demo")], **yaml.safe_load(example)}
+    lanes = parse_comparison(config, tmp_path, "config.yaml").lanes
+    assert [lane.weights for lane in lanes] == [None, None, tmp_path / "models/tuned.gguf"]
