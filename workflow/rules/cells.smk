@@ -14,8 +14,7 @@ wildcard_constraints:
 rule run:
     """Attempt, check and retry one cell, buying only what the evidence lacks."""
     input:
-        ancient(pipeline.preflight),
-        partial(pipeline.ticket, "run"),
+        partial(pipeline.gated_ticket, "run"),
     output:
         CELL + "/run.json",
     priority: pipeline.priority
@@ -61,8 +60,7 @@ rule judge:
 rule batch:
     """The same four steps for many cells in one job."""
     input:
-        ancient(pipeline.preflight),
-        partial(pipeline.ticket, "batch"),
+        partial(pipeline.gated_ticket, "batch"),
     output:
         touch(pipeline.folder + "/batches/{batch}.done"),
     run:

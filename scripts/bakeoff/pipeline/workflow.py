@@ -93,6 +93,11 @@ class Pipeline:
             return self._ticket.input_if(self._stale_preflight if step == "preflight" else self._stale_outputs)
         return self._ticket.input_if(step in stale.get(self.cell(wildcards).path, ()))
 
+    def gated_ticket(self, step: str, wildcards: Any) -> list[str]:
+        """A job that may buy something waits for the preflight. The others do not, or each edit would redo them all."""
+        ticket = self.ticket(step, wildcards)
+        return [self.preflight, *ticket] if ticket else []
+
     def _batch(self, wildcards: Any) -> tuple[Cell, ...]:
         return (self._batches or batches_of(self.comparison))[int(wildcards.batch) - 1]
 

@@ -11,7 +11,8 @@ from bakeoff.errors import UserError
 from bakeoff.evidence.files import encode, write_whole
 from bakeoff.evidence.results import Finding, Preflight
 from bakeoff.installation import code_digest
-from bakeoff.preflight.lint import lint
+from bakeoff.preflight.lint import all_lanes, lint
+from bakeoff.preflight.lint_catalog import catalog_digest
 from bakeoff.preflight.proofs import proofs_digest, prove
 
 FILE = "preflight.json"
@@ -27,7 +28,9 @@ def preflight_digest(comparison: Comparison) -> str:
     settings = {name: value for name, value in vars(comparison).items() if name in Comparison.__dataclass_fields__}
     del settings["cases"], settings["recorded"], settings["batch_above"], settings["batch_size"]
     cases = [_CASE_PARTS(case) for case in comparison.cases]
-    return digest([code_digest(), repr(settings), cases, proofs_digest(comparison)])
+    return digest(
+        [code_digest(), repr(settings), cases, proofs_digest(comparison), catalog_digest(all_lanes(comparison))]
+    )
 
 
 def stored_preflight(comparison: Comparison) -> Preflight | None:
@@ -51,7 +54,7 @@ def obstacles(preflight: Preflight, more: Iterable[Finding] = ()) -> list[str]:
     findings = [finding for finding in (*preflight.findings, *more) if finding.level == "error"]
     broken = [proof for proof in preflight.proofs if proof.status == "broken"]
     return [f"{finding.where}: {finding.message}" for finding in findings] + [
-        "\n  ".join([f"{proof.case}: its checks are broken:", *proof.lines]) for proof in broken
+        "\n".join([f"{proof.case}: its checks are broken:", *proof.lines]).replace("\n", "\n  ") for proof in broken
     ]
 
 
