@@ -6,13 +6,20 @@ from typing import Annotated
 import typer
 
 from bakeoff import __version__
+from bakeoff.cli.catalog import catalog
+from bakeoff.cli.compare import compare
 from bakeoff.cli.gate import gate
+from bakeoff.cli.import_manifest import import_manifest
 from bakeoff.cli.init import init
 from bakeoff.cli.lint import lint
+from bakeoff.cli.olympiad import olympiad
 from bakeoff.cli.plan import plan
 from bakeoff.cli.prove import prove
+from bakeoff.cli.race import race
+from bakeoff.cli.record import record
 from bakeoff.cli.report import report
 from bakeoff.cli.run import run
+from bakeoff.cli.scoreboard import scoreboard
 from bakeoff.errors import UserError
 
 app = typer.Typer(
@@ -23,12 +30,20 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(init)
+app.command("import")(import_manifest)
 app.command()(lint)
 app.command()(prove)
 app.command()(plan)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
 app.command()(report)
 app.command()(gate)
+app.command()(race)
+app.command()(olympiad)
+app.command("olympiade", hidden=True)(olympiad)
+app.command()(record)
+app.command()(catalog)
+app.command()(scoreboard)
+app.command()(compare)
 
 
 def _print_version(asked: bool) -> None:

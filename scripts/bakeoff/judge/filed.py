@@ -13,14 +13,14 @@ def label(author: str) -> str:
     return f"{author} (filed by hand, not blind)"
 
 
-def _shelf(attempt: str, rubric: str | None, comparison: Comparison, store: Store) -> Shelf:
+def filed_shelf(attempt: str, rubric: str | None, comparison: Comparison, store: Store) -> Shelf:
     """A filed verdict stands in for the judge of its day. A judge that is named later is asked for its own."""
     judge = comparison.judge.lane.id if comparison.judge else None
     return store.shelf("verdicts", digest([attempt, (rubric or DEFAULT).strip(), judge]))
 
 
 def filed_verdict(attempt: str, cell: Cell, comparison: Comparison, store: Store) -> Attempt | None:
-    filed = _shelf(attempt, cell.case.rubric, comparison, store).read(FIRST_TRY, Attempt)
+    filed = filed_shelf(attempt, cell.case.rubric, comparison, store).read(FIRST_TRY, Attempt)
     return filed[-1] if filed else None
 
 
@@ -30,4 +30,4 @@ def file_verdict(entry: Entry, verdict: str, author: str, comparison: Comparison
     question = scoring_question(entry, lane)
     question.read(verdict)
     attempt = new_attempt(Cell(question.case(), lane, 1), Reply(answer=verdict), now(), by_hand=True)
-    _shelf(entry.attempt, entry.case.rubric, comparison, store).append(FIRST_TRY, attempt)
+    filed_shelf(entry.attempt, entry.case.rubric, comparison, store).append(FIRST_TRY, attempt)

@@ -16,6 +16,7 @@ from bakeoff.evidence.store import Store
 from bakeoff.preflight import gate
 from bakeoff.preflight.lint import lint_machine
 from bakeoff.reports.outputs import OUTPUTS, write_outputs
+from bakeoff.reports.race_page import race_files
 from bakeoff.scoreboard.recording import record_history
 from bakeoff.steps.cell_files import STEPS
 from bakeoff.steps.collecting import collect
@@ -110,7 +111,7 @@ class Build:
             for kind in STEPS:
                 cells.update(self.session.files.content(cell, kind) or b"")
         cells.update(encode(standing_marks(self.session.store)))
-        outputs = [file_digest(self.comparison.folder / name) for name in OUTPUTS]
+        outputs = [file_digest(self.comparison.folder / name) for name in (*OUTPUTS, *race_files(self.comparison))]
         return digest([self._preflight_digest, cells.hexdigest(), outputs])
 
     def _remove_former_cells(self) -> None:

@@ -19,10 +19,12 @@ OUTPUTS = (*WRITERS, "summary.json")
 
 
 def write_outputs(results: Results) -> None:
+    from bakeoff.reports.race_page import write_race_files
     from bakeoff.scoring.summarize import summarize
 
     folder, summary = results.comparison.folder, summarize(results)
     for name, target in WRITERS.items():
         writer = resolve_name(target)
         write_whole(folder / name, writer(*(results, summary)[: writer.__code__.co_argcount]))
+    write_race_files(results, summary)
     write_whole(folder / "summary.json", encode(summary))

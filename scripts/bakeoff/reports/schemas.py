@@ -16,10 +16,17 @@ RECORDS = {
     "summary": "bakeoff.scoring.summary:Summary",
     "cells": "bakeoff.reports.cell_rows:CellRow",
     "plan": "bakeoff.preflight.plan:Plan",
+    "race": "bakeoff.reports.race_page:RaceReport",
     "attempt": "bakeoff.evidence.records:Attempt",
     "verdict": "bakeoff.evidence.records:Verdict",
     "marks": "bakeoff.evidence.records:Marks",
+    "history": "bakeoff.evidence.history:Outcomes",
+    "catalog": "bakeoff.catalog.listing:Catalog",
+    "scoreboard-row": "bakeoff.scoreboard.rows:ScoreboardRow",
+    "contrast": "bakeoff.scoreboard.contrast:Contrast",
+    "trial": "bakeoff.scoreboard.explore:Trial",
     "version": "bakeoff.evidence.records:FrozenVersion",
+    "live": "bakeoff.pipeline.live:LiveRun",
     "model-cache": "bakeoff.workers.local.cache:Manifest",
 }
 
