@@ -18,8 +18,10 @@ from bakeoff.cli.prove import prove
 from bakeoff.cli.race import race
 from bakeoff.cli.record import record
 from bakeoff.cli.report import report
+from bakeoff.cli.review import review
 from bakeoff.cli.run import run
 from bakeoff.cli.scoreboard import scoreboard
+from bakeoff.cli.serve import serve
 from bakeoff.errors import UserError
 
 app = typer.Typer(
@@ -36,6 +38,8 @@ app.command()(prove)
 app.command()(plan)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
 app.command()(report)
+app.command()(review)
+app.command()(serve)
 app.command()(gate)
 app.command()(race)
 app.command()(olympiad)

@@ -23,6 +23,7 @@ _ONLY_FOR = {
     **dict.fromkeys(("command", "args", "env", "pass_env", "readable", "relay", "full_access"), _AGENTS),
     "sign_in": AGENT_CLIS,
 }
+_PINNED = {"only", "quantizations", "allow_fallbacks", "require_parameters"}
 _LANE_FIELDS = {field.name for field in fields(Lane)}
 _PROVIDER_SPELLINGS = {"llamacpp": "llama.cpp", "llama-cpp": "llama.cpp", "llama_cpp": "llama.cpp", "google": "gemini"}
 
@@ -99,6 +100,10 @@ def _route(spec: Spec, harness: str, where: str) -> Spec:
         raise UserError(f"{where}: {what}. Name one of {', '.join(PROVIDERS)}, or give a base_url.")
     if ("host" in spec or "quantization" in spec) and name != "openrouter":
         raise UserError(f"{where}: host and quantization pin a route at openrouter. To only note them, use conditions.")
+    if "host" in spec or "quantization" in spec:
+        routing = spec.get("extra_body", {}).get("provider", {})
+        if not isinstance(routing, dict) or _PINNED.intersection(routing):
+            raise UserError(f"{where}: extra_body.provider would undo the pin of host or quantization. Remove one.")
     for key in {"model", "messages", "stream", "models", "fallbacks"}.intersection(spec.get("extra_body", ())):
         reason = "lets another model answer" if key in ("models", "fallbacks") else "is set by the lane and the case"
         raise UserError(f'{where}: extra_body: remove "{key}", which {reason}')
@@ -162,11 +167,17 @@ def _is_binary(path: Path) -> bool:
         return b"\0" in file.read(1024)
 
 
+def _on_any_route(model: str) -> str:
+    """A gateway puts the lab in front of a model's name, and a way of routing behind it."""
+    return re.sub(r"(:(free|nitro|floor|exacto|online|batch))+$", "", model.lower().rpartition("/")[2])
+
+
 def _unsanctioned(lane: Spec, routes: Spec, where: str) -> str | None:
-    sanctioned = dict(routes.get(lane["model"], {}))
+    alike = (route for model, route in routes.items() if _on_any_route(model) == _on_any_route(lane["model"]))
+    sanctioned = dict(routes.get(lane["model"]) or next(alike, {}))
     if "provider" in sanctioned:
         sanctioned["provider"] = _provider_name(sanctioned["provider"])
-        if preset := PROVIDERS.get(sanctioned["provider"]):
+        if (preset := PROVIDERS.get(sanctioned["provider"])) and lane.get("provider") == sanctioned["provider"]:
             sanctioned.setdefault("base_url", preset.base_url)
     if "base_url" in sanctioned:
         sanctioned["base_url"] = _base_url(sanctioned["base_url"], where)

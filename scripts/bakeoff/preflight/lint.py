@@ -13,6 +13,7 @@ from bakeoff.evidence.results import Finding
 from bakeoff.judge.conflicts import conflicts_of
 from bakeoff.judge.rubric import parse_rubric
 from bakeoff.preflight.folders import case_folders, missing_programs
+from bakeoff.preflight.lint_catalog import catalog_faults, catalog_obstacles
 from bakeoff.preflight.lint_checks import Fault, built_in_faults
 from bakeoff.preflight.lint_commands import command_faults
 from bakeoff.preflight.lint_keys import keys_in_cases, keys_in_config, without_keys
@@ -54,6 +55,7 @@ def lint_machine(comparison: Comparison, lanes: Sequence[Lane]) -> list[Finding]
         for lane in lanes
         for problem in worker_for(lane, comparison).problems(() if _is_judge(lane, comparison) else comparison.cases)
     ]
+    findings += (_finding(fault, _place(lane, comparison)) for lane in lanes for fault in catalog_obstacles(lane))
     firsts = [rows[0] for rows in case_folders(comparison)]
     for case in firsts:
         for program in missing_programs(case):
@@ -102,6 +104,8 @@ def _lane_faults(lane: Lane, comparison: Comparison) -> Iterator[Fault]:
         yield "error", f'the model "{lane.model}" is a placeholder. Give an exact ID; `bakeoff catalog` lists them.'
     elif _ROUTER.search(lane.model):
         yield "warning", f'"{lane.model}" leaves the choice of model to the provider. Give an exact ID.'
+    else:
+        yield from catalog_faults(lane)
     if comparison.budget_usd is not None and not has_price(lane):
         cure = "Give it `price: {input: ..., output: ...}`, in USD per million tokens"
         yield "warning", f"budget_usd is unenforceable on this lane, since its price is not known. {cure}."

@@ -1,6 +1,6 @@
 """One lane in two rounds or on two systems, paired by case, and what a difference can be put down to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from datetime import datetime
 from statistics import fmean, median
 from typing import Literal
@@ -60,14 +60,12 @@ def contrast(first: Cells, second: Cells, across: Across, names: tuple[str, str]
     shared = {cell.task for cell in first} & {cell.task for cell in second}
     if not shared:
         return None
-    # Cases that were edited in between are left out, unless that would leave none.
-    alike = set(map(_version, first)) & set(map(_version, second))
-    one, other = (
-        [cell for cell in side if (_version(cell) in alike if alike else cell.task in shared)]
-        for side in (first, second)
-    )
+    one, other = ([cell for cell in side if cell.task in shared] for side in (first, second))
+    unedited = _alike(one, other, lambda cell: (cell.task, cell.outcome.prompt, cell.outcome.checks))
+    one, other = unedited or (one, other)
+    one, other = _alike(one, other, _with_system if across == "time" else _with_round) or (one, other)
     before, after = task_means(one), task_means(other)
-    confounded = tuple(_confounders(one, other, across, edited=not alike))
+    confounded = tuple(_confounders(one, other, across, edited=not unedited))
     lane = max(other, key=lambda cell: cell.outcome.at).lane
     return Contrast(
         lane=lane.name,
@@ -82,7 +80,7 @@ def contrast(first: Cells, second: Cells, across: Across, names: tuple[str, str]
         attributed_to=None if confounded else across,
         confounded=confounded,
         explanation=_explanation(across, confounded),
-        warnings=tuple(dict.fromkeys(_warnings(one, other, len(shared) - len(before)))),
+        warnings=tuple(dict.fromkeys(_warnings(one, other, across, len(shared) - len(before)))),
     )
 
 
@@ -91,8 +89,20 @@ def median_duration(cells: Cells) -> float | None:
     return median(durations) if durations else None
 
 
-def _version(cell: PastCell) -> tuple[int, str, str]:
-    return cell.task, cell.outcome.prompt, cell.outcome.checks
+def _alike(
+    one: Cells, other: Cells, key: Callable[[PastCell], Hashable]
+) -> tuple[list[PastCell], list[PastCell]] | None:
+    """The cells that have their like on the other side, if any do."""
+    both = set(map(key, one)) & set(map(key, other))
+    return ([c for c in one if key(c) in both], [c for c in other if key(c) in both]) if both else None
+
+
+def _with_system(cell: PastCell) -> Hashable:
+    return cell.task, cell.system
+
+
+def _with_round(cell: PastCell) -> Hashable:
+    return cell.task, cell.round
 
 
 def _change(means: list[tuple[float, float]]) -> Change:
@@ -117,7 +127,7 @@ def _confounders(one: Cells, other: Cells, across: Across, *, edited: bool) -> I
         yield from _time(one, other)
     else:
         here, there = ({cell.system or "an unknown one" for cell in side} for side in sides)
-        if here != there:
+        if set(map(_with_system, one)) != set(map(_with_system, other)):
             yield Confounder(axis="system", detail=_against(here, there))
         elif any(cell.system is None for cell in one):
             yield Confounder(axis="system", detail="answers made elsewhere, at times and on machines that are unknown")
@@ -135,7 +145,7 @@ def _confounders(one: Cells, other: Cells, across: Across, *, edited: bool) -> I
 
 def _time(one: Cells, other: Cells) -> Iterator[Confounder]:
     here, there = (set(map(round_name, side)) for side in (one, other))
-    if here != there:
+    if set(map(_with_round, one)) != set(map(_with_round, other)):
         yield Confounder(axis="time", detail=f"round {_against(here, there)}")
         return
     times = {(cell.task, cell.round): datetime.fromisoformat(cell.outcome.at) for cell in one}
@@ -175,9 +185,10 @@ def _explanation(across: Across, confounded: Sequence[Confounder]) -> str:
     return f"Confounded with {others}, so a difference cannot be put down to {axis}."
 
 
-def _warnings(one: Cells, other: Cells, edited: int) -> Iterator[str]:
-    if edited:
-        yield f"Left out {counted(edited, 'case')} whose prompt, inputs or checks differ between the two."
+def _warnings(one: Cells, other: Cells, across: Across, unlike: int) -> Iterator[str]:
+    if unlike:
+        also = "system" if across == "time" else "round"
+        yield f"Left out {counted(unlike, 'case')} whose prompt, inputs, checks or {also} differ between the two."
     for side in one, other:
         nodes = {(cell.outcome.cluster, cell.outcome.machine or "") for cell in side if cell.outcome.cluster}
         for cluster in sorted({cluster for cluster, _ in nodes}):

@@ -88,6 +88,10 @@ def grouped(cells: Iterable[PastCell], key: Callable[[PastCell], K]) -> dict[K, 
     return dict(groups)
 
 
+def first_used(cells: Iterable[PastCell]) -> str:
+    return min(cell.outcome.at for cell in cells)
+
+
 def task_means(cells: Iterable[PastCell]) -> dict[int, tuple[float, float]]:
     """By task: the share of its cells that was accepted at the first try, and in the end."""
     counts: dict[int, tuple[int, int, int]] = {}

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from bakeoff.evidence.history import PastLane
 from bakeoff.evidence.records import FORMAT, Record
 from bakeoff.scoreboard.contrast import Contrast, contrast, median_duration, round_name
-from bakeoff.scoreboard.past import PastCell, grouped, rates, read_past
+from bakeoff.scoreboard.past import PastCell, first_used, grouped, rates, read_past
 from bakeoff.scoring.statistics import wilson
 from bakeoff.scoring.summary import Interval
 
@@ -154,7 +154,7 @@ def _row(all_cells: Sequence[PastCell]) -> ScoreboardRow:
     first_try, eventual, tasks = rates(cells)
     accepted, spent = sum(one.accepted for one in outcomes), fsum(one.cost_usd for one in outcomes)
     exact = all(one.cost_exact for one in outcomes)
-    rounds = sorted(grouped(cells, lambda cell: cell.round).values(), key=_first_used)
+    rounds = sorted(grouped(cells, lambda cell: cell.round).values(), key=first_used)
     return replace(
         row,
         tier="proven" if tasks >= PROVEN_TASKS and first_try >= PROVEN_RATE - 1e-9 else "probation",
@@ -183,15 +183,11 @@ def _row(all_cells: Sequence[PastCell]) -> ScoreboardRow:
     )
 
 
-def _first_used(cells: Sequence[PastCell]) -> str:
-    return min(cell.outcome.at for cell in cells)
-
-
 def _round_rates(cells: Sequence[PastCell]) -> RoundRates:
     first_try, eventual, tasks = rates(cells)
     return RoundRates(
         round=cells[0].round,
-        first_used=_first_used(cells),
+        first_used=first_used(cells),
         tasks=tasks,
         first_try_rate=first_try,
         eventual_rate=eventual,

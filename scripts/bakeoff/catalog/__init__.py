@@ -1,0 +1,1 @@
+"""The models that OpenRouter serves, from a dated local copy."""

@@ -1,0 +1,1 @@
+"""Turning another tool's manifest into a config and cases."""
