@@ -11,6 +11,7 @@ from bakeoff.evidence.pricing import charge_of, estimate
 from bakeoff.evidence.records import FORMAT, Attempt, Record, Usage
 from bakeoff.evidence.redaction import Redactor
 from bakeoff.evidence.results import RunRecord
+from bakeoff.judge.planning import plan_judging
 from bakeoff.scoring.statistics import smallest_margin
 from bakeoff.steps.session import Session
 from bakeoff.steps.survey import Survey
@@ -73,7 +74,16 @@ def make_plan(session: Session, survey: Survey, *, show_requests: bool = True) -
 
 
 def _judge_plan(session: Session, survey: Survey) -> tuple[int, float | None]:
-    return 0, 0
+    judge = session.comparison.judge
+    if judge is None:
+        return 0, 0
+    planned = plan_judging(session.comparison, survey.runs, session.store)
+    costs = [0 if _is_free(judge.lane) else estimate(judge.lane, usage) for usage in planned]
+    return len(planned), None if None in costs else round(sum(filter(None, costs)), 8)
+
+
+def _is_free(lane: Lane) -> bool:
+    return lane.harness == "local" or lane.sign_in
 
 
 def _lane_plan(lane: Lane, session: Session, survey: Survey, show_request: bool) -> LanePlan:
@@ -144,7 +154,7 @@ def _estimate(
 ) -> tuple[float | None, str]:
     if not cells:
         return 0, "nothing to buy"
-    if lane.harness == "local" or lane.sign_in:
+    if _is_free(lane):
         return 0, "it runs on this machine" if lane.harness == "local" else "the plan covers it"
     same_model = [run for run in former if run.attempts[0].settings["model"] == lane.model]
     for runs, basis in ((own, "this lane's earlier attempts"), (same_model, "earlier attempts of this model")):
