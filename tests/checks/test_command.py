@@ -75,7 +75,8 @@ def test_a_signal_or_the_time_limit_is_inconclusive(project, line, said):
 
 
 def test_its_output_is_the_same_wherever_the_project_lies(project, tmp_path):
-    code = "import json, os; print(os.getcwd(), os.environ['HOME'], os.path.abspath('x')); json.load(open(os.environ['BAKEOFF_ANSWER']))"
+    code = "import json, os; print(os.getcwd(), os.environ['HOME'], os.path.abspath('x'))"
+    code += "; json.load(open(os.environ['BAKEOFF_ANSWER']))"
     first = script(project, code)
     project.folder = shutil.move(project.folder, tmp_path / "moved")
     assert script(project, code) == first

@@ -9,7 +9,8 @@ FIX = "echo 'def add(a, b): return a + b' > src/calc.py"
 SETUP = (
     'mkdir deps && echo "$PWD/src" > deps/path && date +%s$$ > deps/stamp && od -An -N8 -x /dev/urandom >> deps/stamp'
 )
-TEST = "import sys; sys.path.insert(0, open('deps/path').read().strip()); import calc; assert calc.add(2, 3) == 5, 'bad sum'"
+TEST = "import sys; sys.path.insert(0, open('deps/path').read().strip()); import calc"
+TEST += "; assert calc.add(2, 3) == 5, 'bad sum'"
 
 
 def git(folder, *words):
@@ -56,7 +57,8 @@ def test_hidden_tests_run_on_the_agents_edits_and_replace_its_own(project, repos
 
 
 def test_the_checkout_holds_no_later_history_and_no_hidden_test(project):
-    look = "git log --all --oneline; git cat-file --batch-all-objects --batch | tr -cd '[:print:]'; cat test.py; grep -rs 'the repo' .git; git status -s"
+    look = "git log --all --oneline; git cat-file --batch-all-objects --batch | tr -cd '[:print:]'"
+    look += "; cat test.py; grep -rs 'the repo' .git; git status -s"
     answer = attempt(project, **shell(look)).answer
     assert "Add calc" in answer
     assert not any(word in answer for word in ("LATER", "bad sum", "the repo", "??"))
@@ -90,3 +92,18 @@ def test_a_checkout_that_cannot_be_made_is_a_setup_error(project, repository, ch
     failure = attempt(project, **shell(FIX)).failure
     assert failure.layer == "setup"
     assert said in failure.message
+
+
+def test_work_inside_a_submodule_a_linked_folder_or_a_tracked_but_ignored_file_is_kept(project, repository):
+    folder, spec = repository
+    (folder / "build").mkdir()
+    (folder / "build/tracked").write_text("old")
+    (folder / "link").symlink_to("src")
+    git(folder, "add", "-f", ".")
+    git(folder, "update-index", "--add", "--cacheinfo", f"160000,{spec['commit']},module")
+    git(folder, "commit", "-qm", "Add oddities")
+    project.case("c", repository=spec | {"commit": "HEAD"})
+    reply = attempt(
+        project, **shell("rm link; mkdir link; for f in module/x link/x build/tracked ':(x)*'; do echo > $f; done")
+    )
+    assert (sorted(reply.files), reply.deleted) == ([":(x)*", "build/tracked", "link/x", "module/x"], ("link",))

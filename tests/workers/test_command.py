@@ -52,7 +52,8 @@ def test_a_missing_program_or_script_is_found_before_the_run(project, command, s
 def test_only_what_was_made_or_changed_is_kept(project):
     for name in ("same", "edited", "removed", "rewritten"):
         project.write(f"cases/c/inputs/{name}", "old\n")
-    work = "cd inputs; echo new > edited; rm removed; echo old > rewritten; mkdir ../d; echo x > ../d/run; chmod +x ../d/run"
+    work = "cd inputs; echo new > edited; rm removed; echo old > rewritten; cd .."
+    work += "; mkdir d; echo x > d/run; chmod +x d/run"
     reply = attempt(project, **shell(work))
     assert {name: (content(project, file), file.executable) for name, file in reply.files.items()} == {
         "d/run": ("x\n", True),
@@ -65,7 +66,8 @@ def test_only_what_was_made_or_changed_is_kept(project):
 @pytest.mark.parametrize("full_access", [False, True])
 def test_no_link_is_followed_out_of_the_working_folder(project, full_access):
     secret = project.write("cases/c/expected.txt", "SECRET")
-    work = f'ln -s "{secret}" a; ln -s "{secret.parent}" b; mkfifo c; echo x > d; ln -s d e; ln -s "{secret}" "$BAKEOFF_REPORT"'
+    work = f'ln -s "{secret}" a; ln -s "{secret.parent}" b; mkfifo c; echo x > d; ln -s d e'
+    work += f'; ln -s "{secret}" "$BAKEOFF_REPORT"'
     reply = attempt(project, **shell(work, full_access=full_access))
     assert sorted(reply.files) == ["d", "e"]
     assert len(reply.notes) == 1

@@ -84,7 +84,8 @@ def test_a_hidden_module_gets_a_next_step_that_works(project):
 @pytest.mark.parametrize(("network", "status"), [(False, "fail"), (True, "pass")])
 def test_a_check_has_the_network_only_if_its_case_allows_it(project, network, status):
     with socket.create_server(("127.0.0.1", 0)) as server:
-        code = f"import os, socket; open(os.environ['BAKEOFF_ANSWER']).read()[0]; socket.create_connection({server.getsockname()})"
+        code = "import os, socket; open(os.environ['BAKEOFF_ANSWER']).read()[0]"
+        code += f"; socket.create_connection({server.getsockname()})"
         project.case("c", checks=[{"kind": "command", "run": ["python", "-c", code], "network": network}])
         project.configure(lanes={"a": shell("echo ok")}, attempts=1)
         assert project.settle()[0]["status"] == status

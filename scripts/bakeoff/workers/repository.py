@@ -58,8 +58,10 @@ class Checkout:
         """By the commit's own rules, whatever the agent made of .gitignore, and all that the setup made."""
         asked = [name for name in names if not any((self.tree / above).is_symlink() for above in Path(name).parents)]
         question = "".join(f"./{name}\0" for name in asked).encode()
-        answer = git(self.tree, "check-ignore", "-z", "--stdin", stdin=question, fine=(0, 1)) if asked else ""
-        return {name.removeprefix("./") for name in answer.split("\0")}
+        # With the index, git refuses any path inside a submodule.
+        answer = git(self.tree, "check-ignore", "--no-index", "-z", "--stdin", stdin=question, fine=(0, 1))
+        tracked = git(self.tree, "ls-files", "-z").split("\0") if answer else []
+        return {name.removeprefix("./") for name in answer.split("\0")}.difference(tracked)
 
 
 def prepared(repository: Repository, comparison: Comparison) -> Checkout:

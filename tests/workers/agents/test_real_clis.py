@@ -27,7 +27,7 @@ def lane(project, upstream, harness):
         "c", "Write result.json", expect_files=["result.json"], checks=[{"kind": "json", "expected": '{"ok": true}'}]
     )
     model = "claude-sonnet-4-6" if harness == "claude-code" else "req-model"
-    return {"harness": harness, "model": model, "effort": "high", "base_url": upstream.url, "api_key_env": "MOCK_KEY"}
+    return {"harness": harness, "model": model, "effort": "low", "base_url": upstream.url, "api_key_env": "MOCK_KEY"}
 
 
 def tokens(reply):
@@ -50,9 +50,7 @@ def test_it_completes_a_case_with_a_true_receipt_and_gets_nothing_it_should_not(
     assert (row["status"], row["identity"], row["answer"]) == ("pass", "match", ANSWER)
     assert (row["input_tokens"], row["output_tokens"]) == (2000, 100)
     receipt = json.dumps(project.record("receipt", "c"))
-    assert all(
-        part in receipt for part in ('"sent_efforts": ["high"]', '"confinement": "bubblewrap"', '"warnings": []')
-    )
+    assert all(part in receipt for part in ('"sent_efforts": ["low"]', '"confinement": "bubblewrap"', '"warnings": []'))
     told = json.dumps([seen.body for seen in upstream.seen])
     assert "TMPDIR=" in told
     assert not any(secret in told + everything_stored(project) for secret in (KEY, "THE-EXPECTED", "THE-PROJECTS"))
@@ -99,7 +97,8 @@ def test_without_the_relay_its_own_report_is_read_by_its_own_rules(project, upst
 def test_it_uses_the_users_sign_in_and_the_token_is_not_stored(project, upstream, lane, harness, tmp_path, monkeypatch):
     claims = "e30.eyJleHAiOjk5OTk5OTk5OTl9.x"  # {} and a distant expiry
     codex = {"id_token": claims, "access_token": SIGN_IN_TOKEN, "refresh_token": "r", "account_id": "a"}
-    kimi = f'[providers.p]\ntype = "kimi"\nbase_url = "{upstream.url}"\napi_key = "{SIGN_IN_TOKEN}"\n'
+    kimi = 'default_model = "req-model"\n'
+    kimi += f'[providers.p]\ntype = "kimi"\nbase_url = "{upstream.url}"\napi_key = "{SIGN_IN_TOKEN}"\n'
     kimi += '[models.req-model]\nprovider = "p"\nmodel = "req-model"\nmax_context_size = 200000\n'
     files = {
         ".codex/auth.json": json.dumps(
@@ -143,7 +142,7 @@ def test_it_speaks_each_providers_own_format(project, upstream, lane, provider_n
 @installed("codex")
 @loopback_only
 def test_an_api_lane_against_an_agent_lane_is_an_operational_lane_comparison(project, provider, lane):
-    provider.answer = '{"ok": true}'
-    project.configure(lanes={"api": project.lane("req-model"), "agent": lane})
+    provider.respond = lambda call: '{"ok": true}'
+    project.configure(lanes={"api": project.lane("req-model", effort="low"), "agent": lane})
     project.bakeoff("run", expect=0)
     assert project.summary()["comparison"] == "operational-lane"

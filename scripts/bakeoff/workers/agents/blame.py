@@ -8,6 +8,7 @@ from bakeoff.comparison.model import Lane
 from bakeoff.evidence.records import Failure
 from bakeoff.workers.agents.launch import Account
 from bakeoff.workers.api.failures import RUN_AGAIN, error_text, http_failure
+from bakeoff.workers.api.worker import ENDINGS
 from bakeoff.workers.processes import Finished
 
 if TYPE_CHECKING:
@@ -21,11 +22,6 @@ _SANDBOX = (
     "The sandbox may be the cause: it hides the project and your home, and allows writing only in the working folder. "
     "List what the program must read under the lane's `readable`, or set `full_access: true`."
 )
-_ENDINGS = {
-    "cut_off": "The reply was cut off at the token limit.",
-    "refusal": "The model refused to answer.",
-    "context_overflow": "The conversation outgrew the model's context.",
-}
 
 
 def blame(
@@ -45,8 +41,8 @@ def blame(
     if relay and relay.failure and (failed or not served):
         return relay.failure
     ending = account.ending or (served[-1].completion.ending if served else None)
-    if ending in _ENDINGS and (failed or not (changed and account.answer.strip())):
-        return Failure(layer="model", detail=ending, message=_ENDINGS[ending])
+    if ending in ENDINGS and (failed or not (changed and account.answer.strip())):
+        return Failure(layer="model", detail=ending, message=ENDINGS[ending])
     if not failed:
         return None
     if account.error and isinstance(account.status, int):

@@ -45,7 +45,7 @@ def exchange(client: httpx2.Client, request: httpx2.Request, read: Reader, secon
     try:
         response = client.send(request, stream=True)
         # The client's own timeout starts anew with each byte. Closing the socket is what ends a read on time.
-        alarm = threading.Timer(start + seconds - time.monotonic(), _hang_up, [response])
+        alarm = threading.Timer(start + seconds - time.monotonic(), hang_up, [response])
         alarm.daemon = True
         alarm.start()
         try:
@@ -66,7 +66,7 @@ def exchange(client: httpx2.Client, request: httpx2.Request, read: Reader, secon
     return result
 
 
-def _hang_up(response: httpx2.Response) -> None:
+def hang_up(response: httpx2.Response) -> None:
     with suppress(OSError):
         socket.socket.shutdown(response.extensions["network_stream"].get_extra_info("socket"), socket.SHUT_RDWR)
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from bakeoff.workers.api.exchange import Exchange
 
 _BASE64 = re.compile(r'((?:;base64,|"data": ?")[A-Za-z0-9+/]{16})[A-Za-z0-9+/=]{64,}')
-_ENDINGS = {
+ENDINGS = {
     "cut_off": "The reply was cut off at the token limit.",
     "refusal": "The model refused to answer.",
     "context_overflow": "The conversation outgrew the model's context.",
@@ -202,7 +202,7 @@ class ApiWorker:
             return Failure(layer="provider", detail=detail, message=message, next_step=f"See the raw log. {RUN_AGAIN}")
         if completion.ending == "done":
             return None
-        return Failure(layer="model", detail=completion.ending, message=_ENDINGS[completion.ending])
+        return Failure(layer="model", detail=completion.ending, message=ENDINGS[completion.ending])
 
     def _timeout(self, working: bool, seconds: float) -> Failure:
         limit = self.lane.timeout_s

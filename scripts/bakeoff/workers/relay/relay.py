@@ -4,11 +4,9 @@ import hmac
 import json
 import os
 import secrets
-import socket
 import ssl
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import cache
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -18,6 +16,7 @@ import msgspec
 from bakeoff import limits
 from bakeoff.comparison.model import Lane
 from bakeoff.evidence.records import Failure, Request
+from bakeoff.workers.api.exchange import hang_up
 from bakeoff.workers.api.failures import RUN_AGAIN, http_failure, wait_before_resending
 from bakeoff.workers.api.worker import lane_headers
 from bakeoff.workers.base import Job
@@ -68,8 +67,7 @@ class Relay:
         self._server.shutdown()
         self._server.server_close()
         for response in list(self._responses):
-            with suppress(OSError):
-                socket.socket.shutdown(response.extensions["network_stream"].get_extra_info("socket"), socket.SHUT_RDWR)
+            hang_up(response)
         for call in self.calls:
             self._settle(call)
         self._client.close()
