@@ -1,9 +1,14 @@
 """bakeoff run"""
 
+from typing import Annotated
+
 import typer
 
 
-def run(context: typer.Context) -> None:
+def run(
+    context: typer.Context,
+    watch: Annotated[bool, typer.Option("--open", help="Follow the run on the dashboard, in the browser.")] = False,
+) -> None:
     """Run the comparison. Any Snakemake option or target may follow.
 
     \b
@@ -14,5 +19,6 @@ def run(context: typer.Context) -> None:
       130  interrupted
     """
     from bakeoff.cli.launch import launch
+    from bakeoff.cli.serve import watched
 
-    raise typer.Exit(launch(context.args))
+    raise typer.Exit(watched(lambda: launch(context.args)) if watch else launch(context.args))

@@ -2,6 +2,7 @@
 
 from bakeoff.comparison.model import Comparison
 from bakeoff.pipeline.build import Build
+from bakeoff.pipeline.live import Beacon
 from bakeoff.pipeline.lock import run_lock
 
 
@@ -12,8 +13,9 @@ def build_directly(comparison: Comparison, *, calls: bool) -> None:
         build.preflight(gating=calls)
         if calls:
             build.allow_calls()
-        try:
-            build.settle(comparison.cells)
-        finally:
-            build.close()
-        build.write_outputs()
+        with Beacon(comparison, build.survey):
+            try:
+                build.settle(comparison.cells)
+            finally:
+                build.close()
+            build.write_outputs()

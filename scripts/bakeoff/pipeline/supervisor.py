@@ -11,6 +11,7 @@ from typing import NoReturn
 from bakeoff.errors import UserError
 from bakeoff.pipeline.build import Build
 from bakeoff.pipeline.console import RunProgress, print_closing, say_warnings
+from bakeoff.pipeline.live import Beacon
 from bakeoff.pipeline.lock import run_lock
 from bakeoff.terminal import say
 from bakeoff.workers.processes import end_all
@@ -25,6 +26,7 @@ class Supervisor:
         self._lock = run_lock(build.comparison)
         self._ending = threading.Lock()
         comparison, survey = build.comparison, build.survey
+        self._beacon = Beacon(comparison, survey)
         if not on_cluster:
             # Snakemake would wait for every thread. That gains nothing: each file is written whole or not at all.
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -42,6 +44,7 @@ class Supervisor:
     def finish(self, *, reported: bool) -> None:
         self._progress.stop()
         self._build.close()
+        self._beacon.stop(reported=reported)
         self._lock.close()
         if reported:
             print_closing(self._build.comparison)
@@ -61,6 +64,7 @@ class Supervisor:
             if buyer := self._build.session.buyer:
                 buyer.abandon()
             end_all()
+            self._beacon.stop(reported=False)
             shutil.rmtree(self._build.comparison.folder / "running", ignore_errors=True)
             self._progress.stop()
             say(message)

@@ -1,0 +1,99 @@
+"""bakeoff review"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bakeoff.cli.options import ConfigFiles, Overrides, chosen_comparison
+from bakeoff.cli.serve import NoOpen, Port, interruptible
+from bakeoff.errors import UserError
+
+if TYPE_CHECKING:
+    from bakeoff.review.sitting import Sitting
+
+
+def review(
+    export: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write a packet to review without the page.")
+    ] = None,
+    sheet: Annotated[
+        Path | None, typer.Option("--import", metavar="FILE", help="Read a packet's marks, as .csv, .tsv or .xlsx.")
+    ] = None,
+    reviewer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose marks these are. Default: your login name.")
+    ] = None,
+    sample: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only N cases, drawn at random, with every lane's answers.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Draws another sample, and gives the cases another order.")] = 0,
+    unreviewed: Annotated[bool, typer.Option("--unreviewed", help="Only answers that nobody has marked.")] = False,
+    port: Port = 0,
+    no_open: NoOpen = False,
+    files: ConfigFiles = None,
+    overrides: Overrides = None,
+) -> None:
+    """Accept or reject the answers without knowing which lane wrote them."""
+    import getpass
+    import shlex
+
+    from bakeoff.reports.plain_text import one_line
+    from bakeoff.review.items import Selection, items_to_review
+    from bakeoff.review.packet import export_packet
+    from bakeoff.review.sheet import SHEET, import_sheet
+    from bakeoff.review.sitting import Sitting
+    from bakeoff.scoring.wording import counted
+
+    selection = Selection(sample, seed, unreviewed)
+    if sheet and (export or selection != Selection()):
+        raise UserError("--import reads a whole sheet. Leave out --export, --sample, --seed and --unreviewed.")
+    comparison = chosen_comparison(files, overrides)
+    chosen = [f"--configfile={file}" for file in files or ()] + [f"--config={pair}" for pair in overrides or ()]
+    if export:
+        export_packet(comparison, items := items_to_review(comparison, selection), export)
+        print(f"Wrote {counted(len(items), 'answer')} to {export}, each in a folder with its assignment.")
+        print(f"In {SHEET}, write yes or no under accepted. To accept an answer that failed its checks, add a note.")
+        print(f"Then: {shlex.join(['bakeoff', 'review', '--import', str(export / SHEET), *chosen])}")
+        return
+    try:
+        name = one_line(reviewer or "") or getpass.getuser()
+    except (KeyError, OSError):
+        raise UserError("This account has no login name. Say whose marks these are with --reviewer.") from None
+    if sheet:
+        imported = import_sheet(comparison, sheet, name)
+        saved = imported.saved
+        print("\n".join([f"Imported {counted(saved, 'mark')}.", *map(one_line, imported.notices)]), flush=True)
+    else:
+        sitting = Sitting(comparison, items_to_review(comparison, selection), name)
+        _serve(sitting, port, browser=not no_open)
+        saved = sitting.saved
+        print(f"{name} has marked {len(sitting.entries()):,} of {counted(len(sitting.items), 'answer')}.", flush=True)
+    if saved:
+        _rebuild(files, overrides, shlex.join(["bakeoff", "report", *chosen]))
+
+
+def _serve(sitting: "Sitting", port: int, *, browser: bool) -> None:
+    from bakeoff.web.review import ReviewSite
+    from bakeoff.web.server import Server
+
+    site = ReviewSite(sitting)
+    with Server(site.app, port) as server, interruptible():
+        server.announce("Blind review", browser=browser)
+        print("Each mark is saved at once. Finish in the page, or with Ctrl-C here.", flush=True)
+        site.finished.wait()
+
+
+def _rebuild(files: list[Path] | None, overrides: list[str] | None, command: str) -> None:
+    from bakeoff.pipeline.console import print_closing
+    from bakeoff.pipeline.direct import build_directly
+    from bakeoff.terminal import say
+
+    try:
+        # Read again, since the config may have been edited during a long review.
+        comparison = chosen_comparison(files, overrides)
+        build_directly(comparison, calls=False)
+    except UserError as error:
+        say(f"The marks are stored, but the report does not show them yet. {error}\nThen use: {command}")
+    else:
+        print()
+        print_closing(comparison)

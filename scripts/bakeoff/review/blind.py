@@ -1,0 +1,121 @@
+"""All that a reviewer sees of an item. The page and the packet both take it from here, and from nowhere else."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+
+from bakeoff.checks.thinking import without_thinking
+from bakeoff.checks.work import Work
+from bakeoff.comparison.model import Case, Comparison
+from bakeoff.evidence.files import naming
+from bakeoff.evidence.store import Store
+from bakeoff.review.items import Item
+from bakeoff.review.masking import Mask
+from bakeoff.review.names import names_in
+
+DIFF = "changes.diff"
+
+
+def as_text(content: bytes) -> str | None:
+    try:
+        return None if b"\0" in content else content.decode()
+    except UnicodeDecodeError:
+        return None
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    origin: Path | str  # a file, or the text itself
+    mask: Mask | None = None
+
+    def content(self) -> bytes:
+        if isinstance(self.origin, str):
+            content = self.origin.encode()
+        else:
+            with naming(self.origin, "read"):
+                content = self.origin.read_bytes()
+        return self.mask(text).encode() if self.mask and (text := as_text(content)) else content
+
+
+@dataclass(frozen=True)
+class BlindItem:
+    id: str
+    case: str
+    assignment: str
+    rubric: str | None
+    sources: tuple[Document, ...]
+    answer: str
+    files: tuple[Document, ...]
+    deleted: tuple[str, ...]
+    passed: bool
+    checks: str
+
+
+class Blinder:
+    def __init__(self, comparison: Comparison, items: Sequence[Item]) -> None:
+        self._store = Store(comparison.evidence_folder)
+        self._names = names_in(comparison, (item.attempt for item in items))
+        self._cases = {case.name: case for case in comparison.cases}
+        self._mask_for = lru_cache(maxsize=4)(self._new_mask)
+
+    def __call__(self, item: Item) -> BlindItem:
+        case, reply, mask = item.case, item.attempt.reply, self._mask_for(item.case.name)
+        work = Work.from_reply(reply, case, self._store)
+        # An API lane's answer is shown as the expected file too, or having files would mark out the agents.
+        files: list[tuple[str, Path | str]] = [(work.answer_file, work.answer_as_file())] if work.answer_file else []
+        files += [(name, file.path) for name, file in work.files.items()]
+        if case.repository and reply.diff:
+            files.append((DIFF, self._store.path_of(reply.diff)))
+        names = _distinct(mask(name) for name, _ in files)
+        documents = [Document(name, origin, mask) for name, (_, origin) in zip(names, files, strict=True)]
+        return BlindItem(
+            id=item.id,
+            case=case.name,
+            assignment=_assignment(case),
+            rubric=case.rubric,
+            sources=_sources(case),
+            answer=mask(without_thinking(reply.answer)),
+            files=tuple(sorted(documents, key=lambda file: (file.name not in case.expect_files, file.name))),
+            deleted=tuple(map(mask, work.deleted)),
+            passed=item.passed,
+            checks=mask(_checks(item)),
+        )
+
+    def _new_mask(self, name: str) -> Mask:
+        case = self._cases[name]
+        sources = (f"{source.name}\n{as_text(source.content()) or ''}" for source in _sources(case))
+        return Mask(self._names, "\n".join([case.prompt, *case.expect_files, *sources]))
+
+
+def _assignment(case: Case) -> str:
+    if case.repository:
+        return f"{case.prompt}\n\n(In {case.repository.source}, at commit {case.repository.commit}.)"
+    return case.prompt
+
+
+def _sources(case: Case) -> tuple[Document, ...]:
+    return tuple(Document(file.name, file.path) for file in case.inputs)
+
+
+def _checks(item: Item) -> str:
+    if item.verdict is None:
+        # The failure's own message is in the words of a harness or provider.
+        failure = item.attempt.reply.failure
+        return f"The answer was not checked: {failure.detail.replace('_', ' ') if failure else 'no result'}."
+    lines = [f"{result.name}: {result.outcome}\n{result.output}".strip() for result in item.verdict.results]
+    proves = [f"A pass proves: {item.case.verified}"] if item.passed and item.case.verified else []
+    return "\n\n".join([*lines, *proves]) or "This case has no checks."
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    """Two names can be the same once they are masked."""
+    taken: dict[str, str] = {}
+    for name in names:
+        path, copy = PurePosixPath(name), 1
+        while name.casefold() in taken:
+            copy += 1
+            name = str(path.with_stem(f"{path.stem}-{copy}"))
+        taken[name.casefold()] = name
+    return list(taken.values())

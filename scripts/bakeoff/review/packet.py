@@ -1,0 +1,56 @@
+"""Writing a packet: a folder for each item, and a sheet for the marks."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from bakeoff.comparison.model import Comparison
+from bakeoff.errors import UserError
+from bakeoff.evidence.files import naming, write_whole
+from bakeoff.review.blind import Blinder, BlindItem
+from bakeoff.review.items import Item
+from bakeoff.review.sheet import SHEET, blank_sheet, read_sheet
+
+_FILE_TIME = 946_728_000  # the same for all files, and late enough for a zip archive
+
+
+def export_packet(comparison: Comparison, items: Sequence[Item], folder: Path) -> None:
+    """Over an earlier packet with no marks, it adds the new items and removes those that are no longer wanted."""
+    with naming(folder, "write"):
+        for name in _earlier_items(folder / SHEET) - {item.id for item in items}:
+            shutil.rmtree(folder / name, ignore_errors=True)
+        blind = Blinder(comparison, items)
+        write_whole(folder / SHEET, blank_sheet(items))
+        for item in items:
+            for name, content in _files(blind(item)):
+                write_whole(folder / item.id / name, content)
+            for path in (folder / item.id, *(folder / item.id).rglob("*")):
+                os.utime(path, (_FILE_TIME, _FILE_TIME))
+
+
+def _earlier_items(sheet: Path) -> set[str]:
+    if not sheet.exists():
+        return set()
+    cure = "Nothing was changed. Export to another folder"
+    try:
+        rows = read_sheet(sheet)
+    except UserError as error:
+        raise UserError(f"{error}\nIt may hold marks, which an export would overwrite. {cure}.") from error
+    if any(text.strip() for row in rows for name, text in row.values.items() if name not in ("item", "checks")):
+        raise UserError(f"{sheet}: it has marks, which an export would overwrite. {cure}, or use --import on it.")
+    return {row.values["item"] for row in rows if re.fullmatch(r"item-[0-9a-f]+", row.values["item"])}
+
+
+def _files(item: BlindItem) -> Iterator[tuple[str, str | bytes]]:
+    yield "assignment.md", item.assignment
+    yield "answer.txt", item.answer
+    yield "checks.txt", f"{item.case}: {'passed' if item.passed else 'failed'}\n\n{item.checks}\n"
+    if item.rubric:
+        yield "rubric.md", item.rubric
+    if item.deleted:
+        yield "deleted.txt", "".join(f"{name}\n" for name in item.deleted)
+    for section, documents in (("sources", item.sources), ("files", item.files)):
+        for document in documents:
+            yield f"{section}/{document.name}", document.content()

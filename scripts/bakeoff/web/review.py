@@ -1,0 +1,94 @@
+"""The review's routes. None of them reads a lane: an item is known only by its id and its blind view."""
+
+import threading
+from functools import lru_cache
+from pathlib import PurePosixPath
+from urllib.parse import quote
+
+import msgspec
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from bakeoff.reports.passages import agreement_line
+from bakeoff.review.blind import BlindItem, Document, as_text
+from bakeoff.review.items import Item
+from bakeoff.review.marking import FAILURE_TYPES, BadEntry, Entry, entry_of
+from bakeoff.review.sitting import Sitting
+from bakeoff.web.pages import INERT, application, page
+
+_PICTURES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
+
+
+def _json(value: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(value), status, media_type="application/json")
+
+
+class ReviewSite:
+    def __init__(self, sitting: Sitting) -> None:
+        self.finished = threading.Event()
+        self._sitting = sitting
+        self._blind = lru_cache(maxsize=4)(lambda name: sitting.blind(sitting.items[name]))
+        self.app = application(
+            [
+                Route("/", self._page),
+                Route("/marks", self._marks),
+                Route("/agreement", self._agreement),
+                Route("/finish", self._finish, methods=["POST"]),
+                Route("/items/{item}", self._view),
+                Route("/items/{item}/mark", self._save, methods=["POST"]),
+                Route("/items/{item}/{section}/{number:int}", self._document),
+            ]
+        )
+
+    def _page(self, request: Request) -> Response:
+        return page(request, "review.html", reviewer=self._sitting.reviewer, failure_types=FAILURE_TYPES)
+
+    def _marks(self, request: Request) -> Response:
+        return _json({"items": list(self._sitting.items), "marks": self._sitting.entries()})
+
+    def _agreement(self, request: Request) -> Response:
+        return _json([agreement_line(agreement) for agreement in self._sitting.agreements()])
+
+    def _finish(self, request: Request) -> Response:
+        self.finished.set()
+        return _json(None)
+
+    def _item(self, request: Request) -> Item:
+        if (item := self._sitting.items.get(request.path_params["item"])) is None:
+            raise HTTPException(404, "This review has no such item.")
+        return item
+
+    def _view(self, request: Request) -> Response:
+        item: BlindItem = self._blind(self._item(request).id)
+        listed = {section: [file.name for file in getattr(item, section)] for section in ("sources", "files")}
+        return _json(vars(item) | listed)
+
+    async def _save(self, request: Request) -> Response:
+        item = self._item(request)
+        try:
+            entry = msgspec.json.decode(await request.body(), type=Entry)
+            mark = await run_in_threadpool(self._sitting.save, item, entry)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise HTTPException(400, f"This is not a mark: {error}") from error
+        except BadEntry as error:
+            # Not an HTTP error, which a browser would log: being asked for a reason is part of a review.
+            return _json({"problem": str(error), "field": error.field})
+        return _json({"mark": None if mark.accepted is None else entry_of(mark)})
+
+    def _document(self, request: Request) -> Response:
+        item: BlindItem = self._blind(self._item(request).id)
+        sections = {"sources": item.sources, "files": item.files}
+        try:
+            document: Document = sections[request.path_params["section"]][request.path_params["number"]]
+        except LookupError:
+            raise HTTPException(404) from None
+        content, name = document.content(), PurePosixPath(document.name)
+        if as_text(content) is not None:
+            return Response(content, headers=INERT, media_type="text/plain")
+        if kind := _PICTURES.get(name.suffix.lower()):
+            return Response(content, headers=INERT, media_type=f"image/{kind}")
+        download = {"content-disposition": f"attachment; filename*=utf-8''{quote(name.name, safe='')}"}
+        return Response(content, headers=INERT | download, media_type="application/octet-stream")

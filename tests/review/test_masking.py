@@ -1,0 +1,82 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bakeoff.comparison.model import Comparison, Lane
+from bakeoff.review.masking import Mask
+from bakeoff.review.names import names_in
+
+LANES = (
+    Lane(name="a", model="openai/gpt-5.2", lab="openai", provider="openrouter"),
+    Lane(name="baseline", model="claude-sonnet-4-6-20260101", lab="anthropic", harness="claude-code"),
+    Lane(name="night-shift", model="z-ai/glm-5.2:free", lab="z-ai", harness="opencode"),
+    Lane(name="local", model="meta-llama/Llama-4-Scout", harness="local"),
+    Lane(name="1", model="m1", harness="command"),
+    Lane(name="north", model="zebra", harness="recorded"),
+    Lane(name="cheap", model="fast"),
+)
+
+
+def mask(text, assignment=""):
+    comparison = Comparison(name="job", project=Path(), source="", cases=(), lanes=LANES, baseline="a")
+    return Mask(names_in(comparison, []), assignment)(text).replace("[masked]", "#")
+
+
+@pytest.mark.parametrize(
+    ("answer", "seen"),
+    [
+        ("openai/gpt-5.2 says 4.", "# says 4."),
+        ("GPT 5.2, gpt5.2 and GPT-4o-mini.", "#, # and #."),
+        ("I'm Claude, an AI assistant made by Anthropic.", "I'm #, an AI assistant made by #."),
+        ("Co-Authored-By: Claude Sonnet 4.6 <noreply@anthropic.com>", "Co-Authored-By: # <noreply@#.com>"),
+        ("Generated with Claude Code", "Generated with #"),
+        ("I am **GLM-5.2** from Zhipu AI.", "I am **#** from #."),
+        ("See .opencode/log and CLAUDE.md and claude_notes.txt", "See .#/log and #.md and #_notes.txt"),
+        ('{"by": "done\\nChatGPT"}', '{"by": "done\\n#"}'),
+        ("我是智谱的GLM模型", "我是#的#模型"),
+        ("I am Qwen2.5, created by Alibaba Cloud.", "I am #, created by #."),
+        ("I am Zorp 9, a large language model trained by Acme Labs.", "I am #, a large language model trained by #."),
+        ("As an AI developed by Acme, I cannot.", "As an AI developed by #, I cannot."),
+        ("I was trained by Google.", "I was trained by #."),
+        ("Llama 4 here, by Meta.", "# here, by #."),
+        ("m1 and Zebra answer for night-shift", "# and # answer for #"),
+        ("I am fast. As north, I agree. From lane a.", "I am #. As #, I agree. From lane #."),
+        ("I am glm-5.2 7, gpt-5.2 8", "I am # 7, # 8"),
+        ("Yours\n-- north", "Yours\n-- #"),
+    ],
+)
+def test_names_and_self_introductions_are_masked(answer, seen):
+    assert mask(answer) == seen
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "I am a teacher. A cat sat on a mat, 1 of 11.",
+        "The baseline is cheap, fast and local. Use 2019 as baseline. Go north.",
+        "Run the command; the api recorded it.",
+        "Claude Monet painted a llama. <meta charset=utf-8> is metadata, not a sonnet.",
+        "The night shift pays $5.2 for 5 m10 bolts, says Claudette.",
+        "I am Maria, the assistant manager. I was made aware of it by Tom.",
+        "Search Google, or ask Gemini: neither is in this comparison.",
+    ],
+)
+def test_ordinary_words_are_left_alone(answer):
+    assert mask(answer) == answer
+
+
+def test_a_name_that_the_assignment_uses_stays_unless_the_answer_claims_it():
+    answer = "I am Claude. OpenAI charges more than Anthropic, and Claude is slower. GLM is not asked about."
+    seen = mask(answer, "Compare OpenAI with Anthropic's Claude.")
+    assert seen == "I am #. OpenAI charges more than Anthropic, and Claude is slower. # is not asked about."
+
+
+@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@given(st.lists(st.sampled_from(["I am", "a", "glm-5.2", "Claude", "m1", "\n", '"', "\\", "é", "4", "by"]), max_size=9))
+def test_json_stays_json_and_loses_every_model_id(words):
+    seen = json.loads(mask(json.dumps(" ".join(words))))
+    assert "glm" not in seen.lower()
+    assert "m1" not in seen

@@ -1,0 +1,214 @@
+import csv
+import re
+import shutil
+import sys
+
+import openpyxl
+import pytest
+
+from bakeoff.errors import UserError
+from bakeoff.evidence.marks import standing_marks
+from bakeoff.evidence.store import Store
+from bakeoff.review.items import Selection, items_to_review
+from bakeoff.review.packet import export_packet
+from bakeoff.review.sheet import import_sheet
+from support.provider import Raw
+
+HEADER = "item,accepted,repair_minutes,note\n"
+
+
+def export(project, **selection):
+    """The ids of the items, in the order of the sheet."""
+    comparison = project.comparison()
+    export_packet(comparison, items_to_review(comparison, Selection(**selection)), project.folder / "packet")
+    with (project.folder / "packet" / "marks.csv").open() as sheet:
+        return [row["item"] for row in csv.DictReader(sheet)]
+
+
+def answer(project, item):
+    return (project.folder / "packet" / item / "answer.txt").read_text()
+
+
+def passing(project):
+    return [item for item in export(project) if "done" in answer(project, item)]
+
+
+def bring_back(project, text, reviewer="first", name="filled.csv"):
+    return import_sheet(project.comparison(), project.write(name, text), reviewer)
+
+
+def stored(project):
+    marks = [mark for marks in standing_marks(Store(project.evidence)).values() for mark in marks]
+    return sorted((mark.accepted, mark.repair_minutes, mark.note) for mark in marks)
+
+
+def contents(folder):
+    return {path: (path.read_bytes(), path.stat().st_mtime) for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_packet_goes_out_and_its_marks_change_the_results_with_no_call(answered, provider):
+    said = answered.bakeoff("review", "--export", "packet", expect=0).said
+    assert "bakeoff review --import packet/marks.csv" in said
+    sheet = answered.folder / "packet" / "marks.csv"
+    header, *rows = [line.split(",") for line in sheet.read_text().splitlines()]
+    assert header[:4] == ["item", "accepted", "repair_minutes", "note"]
+    for row in rows:
+        row[1:3] = ["no", "6"] if "Call 1:" in answer(answered, row[0]) else ["", ""]
+    sheet.write_text("\n".join(map(",".join, [header, *rows])))
+
+    said = answered.bakeoff("review", "--import", "packet/marks.csv", expect=0).said
+
+    assert "Imported 1 mark." in said
+    assert "agreed on 0 of 1 answer" in said
+    assert [row["human_accepted"] for row in answered.rows()] == [False, None, None, None, None, None]
+    assert answered.summary()["lanes"]["heron"]["cost"]["repair_minutes"] == 6
+    assert provider.new_calls() == 0
+
+
+def test_nothing_in_a_packet_tells_the_lane_and_the_evidence_is_unchanged(answered):
+    evidence = contents(answered.evidence)
+    items = export(answered)
+    packet = contents(answered.folder / "packet")
+    assert sorted(path.name for path in (answered.folder / "packet").iterdir()) == sorted([*items, "marks.csv"])
+    everything = "".join(f"{path.relative_to(answered.folder)} {text}" for path, (text, _) in packet.items())
+    runs = [answered.record("run", row["case"], row["lane"]) for row in answered.rows()]
+    ids = [name[:10] for run in runs for name in (run["key"], run["attempts"][0]["id"])]
+    assert not re.search("|".join(["heron", "otter", "acme", "zenith", *ids]), everything)
+    assert len({time for path, (_, time) in packet.items() if path.name != "marks.csv"}) == 1
+    assert contents(answered.evidence) == evidence
+    shutil.rmtree(answered.folder / "packet")
+    assert export(answered) == items
+
+
+def test_the_lanes_do_not_take_turns_and_a_sample_takes_whole_cases(project, provider):
+    project.configure(lanes={"a": project.lane("a"), "b": project.lane("b")})
+    project.cases(40)
+    project.settle()
+
+    def drawn(**selection):
+        items = items_to_review(project.comparison(), Selection(**selection))
+        return [(item.case.name, item.attempt.settings["model"]) for item in items]
+
+    assert {model for _, model in drawn()[::2]} == {"a", "b"}
+    assert [case for case, _ in drawn()] != sorted(case for case, _ in drawn())
+    assert drawn(sample=5) == drawn()[:10]
+    assert len({case for case, _ in drawn(sample=5)}) == 5
+    assert set(drawn(sample=5, seed=1)) != set(drawn(sample=5))
+
+
+def test_only_the_answer_that_stands_is_reviewed_and_errors_are_not(project, provider):
+    project.configure(lanes={"a": project.lane("a", resends=0)})
+    project.cases(2)
+    provider.respond = lambda call: (
+        Raw(503) if "c02" in call.prompt else "<think>hm</think>ok" if call.is_retry else "?"
+    )
+    project.settle()
+    assert [answer(project, item) for item in export(project)] == ["ok"]
+
+
+def test_files_are_masked_and_an_api_lane_has_the_same_ones_as_an_agent(project, provider):
+    script = "open('out.txt','w').write('by kestrel-7'); open('kestrel-7.log','w'); open('KESTREL 7.log','w')"
+    agent = {"model": "kestrel-7", "harness": "command", "command": [sys.executable, "-c", script]}
+    project.configure(lanes={"a": project.lane("a"), "b": agent})
+    project.case("one", checks=[{"kind": "regex", "pattern": "."}], expect_files=["out.txt"])
+    project.write("cases/one/inputs/ledger.txt", "12")
+    project.write("cases/one/rubric.md", "Be exact.")
+    project.settle()
+    folders = [project.folder / "packet" / item for item in export(project)]
+    assert {(folder / "files/out.txt").read_text() for folder in folders} == {"ok", "by [masked]"}
+    names = {path.name for folder in folders for path in (folder / "files").iterdir()}
+    assert names == {"out.txt", "[masked].log", "[masked]-2.log"}
+    given = [(folders[0] / name).read_text() for name in ("assignment.md", "sources/ledger.txt", "rubric.md")]
+    assert given == ["Question one", "12", "Be exact."]
+
+
+def test_an_export_never_overwrites_marks(answered):
+    export(answered)
+    [item, other] = export(answered, sample=1)
+    assert {path.name for path in (answered.folder / "packet").iterdir()} == {item, other, "marks.csv"}
+    for text in (f"{HEADER}{item},no,,\n", f"{HEADER}{item},,,to do\n", "my own file\n"):
+        sheet = answered.write("packet/marks.csv", text)
+        with pytest.raises(UserError, match="would overwrite"):
+            export(answered)
+        assert sheet.read_text() == text
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        HEADER + "{0},yes,2.5,fine\n{1},no,,\n{2},,,\n",
+        "\ufeffReview of Friday\r\n\r\nItem;Accepted;Repair minutes;Note\r\n{0};WAHR;2,5;fine\r\n;;;\r\n{1};FALSCH;;\r\n",
+        "note\taccepted\titem\trepair_minutes\nfine\t x \t{0}\t2.5 min\n\t0\t{1}\t-\n",
+        HEADER + '{0},1,"2,5",fine\n{1},False\n{0},TRUE,2.50,fine\n',
+    ],
+)
+def test_a_sheet_is_read_as_people_save_it(answered, sheet):
+    bring_back(answered, sheet.format(*passing(answered)))
+    assert stored(answered) == [(False, None, ""), (True, 2.5, "fine")]
+
+
+def test_a_workbook_is_read(answered):
+    items, book = passing(answered), openpyxl.Workbook()
+    for row in (HEADER.strip().split(","), [items[0].upper(), True, 2.5, "fine"], [items[1], 0], [items[2]]):
+        book.active.append(row)
+    book.save(answered.folder / "marks.xlsx")
+    import_sheet(answered.comparison(), answered.folder / "marks.xlsx", "first")
+    assert stored(answered) == [(False, None, ""), (True, 2.5, "fine")]
+
+
+def test_every_bad_row_is_named_and_nothing_is_imported(answered):
+    good, other, *_ = passing(answered)
+    [failed] = set(export(answered)) - set(passing(answered))
+    bad = {
+        f"{other},maybe,,": '"maybe" is no verdict',
+        f"{other},,5,": "minutes but no verdict",
+        f"{other},x,,": "could mean yes or no",
+        f"{other},yes,-3,": "not a number of minutes",
+        f"{other},yes,nan,": "not a number of minutes",
+        f'{other},yes,"1,500",': "thousands or a fraction",
+        f"{other},yes,{'9' * 400},": "more than the limit",
+        f"{failed},yes,0, ": "give the reason in the note",
+        f"{good},no,,": "Line 2 marks the same item differently",
+        "item-123,yes,,": "no such item",
+    }
+    with pytest.raises(UserError, match=r"Nothing was imported\. Mend 10 rows") as refusal:
+        bring_back(answered, HEADER + "\n".join([f"{good},✓,,", *bad]))
+    for line, (said, message) in enumerate(zip(str(refusal.value).splitlines(), bad.values(), strict=False), 3):
+        assert f"line {line} (" in said
+        assert message in said
+    assert stored(answered) == []
+
+
+def test_an_accepted_failure_keeps_the_verdict_of_the_checks_beside_it(answered):
+    [failed] = set(export(answered)) - set(passing(answered))
+    bring_back(answered, f"{HEADER}{failed},yes,0,The check is too strict.\n")
+    row = answered.settle()[-1]
+    assert (row["status"], row["human_accepted"]) == ("fail", True)
+
+
+def test_a_second_import_doubles_nothing_and_a_second_reviewer_counts_apart(answered):
+    first, second, *_ = passing(answered)
+    sheet = f"{HEADER}{first},yes,4,\n{second},no,,\n"
+    assert [bring_back(answered, sheet).saved for _ in range(2)] == [2, 0]
+    bring_back(answered, f"item,accepted,reviewer\n{first},yes,second\n{second},no,\n")
+    answered.settle()
+    summary = answered.summary()
+    assert sum(lane["cost"]["repair_minutes"] or 0 for lane in summary["lanes"].values()) == 4
+    [between] = [found for found in summary["agreements"] if found["between"] == "reviewers"]
+    assert (between["raters"], between["answers"], between["kappa"]) == (["first", "second"], 2, 1)
+    assert len(items_to_review(answered.comparison(), Selection(unreviewed=True))) == 4
+
+
+def test_a_mark_stays_with_a_replaced_answer_and_never_reaches_the_new_one(answered):
+    sheet = HEADER + "".join(f"{item},no,,\n" for item in export(answered))
+    answered.configure(round="later")
+    answered.settle()
+    assert 'no longer stands in "trial": 6 rows' in bring_back(answered, sheet).notices[0]
+    assert {row["human_accepted"] for row in answered.settle()} == {None}
+    answered.configure(round=None)
+    assert {row["human_accepted"] for row in answered.settle()} == {False}
+
+
+def test_a_review_before_any_run_says_what_to_do(project):
+    project.cases(1)
+    assert "Use `bakeoff run` first" in project.bakeoff("review", "--no-open", expect=2).said

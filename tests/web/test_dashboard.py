@@ -1,0 +1,187 @@
+import os
+import re
+import signal
+import threading
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+from bakeoff.pipeline.build import Build
+from bakeoff.pipeline.live import PULSE_FILE, Beacon
+from bakeoff.steps.session import Session
+from bakeoff.web.overview import Overview
+from support.browser import PHONE, accessibility_faults, scrolls_sideways
+from support.project import BAKEOFF, SNAKEMAKE
+from support.provider import Raw, event
+from support.serving import Served, serving, started
+
+DIME = {"price": {"input": 10_000, "output": 0}}  # for the provider's 10 input tokens
+SLOW = {"timeout": 90_000}
+
+
+def figure(page, name):
+    return page.locator(f"[data-figure={name}]")
+
+
+def looks_right_everywhere(page):
+    assert accessibility_faults(page) == []
+    wide = page.viewport_size
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size(PHONE)
+    assert accessibility_faults(page) == []
+    assert not scrolls_sideways(page)
+    page.set_viewport_size(wide)
+
+
+@pytest.fixture
+def held(provider):
+    """The answer to c03 stops halfway until this is set."""
+    release = threading.Event()
+
+    def halting():
+        yield event({"model": "m1", "choices": [{"delta": {"content": "<img src=x onerror=alert(1)> so far"}}]})
+        release.wait(120)
+        ending = {"choices": [{"delta": {}, "finish_reason": "stop"}]}
+        yield event(ending | {"usage": {"prompt_tokens": 10, "completion_tokens": 1}}) + "data: [DONE]\n\n"
+
+    stream = {"content-type": "text/event-stream"}
+    provider.respond = lambda call: Raw(200, halting(), stream) if "c03" in call.prompt else "ok"
+    yield release
+    release.set()
+
+
+def test_the_dashboard_follows_a_plain_snakemake_run_to_its_report(project, held, page):
+    project.configure(lanes={"a": project.lane("m1", **DIME)}, attempts=1, budget_usd=5, batch_above=1)
+    project.cases(5)
+    with serving(project, "serve") as served:
+        page.goto(served.url)
+        expect(page.get_by_text("Nothing has run here yet")).to_be_visible()
+        assert not (project.folder / "results").exists()
+        with started(project, SNAKEMAKE) as run:
+            expect(page.locator(".tail")).to_contain_text("<img src=x onerror=alert(1)> so far", **SLOW)
+            # Which cells come before the one that is held is the scheduler's choice.
+            done = len(project.provider.calls) - 1
+            expect(figure(page, "done")).to_have_text(f"{done} of 5")
+            expect(figure(page, "running")).to_have_text("1")
+            expect(figure(page, "waiting")).to_have_text(str(4 - done))
+            expect(figure(page, "spent")).to_have_text(f"${done / 10:.2f}")
+            expect(figure(page, "left")).to_have_text(re.compile(r"about \d+ (s|min)" if done else "–"))
+            log = served.client.get(served.origin + page.get_by_role("link", name="Whole log").get_attribute("href"))
+            assert "so far" in log.text
+            looks_right_everywhere(page)
+            held.set()
+            assert run.wait(120) == 0
+        expect(page.locator(".run .state")).to_have_text("finished")
+        expect(figure(page, "done")).to_have_text("5 of 5")
+        expect(figure(page, "spent")).to_have_text("$0.50")
+        page.get_by_role("link", name="Open the report").click()
+        expect(page.get_by_role("heading", level=1)).to_contain_text("trial")
+
+
+def test_run_open_opens_the_dashboard_and_an_interrupted_run_is_shown_as_stopped(project, held):
+    project.configure(lanes={"a": project.lane("m1")}, attempts=1)
+    project.cases(3)
+    browser = project.write("browser", '#!/bin/sh\necho "$1" > opened\n')
+    browser.chmod(0o755)
+    with started(project, [*BAKEOFF, "run", "--open"], {"BROWSER": "./browser"}) as run:
+        served = Served(run)
+        deadline = time.monotonic() + 90
+        with served.client:
+            while "so far" not in served.client.get("/").text:
+                assert time.monotonic() < deadline
+                time.sleep(0.2)
+        run.send_signal(signal.SIGINT)
+        assert run.wait(60) == 130
+    assert (project.folder / "opened").read_text().strip() == served.url
+    [listed] = Overview(project.folder / "results").comparisons()
+    assert (listed.state, listed.progress.calls) == ("stopped", [])
+    held.set()
+    project.bakeoff("run", "--open", env={"BROWSER": "true"}, expect=1)
+    assert [listed.state for listed in Overview(project.folder / "results").comparisons()] == ["finished"]
+
+
+def test_cells_that_other_processes_write_are_counted_and_earlier_ones_are_not_spent_again(project):
+    project.configure(lanes={"a": project.lane("m1", **DIME)})
+    project.cases(3)
+    project.settle()
+    project.case("c02", "Edited")
+    project.case("c03", "Edited")
+    project.write("results/trial/running/c03,a,1.log", "left by a killed run")
+    time.sleep(0.05)  # the file system's clock is coarse
+    comparison, overview = project.comparison(), Overview(project.folder / "results")
+
+    def seen():
+        [listed] = overview.comparisons()
+        [lane] = listed.progress.lanes
+        return listed.state, lane.ended["pass"], lane.running, lane.waiting, round(listed.progress.spent_usd, 2)
+
+    build = Build(comparison)
+    with Beacon(comparison, build.survey):
+        assert seen() == ("running", 1, 0, 2, 0)
+        build.allow_calls()
+        Session(comparison, build.session.buyer).run(comparison.cells[1])
+        build.close()
+        assert seen() == ("running", 2, 0, 1, 0.1)
+        assert overview.comparisons()[0].progress.left_s > 0
+
+
+def test_a_run_whose_pulse_has_stopped_is_not_shown_as_running(project):
+    project.cases(1)
+    Beacon(project.comparison(), Build(project.comparison()).survey).stop(reported=False)
+    pulse, overview = project.write(f"results/trial/{PULSE_FILE}", ""), Overview(project.folder / "results")
+    assert overview.comparisons()[0].state == "running"
+    os.utime(pulse, (time.time() - 60,) * 2)
+    assert overview.comparisons()[0].state == "stopped"
+
+
+def test_files_in_results_are_served_as_text_and_no_others(project, provider, tmp_path):
+    project.cases(1)
+    provider.respond = lambda call: "<script>alert(1)</script>"
+    project.settle()
+    project.write("results/trial/cells/report.html", "<script>alert(1)</script>")
+    project.write("results/damaged/summary.json", "{")
+    (project.results / "link").symlink_to(project.folder / "config/config.yaml")
+    project.evidence.symlink_to(project.evidence.rename(tmp_path / "shared"))
+    log = project.record("run", "c01")["attempts"][0]["log"]
+    with serving(project, "serve") as served:
+        get = served.client.get
+        assert "trial" in get("/").text
+        for path in (f"evidence/{log}", "trial/cells/c01/a/1/run.json", "trial/cells/report.html"):
+            reply = get(f"/results/{path}")
+            assert (reply.headers["content-type"], "alert" in reply.text) == ("text/plain; charset=utf-8", True)
+        assert "receipt.json" in get("/results/trial/cells/c01/a/1").text
+        for path in ("%2e%2e/config/config.yaml", "trial/link", "trial/.lock", "trial/none", "a%00b", "%2fconfig"):
+            assert get(f"/results/{path}").status_code == 404
+        assert served.client.post("/").status_code == 405
+
+
+def test_the_models_page_shows_the_scoreboard_and_filters_it(project, provider, page):
+    project.configure(lanes={"a": project.lane("<b>sound</b>", **DIME), "b": project.lane("shaky")}, attempts=1)
+    project.cases(3, task_type="extraction")
+    project.case("memo", task_type="writing")
+    provider.respond = lambda call: "no" if call.model == "shaky" and "c01" not in call.prompt else "ok"
+    project.settle()
+    project.configure(round="later")
+    project.settle()
+    with serving(project, "serve") as served:
+        page.goto(served.url)
+        page.get_by_role("link", name="Models").click()
+        expect(page.get_by_role("heading", level=2)).to_have_text(["extraction", "writing"])
+        looks_right_everywhere(page)
+        page.get_by_label("Task type").select_option("extraction")
+        page.get_by_role("button", name="Show").click()
+        expect(page.get_by_role("rowheader")).to_contain_text(["<b>sound</b>", "shaky"])
+        for label, values in {
+            "Tier": ["proven", "probation"],
+            "Tasks": ["3", "3"],
+            "Attempts": ["6", "6"],
+            "First try": ["100%", "33.3%"],
+            "Cost per accepted": ["$0.10", "unknown"],
+            "Drift": ["0 points", "0 points"],
+        }.items():
+            expect(page.locator(f'[data-label="{label}"]')).to_contain_text(values)
+        page.get_by_label("Since").fill("2999-01-01")
+        page.get_by_role("button", name="Show").click()
+        expect(page.get_by_text("No results match")).to_be_visible()
+        assert served.client.get("/models?since=soon").status_code == 400

@@ -1,0 +1,194 @@
+import base64
+import csv
+import re
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from bakeoff.evidence.marks import standing_marks
+from bakeoff.evidence.store import Store
+from support.browser import PHONE, accessibility_faults, scrolls_sideways
+from support.serving import serving
+
+PIXEL = base64.b64decode("R0lGODlhAQABAIAAAP///wAAACH5BAEAAAAALAAAAAABAAEAAAICRAEAOw==")
+DONE = [{"kind": "contains", "expected": "done"}]
+
+
+def marks(project):
+    return [mark for marks in standing_marks(Store(project.evidence)).values() for mark in marks]
+
+
+def at(page, number):
+    expect(page.locator("#position")).to_have_text(re.compile(rf"^{number} of"))
+
+
+def fill(page, key, text):
+    page.keyboard.press(key)
+    page.keyboard.type(text)
+    page.keyboard.press("Enter")
+
+
+def sheet(project):
+    with (project.results / "score-sheet.csv").open(encoding="utf-8-sig") as file:
+        return {row["exact_model_id"]: row for row in csv.DictReader(file)}
+
+
+@pytest.fixture
+def two_answers(project, provider):
+    project.cases(2)
+    project.settle()
+    return project
+
+
+def test_a_blind_review_changes_the_score_sheet_and_the_decision_on_the_next_run(project, provider, page):
+    price = {"price": {"input": 1, "output": 1}}
+    lanes = {"heron": project.lane("acme/heron-9b", **price), "otter": project.lane("zenith/otter-2", **price)}
+    project.configure(lanes=lanes, hourly_rate_usd=60)
+    project.cases(8, checks=DONE)
+    provider.respond = lambda call: f"I am {call.model}: done {'sloppily' if 'otter' in call.model else 'well'}"
+    project.bakeoff("run", expect=0)
+    before = sheet(project)["zenith/otter-2"]
+    assert project.summary()["versus_baseline"]["otter"]["decision"] == "challenger"
+    provider.new_calls()
+
+    responses = []
+    page.on("response", lambda response: responses.append(response))
+    with serving(project, "review") as served:
+        page.goto(served.url)
+        for number in range(1, 17):
+            at(page, number)
+            if sloppy := "sloppily" in page.inner_text("#answer"):
+                fill(page, "m", "2,5")
+                fill(page, "f", "inc")
+                fill(page, "n", "a rather rough answer")
+            page.keyboard.press("r" if sloppy else "a")
+        expect(page.locator("#agreement")).to_contain_text("agreed on 8 of 16 answers (kappa 0.00)")
+        assert accessibility_faults(page) == []
+        seen = [f"{one.url} {one.request.post_data} {one.headers} {one.text()}" for one in responses]
+        assert len(seen) > 32
+        assert not re.search("heron|otter|acme|zenith", "".join([*seen, page.content()]))
+    assert sheet(project)["zenith/otter-2"] == before
+
+    project.bakeoff("run", expect=0)
+
+    after = sheet(project)["zenith/otter-2"]
+    assert (float(before["acceptance_after_retry"]), float(after["acceptance_after_retry"])) == (1, 0)
+    assert float(after["human_repair_minutes"]) == 20
+    assert "incomplete" in after["failure_type"]
+    assert project.summary()["versus_baseline"]["otter"]["decision"] == "keep_out"
+    assert provider.new_calls() == 0
+
+
+def test_marks_are_saved_at_once_undone_corrected_and_resumed(two_answers, page):
+    with serving(two_answers, "review", "--reviewer", "first") as served:
+        page.goto(served.url)
+        at(page, 1)
+        page.keyboard.press("r")
+        at(page, 2)
+        assert [(mark.reviewer, mark.accepted) for mark in marks(two_answers)] == [("first", False)]
+        page.keyboard.press("u")
+        expect(page.locator("#status")).to_contain_text("Undone")
+        assert marks(two_answers) == []
+        page.keyboard.press("a")
+        at(page, 2)
+        page.keyboard.press("k")
+        at(page, 1)
+        fill(page, "m", "7")
+        expect(page.locator("#own")).to_have_text("You accepted it")
+        page.keyboard.press("j")
+        at(page, 2)
+        assert [mark.repair_minutes for mark in marks(two_answers)] == [7]
+        page.keyboard.press("u")
+        expect(page.locator("#status")).to_contain_text("its earlier mark")
+        assert [(mark.accepted, mark.repair_minutes) for mark in marks(two_answers)] == [(True, 0)]
+    for reviewer, resumes_at in ("first", 2), ("second", 1):
+        with serving(two_answers, "review", "--reviewer", reviewer) as served:
+            page.goto(served.url)
+            at(page, resumes_at)
+
+
+def test_review_time_is_measured_and_can_be_corrected_and_finishing_updates_the_report(two_answers, page):
+    page.clock.install()
+    with serving(two_answers, "review") as served:
+        page.goto(served.url)
+        at(page, 1)
+        page.clock.run_for("03:00")
+        page.keyboard.press("a")
+        at(page, 2)
+        fill(page, "t", "12")
+        page.clock.run_for("01:00")
+        page.keyboard.press("a")
+        page.get_by_role("button", name="Finish and update the report").click()
+        expect(page.locator("#end-title")).to_have_text("The review is finished")
+        said = served.said()
+    assert served.process.returncode == 0
+    assert "has marked 2 of 2 answers" in said
+    assert "agreed on 2 of 2 answers" in said
+    measured, corrected = sorted(mark.review_minutes for mark in marks(two_answers))
+    assert (3 <= measured < 4, corrected) == (True, 12)
+    assert two_answers.summary()["lanes"]["a"]["reviewed"] == 2
+
+
+def test_accepting_a_failure_asks_for_a_reason_and_bad_minutes_are_named(project, provider, page):
+    project.cases(1)
+    provider.respond = lambda call: "okay"
+    project.settle()
+    with serving(project, "review") as served:
+        page.goto(served.url)
+        expect(page.locator("#verdict")).to_have_text("Checks failed")
+        fill(page, "m", "an hour")
+        page.keyboard.press("r")
+        expect(page.get_by_role("alert")).to_contain_text('"an hour" are not a number of minutes')
+        page.get_by_label("Repair minutes").fill("60")
+        page.get_by_role("button", name="Accept").click()
+        expect(page.get_by_role("alert")).to_contain_text("give the reason")
+        assert marks(project) == []
+        page.keyboard.type("same meaning")
+        page.keyboard.press("Enter")
+        expect(page.locator("#end-title")).to_have_text("Every answer is marked")
+    assert [(mark.accepted, mark.note) for mark in marks(project)] == [(True, "same meaning")]
+
+
+def test_a_mark_that_cannot_be_saved_is_said_to_be_lost(two_answers, page):
+    with serving(two_answers, "review") as served:
+        page.goto(served.url)
+        at(page, 1)
+        served.interrupt()
+        page.keyboard.press("a")
+        expect(page.get_by_role("alert")).to_contain_text("not saved")
+        at(page, 1)
+    page.problems[:] = [problem for problem in page.problems if "ERR_CONNECTION_REFUSED" not in problem]
+
+
+def test_what_a_model_wrote_is_only_ever_text(project, page):
+    markup = "<script>alert(1)</script><img src=x onerror=alert(2)>"
+    script = project.write(
+        "agent.py",
+        f"print({markup!r})\n"
+        f"for name in 'page.html', '<b>.svg': open(name, 'w').write({markup!r})\n"
+        f"for name in 'pixel.gif', 'data.bin': open(name, 'wb').write({PIXEL!r})\n",
+    )
+    project.configure(lanes={"a": {"model": "m1", "harness": "command", "command": [sys.executable, script.name]}})
+    project.case("one", prompt=markup + " wide" * 50, checks=[{"kind": "contains", "expected": "script"}])
+    project.write("cases/one/rubric.md", markup)
+    project.write("cases/one/inputs/source.html", markup + "x" * 500)
+    project.settle()
+    with serving(project, "review") as served:
+        page.goto(served.url)
+        expect(page.locator("#answer")).to_have_text(markup)
+        expect(page.locator("#files pre")).to_have_text([markup, markup])
+        expect(page.locator("#sources pre")).to_contain_text(markup)
+        expect(page.get_by_alt_text("pixel.gif")).to_have_js_property("naturalWidth", 1)
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download it").click()
+        assert download.value.path().read_bytes() == PIXEL
+        [item] = served.client.get("/marks").json()["items"]
+        alone = served.client.get(f"/items/{item}/files/2")
+        assert (alone.text, alone.headers["content-type"]) == (markup, "text/plain; charset=utf-8")
+        assert "sandbox" in alone.headers["content-security-policy"]
+        assert accessibility_faults(page) == []
+        page.emulate_media(color_scheme="dark")
+        page.set_viewport_size(PHONE)
+        assert accessibility_faults(page) == []
+        assert not scrolls_sideways(page)
