@@ -1,0 +1,90 @@
+"""The manual's links, commands and examples."""
+
+import re
+import shlex
+
+import pytest
+import yaml
+from support.project import ROOT
+from support.provider import Answer
+from typer.main import get_command
+
+from bakeoff.cli.main import app
+from bakeoff.comparison.config import parse_comparison
+from bakeoff.comparison.yaml_text import parse_yaml
+from bakeoff.installation import SCHEMAS
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "config/README.md", ROOT / "llms.txt"])
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], path
+
+
+@each_page
+def test_commands_and_their_options_exist(page):
+    commands = get_command(app).commands
+    for name, rest in re.findall(r"(?:^|`)bakeoff ([a-z]+)\b([^`#\n|]*)", "\n".join(code_in(page)), re.MULTILINE):
+        assert name in commands
+        known = {option for parameter in commands[name].params for option in parameter.opts + parameter.secondary_opts}
+        assert name == "run" or set(re.findall(r"(?<![\w-])--[a-z-]+", rest)) <= known | {"--help"}, (name, rest)
+
+
+def code_in(page):
+    return [*blocks(page, "sh"), *re.findall(r"`bakeoff [^`\n]+`", page.read_text())]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/config.md", "docs/lanes.md"])
+def test_the_configs_shown_load(page, project):
+    project.case("claims")
+    project.case("demo")
+    project.write("old.jsonl", '{"id": "demo", "model": "gpt-4", "answer": "ok"}')
+    for block in blocks(ROOT / page, "yaml"):
+        document = {"name": "shown", "cases": ["cases"]} | parse_yaml(block, page)
+        assert len(parse_comparison(document, project.folder, page).lanes) == len(document["lanes"])
+
+
+def test_the_reference_names_every_key():
+    config, case = (yaml.safe_load((SCHEMAS / f"{name}.schema.yaml").read_text()) for name in ("config", "case"))
+    for page, parts in (("config", [config, config["$defs"]["lane"]]), ("cases", [case, case["$defs"]["check"]])):
+        text = (ROOT / f"docs/{page}.md").read_text()
+        assert [key for part in parts for key in part["properties"] if f"`{key}" not in text] == []
+
+
+def test_the_tutorial_leads_to_the_decisions_that_it_promises(project, provider):
+    page = ROOT / "docs/tutorial.md"
+    for name, content in re.findall(
+        r"^`([\w/.]+)`[^\n]*:\n\n```\w+\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE
+    ):
+        project.write(
+            name, content.replace("provider: openrouter", f"provider: openrouter, base_url: '{provider.url}'")
+        )
+    project.config["name"] = "tickets"
+    queues = {"charged": "Billing", "crashes": "technical", "PARCEL": "shipping", "lamp": "shipping", "Thanks": "none"}
+
+    def respond(call):
+        usage = {"prompt_tokens": 9, "completion_tokens": 1, "cost": 0.01 if "gpt" in call.model else 0.001}
+        return Answer(next(queue for word, queue in queues.items() if word in call.prompt), usage=usage)
+
+    provider.respond = respond
+    key = {"OPENROUTER_API_KEY": "a-key-for-the-test"}
+    for line in "".join(blocks(page, "sh")).splitlines():
+        project.bakeoff(*shlex.split(line)[1:], expect=0, env=key)
+    versus = project.summary()["versus_baseline"]["cheaper"]
+    assert (versus["eventual"]["verdict"], versus["decision"], provider.new_calls()) == ("undecided", "challenger", 10)
+
+    with (project.folder / "cases/tickets/tickets.csv").open("a") as table:
+        table.writelines(f"more-{n},ordinary,I was charged {n} times.,billing\n" for n in range(30))
+    project.bakeoff("run", expect=0, env=key)
+    assert (project.summary()["versus_baseline"]["cheaper"]["decision"], provider.new_calls()) == ("specialist", 60)
