@@ -2,11 +2,15 @@
 
 import json
 import os
+import re
 
 import pytest
+import yaml
 
+from bakeoff.comparison.config import load_comparison
 from bakeoff.workers.registry import worker_for
 from support.agent_provider import KEY
+from support.project import ROOT
 
 SUCCESS = {"type": "result", "subtype": "success", "is_error": False, "result": "ok"}
 
@@ -95,3 +99,14 @@ def test_the_plan_shows_the_command_with_no_key(project, install):
     shown = worker_for(comparison.lanes[0], comparison).describe(comparison.cases[0])
     assert all(part in shown for part in ("--model m --effort high", "--max-turns 5", "Question c01"))
     assert KEY not in shown
+
+
+def test_the_lanes_that_the_manual_shows_are_valid(project):
+    project.cases(1)
+    blocks = re.findall(r"```yaml\n(lanes:.*?)```", (ROOT / "docs/agents.md").read_text(), re.DOTALL)
+    lanes = {name: lane for block in blocks for name, lane in yaml.safe_load(block)["lanes"].items()}
+    project.configure(lanes=lanes)
+    comparison = load_comparison(project.folder)
+    shown = [worker_for(lane, comparison).describe(comparison.cases[0]) for lane in comparison.lanes]
+    assert len(shown) == 4
+    assert all(lane.model in command for lane, command in zip(comparison.lanes, shown, strict=True))

@@ -2,7 +2,7 @@ import itertools
 import json
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx2
 import pytest
@@ -191,6 +191,19 @@ def _blank_lines(handler):
             return
 
 
+def _one_reply_then_blank_lines(handler):
+    if len(handler.server.provider.seen) > 1:
+        return _blank_lines(handler)
+    return handler.send_json(200, {"choices": [{"message": {"content": "hi"}}]})
+
+
+def _endless_text(handler):
+    handler.begin()
+    with suppress(OSError):
+        while not threading.Event().wait(0.05):
+            handler.event({"choices": [{"delta": {"content": "more"}}]})
+
+
 def _overflow(handler):
     handler.send_json(400, {"error": {"message": "This model's maximum context length is 8 tokens"}})
 
@@ -204,6 +217,8 @@ def _half_a_reply(handler):
     ("script", "layer", "detail"),
     [
         (_blank_lines, "provider", "timeout"),
+        (_one_reply_then_blank_lines, "provider", "timeout"),
+        (_endless_text, "model", "timeout"),
         (_overflow, "model", "context_overflow"),
         (_half_a_reply, "provider", "broken_reply"),
     ],
@@ -212,7 +227,7 @@ def test_the_relay_places_a_failure_that_the_command_only_crashes_on(
     project, client_lane, upstream, script, layer, detail
 ):
     upstream.script = script
-    failure = attempt(project, **client_lane, timeout_s=2 if detail == "timeout" else 60).failure
+    failure = attempt(project, **client_lane, timeout_s=3 if detail == "timeout" else 60).failure
     assert (failure.layer, failure.detail) == (layer, detail)
 
 

@@ -1,6 +1,7 @@
 """Putting the end of an agent's attempt on its layer."""
 
 import re
+import time
 from typing import TYPE_CHECKING
 
 from bakeoff import limits
@@ -54,7 +55,9 @@ def blame(
 
 
 def _timeout(lane: Lane, relay: "Relay | None", working: bool) -> Failure:
-    waited = relay is not None and relay.waited_s > 0.1 * lane.timeout_s
+    last = relay.calls[-1] if relay and relay.calls else None
+    silent_s = time.monotonic() - last.began if last and not last.request.served else 0
+    waited = working and relay is not None and relay.waited_s + silent_s > 0.1 * lane.timeout_s
     if working and not waited:
         return Failure(
             layer="model", detail="timeout", message=f"The work was not finished within {lane.timeout_s:g} s."

@@ -1,6 +1,7 @@
 """One request to a model on its way through the relay, and what was seen of it."""
 
 import json
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -16,6 +17,7 @@ class Call:
     sent_effort: str | None
     server: str
     at: str = field(default_factory=now)
+    began: float = field(default_factory=time.monotonic)
     status: int | None = None
     completion: Completion = field(default_factory=Completion)
     _whole: list[bytes] = field(default_factory=list)

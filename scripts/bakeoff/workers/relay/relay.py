@@ -31,6 +31,12 @@ _NOT_PASSED_ON = {
     *("content-length", "content-encoding", "accept-encoding", "cookie", "set-cookie", "location", "alt-svc"),
 }
 _FAILURES_IN_A_ROW = 6  # of those that are left to the agent, which may shorten or mend its request
+_OVER_BUDGET = Failure(
+    layer="setup",
+    detail="budget",
+    message="The budget ran out during the attempt.",
+    next_step="Run again, or raise budget_usd.",
+)
 
 _trust = cache(httpx2.create_ssl_context)
 
@@ -129,12 +135,7 @@ class Relay:
 
     def _admit(self, call: Call) -> bool:
         if self.calls and self._job.meter.exhausted:
-            cure = "Run again, or raise budget_usd."
-            self._end(
-                Failure(
-                    layer="setup", detail="budget", message="The budget ran out during the attempt.", next_step=cure
-                )
-            )
+            self._end(_OVER_BUDGET)
         with self._lock:
             if not self._stop.is_set():
                 self.calls.append(call)
