@@ -6,6 +6,7 @@ import shutil
 import time
 
 import pytest
+
 from support.provider import Answer, Raw
 
 
@@ -232,3 +233,17 @@ def test_an_attempt_stands_while_todays_time_limit_would_have_ended_it_the_same_
     for limit, calls, status in ((60, 1, "pass"), (30, 0, "pass"), (0.2, 1, "error"), (60, 0, "pass")):
         project.configure(timeout_s=limit)
         assert (project.settle()[0]["status"], provider.new_calls()) == (status, calls)
+
+
+def test_an_input_edited_during_the_run_is_never_answered_under_its_old_digest(project, provider):
+    def respond(call):
+        project.write("cases/c02/inputs/source.txt", "edited")
+        return "ok"
+
+    provider.respond = respond
+    project.cases(2)
+    project.write("cases/c02/inputs/source.txt", "as it was")
+    project.configure(lanes={"a": project.lane("a", concurrency=1)})
+    assert [row["failure_detail"] for row in project.settle()] == [None, "edited"]
+    assert [row["status"] for row in project.settle()] == ["pass", "pass"]
+    assert provider.new_calls() == 2

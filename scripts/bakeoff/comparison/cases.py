@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from bakeoff import limits
-from bakeoff.comparison.digests import digest, file_digest
+from bakeoff.comparison.digests import file_digest
 from bakeoff.comparison.inputs import files_under, input_files
-from bakeoff.comparison.model import Case, Check, Fixture, Message, Repository
+from bakeoff.comparison.model import Case, Check, Fixture, InputFile, Message, Repository
 from bakeoff.comparison.rows import cases_of_table
 from bakeoff.comparison.text import read_text, shown, suggestion
 from bakeoff.comparison.validation import validated
@@ -80,7 +80,7 @@ def load_folder(folder: Path, project: Path) -> list[Case]:
         rubric=text_of("rubric.md", limits.PROMPT_BYTES),
         repository=repository,
         session_validator=tuple(spec.get("session_validator", ())),
-        scripts_digest=_scripts_digest(folder, checks, repository, spec.get("table"), place),
+        scripts=_scripts(folder, checks, repository, spec.get("table"), place),
         **{key: spec[key] for key in _PASSED_ON if key in spec},
     )
     return cases_of_table(case, folder / spec["table"], project) if "table" in spec else [case]
@@ -135,17 +135,17 @@ def _repository(spec: dict[str, Any], folder: Path, where: str) -> Repository:
     return Repository(source, commit.strip(), tuple(spec.get("setup", ())), hidden)
 
 
-def _scripts_digest(
+def _scripts(
     folder: Path, checks: Sequence[Check], repository: Repository | None, table: str | None, place: str
-) -> str | None:
+) -> tuple[InputFile, ...]:
     """A command may read anything in its case folder, and any file that it names."""
     words = [word for check in checks for word in check.run]
     if not words:
-        return None
+        return ()
     unread = {folder / name for name in ("prompt.md", "rubric.md", "case.yaml", table or "")}
     own = [path for path in files_under(folder, place) if path not in unread and path.is_file()]
     paths = [Path(word.replace("{case}", str(folder))) for word in words if "/" in word and len(word) < 200]
     named = [path for path in paths if path.is_absolute() and path.is_file()]
     hidden = files_under(repository.hidden_tests, place) if repository and repository.hidden_tests else []
-    by_name = {path.relative_to(folder).as_posix(): file_digest(path) for path in own}
-    return digest([by_name, [file_digest(path) for path in named + hidden]])
+    names = {path: path.name for path in named + hidden} | {path: path.relative_to(folder).as_posix() for path in own}
+    return tuple(InputFile(name, path, file_digest(path)) for path, name in names.items())

@@ -1,6 +1,8 @@
 """The files that go with a case or a lane, and their digests."""
 
 import os
+import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from bakeoff import limits
@@ -11,6 +13,8 @@ from bakeoff.installation import cache_folder
 
 # Left by file managers, editors and interpreters. Counting them would buy every answer again after a look at a folder.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__", ".git", ".gitkeep", ".pytest_cache"}
+_LOADED_AT = time.time()
+_CLOCK_SLACK_S = 60
 
 
 def files_under(folder: Path, where: str) -> list[Path]:
@@ -39,6 +43,17 @@ def input_files(folder: Path, where: str, prefix: str = "") -> list[InputFile]:
     return [
         input_file(path, prefix + path.relative_to(folder).as_posix(), where) for path in files_under(folder, where)
     ]
+
+
+def first_edited(files: Iterable[InputFile]) -> InputFile | None:
+    """A file that no longer has the content that went into a digest, because the user went on working during the run."""
+    for file in files:
+        try:
+            if file.path.stat().st_ctime > _LOADED_AT - _CLOCK_SLACK_S and file_digest(file.path) != file.digest:
+                return file
+        except OSError:
+            return file
+    return None
 
 
 def large_file_digest(path: Path) -> str:

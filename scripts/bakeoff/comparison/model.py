@@ -225,7 +225,7 @@ class Case:
     rubric: str | None = None
     repository: Repository | None = None
     session_validator: tuple[str, ...] = ()
-    scripts_digest: str | None = None  # of the files that its command checks can read
+    scripts: tuple[InputFile, ...] = ()  # the files that its command checks can read
     answer_schema: Json = None  # of a judge's verdict: an API that can hold its answer to a schema is asked to
 
     @property
@@ -254,7 +254,12 @@ class Case:
         """All that can change a verdict on a given answer."""
         usual = vars(Check(kind=""))
         checks = [{name: value for name, value in vars(c).items() if value != usual[name]} for c in self.checks]
-        return digest([checks, self.expect_files, self.scripts_digest, dict(self.row) if self.scripts_digest else None])
+        read = [[[file.name, file.digest] for file in self.scripts], dict(self.row)] if self.runs_commands else None
+        return digest([checks, self.expect_files, read])
+
+    @property
+    def runs_commands(self) -> bool:
+        return any(check.run for check in self.checks)
 
     @cached_property
     def slug(self) -> str:

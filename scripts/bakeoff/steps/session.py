@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from bakeoff.checks.verdict import check_reply
+from bakeoff.comparison.inputs import first_edited
 from bakeoff.comparison.model import Cell, Comparison
 from bakeoff.evidence.records import Failure, Verdict
 from bakeoff.evidence.results import JudgeRecord, RunRecord
@@ -96,8 +97,10 @@ class Session:
                 results = check_reply(need.attempt.reply, cell.case, self.comparison, self.store)
                 if self.buyer:
                     self.buyer.halt_if_abandoned()
+                if first_edited(cell.case.scripts):
+                    break
                 verdict = Verdict(attempt=need.attempt.id, checks_digest=cell.case.checks_digest, results=results)
-                shelf.append(need.series, verdict, durable=cell.case.scripts_digest is not None)
+                shelf.append(need.series, verdict, durable=cell.case.runs_commands)
             elif self.buyer is None or lacks_recording(cell):
                 break
             elif isinstance(bought := self.buyer.buy(cell, shelf, need.series, need.retry), Failure):

@@ -94,7 +94,8 @@ def _verdict_series(attempt: Attempt, case: Case) -> str:
 
 def _failure_in(verdict: Verdict | None) -> Failure | None:
     if verdict is None:
-        return Failure(layer="checker", detail="not_checked", message="The answer has not been checked yet.")
+        message = "The answer has not been checked yet, or the check was edited while it ran."
+        return Failure(layer="checker", detail="not_checked", message=message, next_step="Run again.")
     if verdict.outcome == "pass":
         return None
     output = "\n".join(result.output for result in verdict.results if result.outcome == verdict.outcome)

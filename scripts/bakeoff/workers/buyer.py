@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from bakeoff.comparison.inputs import first_edited
 from bakeoff.comparison.model import Cell, Comparison, Lane
 from bakeoff.errors import UserError
 from bakeoff.evidence.attempts import new_attempt, this_system
@@ -27,6 +28,14 @@ from bakeoff.workers.spending import Allowance, AttemptMeter, Budget, Streaks
 def running_log(comparison: Comparison, cell: Cell) -> Path:
     """This file exists while the cell's call is in flight. No slug holds a comma."""
     return comparison.folder / "running" / f"{cell.path.replace('/', ',')}.log"
+
+
+def _edited(cell: Cell) -> Failure | None:
+    """The answer to an edited input would be stored as the answer to the old one."""
+    if file := first_edited([*cell.case.inputs, *cell.lane.skills, *cell.lane.command_files.values()]):
+        message = f"{file.name} was edited during the run."
+        return Failure(layer="setup", detail="edited", message=message, next_step="Run again.")
+    return None
 
 
 class Buyer:
@@ -56,7 +65,7 @@ class Buyer:
             if self._cannot_store:
                 raise self._cannot_store
             self.halt_if_abandoned()
-            worker = self.hold(lane) or self._worker(lane)
+            worker = self.hold(lane) or _edited(cell) or self._worker(lane)
             if isinstance(worker, Failure):
                 return worker
             try:
