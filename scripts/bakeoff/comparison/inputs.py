@@ -46,7 +46,7 @@ def input_files(folder: Path, where: str, prefix: str = "") -> list[InputFile]:
 
 
 def first_edited(files: Iterable[InputFile]) -> InputFile | None:
-    """A file that no longer has the content that went into a digest, because the user went on working during the run."""
+    """A file that no longer has the content that went into a digest, as the user went on working during the run."""
     for file in files:
         try:
             if file.path.stat().st_ctime > _LOADED_AT - _CLOCK_SLACK_S and file_digest(file.path) != file.digest:
