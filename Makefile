@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SYNC := $(BIN)/uv sync --frozen --inexact --quiet --extra local
 
-.PHONY: run test lint
+.PHONY: run test lint benchmark
 run: .venv/.installed
 	@$(BIN)/snakemake $(ARGS)
 
@@ -16,6 +16,9 @@ lint: .venv/.installed-dev
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmark: .venv/.installed
+	@$(BIN)/python -m benchmark $(ARGS)
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "bakeoff needs Python 3.11 or newer: make PYTHON=python3.11")'
