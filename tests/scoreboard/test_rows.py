@@ -49,7 +49,8 @@ def test_tasks_and_attempts_are_counted_apart(project, provider):
     assert row.median_tokens == 45
     assert row.cost_per_accepted == pytest.approx(12 * 0.05 / 6)
     assert row.cost_per_accepted == pytest.approx(project.summary()["lanes"]["a"]["cost_per_accepted"])
-    assert row.last_used == project.record("run", "c04", repeat=2)["attempts"][0]["started_at"]
+    runs = [project.record("run", cell["case"], repeat=cell["repeat"]) for cell in project.rows()]
+    assert row.last_used == max(run["attempts"][0]["started_at"] for run in runs)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ class Sides(StrEnum):
 
 
 def compare(
-    what: Annotated[Sides, typer.Argument(case_sensitive=False, metavar="rounds|systems")],
+    what: Annotated[Sides, typer.Argument(case_sensitive=False, help="What to compare.")],
     names: Annotated[list[str] | None, typer.Argument(metavar="[FIRST SECOND]", help="Default: the last two.")] = None,
     projects: Projects = None,
     lane: Annotated[str | None, typer.Option(help="Only this lane, by its name or its model.")] = None,

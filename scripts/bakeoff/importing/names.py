@@ -1,13 +1,14 @@
 """Names for what is imported, which are safe in a path and differ from each other."""
 
 import re
+import unicodedata
 from collections import Counter
 
 from bakeoff.comparison.digests import slug
 
 
 def plain_name(text: str, fallback: str) -> str:
-    name = re.sub(r"[^\w.]+", "-", text.lower())[:50].strip("-._")
+    name = re.sub(r"[^\w.]+", "-", unicodedata.normalize("NFKC", text).lower())[:50].strip("-._")
     return slug(name or fallback)
 
 
