@@ -95,7 +95,10 @@ def _checks(results: Results) -> Warnings:
     if broken := [proof.case for proof in proofs if proof.status == "broken"]:
         message = f"The checks of {listed(broken)} give a wrong verdict on a known answer."
         yield _warn("unproved_checks", "alert", [], message, "Run bakeoff prove to see which.")
-    if unproved := [proof.case for proof in proofs if proof.status == "unproved"]:
+    unchecked = {case.group for case in results.comparison.cases if case.unchecked and not case.checks}
+    if names := [proof.case for proof in proofs if proof.case in unchecked]:
+        yield _warn("unproved_checks", "note", [], f"There is no check on {listed(names)}, so any whole answer passes.")
+    if unproved := [proof.case for proof in proofs if proof.status == "unproved" and proof.case not in unchecked]:
         message = f"Nothing shows that the checks of {listed(unproved)} tell good work from bad."
         yield _warn("unproved_checks", "warning", [], message, "Add a good and a bad answer under fixtures.")
     findings = results.preflight.findings
