@@ -10,13 +10,14 @@ const heading = (title, ...rest) => make("div.line", null, make("h4", null, titl
 
 function faultNotice(fault, cell, lead = "") {
   if (!fault || (fault.layer === "model" && fault.detail === "wrong")) return null;
+  const nextStep = data.next_steps[fault.next_step];
   const own = fault.layer === "model";
   return make(
     own ? "div.notice.bad" : "div.notice.warn",
     null,
     make("strong", null, `${lead}${fault.layer} ${own ? "failure" : "error"}: ${spaced(fault.detail)}`),
     passage(fault.message, recordLink(cell, "run"), "p"),
-    fault.next_step && make("p", null, `Next: ${fault.next_step}`),
+    nextStep && make("p", null, `Next: ${nextStep}`),
   );
 }
 
@@ -42,7 +43,8 @@ function fileLines(attempt, cell) {
   const patch = attempt.diff && passage(attempt.diff[1], evidenceLink(attempt.diff[0]), "pre", patchLines);
   return [
     files,
-    attempt.more_files && make("p", null, link(recordLink(cell, "run"), `Files not shown here: ${count(attempt.more_files)}`)),
+    attempt.more_files &&
+      make("p", null, link(recordLink(cell, "run"), `Files not shown here: ${count(attempt.more_files)}`)),
     attempt.deleted !== null && folded("Deleted files", false, passage(attempt.deleted, recordLink(cell, "run"))),
     patch && folded("Changes to the repository", false, patch),
   ];
@@ -56,7 +58,11 @@ function markLines(attempt, cell) {
       null,
       accepted ? badge("good", "✓ accepted") : badge("bad", "✗ rejected"),
       `by ${reviewer}`,
-      aside([blind ? "blind" : "not blind", minutes(review, "review"), minutes(repair, "repair"), textOf(type)].filter(Boolean).join(" · ")),
+      aside(
+        [blind ? "blind" : "not blind", minutes(review, "review"), minutes(repair, "repair"), textOf(type)]
+          .filter(Boolean)
+          .join(" · "),
+      ),
     ),
     passage(note, evidenceLink("marks"), "blockquote"),
   ]);
@@ -66,8 +72,17 @@ function receiptLines(attempt, cell) {
   const receipt = data.receipts[attempt.receipt] ?? [];
   const identity = receipt[0]?.[1].split(":")[0];
   const log = attempt.log && link(evidenceLink(attempt.log), `results/evidence/${attempt.log}`);
-  const rows = [...receipt, ["Started", `${attempt.time.replace("T", " ")} UTC`], ["Evidence", cell.evidence], ["Raw log", log]];
-  return folded([`Receipt${log ? " and raw log" : ""} `, aside(identity && `identity: ${identity}`)], identity === "mismatch", facts(rows));
+  const rows = [
+    ...receipt,
+    ["Started", `${attempt.time.replace("T", " ")} UTC`],
+    ["Evidence", cell.evidence],
+    ["Raw log", log],
+  ];
+  return folded(
+    [`Receipt${log ? " and raw log" : ""} `, aside(identity && `identity: ${identity}`)],
+    identity === "mismatch",
+    facts(rows),
+  );
 }
 
 function tryBlock(attempt, title, cell, marked) {
@@ -93,7 +108,13 @@ function judgeBlock(cell) {
     heading("Judge", status !== "judged" && badge("warn", `! ${spaced(status)}`), aside(by)),
     passage(reason, whole, "p"),
     scores.map(([criterion, score, maximum, quote, why]) =>
-      make("div", null, make("strong", null, `${spaced(criterion)}: ${score} of ${maximum}`), passage(quote, whole, "blockquote"), passage(why, whole, "p.muted")),
+      make(
+        "div",
+        null,
+        make("strong", null, `${spaced(criterion)}: ${score} of ${maximum}`),
+        passage(quote, whole, "blockquote"),
+        passage(why, whole, "p.muted"),
+      ),
     ),
     duel && make("strong", null, `Head to head: ${winner}${duel[1] ? " (the verdict flipped with the order)" : ""}`),
     duel && duel[2].map((why) => passage(why, whole, "p.muted")),
@@ -102,19 +123,32 @@ function judgeBlock(cell) {
 
 function column(cell, chosen, marked) {
   const titles = cell.tries.length > 1 ? ["First try", "Retry"] : ["First try"];
-  const tries = cell.tries.map((attempt, n) => tryBlock(attempt, titles[n], cell, n === titles.length - 1 ? marked : undefined));
+  const tries = cell.tries.map((attempt, n) =>
+    tryBlock(attempt, titles[n], cell, n === titles.length - 1 ? marked : undefined),
+  );
   const told = cell.tries.some((attempt) => attempt.fault?.detail === cell.fault?.detail);
   const errors = cell.errors.map((attempt) => tryBlock(attempt, "Call", cell));
   return make(
     `article.card.stack.column${chosen ? ".chosen" : ""}`,
     { "aria-label": cellName(cell) },
-    make("div.line", null, make("h3", null, cellName(cell)), cell.lane === data.baseline && data.lanes.length > 1 && aside("baseline"), outcomeBadge(cell), cell.evidence === "simulated" && badge("warn", "! simulated")),
+    make(
+      "div.line",
+      null,
+      make("h3", null, cellName(cell)),
+      cell.lane === data.baseline && data.lanes.length > 1 && aside("baseline"),
+      outcomeBadge(cell),
+      cell.evidence === "simulated" && badge("warn", "! simulated"),
+    ),
     !told && faultNotice(cell.fault, cell),
     faultNotice(cell.hold, cell, "The retry is held up by a "),
     tries.reverse(),
     cell.judge && judgeBlock(cell),
     errors.length && block(folded("Latest calls that ended in an error", false, errors)),
-    make("p.line.small", null, ["run", "check", "receipt", "judge"].map((step) => link(recordLink(cell, step), `${step}.json`))),
+    make(
+      "p.line.small",
+      null,
+      ["run", "check", "receipt", "judge"].map((step) => link(recordLink(cell, step), `${step}.json`)),
+    ),
   );
 }
 
@@ -146,8 +180,14 @@ function compared(cell, other) {
 }
 
 function cellChooser(id, label, cells, chosen, choose) {
-  const options = cells.map((cell) => make("option", { selected: cell === chosen }, `${outcome(cell)[1]} ${cellName(cell)}`));
-  return make("select", { id, "aria-label": label, change: (event) => choose(cells[event.target.selectedIndex]) }, options);
+  const options = cells.map((cell) =>
+    make("option", { selected: cell === chosen }, `${outcome(cell)[1]} ${cellName(cell)}`),
+  );
+  return make(
+    "select",
+    { id, "aria-label": label, change: (event) => choose(cells[event.target.selectedIndex]) },
+    options,
+  );
 }
 
 function comparisonControls(cell, other, { on, remark }) {
@@ -158,8 +198,15 @@ function comparisonControls(cell, other, { on, remark }) {
     null,
     cellChooser("chosen-cell", "Cell", cell.task.cells, cell, goToCell),
     make("span.muted", null, "beside"),
-    cellChooser("other-cell", "Compared with", others, other, (one) => change({ lane: one.lane, repeat: one.repeat === cell.repeat ? null : one.repeat })),
-    on !== undefined && make("button", { id: "mark", type: "button", "aria-pressed": String(on), click: () => change({ marked: !on }) }, "Mark differences"),
+    cellChooser("other-cell", "Compared with", others, other, (one) =>
+      change({ lane: one.lane, repeat: one.repeat === cell.repeat ? null : one.repeat }),
+    ),
+    on !== undefined &&
+      make(
+        "button",
+        { id: "mark", type: "button", "aria-pressed": String(on), click: () => change({ marked: !on }) },
+        "Mark differences",
+      ),
     aside(remark),
   );
 }
@@ -167,8 +214,18 @@ function comparisonControls(cell, other, { on, remark }) {
 function assignment(task) {
   if (!data.with_text) return null;
   const expected = task.expected.map((number) => passage(number, task.source, "pre.output"));
-  const rows = [["Input files", textOf(task.inputs)], ["Expected", expected.length && expected], ["A pass shows", textOf(task.verified)]];
-  return make("div.card.column.assignment", null, folded("Prompt", true, passage(task.prompt, task.source), rows.some((row) => row[1]) && facts(rows)));
+  const rows = [
+    ["Input files", textOf(task.inputs)],
+    ["Expected", expected.length && expected],
+    ["A pass shows", textOf(task.verified)],
+  ];
+  const earlier = task.earlier.map(([role, number]) => [role, passage(number, task.source)]);
+  const content = [
+    earlier.length && folded(`Messages before it: ${earlier.length}`, false, facts(earlier)),
+    passage(task.prompt, task.source),
+    rows.some((row) => row[1]) && facts(rows),
+  ];
+  return make("div.card.column.assignment", null, folded("Prompt", true, content));
 }
 
 async function copyLink({ target }) {
@@ -182,7 +239,8 @@ async function copyLink({ target }) {
 
 function detailHead(cell) {
   const task = cell.task;
-  const step = (id, text, by) => make("button", { id, type: "button", disabled: !neighbour(task, by), click: () => stepCase(by) }, text);
+  const step = (id, text, by) =>
+    make("button", { id, type: "button", disabled: !neighbour(task, by), click: () => stepCase(by) }, text);
   return make(
     "div.detail-head",
     null,
@@ -202,7 +260,13 @@ function showDetail(cell) {
   const focused = dialog.open && document.activeElement.id;
   dialog.replaceChildren(
     detailHead(cell),
-    make("div.detail-body.stack", null, assignment(cell.task), other && comparisonControls(cell, other, comparison), make("div.columns", null, columns)),
+    make(
+      "div.detail-body.stack",
+      null,
+      assignment(cell.task),
+      other && comparisonControls(cell, other, comparison),
+      make("div.columns", null, columns),
+    ),
   );
   if (!dialog.open) dialog.showModal();
   const again = focused && byId(focused);

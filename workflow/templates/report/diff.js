@@ -1,6 +1,6 @@
 // Which words two answers do not share.
 const MOST_PAIRS = 6_000_000; // the table of the longest common subsequence has one entry for each pair of tokens
-const WORDS = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]|[\p{L}\p{M}\p{N}_]+|\s+|[^]/gu;
+const WORDS = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]|\d+(?:[.,]\d+)+|[\p{L}\p{M}\p{N}_]+|\s+|[^]/gu;
 const LINES = /[^\n]*\n|[^\n]+/g;
 
 // For each side, whether each token is in a longest common subsequence. Null where that would take too long.
@@ -23,7 +23,7 @@ function sharedTokens(ours, theirs) {
       longest[at] = same(i, j) ? longest[at + width + 1] + 1 : Math.max(longest[at + width], longest[at + 1]);
     }
   }
-  for (let i = 0, j = 0; i < rows && j < columns; ) {
+  for (let i = 0, j = 0; i < rows && j < columns;) {
     if (same(i, j)) share(start + i++, start + j++);
     else if (longest[(i + 1) * width + j] >= longest[i * width + j + 1]) i++;
     else j++;

@@ -18,7 +18,11 @@ const aside = (text) => text && make("span.muted.small", null, text);
 const link = (href, text, download) => make("a", { href, download }, text);
 const folded = (title, open, ...content) => make("details", { open }, make("summary", null, title), content);
 const facts = (pairs) =>
-  make("dl.facts", null, pairs.map(([label, value]) => value && [make("dt", null, label), make("dd", null, value)]));
+  make(
+    "dl.facts",
+    null,
+    pairs.map(([label, value]) => value && [make("dt", null, label), make("dd", null, value)]),
+  );
 
 // A tone, a sign and words: colour alone never carries the outcome.
 function outcome(cell) {
@@ -26,6 +30,7 @@ function outcome(cell) {
   if (cell.human !== null && cell.human !== (cell.status === "pass")) {
     return cell.human ? ["good", "✓", "accepted on review"] : ["bad", "✗", "rejected on review"];
   }
+  if (cell.status === "pass" && !cell.task.checked && !cell.human) return ["", "•", "answered"];
   if (cell.status === "pass") return cell.first_try ? ["good", "✓", "pass"] : ["info", "↻", "pass on retry"];
   return ["bad", "✗", cell.fault && cell.fault.detail !== "wrong" ? `fail: ${spaced(cell.fault.detail)}` : "fail"];
 }

@@ -1,7 +1,8 @@
 // The case × lane grid, with its search and filters. Only one page of it is in the document at a time.
 const PAGE = Math.max(5, Math.min(50, Math.floor(1500 / (data.lanes.length * data.repeats))));
-const SNIPPET = 200;
-const MOST_SNIPPETS = 3; // with more repeats than this, each is only a sign
+const ROOMY = cases.length === 1; // a race has room for much more of each answer
+const SNIPPET = ROOMY ? 2000 : 200;
+const MOST_SNIPPETS = ROOMY ? 10 : 3; // with more repeats than this, each is only a sign
 const FILTERS = {
   "": ["All cases", () => true],
   failures: ["Failures", (cell) => cell.status !== "error" && !cell.accepted],
@@ -14,19 +15,31 @@ const gridBody = byId("grid").tBodies[0];
 let matching = cases;
 let page = 0;
 
-const caseTags = (task) => [task.task_type, task.kind, task.critical && "critical"].filter(Boolean).join(" · ");
+const valuesOf = (key) => [...new Set(cases.map((task) => task[key]))];
+const varying = ["task_type", "kind"].filter((key) => valuesOf(key).length > 1);
+const caseTags = (task) =>
+  [...varying.map((key) => task[key]), task.critical && "critical"].filter(Boolean).join(" · ");
 const chosenCells = (task) => task.cells.filter((cell) => !view.only || cell.lane === view.only);
 const neighbour = (task, by) => matching.includes(task) && matching[matching.indexOf(task) + by];
 
 function searchPattern() {
-  const words = view.q.trim().split(/\s+/).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  const words = view.q
+    .trim()
+    .split(/\s+/)
+    .map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
   return words[0] ? new RegExp(words.join("\\s+"), "i") : null;
 }
 
 function mentions(task, pattern) {
   const has = (number) => number !== null && pattern.test(textOf(number));
-  const inTry = (attempt) => has(attempt.answer) || attempt.checks.some((check) => has(check[2])) || attempt.marks.some((mark) => has(mark[5]));
-  return pattern.test(task.name) || has(task.prompt) || chosenCells(task).some((cell) => cell.tries.some(inTry) || has(cell.fault?.message ?? null));
+  const inTry = (attempt) =>
+    has(attempt.answer) || attempt.checks.some((check) => has(check[2])) || attempt.marks.some((mark) => has(mark[5]));
+  return (
+    pattern.test(task.name) ||
+    has(task.prompt) ||
+    task.earlier.some((message) => has(message[1])) ||
+    chosenCells(task).some((cell) => cell.tries.some(inTry) || has(cell.fault?.message ?? null))
+  );
 }
 
 // The start of a text, or the place where the search found something.
@@ -35,7 +48,14 @@ function snippet(text, pattern) {
   const found = pattern?.exec(text);
   if (!found) return make("span.snippet", null, text.slice(0, SNIPPET));
   const [start, end] = [Math.max(0, found.index - 15), found.index + found[0].length];
-  return make("span.snippet", null, start && "…", text.slice(start, found.index), make("mark", null, found[0]), text.slice(end, end + SNIPPET));
+  return make(
+    "span.snippet",
+    null,
+    start && "…",
+    text.slice(start, found.index),
+    make("mark", null, found[0]),
+    text.slice(end, end + SNIPPET),
+  );
 }
 
 function cellLink(cell, pattern) {
@@ -45,14 +65,21 @@ function cellLink(cell, pattern) {
     const label = `Repeat ${cell.repeat}: ${words}`;
     return make("a.cell", { href, title: label, "aria-label": label }, badge(tone, sign));
   }
+  const complaint = textOf(cell.tries.at(-1)?.checks.find((check) => check[1] === "fail")?.[2]).slice(0, SNIPPET);
   const text = cell.status === "error" ? textOf(cell.fault?.message) : textOf(finalAnswer(cell));
-  return make("a.cell", { href }, make("span.line", null, outcomeBadge(cell), aside(cell.figures)), snippet(text, pattern));
+  return make(
+    "a.cell",
+    { href },
+    make("span.line", null, outcomeBadge(cell), aside(cell.figures)),
+    snippet(text, pattern),
+    complaint && make("span.snippet.complaint", null, complaint),
+  );
 }
 
 function caseRow(task, pattern) {
   const lanes = data.lanes.map((lane) => {
     const links = task.cells.filter((cell) => cell.lane === lane).map((cell) => cellLink(cell, pattern));
-    return make("td", null, data.repeats > MOST_SNIPPETS ? make("div.repeats", null, links) : links);
+    return make("td", { "data-lane": lane }, data.repeats > MOST_SNIPPETS ? make("div.repeats", null, links) : links);
   });
   const tags = make("span.under", null, caseTags(task));
   return make("tr", null, make("th", { scope: "row" }, task.name, tags, snippet(textOf(task.prompt), pattern)), lanes);
@@ -61,7 +88,12 @@ function caseRow(task, pattern) {
 function drawPage() {
   const [first, pattern] = [page * PAGE, searchPattern()];
   const rows = matching.slice(first, first + PAGE).map((task) => caseRow(task, pattern));
-  const nothing = make("td.nothing", { colspan: data.lanes.length + 1 }, "No case matches. ", link("#show=", "Show all cases"));
+  const nothing = make(
+    "td.nothing",
+    { colspan: data.lanes.length + 1 },
+    "No case matches. ",
+    link("#show=", "Show all cases"),
+  );
   gridBody.replaceChildren(...(rows.length ? rows : [make("tr", null, nothing)]));
   gridBody.querySelectorAll("a.cell").forEach((cell, n) => (cell.tabIndex = n ? -1 : 0));
   const paged = matching.length > PAGE;
@@ -75,7 +107,9 @@ function drawPage() {
 function applyFilters() {
   const pattern = searchPattern();
   const found = cases.filter(
-    (task) => ["task_type", "kind"].every((key) => !view[key] || task[key] === view[key]) && (!pattern || mentions(task, pattern)),
+    (task) =>
+      ["task_type", "kind"].every((key) => !view[key] || task[key] === view[key]) &&
+      (!pattern || mentions(task, pattern)),
   );
   matching = found;
   for (const button of byId("filters").children) {
@@ -103,7 +137,9 @@ function focusCell(cell) {
   if (position < 0) return;
   page = Math.floor(position / PAGE);
   drawPage();
-  focusLink(gridBody.rows[position % PAGE].cells[data.lanes.indexOf(cell.lane) + 1].querySelectorAll("a")[cell.repeat - 1]);
+  focusLink(
+    gridBody.rows[position % PAGE].cells[data.lanes.indexOf(cell.lane) + 1].querySelectorAll("a")[cell.repeat - 1],
+  );
 }
 
 // The grid is one stop for Tab, and the arrow keys move within it.
@@ -117,18 +153,22 @@ function moveFocus(event) {
 }
 
 function setUpGrid(choose) {
-  const values = (key) => [...new Set(cases.map((task) => task[key]))];
   for (const [key, select] of Object.entries(SELECTS)) {
-    const options = key === "only" ? data.lanes : values(key);
+    const options = key === "only" ? data.lanes : valuesOf(key);
     for (const value of options) select.append(make("option", { value }, value));
     select.hidden = options.length < 2;
     select.addEventListener("change", () => choose({ [key]: select.value }));
   }
   for (const value of Object.keys(FILTERS)) {
-    byId("filters").append(make("button", { type: "button", value, click: () => choose({ show: value === view.show ? "" : value }) }));
+    byId("filters").append(
+      make("button", { type: "button", value, click: () => choose({ show: value === view.show ? "" : value }) }),
+    );
   }
   byId("search").addEventListener("input", (event) => choose({ q: event.target.value }));
-  for (const [id, by] of [["previous-page", -1], ["next-page", 1]]) {
+  for (const [id, by] of [
+    ["previous-page", -1],
+    ["next-page", 1],
+  ]) {
     byId(id).addEventListener("click", () => {
       page += by;
       drawPage();
@@ -138,6 +178,12 @@ function setUpGrid(choose) {
   }
   gridBody.addEventListener("keydown", moveFocus);
   byId("grid").style.setProperty("--lanes", data.lanes.length);
+  byId("grid").classList.toggle("roomy", ROOMY);
   byId("explorer").hidden = false;
+  // The lanes' names can only stay in view while the frame does not scroll sideways.
+  const frame = byId("grid").parentElement;
+  new ResizeObserver(() => frame.classList.toggle("fits", byId("grid").offsetWidth <= frame.clientWidth)).observe(
+    frame,
+  );
   applyFilters();
 }

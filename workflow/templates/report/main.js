@@ -50,7 +50,14 @@ dialog.addEventListener("mousedown", (event) => {
 });
 
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.shiftKey && event.key !== "/" || event.target.matches("input, select")) return;
+  if (
+    event.ctrlKey ||
+    event.metaKey ||
+    event.altKey ||
+    (event.shiftKey && event.key !== "/") ||
+    event.target.matches("input, select")
+  )
+    return;
   const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (dialog.open && by) stepCase(by);
   else if (!dialog.open && event.key === "/") byId("search").focus();

@@ -13,11 +13,13 @@ from bakeoff.evidence.results import CellResult, Charge, JudgeRecord, Receipt, R
 from bakeoff.evidence.store import Store
 from bakeoff.reports.decision_page import SOURCES
 from bakeoff.reports.html.texts import FileText, Texts
+from bakeoff.scoring.places import judge_points
 from bakeoff.scoring.summary import Summary
 from bakeoff.scoring.wording import seconds, usd
 
-MOST_FILES = 30  # of one attempt
-MOST_ERRORS = 3  # of one cell: every run against a broken provider adds one
+# How many are listed for one cell, and for all cells together. run.json has the rest.
+MOST_FILES = (30, 20_000)
+MOST_ERRORS = (3, 5_000)  # every run against a broken provider adds one
 
 Text = int | None
 Facts = tuple[tuple[str, str], ...]
@@ -31,7 +33,7 @@ class Fault(Row, kw_only=True):
     layer: str
     detail: str
     message: Text
-    next_step: str | None
+    next_step: int
 
 
 class Try(Row, kw_only=True):
@@ -78,7 +80,9 @@ class GridCase(Row, kw_only=True):
     task_type: str
     kind: str
     critical: bool
+    checked: bool
     disagree: bool
+    earlier: list[tuple[str, Text]]  # role and content of the messages before the last
     prompt: Text
     expected: list[Text]
     inputs: Text
@@ -118,7 +122,7 @@ def _usage(attempt: Attempt, charge: Charge | None) -> str:
     reply = attempt.reply
     parts = [] if reply.duration_s is None else [seconds(reply.duration_s)]
     if charge and charge.input_tokens is not None and charge.output_tokens is not None:
-        parts.append(f"{charge.input_tokens:,} in, {charge.output_tokens:,} out")
+        parts.append(f"{charge.input_tokens:,} tokens in, {charge.output_tokens:,} out")
     if charge and charge.usd is not None:
         parts.append(f"{usd(charge.usd)} ({', '.join(SOURCES.get(s, s) for s in charge.sources)})")
     return " · ".join(parts)
@@ -131,6 +135,10 @@ class Grid:
         self._store = Store(comparison.evidence_folder)
         self._link = cache(lambda path: quote(Path(os.path.relpath(path, comparison.folder)).as_posix()))
         self._receipts: dict[Facts, int] = {}
+        self._next_steps: dict[str | None, int] = {}
+        self._most_files, self._most_errors = (
+            min(each, in_all // len(results.cells)) for each, in_all in (MOST_FILES, MOST_ERRORS)
+        )
         self._disagree = {found.case for found in summary.disagreements}
         size = comparison.repeats * len(comparison.lanes)
         self.data = {
@@ -144,6 +152,7 @@ class Grid:
                 self._case(case, results.cells[n * size : (n + 1) * size]) for n, case in enumerate(comparison.cases)
             ],
             "receipts": list(self._receipts),
+            "next_steps": list(self._next_steps),
         }
 
     def _case(self, case: Case, cells: tuple[CellResult, ...]) -> GridCase:
@@ -152,8 +161,10 @@ class Grid:
             task_type=case.task_type,
             kind=case.kind,
             critical=case.critical,
+            checked=bool(case.checks or case.expect_files),
             disagree=case.name in self._disagree,
-            prompt=self._text(case.prompt),
+            earlier=[(message.role, self._text(message.content)) for message in case.messages[:-1]],
+            prompt=self._text(case.messages[-1].content),
             expected=[self._text(check.expected) for check in case.checks if check.expected and not check.absent],
             inputs=self._text(", ".join(file.name for file in case.inputs) or None),
             verified=self._text(case.verified),
@@ -167,6 +178,8 @@ class Grid:
         verdicts = {verdict.attempt: verdict for verdict in result.check.verdicts if verdict}
         figures = [] if run.duration_s is None else [seconds(run.duration_s)]
         figures += [] if run.charge.usd is None else [usd(run.charge.usd)]
+        if (points := judge_points(result)) is not None:
+            figures.append(f"judge {points:g}/{sum(score.maximum for score in result.judge.scores)}")
         return GridCell(
             status=run.status,
             first_try=run.first_try,
@@ -177,7 +190,7 @@ class Grid:
             evidence=run.evidence,
             figures=" · ".join(figures),
             tries=[self._try(result, attempt, verdicts.get(attempt.id)) for attempt in run.attempts],
-            errors=[self._try(result, attempt, None) for attempt in run.errors[-MOST_ERRORS:]],
+            errors=[self._try(result, attempt, None) for attempt in run.errors[::-1][: self._most_errors]],
             judge=self._judged(result.judge),
             folder=result.cell.path.removeprefix(f"{result.cell.case.slug}/"),
         )
@@ -187,7 +200,8 @@ class Grid:
             return None
         # The checks' own output says why an answer is wrong.
         message = None if (failure.layer, failure.detail) == ("model", "wrong") else self._text(failure.message)
-        return Fault(layer=failure.layer, detail=failure.detail, message=message, next_step=failure.next_step)
+        next_step = self._next_steps.setdefault(failure.next_step, len(self._next_steps))
+        return Fault(layer=failure.layer, detail=failure.detail, message=message, next_step=next_step)
 
     def _file(self, file: StoredFile) -> tuple[str, Text]:
         path = self._store.path_of(file)
@@ -197,7 +211,7 @@ class Grid:
         reply, text = attempt.reply, self._text
         receipt = next((found for found in result.receipt.attempts if found.attempt == attempt.id), None)
         files = sorted((reply.files or {}).items(), key=lambda item: item[0] not in result.cell.case.expect_files)
-        listed = files[:MOST_FILES] if self._with_text else []
+        listed = files[: self._most_files] if self._with_text else []
         return Try(
             answer=text(reply.answer),
             fault=self._fault(reply.failure),

@@ -76,6 +76,7 @@ def report_html(results: Results, summary: Summary) -> str:
         medal_caveat=medals.CAVEAT,
         tallies=race_tally(results)[:MOST_TALLIES] if summary.mode == "race" else (),
         twins=_twins(summary),
+        unchecked=sum(not (case.checks or case.expect_files) for case in results.comparison.cases),
         proofs=results.preflight.proofs,
         cost_notes=decision_page.cost_notes(summary),
         run_conditions=conditions.run_conditions(results, summary),

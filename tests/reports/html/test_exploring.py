@@ -1,0 +1,225 @@
+"""The grid and the view of one cell, in Chromium."""
+
+import json
+import shutil
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from bakeoff.installation import TEMPLATES
+from support.browser import PHONE, scrolls_sideways
+from support.showcase import CASES, HOSTILE, RIGHT, WRONG
+
+
+def listed(page):
+    return page.locator("#grid tbody th").evaluate_all("cells => cells.map(cell => cell.firstChild.data)")
+
+
+def target(link):
+    return Path(unquote(urlsplit(link.evaluate("link => link.href")).path))
+
+
+def test_each_outcome_has_a_sign_and_words(showcase, visit):
+    assert visit(showcase).locator("#grid td:nth-child(3) .badge").all_inner_texts() == [
+        "✓ pass",
+        "✗ fail: cut off",
+        "✓ pass",
+        "! provider error",
+        "✗ rejected on review",
+        "↻ pass on retry",
+        "✗ fail",
+    ]
+
+
+def test_each_filter_keeps_its_cases(showcase, visit):
+    page = visit(showcase)
+    for name, cases in {
+        "Failures": ["cut-off", "rejected", "wrong"],
+        "Errors": ["outage", "wrong"],
+        "Rescued by retry": ["rescued"],
+        "Lanes disagree": [found["case"] for found in showcase.summary()["disagreements"]],
+        "All cases": list(CASES),
+    }.items():
+        page.get_by_role("button", name=f"{name} {len(cases)}").click()
+        assert listed(page) == cases
+
+
+def test_filters_combine_and_survive_a_reload(showcase, visit):
+    page = visit(showcase)
+    page.get_by_label("Task type", exact=True).select_option("refunds")
+    assert listed(page) == ["all-pass", "cut-off", "rescued", "wrong"]
+    page.get_by_label("Kind", exact=True).select_option("hard")
+    assert listed(page) == ["cut-off", "wrong"]
+    page.get_by_role("button", name="Errors").click()
+    page.reload()
+    assert listed(page) == ["wrong"]
+    page.get_by_label("Lane", exact=True).select_option("small")
+    page.get_by_role("link", name="Show all cases").click()
+    expect(page.locator("#grid tbody th")).to_have_count(len(CASES))
+
+
+def test_search_finds_names_first_tries_and_signs_taken_literally(showcase, visit):
+    page = visit(showcase)
+    for words, cases in {
+        "CUT-off": ["cut-off"],
+        "is  declined": ["rescued", "wrong"],
+        ".*": [],
+        "alert(1": ["hostile"],
+    }.items():
+        page.get_by_role("searchbox").fill(words)
+        assert listed(page) == cases
+    expect(page.locator("#grid mark")).to_have_text("alert(1")
+
+
+def test_a_cell_opens_beside_the_baseline_with_the_differences_marked(showcase, visit):
+    page = visit(showcase)
+    page.locator("#grid tr", has_text="wrong").locator("a").nth(1).click()
+    columns = page.locator("dialog article")
+    expect(columns.locator("h3")).to_have_text(["small", "large", "swapped", "agent"])
+    assert columns.nth(0).bounding_box()["y"] == columns.nth(1).bounding_box()["y"]
+    expect(columns.nth(0).locator("ins")).to_have_text(["12.80", "declined"])
+    expect(columns.nth(1).locator("del")).to_have_text(["12.50", "approved"])
+    page.get_by_role("button", name="Mark differences").click()
+    expect(page.locator("ins, del")).to_have_count(0)
+    page.get_by_label("Compared with").select_option(label="✓ agent")
+    expect(columns.locator("h3")).to_have_text(["small", "agent", "large", "swapped"])
+    page.go_back()
+    expect(page.locator("dialog")).to_be_hidden()
+
+
+def test_a_cell_shows_both_attempts_checks_judge_receipt_and_log(showcase, visit):
+    cell = visit(showcase, "#case=rescued&lane=small&repeat=1").locator(".chosen")
+    expect(cell.locator(".answer")).to_have_text([RIGHT, WRONG])
+    expect(cell).to_contain_text("found 12.80")
+    expect(cell).to_contain_text("quality: 4 of 5")
+    expect(cell.locator("blockquote").first).to_have_text(RIGHT[:30])
+    cell.get_by_text("Receipt and raw log").last.click()
+    expect(cell.locator("dt:text('Reported model') + dd").last).to_have_text("small-1")
+    assert "declined" in target(cell.get_by_role("link", name=".log")).read_text()
+    assert json.loads(target(cell.get_by_role("link", name="run.json")).read_text())["answer"] == RIGHT
+
+
+def test_a_cell_shows_marks_files_errors_and_a_mismatch(showcase, visit):
+    cell = visit(showcase, "#case=rejected&lane=small").locator(".chosen")
+    for words in ("✗ rejected", "by first", "2 min repair", "Not Zanzibar."):
+        expect(cell).to_contain_text(words)
+    visit(showcase, "#case=outage&lane=small")
+    expect(cell.locator(".notice").first).to_contain_text("HTTP 503")
+    visit(showcase, "#case=wrong&lane=swapped")
+    expect(cell.locator("dt:text('Reported model') + dd")).to_be_visible()
+    expect(cell.locator("dt:text('Reported model') + dd")).to_have_text("other-9")
+    visit(showcase, "#case=wrong&lane=agent")
+    cell.get_by_text("File seal.png").click()
+    assert target(cell.get_by_role("link", name="Stored file")).read_bytes() == bytes(range(256))
+    cell.get_by_text("File letter.txt").click()
+    expect(cell.get_by_text("<b>signed</b>")).to_be_visible()
+
+
+def test_the_keyboard_alone_searches_opens_steps_and_returns(showcase, visit):
+    page = visit(showcase)
+    page.keyboard.press("/")
+    page.keyboard.type("declined")
+    for _ in range(10):
+        page.keyboard.press("Tab")
+    for key in ("ArrowRight", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#detail-title, .chosen h3")).to_have_text(["wrong", "small"])
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#detail-title, .chosen h3")).to_have_text(["rescued", "small"])
+    assert page.url.endswith("#q=declined&case=rescued&lane=small&repeat=1")
+    page.keyboard.press("Escape")
+    expect(page.locator("a:focus")).to_contain_text("pass on retry")
+    assert page.url.endswith("#q=declined")
+
+
+def test_a_link_to_a_case_that_is_gone_says_so(showcase, visit):
+    expect(visit(showcase, "#case=gone&lane=small").locator("#grid")).to_contain_text("No case matches")
+
+
+def test_markup_in_an_answer_stays_text(showcase, visit):
+    page = visit(showcase, "#case=hostile&lane=small")
+    expect(page.locator(".chosen .answer")).to_have_text(f"{RIGHT} {HOSTILE}")
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 3)
+
+
+def test_the_page_refuses_any_script_but_its_own(showcase, visit):
+    page = visit(showcase)
+    page.evaluate("document.body.append(Object.assign(document.createElement('script'), {text: 'window.ran = 1'}))")
+    assert page.evaluate("window.ran") is None
+    assert "Content Security Policy" in page.problems.pop()
+
+
+def test_odd_names_stay_text_and_their_links_work(project, visit):
+    name, lane = "Größe & <i>#1 50%" + "x" * 60, "<b>a&b=c"
+    project.case(name)
+    project.configure(note=HOSTILE, repeats=4, lanes={lane: project.lane("a"), "y" * 70: project.lane("y")})
+    project.settle()
+    page = visit(project)
+    page.set_viewport_size(PHONE)
+    expect(page.locator("#note")).to_have_text(HOSTILE)
+    assert not scrolls_sideways(page)
+    page.locator("#grid a").nth(3).click()
+    page.reload()
+    expect(page.locator("#detail-title, .chosen h3")).to_have_text([name, f"{lane}, repeat 4"])
+    record = json.loads(target(page.locator(".chosen").get_by_role("link", name="run.json")).read_text())
+    assert (record["case"], record["lane"], record["repeat"]) == (name, lane, 4)
+    assert page.locator("i, b, img").count() == 0
+
+
+def test_a_shortened_answer_says_so_and_links_to_the_whole(project, provider, visit):
+    answer = f"start {'word ' * 20_000}end"
+    project.cases(1)
+    provider.respond = lambda call: answer + call.model
+    project.configure(attempts=1, lanes={name: project.lane(name) for name in "ab"})
+    project.settle()
+    page = visit(project, "#case=c01&lane=b")
+    expect(page.locator("#shortened")).to_contain_text("2 long texts are shortened")
+    expect(page.locator(".chosen ins")).to_have_text("endb")
+    whole = target(page.locator(".chosen .answer").get_by_role("link", name="Open the whole text"))
+    assert json.loads(whole.read_text())["answer"] == f"{answer}b"
+
+
+def test_a_diff_keeps_both_texts_and_marks_only_what_they_do_not_share(page):
+    page.add_script_tag(content=(TEMPLATES / "report/diff.js").read_text())
+    faults = page.evaluate(r"""() => {
+        let seed = 1;
+        const below = (n) => (seed = (seed * 48271) % 2147483647) % n;
+        const tokens = ["a", "b", "1.5", "語", "😀", " ", "\n"];
+        const text = (n) => Array.from({ length: n }, () => tokens[below(7)]).join("");
+        const join = (runs) => runs.map(([run]) => run).join("");
+        const sizes = [...Array(300).keys()].map(() => below(30)).concat(6000, 60000);
+        return sizes.map((n) => [text(n), text(n)]).filter((pair) => {
+            const { sides } = difference(...pair);
+            const shared = sides.map((runs) => join(runs.filter((run) => run[1])).replaceAll(" ", ""));
+            return sides.some((runs, n) => join(runs) !== pair[n]) || shared[0] !== shared[1];
+        });
+    }""")
+    assert faults == []
+
+
+@pytest.fixture
+def gsm8k(project, reference_data):
+    models = ("175b_finetuning", "6b_finetuning", "6b_verification", "175b_verification")
+    answers = str(reference_data / "gsm8k/answers.jsonl")
+    check = {"kind": "number", "expected": "{{ expected }}", "extract": "A:(.*)"}
+    project.case("gsm8k", "{{ question }}", [check], table="cases.jsonl")
+    shutil.copy(reference_data / "gsm8k/cases.jsonl", project.folder / "cases/gsm8k")
+    project.configure(lanes={model: {"model": model, "harness": "recorded", "answers": answers} for model in models})
+    project.settle()
+    return project
+
+
+def test_5276_cells_fit_whole_and_are_drawn_a_page_at_a_time(gsm8k, visit):
+    assert (gsm8k.results / "report.html").stat().st_size < 15_000_000
+    page = visit(gsm8k)
+    expect(page.locator("#shortened")).to_have_count(0)
+    expect(page.locator("#grid a")).to_have_count(200)
+    page.get_by_role("button", name="Next").click()
+    expect(page.get_by_role("status")).to_have_text("51 to 100 of 1,319 cases")
+    page.get_by_label("Lane", exact=True).select_option("175b_verification")
+    expect(page.get_by_role("button", name="Failures")).to_have_text(f"Failures {1319 - 742}")
+    visit(gsm8k, "#case=gsm8k/gsm8k-1319&lane=6b_verification")
+    page.get_by_role("button", name="Close").click()
+    expect(page.get_by_role("status")).to_have_text("1,301 to 1,319 of 1,319 cases")

@@ -1,0 +1,157 @@
+"""The first screen, the plots and the conditions, in Chromium."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+from support.browser import PHONE, WIDE, accessibility_faults, scrolls_sideways, watched_page
+
+
+def test_the_first_screen_gives_the_decisions_the_kind_and_the_warnings(showcase, visit):
+    page, summary = visit(showcase), showcase.summary()
+    for versus in summary["versus_baseline"].values():
+        expect(page.get_by_role("heading", name=versus["headline"])).to_be_in_viewport()
+    for words in (summary["comparison"], "Letters from March.", "other-9 answered", "identity unverified", "errors"):
+        expect(page.locator("#answer").get_by_text(words).first).to_be_in_viewport()
+
+
+def test_unproved_checks_are_flagged_on_the_first_screen(project, visit):
+    project.case("c", checks=[{"kind": "command", "run": ["grep", "-q", "ok", "{case}/prompt.md"]}])
+    project.settle()
+    expect(visit(project).get_by_role("link", name="checks unproved")).to_be_in_viewport()
+
+
+def test_the_answer_and_the_lanes_can_be_read_without_javascript(showcase, chromium):
+    with watched_page(chromium, java_script_enabled=False) as page:
+        page.goto((showcase.results / "report.html").as_uri())
+        assert page.locator(".decision").count() == 3
+        row = page.locator("#lanes tbody tr").nth(1).locator("td").all_inner_texts()
+        assert row[:4] + row[5:] == ["50%\n3 of 6", "33.3%\n2 of 6", "1", "1", "$1.04", "match"]
+        assert "needs JavaScript" in page.locator("#results").inner_text()
+
+
+def across(mark, track):
+    """Where the middle of a mark is drawn, from 0 to 1."""
+    box, whole = mark.bounding_box(), track.bounding_box()
+    return (box["x"] + box["width"] / 2 - whole["x"]) / whole["width"]
+
+
+def test_rates_and_their_intervals_are_drawn_where_the_summary_has_them(showcase, visit):
+    track, lane = visit(showcase).locator("#plot-rates .track").nth(1), showcase.summary()["lanes"]["small"]
+    for series, found in (("first", lane["first_try"]), ("eventual", lane["eventual"])):
+        assert across(track.locator(f".{series} circle"), track) == pytest.approx(found["rate"], abs=0.005)
+        ends = [float(track.locator(f".{series} line").get_attribute(end)[:-1]) / 100 for end in ("x1", "x2")]
+        assert ends == pytest.approx(found["interval"], abs=0.001)
+
+
+def test_the_difference_is_drawn_to_scale_with_the_margin(showcase, visit):
+    track = visit(showcase).locator("#plot-difference .track").first
+    zero, margin, dot = (across(track.locator(part), track) for part in (".zero", ".margin", ".eventual circle"))
+    assert (dot - zero) / (zero - margin) == pytest.approx(-0.5 / 0.1, abs=0.05)
+
+
+def test_the_other_plots_give_their_figures_in_words(showcase, visit):
+    page = visit(showcase)
+    expect(page.locator("#plot-cost")).to_contain_text("$0.069 provider + $0.13 tools + $0.83 human time")
+    expect(page.locator("#plot-cost .plot-row").last).to_have_text("agent unknown")
+    expect(page.locator("#plot-scatter li").nth(1)).to_have_text("small 50% at $1.04")
+    expect(page.locator("#plot-failures")).to_contain_text("model: 1 cut off, 1 wrong; provider: 1 server error")
+    expect(page.locator("#plot-latency circle")).to_have_count(4)
+
+
+def test_every_gate_and_the_conditions_are_shown(showcase, visit):
+    page, versus = visit(showcase), showcase.summary()["versus_baseline"]["small"]
+    shown = page.locator("#reasons article").first.locator(".gate .badge").all_text_contents()
+    assert shown == ["✓ met" if gate["met"] else "✗ missing" for gate in versus["gates"]]
+    conditions = page.locator("#conditions").inner_text()
+    for fact in ("config/config.yaml", "small-1", showcase.provider.url, "python agent.py", "bakeoff 0.", "x-team"):
+        assert fact in conditions
+    assert "header-value" not in page.content()
+
+
+@pytest.mark.parametrize(("scheme", "viewport"), [("light", WIDE), ("dark", PHONE)])
+def test_axe_finds_nothing_serious_and_nothing_spills_sideways(showcase, visit, scheme, viewport):
+    page = visit(showcase)
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size(viewport)
+    unfold = "document.querySelectorAll('details').forEach(details => details.open = true)"
+    page.evaluate(unfold)
+    assert (accessibility_faults(page), scrolls_sideways(page)) == ([], False)
+    page.locator("#grid tr", has_text="wrong").locator("a").nth(1).click()
+    expect(page.locator("dialog ins").first).to_be_visible()
+    page.evaluate(unfold)
+    assert accessibility_faults(page) == []
+    assert page.locator("dialog").evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
+
+
+def test_the_theme_can_be_switched_and_print_is_light_and_unfolded(showcase, visit):
+    page = visit(showcase)
+
+    def brightness():
+        return int(page.evaluate("getComputedStyle(document.body).backgroundColor")[4:].split(",")[0])
+
+    assert brightness() > 200
+    page.get_by_role("button", name="light and dark").click()
+    assert brightness() < 50
+    page.emulate_media(media="print")
+    assert brightness() == 255
+    expect(page.locator("#search")).to_be_hidden()
+    page.evaluate(
+        "addEventListener('beforeprint', () => window.folded = document.querySelectorAll('details:not([open])').length)"
+    )
+    page.pdf()
+    assert page.evaluate("window.folded") == 0
+
+
+def test_a_copy_elsewhere_works_and_asks_for_nothing_else(showcase, page, tmp_path):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url.partition("#")[0]))
+    copy = shutil.copy(showcase.results / "report.html", tmp_path / "mailed.html")
+    page.goto(f"{copy.as_uri()}#case=wrong&lane=small")
+    expect(page.locator(".chosen .answer").first).to_contain_text("declined")
+    assert requests == [copy.as_uri()]
+
+
+def test_an_olympiad_shows_medals_and_no_conclusion(project, provider, visit):
+    project.cases(2)
+    provider.respond = lambda call: "ok" if (call.model == "a") == ("c01" in call.prompt) else "no"
+    project.configure(mode="olympiad", lanes={name: project.lane(name) for name in "ab"})
+    project.settle()
+    page = visit(project)
+    assert page.locator("#medals tbody").inner_text().split() == ["a", "1", "1", "0", "b", "1", "1", "0"]
+    assert page.locator("#disciplines .badge").all_inner_texts() == ["gold", "silver", "silver", "gold"]
+    expect(page.locator(".decision, #reasons, #plot-difference")).to_have_count(0)
+    assert accessibility_faults(page) == []
+
+
+def test_a_race_shows_its_tally_and_calls_no_unchecked_answer_a_pass(project, provider, visit):
+    project.case("q", checks=[], unchecked=True)
+    provider.respond = lambda call: "Blue." if call.model == "a" else f"Shade {call.number}"
+    project.configure(mode="race", repeats=2, lanes={name: project.lane(name) for name in "ab"})
+    project.settle()
+    page = visit(project)
+    expect(page.locator(".tally")).to_contain_text("The same answer: a (repeats 1, 2).")
+    assert page.locator("#grid .badge").all_inner_texts() == ["• answered"] * 4
+    expect(page.locator("#plot-rates")).to_have_count(0)
+    page.get_by_role("link", name="Read the answers side by side").click()
+    expect(page.locator("dialog .answer")).to_have_text(["Blue.", "Shade 2"])
+
+
+def test_a_twin_shows_each_variant(project, provider, visit):
+    project.cases(2)
+    provider.respond = lambda call: "ok" if call.body["messages"][0]["role"] == "system" else "no"
+    project.configure(variants={"plain": {}, "terse": {"system": "Be short."}})
+    project.settle()
+    twins = visit(project).locator("#twins")
+    expect(twins.locator("thead th")).to_have_text(["Lane", "plain", "terse"])
+    expect(twins.locator("strong")).to_have_text(["0%", "100%"])
+
+
+def test_a_report_before_any_call_shows_blocked_cells(project, visit):
+    project.cases(1)
+    project.configure(lanes={name: project.lane(name) for name in "ab"})
+    project.bakeoff("report", expect=0)
+    page = visit(project, "#case=c01&lane=b")
+    expect(page.locator(".chosen .notice")).to_contain_text("error")
+    expect(page.locator("#plot-rates")).to_contain_text("nothing scored")
