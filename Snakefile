@@ -1,4 +1,4 @@
-"""bakeoff: every case, through every lane, to a score sheet, a report and a decision."""
+# bakeoff: every case, through every lane, to a score sheet, a report and a decision.
 
 from snakemake.utils import min_version
 
@@ -6,8 +6,8 @@ from bakeoff.pipeline.workflow import Pipeline
 
 min_version("9.27")
 
-# Reads config/config.yaml, or what --configfile and --config give, and finds what is out of date.
-pipeline = Pipeline(workflow, config)
+# Reads config/config.yaml, or what --configfile and --config give.
+pipeline = Pipeline.of(workflow, config)
 
 
 include: "workflow/rules/cells.smk"
@@ -20,7 +20,7 @@ rule all:
     input:
         pipeline.outputs,
         pipeline.preflight,
-        pipeline.cell_files(),
+        pipeline.cell_files,
 
 
 onstart:

@@ -1,6 +1,6 @@
 from functools import partial
 
-CELL = pipeline.folder + "/cells/{case}/{lane}/{repeat}"
+CELL = f"{pipeline.folder}/cells/{{case}}/{{lane}}/{{repeat}}"
 
 workflow.global_resources.update(pipeline.call_limits())
 
@@ -16,8 +16,9 @@ rule run:
     input:
         partial(pipeline.gated_ticket, "run"),
     output:
-        CELL + "/run.json",
+        f"{CELL}/run.json",
     priority: pipeline.priority
+    localrule: True
     resources:
         **pipeline.call_resources(),
     run:
@@ -27,10 +28,11 @@ rule run:
 rule check:
     """Present the verdict of every check on each attempt."""
     input:
-        CELL + "/run.json",
+        f"{CELL}/run.json",
         partial(pipeline.ticket, "check"),
     output:
-        CELL + "/check.json",
+        f"{CELL}/check.json",
+    localrule: True
     run:
         pipeline.do("check", wildcards, input)
 
@@ -38,10 +40,11 @@ rule check:
 rule receipt:
     """Compare the model that was asked for with the one that answered."""
     input:
-        CELL + "/run.json",
+        f"{CELL}/run.json",
         partial(pipeline.ticket, "receipt"),
     output:
-        CELL + "/receipt.json",
+        f"{CELL}/receipt.json",
+    localrule: True
     run:
         pipeline.do("receipt", wildcards, input)
 
@@ -52,16 +55,20 @@ rule judge:
         pipeline.judged_runs,
         partial(pipeline.ticket, "judge"),
     output:
-        CELL + "/judge.json",
+        f"{CELL}/judge.json",
+    localrule: True
     run:
         pipeline.do("judge", wildcards, input)
 
 
 rule batch:
-    """The same four steps for many cells in one job."""
+    """The same four steps for many cells in one job. It is the only rule that a cluster runs."""
     input:
         partial(pipeline.gated_ticket, "batch"),
     output:
-        touch(pipeline.folder + "/batches/{batch}.done"),
+        touch(f"{pipeline.folder}/batches/{{batch}}.done"),
+    threads: pipeline.batch_need("threads")
+    resources:
+        **pipeline.batch_resources(),
     run:
         pipeline.do("batch", wildcards, input)

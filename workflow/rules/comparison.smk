@@ -16,11 +16,11 @@ rule report:
     """Score the cells, decide, and write all that people read."""
     input:
         pipeline.preflight,
-        pipeline.cell_files(),
-        pipeline.batch_markers(),
+        pipeline.cell_files,
+        pipeline.batch_markers,
         partial(pipeline.ticket, "report"),
     output:
-        pipeline.outputs,
+        [report(file, category=pipeline.comparison.name) for file in pipeline.outputs],
     localrule: True
     run:
         pipeline.do("report", wildcards, input)

@@ -3,8 +3,10 @@
 import os
 import signal
 from collections.abc import Sequence
+from importlib.util import find_spec
 from types import FrameType
 
+from bakeoff.errors import UserError
 from bakeoff.installation import BUNDLE
 from bakeoff.terminal import say
 
@@ -22,10 +24,9 @@ def launch(arguments: Sequence[str]) -> int:
     from bakeoff.pipeline.console import print_closing, read_summary
     from bakeoff.pipeline.workflow import Pipeline
 
+    words = _with_slurm_profile(arguments)
     try:
-        snakemake(
-            ["--workflow-profile", str(PROFILES / "default"), "--snakefile", str(BUNDLE / "Snakefile"), *arguments]
-        )
+        snakemake(["--workflow-profile", str(PROFILES / "default"), "--snakefile", str(BUNDLE / "Snakefile"), *words])
     except SystemExit as end:
         if end.code:
             return 2
@@ -38,6 +39,20 @@ def launch(arguments: Sequence[str]) -> int:
     if any(f.layer == "setup" and f.detail not in _BY_CHOICE for lane in lanes for f in lane.failures):
         return 2
     return 0 if all(lane.passes == lane.cells for lane in lanes) else 1
+
+
+def _with_slurm_profile(arguments: Sequence[str]) -> list[str]:
+    """`--profile slurm` names the bundled profile. The user's own of that name, if there is one, goes on top of it."""
+    from snakemake.cli import get_profile_dir
+
+    words: list[str] = []
+    for word in arguments:
+        words += ["--profile", "slurm"] if word == "--profile=slurm" else [word]
+        if words[-2:] == ["--profile", "slurm"]:
+            words[-1:] = [str(PROFILES / "slurm"), *(words[-2:] if get_profile_dir("slurm") else [])]
+            if find_spec("snakemake_executor_plugin_slurm") is None:
+                raise UserError("--profile slurm needs the executor plugin. Install bakeoff with its `slurm` extra.")
+    return words
 
 
 def _interrupted_before_the_start(number: int, frame: FrameType | None) -> None:

@@ -5,6 +5,7 @@ import shutil
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from types import FrameType
 from typing import NoReturn
 
@@ -21,23 +22,25 @@ REFUSED = 2
 
 
 class Supervisor:
-    def __init__(self, build: Build, *, on_cluster: bool) -> None:
+    def __init__(self, build: Build, *, cancel_jobs: Callable[[], None] | None = None) -> None:
+        """`cancel_jobs` is given on a cluster."""
+        self._cancel_jobs = cancel_jobs
         self._build = build
         self._lock = run_lock(build.comparison)
         self._ending = threading.Lock()
         comparison, survey = build.comparison, build.survey
         self._beacon = Beacon(comparison, survey)
-        if not on_cluster:
-            # Snakemake would wait for every thread. That gains nothing: each file is written whole or not at all.
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:
-                    signal.signal(number, self._interrupt)
-            shutil.rmtree(comparison.folder / "running", ignore_errors=True)
+        # Snakemake would wait for every thread. That gains nothing: each file is written whole or not at all.
+        # A cluster's jobs are left to outlive a lost terminal.
+        for number in (signal.SIGINT, signal.SIGTERM, *(() if cancel_jobs else (signal.SIGHUP,))):
+            if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:
+                signal.signal(number, self._interrupt)
+        shutil.rmtree(comparison.folder / "running", ignore_errors=True)
         todo = [cell for cell in comparison.cells if "run" in survey.stale.get(cell.path, ())]
         stored = sum(bool(run.attempts) and run.evidence != "failed" for run in survey.runs.values())
         say(f"{comparison.name}: {stored} of {len(comparison.cells)} cells are answered in the evidence already.")
         say_warnings(build.machine_findings)
-        self._progress = RunProgress(() if on_cluster else todo)
+        self._progress = RunProgress(() if cancel_jobs else todo)
         build.session.on_run = self._progress.note
         self._progress.start()
 
@@ -64,6 +67,8 @@ class Supervisor:
             if buyer := self._build.session.buyer:
                 buyer.abandon()
             end_all()
+            if self._cancel_jobs:
+                self._cancel_jobs()
             self._beacon.stop(reported=False)
             shutil.rmtree(self._build.comparison.folder / "running", ignore_errors=True)
             self._progress.stop()

@@ -1,20 +1,26 @@
 """What the Snakefile and its rules call. Snakemake's objects are passed in; nothing here imports it."""
 
 import atexit
+import os
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from bakeoff.comparison.config import load_comparison, parse_comparison
 from bakeoff.comparison.digests import slug
 from bakeoff.comparison.model import Cell, Comparison
 from bakeoff.errors import UserError
-from bakeoff.pipeline.batches import batches_of
+from bakeoff.pipeline.batching import Batching, resource_names
 from bakeoff.pipeline.build import Build, with_frozen_versions
 from bakeoff.pipeline.console import say_warnings
-from bakeoff.pipeline.job_log import hide_job_log, is_executing
+from bakeoff.pipeline.job_log import hide_job_log
+from bakeoff.pipeline.lock import run_lock
+from bakeoff.pipeline.site import Site
+from bakeoff.pipeline.submitter import wait_for_earlier_jobs
 from bakeoff.pipeline.supervisor import REFUSED, Supervisor
 from bakeoff.pipeline.ticket import Ticket, date_back
 from bakeoff.preflight import gate
@@ -37,26 +43,50 @@ def _comparison(workflow: Any, config: Mapping[str, Any]) -> Comparison:
 class Pipeline:
     current: "Pipeline | None" = None  # for the launcher, which runs Snakemake in its own process
 
+    @classmethod
+    def of(cls, workflow: Any, config: Mapping[str, Any]) -> "Pipeline":
+        """One for each module, though Snakemake parses a module again for every `use rule`."""
+        known: dict[str | None, Pipeline] = vars(workflow).setdefault("bakeoff_pipelines", {})
+        if (module := workflow.modifier.namespace) not in known:
+            known[module] = cls(workflow, config)
+        return known[module]
+
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
-        self._workflow = workflow
         self._supervisor: Supervisor | None = None
+        self._lock: BinaryIO | None = None
         with self._plain_errors():
+            self._site = Site(workflow)
             self.comparison = comparison = with_frozen_versions(_comparison(workflow, config))
-            self.build = Build(comparison)
-            self.build.allow_calls()
-            self._stale_outputs = self.build.outputs_are_stale
-            self._stale_preflight = self.build.preflight_is_stale
-        atexit.register(self.build.close)
         self.folder = f"results/{slug(comparison.name)}"
         self.preflight = f"{self.folder}/{gate.FILE}"
         self.outputs = [f"{self.folder}/{name}" for name in OUTPUTS]
         self.reported = False
         self._ticket = Ticket(comparison.project)
         self._cells = {cell.path: (n, cell) for n, cell in enumerate(comparison.cells)}
-        self._batches = batches_of(comparison) if len(comparison.cells) > comparison.batch_above else []
-        if workflow.modifier.parent_modifier is None:
-            hide_job_log(workflow)
+        if not self._site.is_guest:
+            hide_job_log(workflow, self._site)
         Pipeline.current = self
+
+    @cached_property
+    def build(self) -> Build:
+        """Made when the first input is asked for. Only then is it known where the jobs will run."""
+        site = self._site
+        with self._plain_errors():
+            if site.is_executing and not site.in_job:
+                wait_for_earlier_jobs(self.comparison)
+            build = Build(self.comparison)
+            if not site.in_job:
+                _ = build.outputs_are_stale, build.preflight_is_stale  # both keep what held before any job ran
+        if not (site.in_job or site.on_cluster):
+            build.allow_calls()
+        if site.is_guest and not site.in_job:
+            site.around_the_run(self.start, self.finish)
+        atexit.register(build.close)
+        return build
+
+    @cached_property
+    def _batching(self) -> Batching:
+        return Batching(self._site, self.comparison, lambda: self.build)
 
     # Inputs
 
@@ -73,12 +103,13 @@ class Pipeline:
     def _file(self, cell: Cell, step: str) -> str:
         return f"{self.folder}/cells/{cell.path}/{step}.json"
 
-    def cell_files(self) -> list[str]:
+    def cell_files(self, wildcards: Any) -> list[str]:
         """Every cell's files, or none where batches write them."""
-        return [] if self._batches else [self._file(c, step) for c in self.comparison.cells for step in STEPS.values()]
+        cells = () if self._batching.in_use else self.comparison.cells
+        return [self._file(cell, step) for cell in cells for step in STEPS.values()]
 
-    def batch_markers(self) -> list[str]:
-        return [f"{self.folder}/batches/{n}.done" for n in range(1, len(self._batches) + 1)]
+    def batch_markers(self, wildcards: Any) -> list[str]:
+        return [self._batching.marker(number) for number in self._batching.wanted()]
 
     def judged_runs(self, wildcards: Any) -> list[str]:
         cell = self.cell(wildcards)
@@ -86,20 +117,26 @@ class Pipeline:
 
     def ticket(self, step: str, wildcards: Any) -> list[str]:
         """One more input for a job whose outputs are out of date, which makes Snakemake run it."""
-        stale = self.build.survey.stale
-        if step == "batch":
-            return self._ticket.input_if(any(cell.path in stale for cell in self._batch(wildcards)))
-        if step in ("preflight", "report"):
-            return self._ticket.input_if(self._stale_preflight if step == "preflight" else self._stale_outputs)
-        return self._ticket.input_if(step in stale.get(self.cell(wildcards).path, ()))
+        with self._plain_errors():
+            if self._site.in_job:
+                if step == "batch":
+                    self._batching.job(int(wildcards.batch))
+                return []
+            build, batching = self.build, self._batching
+            if step == "batch":
+                return self._ticket.input_if(batching.is_stale(int(wildcards.batch)))
+            if step in ("preflight", "report"):
+                return self._ticket.input_if(
+                    build.preflight_is_stale if step == "preflight" else build.outputs_are_stale
+                )
+            cell = self.cell(wildcards)
+            batching.admit_alone(cell, step)
+            return self._ticket.input_if(step in build.survey.stale.get(cell.path, ()))
 
     def gated_ticket(self, step: str, wildcards: Any) -> list[str]:
         """A job that may buy something waits for the preflight. The others do not, or each edit would redo them all."""
         ticket = self.ticket(step, wildcards)
         return [self.preflight, *ticket] if ticket else []
-
-    def _batch(self, wildcards: Any) -> tuple[Cell, ...]:
-        return (self._batches or batches_of(self.comparison))[int(wildcards.batch) - 1]
 
     # Scheduling
 
@@ -121,6 +158,12 @@ class Pipeline:
     def _resource(self, lane: str) -> str:
         return f"calls_lane_{[one.name for one in self.comparison.lanes].index(lane) + 1}"
 
+    def batch_resources(self) -> dict[str, Any]:
+        return {name: self.batch_need(name) for name in resource_names(self.comparison)}
+
+    def batch_need(self, name: str) -> Any:
+        return lambda wildcards: self._batching.need(int(wildcards.batch), name)
+
     # Jobs
 
     def do(self, step: str, wildcards: Any, inputs: Iterable[str]) -> None:
@@ -129,7 +172,7 @@ class Pipeline:
             if step == "preflight":
                 say_warnings(self.build.preflight().findings)
             elif step == "batch":
-                self.build.settle(self._batch(wildcards))
+                self._batching.run(int(wildcards.batch))
             elif step == "report":
                 self.build.write_outputs()
                 self.reported = True
@@ -137,16 +180,29 @@ class Pipeline:
                 getattr(self.build.session, step)(self.cell(wildcards))
 
     def start(self) -> None:
+        submitter = self._batching.submitter
         with self._plain_errors():
-            self._supervisor = Supervisor(self.build, on_cluster=bool(self._workflow.non_local_exec))
+            if self._site.is_guest:
+                self._lock = run_lock(self.comparison)
+            else:
+                self._supervisor = Supervisor(self.build, cancel_jobs=submitter.cancel if submitter else None)
+            if submitter:
+                # No other process can be left to do this: a node's clock and its view of the file may lag.
+                date_back([self._ticket.path])
+                submitter.start()
 
     def finish(self) -> None:
+        if submitter := self._batching.submitter:
+            submitter.finish()
+        self._site.forget_inputs_in(self.folder)
+        if self._lock:
+            self._lock.close()
         if self._supervisor:
             self._supervisor.finish(reported=self.reported)
 
     def results_are_current(self) -> bool:
         """After Snakemake has ended: false if it only looked, as with -n or --dag, or made only some targets."""
-        return self.reported or (is_executing(self._workflow) and not self._stale_outputs)
+        return self.reported or (self._site.is_executing and not self.build.outputs_are_stale)
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
@@ -155,5 +211,8 @@ class Pipeline:
         except UserError as error:
             if self._supervisor:
                 self._supervisor.refuse(error)
+            in_thread = threading.current_thread() is not threading.main_thread()
+            if in_thread and not self._site.in_job:
+                raise  # it fails this job, and the importing workflow goes on
             say(f"Error: {error}")
-            sys.exit(REFUSED)
+            (os._exit if in_thread else sys.exit)(REFUSED)

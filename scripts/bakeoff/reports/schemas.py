@@ -27,6 +27,7 @@ RECORDS = {
     "trial": "bakeoff.scoreboard.explore:Trial",
     "version": "bakeoff.evidence.records:FrozenVersion",
     "live": "bakeoff.pipeline.live:LiveRun",
+    "submission": "bakeoff.pipeline.shares:Submission",
     "model-cache": "bakeoff.workers.local.cache:Manifest",
 }
 

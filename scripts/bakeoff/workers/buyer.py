@@ -139,7 +139,7 @@ class Buyer:
             cell,
             self.redactor.record(replace(reply, requests=requests)),
             started_at,
-            concurrency=self.allowance.concurrency,
+            concurrency=self.comparison.concurrency,
             feedback=retry.feedback if retry else None,
         )
         attempt = replace(attempt, log=self._keep(log, shelf.folder / f"{attempt.id}.log"))

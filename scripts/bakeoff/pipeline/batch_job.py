@@ -1,0 +1,78 @@
+"""A batch that runs in a process of its own, within the share that its run handed it."""
+
+import os
+import signal
+import threading
+from dataclasses import replace
+from typing import NoReturn
+
+from bakeoff.comparison.model import Comparison
+from bakeoff.errors import UserError
+from bakeoff.pipeline.build import Build
+from bakeoff.pipeline.handover import RUN_VARIABLE, Handover, HeldShare
+from bakeoff.pipeline.shares import work_digest
+from bakeoff.pipeline.supervisor import INTERRUPTED
+from bakeoff.terminal import say
+from bakeoff.workers.processes import end_all
+
+
+class BatchJob:
+    """Make it on the main thread, before Snakemake removes the marker, which may be a later run's by now."""
+
+    def __init__(self, comparison: Comparison, number: int) -> None:
+        self._comparison = comparison
+        self._handover = Handover(comparison, os.environ.get(RUN_VARIABLE, "none"))
+        submission = self._handover.submission()
+        self.order = submission.orders[number - 1]
+        self._allowance = submission.shares[self.order.share - 1]
+        self._cells = comparison.cells[self.order.start : self.order.stop]
+        if work_digest(self._cells, comparison) != self.order.digest:
+            raise UserError(
+                f"{comparison.source}: the comparison is not the one that was submitted, so this job bought nothing. "
+                "It was edited since, or this machine has another version of an agent CLI. Run again."
+            )
+        self._share: HeldShare | None = None
+        self._build: Build | None = None
+        # Snakemake is about to install a handler that lets a cancelled job go on buying. This hears the signal too.
+        self._signals, writer = os.pipe()
+        os.set_blocking(writer, False)
+        signal.set_wakeup_fd(writer)
+
+    def run(self) -> None:
+        threading.Thread(target=self._end_on_a_signal, daemon=True).start()
+        self._share = share = self._handover.take(self.order.share)
+        share.keep(on_loss=lambda: self._end("This job's share was withdrawn."))
+        try:
+            build, budget = Build(self._comparison), self._comparison.budget_usd
+            # What is not this job's to spend counts as spent, so that messages name the budget that the user wrote.
+            build.allow_calls(replace(self._allowance, budget_usd=budget))
+            assert build.session.buyer
+            if budget is not None:
+                build.session.buyer.budget.add(max(0, budget - share.left_usd))
+            self._build = build
+            build.settle(self._cells)
+        finally:
+            if self._build:
+                self._build.close()
+            self._give_back()
+
+    def _give_back(self) -> None:
+        if share := self._share:
+            buyer = self._build.session.buyer if self._build else None
+            limit = buyer.budget.limit_usd if buyer else None
+            share.give_back(limit - buyer.budget.spent_usd if buyer and limit is not None else share.left_usd)
+
+    def _end_on_a_signal(self) -> None:
+        while os.read(self._signals, 1)[0] not in (signal.SIGINT, signal.SIGTERM):
+            pass
+        self._end("This job was cancelled.")
+
+    def _end(self, reason: str) -> NoReturn:
+        try:
+            if self._build and self._build.session.buyer:
+                self._build.session.buyer.abandon()
+            end_all()
+            self._give_back()
+            say(f"{reason} Every finished answer is stored; run again to go on.")
+        finally:
+            os._exit(INTERRUPTED)

@@ -1,0 +1,109 @@
+"""Whether a run asks for batches, and whether it does them itself or hands them to other processes."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from bakeoff.comparison.digests import digest, slug
+from bakeoff.comparison.model import Cell, Comparison
+from bakeoff.errors import UserError
+from bakeoff.pipeline.batch_job import BatchJob
+from bakeoff.pipeline.batches import MOST_BATCHES, Batch, batches_of
+from bakeoff.pipeline.build import Build
+from bakeoff.pipeline.site import Site
+from bakeoff.pipeline.submitter import Submitter
+
+_NEEDS = ("mem_mb", "runtime", "gpu")
+_ON_THIS_MACHINE = {"threads": 1, "mem_mb": 0, "runtime": 0}  # Snakemake wants a number for these
+
+
+def resource_names(comparison: Comparison) -> list[str]:
+    """All that a batch might ask for, as a rule must name them before it is known where it will run."""
+    shares = range(1, min(comparison.concurrency, MOST_BATCHES) + 1)
+    return [*_NEEDS, *(_share_resource(comparison, share) for share in shares)]
+
+
+def _share_resource(comparison: Comparison, share: int) -> str:
+    return f"share_{share}_of_{digest(comparison.name)[:6]}"
+
+
+class Batching:
+    """A job decides none of this. It reads what its run decided, so the two cannot disagree."""
+
+    def __init__(self, site: Site, comparison: Comparison, build: Callable[[], Build]) -> None:
+        self._site = site
+        self._comparison = comparison
+        self._build = build  # a survey is slow, and a job needs it only once it has its share
+        self._job: BatchJob | None = None
+        elsewhere = site.in_job or site.on_cluster or site.is_guest or site.spawns_jobs
+        self.in_use = elsewhere or len(comparison.cells) > comparison.batch_above
+        if not site.is_guest:
+            site.use_threads()
+
+    @cached_property
+    def _batches(self) -> list[Batch]:
+        return batches_of(self._comparison, on_cluster=self._site.on_cluster)
+
+    def marker(self, number: int) -> str:
+        return f"results/{slug(self._comparison.name)}/batches/{number}.done"
+
+    def wanted(self) -> list[int]:
+        if self._site.in_job or not self.in_use:
+            return []
+        numbers = range(1, len(self._batches) + 1)
+        if not self._site.on_cluster:
+            return list(numbers)
+        # A job is not worth submitting only to make its marker.
+        return [n for n in numbers if self.is_stale(n) or (self._comparison.project / self.marker(n)).exists()]
+
+    def is_stale(self, number: int) -> bool:
+        if not 1 <= number <= len(self._batches):
+            raise UserError(f"{self._comparison.source} has no batch {number}. Its last is {len(self._batches)}.")
+        stale = self._build().survey.stale
+        return any(cell.path in stale for cell in self._batches[number - 1])
+
+    def admit_alone(self, cell: Cell, step: str) -> None:
+        """A cell's own rules keep the limits and the budget only as threads of one process."""
+        self._site.use_threads()
+        if not self._site.on_cluster:
+            return
+        survey = self._build().survey
+        if (step == "run" and survey.runs[cell.path].pending) or (step == "judge" and cell in survey.judge_pending):
+            number = next(n for n, batch in enumerate(self._batches, 1) if cell in batch)
+            raise UserError(
+                f"On a cluster only batches make calls. For the cell {cell.path}, ask for {self.marker(number)}, "
+                "or run without the cluster."
+            )
+
+    @property
+    def submitter(self) -> Submitter | None:
+        site = self._site
+        return self._submitter if not site.in_job and (site.on_cluster or site.spawns_jobs) else None
+
+    @cached_property
+    def _submitter(self) -> Submitter:
+        submitter = Submitter(self._site, self._build(), self._batches)
+        for share in range(1, len(submitter.submission.shares) + 1):
+            self._site.limit(_share_resource(self._comparison, share), 1)
+        return submitter
+
+    def job(self, number: int) -> BatchJob:
+        self._job = self._job or BatchJob(self._comparison, number)
+        return self._job
+
+    def need(self, number: int, name: str) -> int | None:
+        """How much of a resource, or of `threads`, the batch asks for."""
+        if self._site.in_job:
+            order = self.job(number).order
+        elif submitter := self.submitter:
+            order = submitter.submission.orders[number - 1]
+            if name == _share_resource(self._comparison, order.share):
+                return 1
+        if (self._site.on_cluster or self._site.in_job) and name in ("threads", *_NEEDS):
+            return getattr(order.needs, name) or None
+        return _ON_THIS_MACHINE.get(name)
+
+    def run(self, number: int) -> None:
+        if self._site.in_job:
+            self.job(number).run()
+        else:
+            self._build().settle(self._batches[number - 1])
