@@ -88,14 +88,13 @@ def _print_outcome(comparison: "Comparison") -> None:
 
     from bakeoff.comparison.text import shown
     from bakeoff.evidence.store import read_record
-    from bakeoff.reports.race_page import RaceReport, agreement_lines, lane_spreads, medal_counts
-    from bakeoff.scoring.medals import CAVEAT
+    from bakeoff.reports.race_page import RaceReport, agreement_lines, lane_spreads, medal_caveat, medal_counts
 
     report, folder = read_record(comparison.folder / "race.json", RaceReport), shown(comparison.folder, Path.cwd())
     _print("")
     if report.medals:
         _print_table(medal_counts(report.medals))
-        _print(CAVEAT)
+        _print(medal_caveat(report.medals))
     else:
         _print_table(lane_spreads(report.tallies[0]))
         _print("\n".join(agreement_lines(report.tallies[0])))

@@ -23,7 +23,7 @@ def _tagged(tag: str, text: str) -> str:
 def scoring_brief(task: str, answer: str, rubric: Rubric) -> str:
     entries = ",\n".join(
         f"  {json.dumps(criterion.name, ensure_ascii=False)}: "
-        f'{{"quote": "...", "reason": "...", "score": <{criterion.minimum} to {criterion.maximum}>}}'
+        f'{{"quote": <text or null>, "reason": <text>, "score": <{criterion.minimum} to {criterion.maximum}>}}'
         for criterion in rubric.criteria
     )
     return f"""\
@@ -76,7 +76,9 @@ Answer B:
 
 Reply with one JSON object in this form, and nothing after it:
 
-{{"reason": "<one sentence>", "winner": "<A, B or tie>"}}"""
+{{"reason": <text>, "winner": <"A", "B" or "tie">}}
+
+The reason is one sentence."""
 
 
 def second_request(fault: str) -> str:

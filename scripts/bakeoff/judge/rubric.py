@@ -23,7 +23,9 @@ Whether it covers all that the task asks for.
 Whether it keeps to the task's instructions on form, length, language and scope.
 """
 
-_SCALE = re.compile(r"[(\[] ?(-?\d{1,9}) ?(?:[-–—]|\.{2,3}|to|bis) ?(-?\d{1,9})(?: [^\W\d]+)? ?[)\]]", re.IGNORECASE)
+_SCALE = re.compile(
+    r"[(\[] ?(-?\d{1,9}) ?(?:[-–—]|\.{2,3}|to|bis) ?(-?\d{1,9})(?: ?(?:points?|pts|punkte))? ?[)\]]", re.IGNORECASE
+)
 _HEADING = re.compile(r"(#{1,6}) ?(.+)")
 _NUMBERING = re.compile(r"^(?:[-+*•] )?[*_]*(?:\d+[.)] )?")
 _LONGEST_NAME = 80

@@ -126,7 +126,7 @@ def _score(criterion: Criterion, entries: dict[str, dict[str, Json]], plain_answ
 
 def _reason(fields: dict[str, Json], whose: str) -> str:
     reason = fields.get("reason")
-    if not isinstance(reason, str) or not reason.strip():
+    if not isinstance(reason, str) or folded(reason) in ("", "text"):  # the form, copied
         raise Unusable(f"{whose} gives no reason")
     return reason.strip()
 

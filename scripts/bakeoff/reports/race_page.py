@@ -12,7 +12,7 @@ from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
 from bakeoff.scoring.medals import CAVEAT, Discipline, MedalTable, medal_table
 from bakeoff.scoring.race_tally import CaseTally, LaneRuns, race_tally
 from bakeoff.scoring.summary import Spread, Summary
-from bakeoff.scoring.wording import listed, percent
+from bakeoff.scoring.wording import counted, listed, percent
 
 Table = tuple[list[str], list[list[str]]]  # the header and the rows
 
@@ -57,7 +57,7 @@ def _blocks(report: RaceReport, summary: Summary) -> Iterator[str]:
     yield markdown(f"{summary.comparison}: {summary.explanation}")
     yield from (f"> **Alert:** {markdown(warning.message)}" for warning in summary.warnings if warning.level == "alert")
     if report.medals:
-        yield from ("## Medals", CAVEAT, markdown_table(*medal_counts(report.medals)))
+        yield from ("## Medals", medal_caveat(report.medals), markdown_table(*medal_counts(report.medals)))
         for discipline in report.medals.disciplines:
             yield from (f"### {markdown(discipline.name)}", markdown_table(*_placings(discipline)))
     yield from ("## Tally", _MECHANICAL)
@@ -71,6 +71,14 @@ def _blocks(report: RaceReport, summary: Summary) -> Iterator[str]:
 def medal_counts(table: MedalTable) -> Table:
     rows = [[count.lane, str(count.gold), str(count.silver), str(count.bronze)] for count in table.counts]
     return ["Lane", "Gold", "Silver", "Bronze"], rows
+
+
+def medal_caveat(table: MedalTable) -> str:
+    rates = ({placing.check_pass_rate for placing in one.placings if placing.place} for one in table.disciplines)
+    if blank := sum(found == {0} for found in rates):
+        where = f"{blank} of {counted(len(table.disciplines), 'discipline')}"
+        return f"{CAVEAT} In {where} no lane passed a check, so those medals rest on points or latency alone."
+    return CAVEAT
 
 
 def _placings(discipline: Discipline) -> Table:
