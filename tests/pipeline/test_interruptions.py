@@ -3,27 +3,16 @@
 import os
 import random
 import signal
-import subprocess
 import threading
 import time
 
 import pytest
+
 from support.project import BAKEOFF, SNAKEMAKE
 from support.provider import Answer
+from support.waiting import start, wait_until
 
 TIMES = ("duration_s", "first_token_s", "started_at")
-
-
-def start(project, command):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.Popen(command, cwd=project.folder, text=True, start_new_session=True, **pipes)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 @pytest.fixture
