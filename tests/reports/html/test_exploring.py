@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from bakeoff.installation import TEMPLATES
 from support.browser import PHONE, scrolls_sideways
+from support.provider import Answer
 from support.showcase import CASES, HOSTILE, RIGHT, WRONG
 
 
@@ -223,3 +224,12 @@ def test_5276_cells_fit_whole_and_are_drawn_a_page_at_a_time(gsm8k, visit):
     visit(gsm8k, "#case=gsm8k/gsm8k-1319&lane=6b_verification")
     page.get_by_role("button", name="Close").click()
     expect(page.get_by_role("status")).to_have_text("1,301 to 1,319 of 1,319 cases")
+
+
+def test_each_attempt_shows_its_own_receipt(project, provider, visit):
+    project.cases(2)
+    provider.respond = lambda call: Answer("ok", model=f"a-2026-07-0{call.number}")
+    project.settle()
+    for n in (1, 2):
+        reported = visit(project, f"#case=c0{n}").locator("dt:text('Reported model') + dd")
+        expect(reported).to_have_text(f"a-2026-07-0{n}")

@@ -69,11 +69,11 @@ function markLines(attempt, cell) {
 }
 
 function receiptLines(attempt, cell) {
-  const receipt = data.receipts[attempt.receipt] ?? [];
-  const identity = receipt[0]?.[1].split(":")[0];
+  const receipt = attempt.receipt ? { ...data.receipts[attempt.receipt[0]], ...attempt.receipt[1] } : {};
+  const identity = receipt.Identity?.split(":")[0];
   const log = attempt.log && link(evidenceLink(attempt.log), `results/evidence/${attempt.log}`);
   const rows = [
-    ...receipt,
+    ...Object.entries(receipt),
     ["Started", `${attempt.time.replace("T", " ")} UTC`],
     ["Evidence", cell.evidence],
     ["Raw log", log],

@@ -22,7 +22,7 @@ MOST_FILES = (30, 20_000)
 MOST_ERRORS = (3, 5_000)  # every run against a broken provider adds one
 
 Text = int | None
-Facts = tuple[tuple[str, str], ...]
+Facts = dict[str, str]
 
 
 class Row(msgspec.Struct, array_like=True, kw_only=True):
@@ -46,7 +46,7 @@ class Try(Row, kw_only=True):
     deleted: Text
     diff: tuple[str, Text] | None  # link, content
     marks: list[tuple[str, bool | None, float | None, float | None, Text, Text, bool]]
-    receipt: int | None
+    receipt: tuple[int, Facts] | None  # the number of a receipt like it, and what differs from that
     time: str
     usage: str
     log: str | None
@@ -115,7 +115,7 @@ def _receipt_facts(receipt: Receipt) -> Facts:
         "bakeoff": f"{receipt.bakeoff_version} {(receipt.bakeoff_commit or '')[:12]}".strip(),
         "Warnings": " ".join(receipt.warnings),
     }
-    return tuple((label, value) for label, value in facts.items() if value)
+    return {label: value for label, value in facts.items() if value}
 
 
 def _usage(attempt: Attempt, charge: Charge | None) -> str:
@@ -134,7 +134,7 @@ class Grid:
         self._text, self._with_text = texts.add, texts.shown
         self._store = Store(comparison.evidence_folder)
         self._link = cache(lambda path: quote(Path(os.path.relpath(path, comparison.folder)).as_posix()))
-        self._receipts: dict[Facts, int] = {}
+        self._receipts: dict[tuple[str, ...], tuple[int, Facts]] = {}
         self._next_steps: dict[str | None, int] = {}
         self._most_files, self._most_errors = (
             min(each, in_all // len(results.cells)) for each, in_all in (MOST_FILES, MOST_ERRORS)
@@ -151,7 +151,7 @@ class Grid:
             "cases": [
                 self._case(case, results.cells[n * size : (n + 1) * size]) for n, case in enumerate(comparison.cases)
             ],
-            "receipts": list(self._receipts),
+            "receipts": [facts for _, facts in self._receipts.values()],
             "next_steps": list(self._next_steps),
         }
 
@@ -207,6 +207,11 @@ class Grid:
         path = self._store.path_of(file)
         return path.relative_to(self._store.folder).as_posix(), self._text(FileText(path, file.size))
 
+    def _receipt(self, lane: str, receipt: Receipt) -> tuple[int, Facts]:
+        facts = _receipt_facts(receipt)
+        number, usual = self._receipts.setdefault((lane, receipt.identity, *facts), (len(self._receipts), facts))
+        return number, {label: value for label, value in facts.items() if value != usual[label]}
+
     def _try(self, result: CellResult, attempt: Attempt, verdict: Verdict | None) -> Try:
         reply, text = attempt.reply, self._text
         receipt = next((found for found in result.receipt.attempts if found.attempt == attempt.id), None)
@@ -233,7 +238,7 @@ class Grid:
                 )
                 for mark in result.marks.get(attempt.id, ())
             ],
-            receipt=self._receipts.setdefault(_receipt_facts(receipt), len(self._receipts)) if receipt else None,
+            receipt=self._receipt(result.run.lane, receipt) if receipt else None,
             time=attempt.started_at[:19],
             usage=_usage(attempt, receipt.charge if receipt else None),
             log=attempt.log,

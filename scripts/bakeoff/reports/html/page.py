@@ -47,12 +47,16 @@ def _inlined(names: tuple[str, ...]) -> tuple[Markup, str]:
 
 
 def _without_quotes(summary: Summary) -> Summary:
-    """A provider's, a harness's or a checker's message can repeat the prompt or the answer."""
+    """An error's message can repeat the prompt or the answer, and a finding of lint the expected value."""
     lanes = {
         name: replace(lane, failures=tuple(replace(found, message="message left out") for found in lane.failures))
         for name, lane in summary.lanes.items()
     }
-    return replace(summary, lanes=lanes, warnings=tuple(replace(found, quote=None) for found in summary.warnings))
+    warnings = tuple(
+        replace(found, quote=None, message="Lint has a finding (left out)." if found.kind == "lint" else found.message)
+        for found in summary.warnings
+    )
+    return replace(summary, lanes=lanes, warnings=tuple(dict.fromkeys(warnings)))
 
 
 def _twins(summary: Summary) -> dict[str, dict[str, LaneSummary]]:
