@@ -114,6 +114,12 @@ def test_a_bubblewrap_that_is_installed_but_forbidden_is_unavailable(tmp_path, m
     assert sandbox.confinement.__wrapped__() == "unavailable"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it takes bubblewrap away")
+def test_a_bubblewrap_that_is_not_on_path_is_unavailable(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert sandbox.confinement.__wrapped__() == "unavailable"
+
+
 def test_the_seatbelt_profile_ends_with_the_deepest_rules(tmp_path):
     shown, hidden = tmp_path.resolve() / 'a "b"', tmp_path.resolve() / 'a "b"' / "cases"
     hidden.mkdir(parents=True)

@@ -124,6 +124,8 @@ class Sandbox:
 @cache
 def confinement() -> str:
     """`bubblewrap`, `seatbelt` or `unavailable`. It is tried, since containers and AppArmor often forbid it."""
+    if sys.platform != "darwin" and not shutil.which("bwrap"):
+        return "unavailable"
     sandbox = Sandbox()
     kind, wrapper = (
         ("seatbelt", sandbox.seatbelt([], network=False))
