@@ -109,7 +109,7 @@ class Store:
         self.folder = folder
 
     def shelf(self, section: str, key: str | None = None) -> Shelf:
-        """Sections are `cells`, `judge`, `versions` and `history`, each with keys, and `marks`."""
+        """Sections are `cells`, `judge`, `verdicts`, `versions` and `history`, each with keys, and `marks`."""
         return Shelf(self.folder / (section if key is None else f"{section}/{key[:2]}/{key}"))
 
     def path_of(self, file: StoredFile) -> Path:
