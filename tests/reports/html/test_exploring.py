@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -233,3 +234,20 @@ def test_each_attempt_shows_its_own_receipt(project, provider, visit):
     for n in (1, 2):
         reported = visit(project, f"#case=c0{n}").locator("dt:text('Reported model') + dd")
         expect(reported).to_have_text(f"a-2026-07-0{n}")
+
+
+def test_a_code_case_shows_the_changes_to_its_repository(project, visit):
+    source = project.write("repo/kept.txt", "old\n").parent
+    project.write("repo/gone.txt", "gone\n")
+    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for step in (["init"], ["add", "."], ["commit", "-m", "start"]):
+        subprocess.run([*git, *step], check=True, capture_output=True)
+    commit = subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
+    project.case("c", repository={"source": str(source), "commit": commit})
+    work = ["sh", "-c", "echo new > kept.txt; rm gone.txt; echo ok"]
+    project.configure(lanes={"a": {"model": "m", "harness": "command", "command": work}})
+    project.settle()
+    cell = visit(project, "#case=c").locator(".chosen")
+    expect(cell.locator("details", has_text="Deleted files")).to_contain_text("gone.txt")
+    expect(cell.locator(".removed").last).to_have_text("-old")
+    expect(cell.locator(".added").last).to_have_text("+new")
