@@ -1,5 +1,6 @@
 """Running the bundled workflow in this process, and reading the exit code from its records."""
 
+import gc
 import os
 import signal
 from collections.abc import Sequence
@@ -19,11 +20,16 @@ def launch(arguments: Sequence[str]) -> int:
     """`arguments` are Snakemake's."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupted_before_the_start)
+    # Imports leave no garbage, and the collector would walk through all of them again and again.
+    gc.disable()
     from snakemake.cli import main as snakemake
 
     from bakeoff.pipeline.console import print_closing, read_summary
     from bakeoff.pipeline.workflow import Pipeline
 
+    gc.freeze()
+    gc.set_threshold(50_000)
+    gc.enable()
     words = _with_slurm_profile(arguments)
     try:
         snakemake(["--workflow-profile", str(PROFILES / "default"), "--snakefile", str(BUNDLE / "Snakefile"), *words])

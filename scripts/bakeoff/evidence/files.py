@@ -1,13 +1,21 @@
-"""Writing a file whole or not at all."""
+"""Reading and writing a file whole or not at all.
 
-import secrets
+A run does this some twenty times for each cell, and pathlib would double its cost.
+"""
+# ruff: noqa: PTH
+
+import os
+import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
 from bakeoff.errors import UserError
+
+_NAMES = random.Random()
 
 
 def encode(record: object) -> bytes:
@@ -15,11 +23,11 @@ def encode(record: object) -> bytes:
 
 
 def scratch_name() -> str:
-    return f".{secrets.token_hex(8)}.tmp"
+    return f".{_NAMES.getrandbits(64):016x}.tmp"
 
 
 @contextmanager
-def naming(path: Path, verb: str) -> Iterator[None]:
+def naming(path: Path | str, verb: str) -> Iterator[None]:
     """A full disk's own error does not say which file it was."""
     try:
         yield
@@ -29,13 +37,28 @@ def naming(path: Path, verb: str) -> Iterator[None]:
         ) from error
 
 
-def write_whole(path: Path, content: bytes | str) -> None:
-    draft = path.with_name(scratch_name())
+def read_whole(path: Path | str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.readall()
+
+
+def create(path: Path | str) -> BinaryIO:
+    """Open a new file, making its folders if they are missing."""
+    try:
+        return open(path, "wb")
+    except FileNotFoundError:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        return open(path, "wb")
+
+
+def write_whole(path: Path | str, content: bytes | str) -> None:
+    draft = os.path.join(os.path.dirname(path), scratch_name())
     with naming(path, "write"):
-        path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            draft.write_bytes(content.encode() if isinstance(content, str) else content)
-            draft.replace(path)
+            with create(draft) as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+            os.replace(draft, path)
         except OSError:
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                os.unlink(draft)
             raise

@@ -13,11 +13,10 @@ from bakeoff.evidence.results import Charge, PriceSource
 
 
 def with_list_price(request: Request, lane: Lane) -> Request:
-    """List prices change with the day and the hour, so one is looked up when the request is made, and stored."""
-    if request.usage is None or request.billed_usd is not None or not _has_price_list(lane):
+    """Where it is needed. It is stored with a new attempt, so that a newer price list does not rewrite the past."""
+    if request.usage is None or request.billed_usd is not None or request.list_usd is not None or lane.price:
         return request
-    model = request.reported_model or request.sent_model or lane.model
-    found = list_price(lane, request.usage, request.at, model)
+    found = list_price(lane, request.usage, request.at, request.reported_model or request.sent_model)
     return replace(request, list_usd=found[0], list_model=found[1]) if found else request
 
 
@@ -93,7 +92,8 @@ def _cost(request: Request, lane: Lane) -> tuple[float | None, PriceSource]:
         return request.billed_usd, "bill"
     if request.usage and lane.price:
         return _priced(request.usage, lane.price), "price"
-    return request.list_usd, "unknown" if request.list_usd is None else "genai-prices"
+    listed = with_list_price(request, lane).list_usd
+    return listed, "unknown" if listed is None else "genai-prices"
 
 
 def charge_of(requests: Iterable[Request], lane: Lane) -> Charge:

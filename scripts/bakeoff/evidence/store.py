@@ -12,7 +12,7 @@ import msgspec
 
 from bakeoff.comparison.digests import file_digest
 from bakeoff.errors import UserError
-from bakeoff.evidence.files import encode, naming, scratch_name
+from bakeoff.evidence.files import create, encode, naming, read_whole, scratch_name
 from bakeoff.evidence.records import FORMAT, Record, StoredFile
 
 R = TypeVar("R", bound=Record)
@@ -28,7 +28,7 @@ class _Versioned(Record, frozen=True):
 
 def read_record(path: Path, kind: type[R]) -> R:
     with naming(path, "read"):
-        content = path.read_bytes()
+        content = read_whole(path)
     try:
         version = msgspec.json.decode(content, type=_Versioned).schema_version
         if version > FORMAT:
@@ -75,9 +75,8 @@ class Shelf:
         draft = self.folder / scratch_name()
         number = max(self._numbered(series), default=(0, ""))[0]
         with naming(self.folder / f"{series}.{number + 1:04}.json", "write"):
-            self.folder.mkdir(parents=True, exist_ok=True)
             try:
-                with draft.open("wb") as file:
+                with create(draft) as file:
                     file.write(encode(record))
                     if durable:
                         file.flush()

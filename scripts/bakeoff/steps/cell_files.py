@@ -1,13 +1,12 @@
 """Reading and writing the four files in a cell's folder."""
 
-from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from bakeoff.comparison.model import Cell, Comparison
 from bakeoff.errors import UserError
-from bakeoff.evidence.files import encode, write_whole
+from bakeoff.evidence.files import encode, read_whole, write_whole
 from bakeoff.evidence.results import CellRecord, CheckRecord, JudgeRecord, ReceiptRecord, RunRecord
 
 R = TypeVar("R", bound=CellRecord)
@@ -22,14 +21,15 @@ STEPS: dict[type[CellRecord], str] = {
 
 class CellFiles:
     def __init__(self, comparison: Comparison) -> None:
-        self._folder = comparison.folder / "cells"
+        self._folder = str(comparison.folder / "cells")
 
-    def path(self, cell: Cell, kind: type[CellRecord]) -> Path:
-        return self._folder / f"{cell.path}/{STEPS[kind]}.json"
+    def path(self, cell: Cell, kind: type[CellRecord]) -> str:
+        """Text, since making a Path takes longer than reading the file."""
+        return f"{self._folder}/{cell.path}/{STEPS[kind]}.json"
 
     def content(self, cell: Cell, kind: type[CellRecord]) -> bytes | None:
         try:
-            return self.path(cell, kind).read_bytes()
+            return read_whole(self.path(cell, kind))
         except OSError:
             return None
 

@@ -143,7 +143,7 @@ class Buyer:
             feedback=retry.feedback if retry else None,
         )
         attempt = replace(attempt, log=self._keep(log, shelf.folder / f"{attempt.id}.log"))
-        shelf.append(series, attempt)
+        shelf.append(series, attempt, durable=lane.harness != "recorded")
         return attempt
 
     def _keep(self, log: Log, target: Path) -> str | None:

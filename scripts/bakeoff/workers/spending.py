@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bakeoff.comparison.model import Comparison, Lane
 from bakeoff.evidence.identity import identity_of
-from bakeoff.evidence.pricing import charge_of, with_list_price
+from bakeoff.evidence.pricing import charge_of
 from bakeoff.evidence.records import Attempt, Failure, Request
 
 STREAK = 3
@@ -52,7 +52,7 @@ class AttemptMeter:
         self._counted: list[float] = []
 
     def add(self, request: Request) -> None:
-        usd = charge_of([with_list_price(request, self._lane)], self._lane).known_usd
+        usd = charge_of([request], self._lane).known_usd
         self._counted.append(usd)
         self._budget.add(usd)
 
