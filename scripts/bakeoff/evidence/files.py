@@ -2,7 +2,6 @@
 
 A run does this some twenty times for each cell, and pathlib would double its cost.
 """
-# ruff: noqa: PTH
 
 import os
 import random
