@@ -137,7 +137,7 @@ def test_an_export_never_overwrites_marks(answered):
     "sheet",
     [
         HEADER + "{0},yes,2.5,fine\n{1},no,,\n{2},,,\n",
-        "\ufeffReview of Friday\r\n\r\nItem;Accepted;Repair minutes;Note\r\n{0};WAHR;2,5;fine\r\n;;;\r\n{1};FALSCH;;\r\n",
+        "\ufeffFriday\r\n\r\nItem;Accepted;Repair minutes;Note\r\n{0};WAHR;2,5;fine\r\n;;;\r\n{1};FALSCH;;\r\n",
         "note\taccepted\titem\trepair_minutes\nfine\t x \t{0}\t2.5 min\n\t0\t{1}\t-\n",
         HEADER + '{0},1,"2,5",fine\n{1},False\n{0},TRUE,2.50,fine\n',
     ],

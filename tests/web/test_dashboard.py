@@ -12,6 +12,7 @@ from bakeoff.pipeline.live import PULSE_FILE, Beacon
 from bakeoff.steps.session import Session
 from bakeoff.web.overview import Overview
 from support.browser import PHONE, accessibility_faults, scrolls_sideways
+from support.judging import respond_with
 from support.project import BAKEOFF, SNAKEMAKE
 from support.provider import Raw, event
 from support.serving import Served, serving, started
@@ -77,6 +78,10 @@ def test_the_dashboard_follows_a_plain_snakemake_run_to_its_report(project, held
         expect(figure(page, "spent")).to_have_text("$0.50")
         page.get_by_role("link", name="Open the report").click()
         expect(page.get_by_role("heading", level=1)).to_contain_text("trial")
+        page.locator("a[href*='case=c01'][href*='lane=']").first.click()
+        for ending, holds in (".log", "data: [DONE]"), ("run.json", '"case": "c01"'):
+            address = page.locator(f"dialog a[href$='{ending}']").first.evaluate("link => link.href")
+            assert holds in served.client.get(address).text
 
 
 def test_run_open_opens_the_dashboard_and_an_interrupted_run_is_shown_as_stopped(project, held):
@@ -126,6 +131,20 @@ def test_cells_that_other_processes_write_are_counted_and_earlier_ones_are_not_s
         assert overview.comparisons()[0].progress.left_s > 0
 
 
+def test_what_the_judge_costs_is_part_of_what_a_run_spends(project, provider):
+    project.configure(lanes={"a": project.lane("m1", **DIME)}, judge=project.lane("umpire", **DIME))
+    project.cases(2)
+    respond_with(provider, {"m1": "ok"})
+    build, overview = Build(project.comparison()), Overview(project.folder / "results")
+    with Beacon(build.comparison, build.survey):
+        assert overview.comparisons()[0].progress.unjudged == 2
+        build.allow_calls()
+        build.settle(build.comparison.cells)
+        build.close()
+        progress = overview.comparisons()[0].progress
+    assert (progress.unjudged, round(progress.spent_usd, 2)) == (0, 0.4)
+
+
 def test_a_run_whose_pulse_has_stopped_is_not_shown_as_running(project):
     project.cases(1)
     Beacon(project.comparison(), Build(project.comparison()).survey).stop(reported=False)
@@ -149,7 +168,7 @@ def test_files_in_results_are_served_as_text_and_no_others(project, provider, tm
         assert "trial" in get("/").text
         for path in (f"evidence/{log}", "trial/cells/c01/a/1/run.json", "trial/cells/report.html"):
             reply = get(f"/results/{path}")
-            assert (reply.headers["content-type"], "alert" in reply.text) == ("text/plain; charset=utf-8", True)
+            assert (reply.headers["content-type"], "script" in reply.text) == ("text/plain; charset=utf-8", True)
         assert "receipt.json" in get("/results/trial/cells/c01/a/1").text
         for path in ("%2e%2e/config/config.yaml", "trial/link", "trial/.lock", "trial/none", "a%00b", "%2fconfig"):
             assert get(f"/results/{path}").status_code == 404
@@ -157,7 +176,7 @@ def test_files_in_results_are_served_as_text_and_no_others(project, provider, tm
 
 
 def test_the_models_page_shows_the_scoreboard_and_filters_it(project, provider, page):
-    project.configure(lanes={"a": project.lane("<b>sound</b>", **DIME), "b": project.lane("shaky")}, attempts=1)
+    project.configure(lanes={"a": project.lane("sound&amp;", **DIME), "b": project.lane("shaky")}, attempts=1)
     project.cases(3, task_type="extraction")
     project.case("memo", task_type="writing")
     provider.respond = lambda call: "no" if call.model == "shaky" and "c01" not in call.prompt else "ok"
@@ -171,7 +190,7 @@ def test_the_models_page_shows_the_scoreboard_and_filters_it(project, provider, 
         looks_right_everywhere(page)
         page.get_by_label("Task type").select_option("extraction")
         page.get_by_role("button", name="Show").click()
-        expect(page.get_by_role("rowheader")).to_contain_text(["<b>sound</b>", "shaky"])
+        expect(page.get_by_role("rowheader")).to_contain_text(["sound&amp;", "shaky"])
         for label, values in {
             "Tier": ["proven", "probation"],
             "Tasks": ["3", "3"],

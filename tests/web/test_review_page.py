@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from bakeoff.evidence.marks import standing_marks
 from bakeoff.evidence.store import Store
 from support.browser import PHONE, accessibility_faults, scrolls_sideways
+from support.judging import respond_with
 from support.serving import serving
 
 PIXEL = base64.b64decode("R0lGODlhAQABAIAAAP///wAAACH5BAEAAAAALAAAAAABAAEAAAICRAEAOw==")
@@ -102,6 +103,10 @@ def test_marks_are_saved_at_once_undone_corrected_and_resumed(two_answers, page)
         page.keyboard.press("u")
         expect(page.locator("#status")).to_contain_text("its earlier mark")
         assert [(mark.accepted, mark.repair_minutes) for mark in marks(two_answers)] == [(True, 0)]
+        said = served.interrupt()
+    assert "first has marked 1 of 2 answers" in said
+    assert "Updated results/trial/report.html" in said
+    assert "First try" not in said
     for reviewer, resumes_at in ("first", 2), ("second", 1):
         with serving(two_answers, "review", "--reviewer", reviewer) as served:
             page.goto(served.url)
@@ -125,6 +130,7 @@ def test_review_time_is_measured_and_can_be_corrected_and_finishing_updates_the_
     assert served.process.returncode == 0
     assert "has marked 2 of 2 answers" in said
     assert "agreed on 2 of 2 answers" in said
+    assert "First try" in said
     measured, corrected = sorted(mark.review_minutes for mark in marks(two_answers))
     assert (3 <= measured < 4, corrected) == (True, 12)
     assert two_answers.summary()["lanes"]["a"]["reviewed"] == 2
@@ -148,6 +154,19 @@ def test_accepting_a_failure_asks_for_a_reason_and_bad_minutes_are_named(project
         page.keyboard.press("Enter")
         expect(page.locator("#end-title")).to_have_text("Every answer is marked")
     assert [(mark.accepted, mark.note) for mark in marks(project)] == [(True, "same meaning")]
+
+
+def test_the_judge_is_compared_with_the_reviewer_but_not_shown_to_them(project, provider):
+    project.configure(judge=project.lane("umpire"))
+    project.cases(2)
+    respond_with(provider, {"a": "ok"})
+    project.settle()
+    with serving(project, "review") as served:
+        for item, accepted in zip(served.client.get("/marks").json()["items"], (True, False), strict=True):
+            assert "Reason for" not in served.client.get(f"/items/{item}").text
+            served.client.post(f"/items/{item}/mark", json={"accepted": accepted})
+        lines = served.client.get("/agreement").json()
+    assert "The judge and the reviewers agreed on 1 of 2 answers (kappa 0.00)." in lines
 
 
 def test_a_mark_that_cannot_be_saved_is_said_to_be_lost(two_answers, page):

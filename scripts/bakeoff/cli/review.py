@@ -10,6 +10,8 @@ from bakeoff.cli.serve import NoOpen, Port, interruptible
 from bakeoff.errors import UserError
 
 if TYPE_CHECKING:
+    from bakeoff.comparison.model import Comparison
+    from bakeoff.review.items import Selection
     from bakeoff.review.sitting import Sitting
 
 
@@ -41,7 +43,6 @@ def review(
     from bakeoff.review.items import Selection, items_to_review
     from bakeoff.review.packet import export_packet
     from bakeoff.review.sheet import SHEET, import_sheet
-    from bakeoff.review.sitting import Sitting
     from bakeoff.scoring.wording import counted
 
     selection = Selection(sample, seed, unreviewed)
@@ -61,32 +62,41 @@ def review(
         raise UserError("This account has no login name. Say whose marks these are with --reviewer.") from None
     if sheet:
         imported = import_sheet(comparison, sheet, name)
-        saved = imported.saved
-        print("\n".join([f"Imported {counted(saved, 'mark')}.", *map(one_line, imported.notices)]), flush=True)
+        changed, unfinished = imported.saved > 0, False
+        print("\n".join([f"Imported {counted(imported.saved, 'mark')}.", *map(one_line, imported.notices)]), flush=True)
     else:
-        sitting = Sitting(comparison, items_to_review(comparison, selection), name)
-        _serve(sitting, port, browser=not no_open)
-        saved = sitting.saved
-        print(f"{name} has marked {len(sitting.entries()):,} of {counted(len(sitting.items), 'answer')}.", flush=True)
-    if saved:
-        _rebuild(files, overrides, shlex.join(["bakeoff", "report", *chosen]))
+        sitting = _sit(comparison, selection, name, port, browser=not no_open)
+        marked = len(sitting.entries())
+        # An earlier sitting may have been killed before it could update the report.
+        changed, unfinished = sitting.saved + marked > 0, marked < len(sitting.items)
+        print(f"{name} has marked {marked:,} of {counted(len(sitting.items), 'answer')}.", flush=True)
+    if changed:
+        _rebuild(files, overrides, shlex.join(["bakeoff", "report", *chosen]), still_blind=unfinished)
 
 
-def _serve(sitting: "Sitting", port: int, *, browser: bool) -> None:
+def _sit(comparison: "Comparison", selection: "Selection", reviewer: str, port: int, *, browser: bool) -> "Sitting":
+    from bakeoff.review.items import Selection, items_to_review
+    from bakeoff.review.sitting import Sitting
     from bakeoff.web.review import ReviewSite
     from bakeoff.web.server import Server
 
-    site = ReviewSite(sitting)
-    with Server(site.app, port) as server, interruptible():
-        server.announce("Blind review", browser=browser)
+    # One case is enough to know that there is something to show. Reading all of them can take seconds.
+    items_to_review(comparison, selection if selection.unreviewed else Selection(sample=1))
+    server = Server(port)
+    server.announce("Blind review", browser=browser)
+    site = ReviewSite(sitting := Sitting(comparison, items_to_review(comparison, selection), reviewer))
+    with server.serving(site.app), interruptible():
         print("Each mark is saved at once. Finish in the page, or with Ctrl-C here.", flush=True)
         site.finished.wait()
+    return sitting
 
 
-def _rebuild(files: list[Path] | None, overrides: list[str] | None, command: str) -> None:
-    from bakeoff.pipeline.console import print_closing
+def _rebuild(files: list[Path] | None, overrides: list[str] | None, command: str, *, still_blind: bool) -> None:
+    from bakeoff.comparison.text import shown
+    from bakeoff.pipeline.console import print_closing, read_summary
     from bakeoff.pipeline.direct import build_directly
-    from bakeoff.terminal import say
+    from bakeoff.reports.passages import agreement_line
+    from bakeoff.terminal import harmless, say
 
     try:
         # Read again, since the config may have been edited during a long review.
@@ -94,6 +104,11 @@ def _rebuild(files: list[Path] | None, overrides: list[str] | None, command: str
         build_directly(comparison, calls=False)
     except UserError as error:
         say(f"The marks are stored, but the report does not show them yet. {error}\nThen use: {command}")
+        return
+    if still_blind:
+        for agreement in read_summary(comparison).agreements:
+            print(harmless(agreement_line(agreement)))
+        print(f"Updated {shown(comparison.folder / 'report.html', comparison.project)}. It shows who wrote what.")
     else:
         print()
         print_closing(comparison)

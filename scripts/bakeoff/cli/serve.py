@@ -39,11 +39,14 @@ def watched(run: Callable[[], int]) -> int:
     return code
 
 
-def _dashboard(port: int = 0) -> "Server":
+@contextmanager
+def _dashboard(port: int = 0) -> Iterator["Server"]:
     from bakeoff.web.dashboard import Dashboard
     from bakeoff.web.server import Server
 
-    return Server(Dashboard(Path.cwd()).app, port)
+    server = Server(port)
+    with server.serving(Dashboard(Path.cwd()).app):
+        yield server
 
 
 @contextmanager

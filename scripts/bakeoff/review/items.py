@@ -8,7 +8,6 @@ from bakeoff.errors import UserError
 from bakeoff.evidence.marks import standing_marks
 from bakeoff.evidence.records import Attempt, Verdict
 from bakeoff.evidence.store import Store
-from bakeoff.steps.presenting import run_record
 from bakeoff.steps.session import Session
 
 
@@ -40,10 +39,8 @@ def standing_items(comparison: Comparison, selection: Selection) -> list[Item]:
     for case in sorted(comparison.cases, key=lambda case: digest([selection.seed, case.name])):
         answers = {}
         for cell in comparison.cells_by_case[case.name]:
-            standing = session.standing(cell)
-            # A retry that ended in an error, such as another model's answer, is not the lane's work.
-            if run_record(cell, standing).status != "error":
-                last = standing.tries[-1]
+            for last in session.standing(cell).tries[-1:]:
+                # What ended in an error, such as another model's answer, is not the lane's work.
                 if last.failure is None or last.failure.layer == "model":
                     name = item_id(last.attempt.id)
                     answers[name] = Item(name, case, last.attempt, last.verdict, last.failure is None)

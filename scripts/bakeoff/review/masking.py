@@ -30,7 +30,8 @@ _INTRODUCTIONS = tuple(
     re.compile(rf"\b{pattern}")
     for pattern in (
         rf"({_I_AM}|As )({_PROPER})(?=[*_\"”]{{0,2}}, (?:an?|the|your) (?:[\w-]{{1,20}},? ){{0,4}}{_AN_AI})",
-        rf"((?:{_I_AM}|As an? )[^.\n]{{0,80}}?{_AN_AI}[^.\n]{{0,60}}?(?:{_MADE_BY}|from |named |called ))({_PROPER})",
+        rf"((?:{_I_AM}|As an? )(?>[^.\n]{{0,80}}?{_AN_AI})[^.\n]{{0,80}}?"
+        rf"(?:{_MADE_BY}|from |named |called ))({_PROPER})",
         rf"(I(?: was| am|['’]m| have been|['’]ve been) (?:trained|created|developed|built|made) by )({_PROPER})",
     )
 )
@@ -44,9 +45,12 @@ def _longest_first(names: Iterable[str]) -> list[str]:
     return sorted(names, key=lambda name: (-len(name), name))
 
 
+def _parts(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+|\d+", name)
+
+
 def _however_spaced(name: str) -> str:
-    parts = re.findall(r"[^\W\d_]+|\d+", name)
-    return f"(?i:{'[-_ ./:@]?'.join(map(re.escape, parts))})"
+    return f"(?i:{'[-_ ./:@]?'.join(map(re.escape, _parts(name)))})"
 
 
 def _ids(ids: frozenset[str]) -> str:
@@ -58,7 +62,7 @@ def _brand(name: str) -> str:
     return f"{name[0]}(?i:{name[1:]})" if name.casefold() in ALSO_WORDS else f"(?i:{re.escape(name)})"
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _anywhere(ids: frozenset[str], exact: frozenset[str], brands: frozenset[str]) -> re.Pattern[str]:
     spelled = _any_of(map(re.escape, _longest_first(exact)))
     # Claude Monet and Google Maps are no model's name.
@@ -91,12 +95,15 @@ class Mask:
     """For the answers to one case. A name in its `assignment` is part of the work, unless an answer claims it."""
 
     def __init__(self, names: Names, assignment: str) -> None:
-        used = {match[0].casefold() for match in _anywhere(names.ids, names.exact, names.brands).finditer(assignment)}
+        folded, groups = assignment.casefold(), (names.ids, names.exact, names.brands)
+        # A plain search first, which spares nearly all sources the much slower pattern.
+        likely = [frozenset(name for name in group if _parts(name)[0].casefold() in folded) for group in groups]
+        used = {match[0].casefold() for match in _anywhere(*likely).finditer(assignment)} if any(likely) else set()
 
         def unused(group: frozenset[str]) -> frozenset[str]:
             return frozenset(name for name in group if not any(re.match(_however_spaced(name), u) for u in used))
 
-        self._anywhere = _anywhere(unused(names.ids), unused(names.exact), unused(names.brands))
+        self._anywhere = _anywhere(*map(unused, groups))
         self._claims = (*_INTRODUCTIONS, *_self_naming(names))
 
     def __call__(self, text: str) -> str:

@@ -17,7 +17,11 @@ from bakeoff.pipeline.live import LIVE_FILE, PULSE_FILE, PULSE_S, LiveCell, Live
 SILENCE_S = 10 * PULSE_S  # after this long with no pulse, the run was killed
 UNREADABLE = (OSError, msgspec.DecodeError, UnicodeDecodeError)
 _TAIL_BYTES = 4096
-_RECENT = 8
+_RECENT = 5
+
+
+def _title(cell: LiveCell) -> str:
+    return f"{cell.case} · {cell.lane}" + (f" · repeat {cell.repeat}" if cell.repeat > 1 else "")
 
 
 @dataclass
@@ -60,6 +64,10 @@ class Ended:
     duration_s: float | None
     usd: float  # in this run
     unpriced: bool
+
+    @property
+    def title(self) -> str:
+        return _title(self.cell)
 
 
 @dataclass(frozen=True)
@@ -112,7 +120,7 @@ class Follower:
         return Progress(
             alive=alive,
             lanes=list(lanes.values()),
-            calls=[Call(self._title(path), log) for path, log in logs.items()],
+            calls=[Call(self._name(path), log) for path, log in logs.items()],
             recent=self._ended[: -_RECENT - 1 : -1],
             unjudged=len(self._unjudged),
             spent_usd=sum(ended.usd for ended in self._ended) + sum(filter(None, self._judge_usd.values())),
@@ -162,9 +170,9 @@ class Follower:
                     logs[log.stem.replace(",", "/")] = log
         return logs
 
-    def _title(self, path: str) -> str:
+    def _name(self, path: str) -> str:
         cell = self._waiting.get(path)
-        return f"{cell.case} · {cell.lane} · repeat {cell.repeat}" if cell else path
+        return _title(cell) if cell else path
 
     def _time_left(self, elapsed_s: float) -> float | None:
         """At the pace so far. Cells that need no call are over too quickly to count."""

@@ -6,6 +6,8 @@ import socket
 import sys
 import threading
 import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -15,19 +17,22 @@ from bakeoff.web.guard import Guard
 
 
 class Server:
-    """It listens from the moment that it is made, and answers inside a `with` block. Port 0 takes a free one."""
+    """It listens from the moment that it is made: a browser may ask at once, and waits. Port 0 takes a free one."""
 
-    def __init__(self, app: ASGIApp, port: int = 0) -> None:
+    def __init__(self, port: int = 0) -> None:
         try:
-            listener = socket.create_server(("127.0.0.1", port))
+            self._listener = socket.create_server(("127.0.0.1", port))
         except OSError as error:
             reason = os.strerror(error.errno or 0)
             raise UserError(f"--port: cannot listen on {port}: {reason}. Choose another, or leave it out.") from error
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        token = secrets.token_hex(16)
-        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}"
+        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._token = secrets.token_hex(16)
+        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}/?token={self._token}"
+
+    @contextmanager
+    def serving(self, app: ASGIApp) -> Iterator[None]:
         config = uvicorn.Config(
-            Guard(app, token),
+            Guard(app, self._token),
             lifespan="off",
             ws="none",
             log_config=None,
@@ -35,16 +40,14 @@ class Server:
             proxy_headers=False,
             timeout_graceful_shutdown=2,
         )
-        self._server = uvicorn.Server(config)
-        self._thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)
-
-    def __enter__(self) -> "Server":
-        self._thread.start()
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._server.should_exit = True
-        self._thread.join()
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=[[self._listener]], daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            server.should_exit = True
+            thread.join()
 
     def announce(self, title: str, *, browser: bool) -> None:
         print(f"{title}: {self.url}", flush=True)

@@ -61,15 +61,25 @@ function showMark() {
   $("next").disabled = $("summary").disabled = !current();
 }
 
+function showTask(item) {
+  for (const name of ["case", "assignment", "rubric"]) $(name).textContent = item[name];
+  $("rubric-part").hidden = $("rubric-link").hidden = !item.rubric;
+  $("sources-part").hidden = $("sources-link").hidden = !item.sources.length;
+  $("sources").replaceChildren(...documents(item, "sources"));
+  $("task").scrollTop = 0;
+}
+
 function showItem(item) {
-  for (const name of ["case", "assignment", "rubric", "answer", "checks"]) $(name).textContent = item[name];
+  // Between the answers to one case, the reviewer keeps their place in its sources.
+  if ($("case").textContent !== item.case) showTask(item);
+  for (const name of ["answer", "checks"]) $(name).textContent = item[name];
   $("position").textContent = `${position + 1} of ${items.length}`;
   $("answer").hidden = !item.answer.trim();
   $("no-answer").hidden = !$("answer").hidden;
-  $("rubric-part").hidden = !item.rubric;
   $("deleted").textContent = item.deleted.join("\n");
-  for (const name of ["sources", "files", "deleted"]) $(`${name}-part`).hidden = !item[name].length;
-  for (const name of ["sources", "files"]) $(name).replaceChildren(...documents(item, name));
+  $("deleted-part").hidden = !item.deleted.length;
+  $("files-part").hidden = $("files-link").hidden = !item.files.length;
+  $("files").replaceChildren(...documents(item, "files"));
   $("verdict").textContent = item.passed ? "Checks passed" : "Checks failed";
   $("verdict").className = `badge ${item.passed ? "good" : "bad"}`;
   $("checks-part").open = false;
@@ -84,6 +94,11 @@ function showItem(item) {
     fields.failure_type.add(new Option(values.failure_type));
   }
   for (const name of FIELDS) fields[name].value = values[name];
+}
+
+function showChecks(open) {
+  $("checks-part").open = open;
+  $("checks-part").scrollIntoView({ block: "nearest" });
 }
 
 async function showSummary() {
@@ -110,7 +125,7 @@ async function go(to) {
   if (item) showItem(item);
   showMark();
   $(item ? "work" : "end-title").focus({ preventScroll: true });
-  for (const pane of [$("task"), $("work"), document.querySelector("main"), document.documentElement]) pane.scrollTop = 0;
+  for (const pane of [$("work"), document.querySelector("main"), document.documentElement]) pane.scrollTop = 0;
   if (!item) await showSummary();
 }
 
@@ -118,7 +133,7 @@ async function store(id, entry) {
   const reply = await call(`items/${id}/mark`, entry);
   if (reply.problem) {
     awaitsReason = reply.field === "note" && entry.accepted;
-    if (awaitsReason) $("checks-part").open = true;
+    if (awaitsReason) showChecks(true);
     complain(awaitsReason ? `${reply.problem} Then press Enter.` : reply.problem);
     fields[reply.field].focus();
     return false;
@@ -161,7 +176,7 @@ async function undo() {
 async function finish() {
   await call("finish", {});
   $("end-title").textContent = "The review is finished";
-  $("closing").textContent = "The terminal shows how each lane did, and where the report is. You can close this page.";
+  $("closing").textContent = "The terminal says where the report is. You can close this page.";
   for (const part of [$("end-buttons"), document.querySelector("nav"), document.querySelector("footer")]) part.hidden = true;
   document.removeEventListener("keydown", onKey);
 }
@@ -200,8 +215,7 @@ function onKey(event) {
     fields[FIELD_KEYS[key]].focus();
     if (key === "m" || key === "t") document.activeElement.select();
   } else if (key === "c") {
-    $("checks-part").open = !$("checks-part").open;
-    $("checks-part").scrollIntoView({ block: "nearest" });
+    showChecks(!$("checks-part").open);
   } else return;
   event.preventDefault();
 }
