@@ -13,6 +13,7 @@ from bakeoff.workers.base import Retry
 from bakeoff.workers.spending import mismatch_failure
 
 _FAILED = "Your answer did not pass its check."
+_AGAIN = {False: "Give the whole corrected answer.", True: "Correct your work, and give your whole answer again."}
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def read_standing(cell: Cell, comparison: Comparison, shelf: Shelf) -> Standing:
             told = _what_went_wrong(first) if cell.case.feedback == "full" else ""
             # Keyed by the check's output and not by the words around it, so that rewording those buys nothing.
             series = f"retry-{digest([first.attempt.id, told])[:16]}"
-            feedback = "\n\n".join(filter(None, [_FAILED, told, "Give the whole corrected answer."]))
+            feedback = "\n\n".join(filter(None, [_FAILED, told, _AGAIN[cell.lane.is_agent]]))
             _read_try(standing, cell, shelf, Call(series, Retry(first.attempt.reply, feedback)))
     except DamagedEvidence as error:
         standing.need = None
