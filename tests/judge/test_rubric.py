@@ -13,7 +13,7 @@ def criteria(text):
 @pytest.mark.parametrize(
     "text",
     [
-        "# Title\n\n## Tone (0-2)\nKind (1-3 sentences do).\n## Facts (1-10)",
+        "# Title (1-12)\n\n## Tone (0-2)\nKind (1-3 sentences do).\n## Facts (1-10)",
         "### **Tone** (0 – 2)\r\n\r\n###Facts [1 to 10]:",
         "Score these:\n- **Tone** (0 bis 2): kind\n- Facts (1-10 points): on the war",
         "1. Tone (0..2)\n2. Facts (1—10)\nThe war (1914-1918) must be named.",

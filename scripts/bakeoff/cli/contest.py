@@ -62,9 +62,11 @@ def hold_contest(setup: "Setup", config: dict[str, Any], save: Path | None, dry_
     code = launch(["--configfile", str(file)])
     if code < 2:
         _print_outcome(comparison)
-    if save:
+    if save and code < 2:
         save_project(document, comparison, save)
-        _print(f"Saved as a project in {save}. There, `bakeoff run` goes on from this evidence.")
+        _print(f"Saved as a project in {save.resolve()}. There, `bakeoff run` goes on from this evidence.")
+    elif save:
+        _print("It was not saved as a project. Mend the error and give the same command again.")
     return code
 
 
@@ -97,7 +99,8 @@ def _print_outcome(comparison: "Comparison") -> None:
         _print(medal_caveat(report.medals))
     else:
         _print_table(lane_spreads(report.tallies[0]))
-        _print("\n".join(agreement_lines(report.tallies[0])))
+        for line in agreement_lines(report.tallies[0]):
+            _print(line)
     if any(set(lane.concurrency) - {comparison.concurrency} for tally in report.tallies for lane in tally.lanes):
         _print(
             "Some answers were reused with their times, taken at another concurrency. --round LABEL buys fresh ones."

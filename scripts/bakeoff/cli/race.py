@@ -58,7 +58,7 @@ def race(
     lanes = lanes_named(models or [], config, server, max_tokens=max_tokens, temperature=temperature)
     settings = {"repeats": repeats, "timeout_s": timeout_s, "budget_usd": budget_usd, "round": round_}
     chosen = twin_variants(variants or [], text_of(examples), lanes, config) if twin or variants or examples else None
-    case = slug(prompt_file.stem.lower()) if prompt_file else f"prompt-{digest(text)[:6]}"
+    case = slug("-".join(prompt_file.stem.lower().split())) if prompt_file else f"prompt-{digest(text)[:6]}"
     case_files = {"prompt.md": text, "case.yaml": as_yaml({"unchecked": True})}
     setup = Setup(
         name=name or f"{'twin' if chosen else 'race'}-{case}",

@@ -56,7 +56,8 @@ def parse_rubric(written: str | None) -> Rubric:
     lines = [" ".join(line.split()) for line in text.splitlines()]
     headings = [found for line in lines if (found := _HEADING.fullmatch(line))]
     criteria = (
-        _with_a_scale([heading[2] for heading in headings])
+        _with_a_scale([heading[2] for heading in headings if heading[1] != "#"])  # a title may give the total
+        or _with_a_scale([heading[2] for heading in headings])
         or _with_a_scale(lines)
         or [Criterion(_name(heading[2]), *USUAL_SCALE) for heading in headings if heading[1] == "##"]
         or [Criterion("overall", *USUAL_SCALE)]

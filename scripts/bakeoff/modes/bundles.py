@@ -17,6 +17,8 @@ _CHECKS, _RUBRIC = ".checks.json", ".rubric.md"
 _CASE_FILES = ("case.yaml", "prompt.md")
 _NO_TASKS = ("readme.md", "license.md", "changelog.md")
 _KEYS = ("name", "regex", "ignore_case", "absent")
+_REMARKS = ("description", "comment", "note", "remarks")
+_EXAMPLE = '[{"name": "gives a year", "regex": "[0-9]{4}"}]'
 
 
 @dataclass(frozen=True)
@@ -70,16 +72,18 @@ def _checks(text: str, where: str) -> list[Spec]:
     try:
         written = parse_json(text)
     except ValueError as error:
-        raise UserError(f"{where}: not valid JSON: {error}. In a regex, write each backslash twice.") from error
+        cure = "In a regex, write each backslash twice" if "escape" in str(error) else f"Write it as {_EXAMPLE}"
+        raise UserError(f"{where}: not valid JSON: {error}. {cure}.") from error
     if isinstance(written, dict):
         written = next((value for key, value in written.items() if key.lower() == "checks"), [written])
     if not isinstance(written, list):
-        raise UserError(f'{where}: must be a list such as [{{"name": "gives a year", "regex": "[0-9]{{4}}"}}]')
+        raise UserError(f"{where}: must be a list such as {_EXAMPLE}")
     return [_check(entry, f"{where}: check {n}") for n, entry in enumerate(written, 1)]
 
 
 def _check(entry: Json, where: str) -> Spec:
     fields = {key.strip().lower(): value for key, value in entry.items()} if isinstance(entry, dict) else {}
+    fields = {key: value for key, value in fields.items() if key not in _REMARKS}
     if unknown := next((key for key in fields if key not in _KEYS), None):
         raise UserError(f'{where}: unknown key "{unknown}"{suggestion(unknown, _KEYS)}. It takes {", ".join(_KEYS)}.')
     pattern = fields.pop("regex", None)

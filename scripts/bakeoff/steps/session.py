@@ -28,6 +28,7 @@ class Session:
         self.early_stop = EarlyStop(comparison)
         # A verdict can be filed by hand where no judge is configured.
         self._judging = comparison.judge is not None or self.store.shelf("verdicts").folder.exists()
+        self._last_judged: tuple[str | None, Sequence[tuple[Cell, RunRecord]]] = None, ()
         self.on_run: Callable[[RunRecord], None] = lambda run: None
 
     def standing(self, cell: Cell) -> Standing:
@@ -55,7 +56,11 @@ class Session:
         self.files.write(cell, receipt_record(cell, self.files.read(cell, RunRecord)))
 
     def judge(self, cell: Cell) -> None:
-        rivals = [(rival, self.files.read(rival, RunRecord)) for rival in self.judged_with(cell)]
+        # All runs of a case end before it is judged, so its cells can share one reading of them.
+        name, rivals = self._last_judged
+        if name != cell.case.name:
+            rivals = [(rival, self.files.read(rival, RunRecord)) for rival in self.judged_with(cell)]
+            self._last_judged = cell.case.name, rivals
         record = self.judge_record(cell, rivals, self.buyer)
         # As with a held call, a rebuilt report should still say why the judge was not asked.
         earlier = self.files.find(cell, JudgeRecord) if record.pending and not self.buyer else None
