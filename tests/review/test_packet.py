@@ -139,7 +139,7 @@ def test_an_export_never_overwrites_marks(answered):
         HEADER + "{0},yes,2.5,fine\n{1},no,,\n{2},,,\n",
         "\ufeffFriday\r\n\r\nItem;Accepted;Repair minutes;Note\r\n{0};WAHR;2,5;fine\r\n;;;\r\n{1};FALSCH;;\r\n",
         "note\taccepted\titem\trepair_minutes\nfine\t x \t{0}\t2.5 min\n\t0\t{1}\t-\n",
-        HEADER + '{0},1,"2,5",fine\n{1},False\n{0},TRUE,2.50,fine\n',
+        HEADER + '{0},1,"2,5",fine\n{1},False\n{0},TRUE,2.50E+00,fine\n',
     ],
 )
 def test_a_sheet_is_read_as_people_save_it(answered, sheet):
@@ -166,12 +166,13 @@ def test_every_bad_row_is_named_and_nothing_is_imported(answered):
         f"{other},yes,-3,": "not a number of minutes",
         f"{other},yes,nan,": "not a number of minutes",
         f'{other},yes,"1,500",': "thousands or a fraction",
+        f"{other},yes,1.500,": "thousands or a fraction",
         f"{other},yes,{'9' * 400},": "more than the limit",
         f"{failed},yes,0, ": "give the reason in the note",
         f"{good},no,,": "Line 2 marks the same item differently",
         "item-123,yes,,": "no such item",
     }
-    with pytest.raises(UserError, match=r"Nothing was imported\. Mend 10 rows") as refusal:
+    with pytest.raises(UserError, match=r"Nothing was imported\. Mend 11 rows") as refusal:
         bring_back(answered, HEADER + "\n".join([f"{good},✓,,", *bad]))
     for line, (said, message) in enumerate(zip(str(refusal.value).splitlines(), bad.values(), strict=False), 3):
         assert f"line {line} (" in said
@@ -207,6 +208,11 @@ def test_a_mark_stays_with_a_replaced_answer_and_never_reaches_the_new_one(answe
     assert {row["human_accepted"] for row in answered.settle()} == {None}
     answered.configure(round=None)
     assert {row["human_accepted"] for row in answered.settle()} == {False}
+
+
+def test_a_sample_is_exported_and_options_that_do_not_go_together_are_refused(answered):
+    assert "Wrote 4 answers" in answered.bakeoff("review", "--export", "packet", "--sample", "2", expect=0).said
+    assert "reads a whole sheet" in answered.bakeoff("review", "--import", "packet", "--sample", "2", expect=2).said
 
 
 def test_a_review_before_any_run_says_what_to_do(project):

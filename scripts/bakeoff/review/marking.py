@@ -11,7 +11,7 @@ from bakeoff.evidence.records import Mark, now
 from bakeoff.reports.plain_text import one_line
 
 FAILURE_TYPES = ("wrong", "incomplete", "invented", "ignored instruction", "format", "style", "unsafe", "other")
-_MINUTES = re.compile(r"(\d+(?:[.,]\d*)?|[.,]\d+) ?(?:m|min|mins|minutes?)?\.?", re.IGNORECASE | re.ASCII)
+_MINUTES = re.compile(r"((?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?) ?(?:m|min|mins|minutes?)?\.?", re.IGNORECASE)
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -72,8 +72,8 @@ def _minutes(typed: str, field: str) -> float | None:
     shown = f'The {field.replace("_", " ")} "{one_line(typed, 40)}"'
     if not (match := _MINUTES.fullmatch(typed)):
         raise BadEntry(field, f"{shown} are not a number of minutes. Write one such as 0, 5 or 2.5.")
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", match[1]):
-        raise BadEntry(field, f"{shown} could be thousands or a fraction. Write 1500 or 1.5.")
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", match[1]):
+        raise BadEntry(field, f"{shown} could be thousands or a fraction. Write it as in 1500 or 1.5.")
     if (minutes := float(match[1].replace(",", "."))) > limits.MARK_MINUTES:
         raise BadEntry(field, f"{shown} are more than the limit of {limits.MARK_MINUTES:,}.")
     return round(minutes, 4)
