@@ -4,9 +4,16 @@ import subprocess
 import time
 
 
+class _Run(subprocess.Popen):
+    def __exit__(self, kind, error, trace):
+        if error:
+            self.kill()  # a failed test would wait for it for ever
+        super().__exit__(kind, error, trace)
+
+
 def start(project, command):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.Popen(command, cwd=project.folder, text=True, start_new_session=True, **pipes)
+    return _Run(command, cwd=project.folder, text=True, start_new_session=True, **pipes)
 
 
 def wait_until(condition, every=0.005):

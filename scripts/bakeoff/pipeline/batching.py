@@ -38,6 +38,14 @@ class Batching:
         self.in_use = elsewhere or len(comparison.cells) > comparison.batch_above
         if not site.is_guest:
             site.use_threads()
+        if self._hands_over:
+            # Snakemake's scheduler takes note of the limits before it first asks what a job needs.
+            for name in resource_names(comparison)[len(_NEEDS) :]:
+                site.limit(name, 1)
+
+    @property
+    def _hands_over(self) -> bool:
+        return not self._site.in_job and (self._site.on_cluster or self._site.spawns_jobs)
 
     @cached_property
     def _batches(self) -> list[Batch]:
@@ -76,15 +84,11 @@ class Batching:
 
     @property
     def submitter(self) -> Submitter | None:
-        site = self._site
-        return self._submitter if not site.in_job and (site.on_cluster or site.spawns_jobs) else None
+        return self._submitter if self._hands_over else None
 
     @cached_property
     def _submitter(self) -> Submitter:
-        submitter = Submitter(self._site, self._build(), self._batches)
-        for share in range(1, len(submitter.submission.shares) + 1):
-            self._site.limit(_share_resource(self._comparison, share), 1)
-        return submitter
+        return Submitter(self._site, self._build(), self._batches)
 
     def job(self, number: int) -> BatchJob:
         self._job = self._job or BatchJob(self._comparison, number)

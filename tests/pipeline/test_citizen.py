@@ -1,0 +1,133 @@
+"""The workflow under Snakemake's own tools, without its profile, and inside another workflow."""
+
+import re
+import threading
+
+import pytest
+
+from support.project import BIN, ROOT
+from support.provider import Answer
+from support.waiting import start, wait_until
+
+EXAMPLE = ROOT / "docs/examples/importing/Snakefile"
+PLAIN = [str(BIN / "snakemake"), "--cores", "2"]
+A_CENT = {"prompt_tokens": 1, "completion_tokens": 1, "cost": 0.01}
+
+
+@pytest.fixture
+def importer(project):
+    """Runs the example in the project."""
+    project.write("Snakefile", EXAMPLE.read_text())
+    project.cases(4)
+    project.configure(lanes={"a": project.lane("a"), "b": project.lane("b")}, concurrency=3)
+    return lambda *arguments, expect=0: project._execute([*PLAIN, *arguments], expect)
+
+
+def answer_once_three_are_in_flight(provider):
+    full = threading.Event()
+
+    def respond(call):
+        if provider.in_flight == 3:
+            full.set()
+        full.wait(20)
+        return Answer("ok", usage=A_CENT, delay=0.05)
+
+    provider.respond = respond
+
+
+def test_lint_finds_only_what_the_manual_explains(project):
+    project.cases(1)
+    titles = set(re.findall(r"^ +\* (.*):$", project.snakemake("--lint", expect=1).said, re.MULTILINE))
+    assert titles == {"No log directive defined"}
+    assert titles.pop() in (ROOT / "docs/snakemake.md").read_text()
+
+
+def test_the_graph_the_summary_and_snakemakes_report_work_and_buy_nothing(project, provider):
+    project.cases(2)
+    graph = project.snakemake("--dag").stdout
+    assert graph.lstrip().startswith("digraph") and len(re.findall(r'label = "run\b', graph)) == 2
+    assert not provider.calls and not (project.folder / "results").exists()
+
+    project.snakemake()
+    project.snakemake("--report", "snakemake.html")
+    assert "DECISION.md" in (project.folder / "snakemake.html").read_text()
+
+    project.case("c02", "Another question")
+    lines = [line.split("\t") for line in project.snakemake("--summary").stdout.splitlines()]
+    plans = {line[0]: line[-1] for line in lines}
+    assert plans["results/trial/cells/c01/a/1/run.json"] == "no update"
+    assert plans["results/trial/cells/c02/a/1/run.json"] == plans["results/trial/report.html"] == "update pending"
+    assert len(provider.calls) == 2
+
+
+def test_without_its_profile_it_is_one_batch_within_the_limits_and_the_budget(project, provider):
+    answer_once_three_are_in_flight(provider)
+    project.cases(12)
+    project.configure(concurrency=3, budget_usd=0.04)
+    bare = ["--workflow-profile", "none", "--cores", "2"]
+    project.snakemake(*bare)
+    assert provider.most_in_flight == 3 and 4 <= len(provider.calls) <= 6
+    assert [path.name for path in (project.results / "batches").iterdir()] == ["1.done"]
+
+    project.configure(budget_usd=None)
+    project.snakemake(*bare)
+    assert [row["status"] for row in project.rows()] == ["pass"] * len(provider.calls) == ["pass"] * 12
+    assert "Nothing to be done" in project.snakemake(*bare).said
+
+
+def test_the_example_imports_it_as_a_module(project, provider, importer):
+    answer_once_three_are_in_flight(provider)
+    importer()
+    decision = project.summary()["versus_baseline"]["b"]["decision"]
+    assert (project.folder / "decisions.tsv").read_text() == f"b\t{decision}\n"
+    assert (provider.new_calls(), provider.most_in_flight) == (8, 3)
+    assert "Nothing to be done" in importer().said
+
+    project.case("c04", "Another question")
+    assert "rule decisions" in importer().said
+    assert provider.new_calls() == 2
+
+
+def test_a_modules_batches_share_one_budget(project, provider, importer):
+    provider.respond = lambda call: Answer("ok", usage=A_CENT)
+    project.configure(concurrency=1, batch_size=4, budget_usd=0.05)
+    importer("results/trial/batches/1.done", "results/trial/batches/2.done")
+    assert len(provider.calls) == 5
+
+
+def test_a_modules_cells_share_one_budget(project, provider, importer):
+    provider.respond = lambda call: Answer("ok", usage=A_CENT)
+    project.configure(concurrency=1, budget_usd=0.02)
+    importer(*(f"results/trial/cells/c0{n}/a/1/run.json" for n in (1, 2, 3, 4)))
+    assert len(provider.calls) == 2
+
+
+def test_a_job_that_cannot_find_its_share_buys_nothing(project, provider, importer):
+    project.settle()
+    provider.new_calls()
+    next(project.evidence.glob("cells/*")).rename(project.folder / "moved away")
+    assert "has no share" in importer("--no-hooks", expect=1).said
+    assert provider.new_calls() == 0
+
+
+def test_a_rule_of_the_module_can_be_changed_by_the_importer(project, provider, importer):
+    changed = "\nuse rule batch from bakeoff as bakeoff_batch with:\n    priority: 5\n"
+    project.write("Snakefile", EXAMPLE.read_text() + changed)
+    assert "priority: 5" in importer("--force-use-threads").said
+    assert len(provider.calls) == 8
+
+
+def test_a_module_with_a_prefix_is_refused(project, importer):
+    project.write("Snakefile", EXAMPLE.read_text().replace("    config:", '    prefix: "elsewhere"\n    config:'))
+    assert "Remove its `prefix:`" in importer(expect=2).said
+
+
+def test_a_second_run_beside_a_module_is_refused(project, provider, importer):
+    released = threading.Event()
+    provider.respond = lambda call: "ok" if released.wait(120) else ""
+    with start(project, [*PLAIN, "results/trial/batches/1.done"]) as first:
+        wait_until(lambda: provider.calls)
+        said = project.bakeoff("run").said
+        released.set()
+        first.communicate(timeout=120)
+    assert "Another run" in said and (first.returncode, len(provider.calls)) == (0, 8)
