@@ -154,6 +154,18 @@ def test_a_run_whose_pulse_has_stopped_is_not_shown_as_running(project):
     assert overview.comparisons()[0].state == "stopped"
 
 
+def test_the_index_gives_a_comparisons_decision_and_none_for_a_race(project):
+    project.configure(lanes={"a": project.lane("m1"), "b": project.lane("m2")})
+    project.cases(1)
+    project.settle()
+    project.configure(name="sprint", mode="race")
+    project.settle()
+    with serving(project, "serve") as served:
+        assert served.client.get("/").text.count("b: challenger") == 1
+        assert "Do not switch" not in served.client.get("/?show=sprint").text
+        assert "Do not switch" in served.client.get("/?show=trial").text
+
+
 def test_files_in_results_are_served_as_text_and_no_others(project, provider, tmp_path):
     project.cases(1)
     provider.respond = lambda call: "<script>alert(1)</script>"

@@ -153,6 +153,7 @@ def test_accepting_a_failure_asks_for_a_reason_and_bad_minutes_are_named(project
         page.keyboard.type("same meaning")
         page.keyboard.press("Enter")
         expect(page.locator("#end-title")).to_have_text("Every answer is marked")
+        expect(page.locator("#agreement")).to_contain_text("agreed on 0 of 1 answer")
     assert [(mark.accepted, mark.note) for mark in marks(project)] == [(True, "same meaning")]
 
 

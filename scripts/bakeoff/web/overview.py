@@ -10,7 +10,8 @@ from pathlib import Path
 import msgspec
 
 from bakeoff.pipeline.live import LIVE_FILE
-from bakeoff.scoring.summary import LaneSummary, Summary
+from bakeoff.reports.passages import why_no_decisions
+from bakeoff.scoring.summary import LaneSummary, Summary, Versus
 from bakeoff.web.progress import UNREADABLE, Follower, LaneProgress, Progress
 
 
@@ -29,6 +30,11 @@ class Listed:
     @property
     def changed(self) -> datetime:
         return datetime.fromtimestamp(self.changed_ns / 1e9)
+
+    @property
+    def decisions(self) -> dict[str, Versus]:
+        """By candidate. A race or an olympiad decides nothing."""
+        return self.summary.versus_baseline if self.summary and not why_no_decisions(self.summary) else {}
 
     def has(self, name: str) -> bool:
         return (self.folder / name).is_file()
