@@ -60,8 +60,9 @@ def test_a_packet_goes_out_and_its_marks_change_the_results_with_no_call(answere
 
     assert "Imported 1 mark." in said
     assert "agreed on 0 of 1 answer" in said
-    assert [row["human_accepted"] for row in answered.rows()] == [False, None, None, None, None, None]
-    assert answered.summary()["lanes"]["heron"]["cost"]["repair_minutes"] == 6
+    [marked] = [row for row in answered.rows() if row["human_accepted"] is not None]
+    assert ("Call 1:" in marked["answer"], marked["human_accepted"]) == (True, False)
+    assert answered.summary()["lanes"][marked["lane"]]["cost"]["repair_minutes"] == 6
     assert provider.new_calls() == 0
 
 
