@@ -69,6 +69,11 @@ class Site:
         # A verbose SLURM job writes its whole environment, keys and all, to its log. This process stays verbose.
         self._workflow.output_settings.verbose = False
 
+    def drop_input(self, path: str) -> None:
+        for job in self._workflow.dag.jobs:
+            if path in job.input:
+                job.input.remove(path)
+
     def cancel_jobs(self) -> None:
         """Snakemake's own way then waits for its next look at the queue, which can be minutes away."""
         scheduler = self._workflow.scheduler

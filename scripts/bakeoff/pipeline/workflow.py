@@ -187,8 +187,8 @@ class Pipeline:
             else:
                 self._supervisor = Supervisor(self.build, cancel_jobs=submitter.cancel if submitter else None)
             if submitter:
-                # No other process can be left to do this: a node's clock and its view of the file may lag.
-                date_back([self._ticket.path])
+                # It has done its work, and a queued job should not wait for a file that ends with this process.
+                self._site.drop_input(self._ticket.path)
                 submitter.start()
 
     def finish(self) -> None:
