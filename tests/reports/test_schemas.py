@@ -2,10 +2,10 @@ import json
 
 import jsonschema
 import pytest
-from support.provider import Raw
 
 from bakeoff.installation import SCHEMAS
 from bakeoff.reports.schemas import RECORDS, schema_of
+from support.provider import Raw
 
 
 @pytest.mark.parametrize("name", RECORDS)
@@ -20,7 +20,9 @@ def test_every_record_of_a_run_has_a_version_and_fits_its_schema(project, provid
     records = [("cells", row) for row in project.settle()]
     for path in (project.folder / "results").glob("[!.]*/**/[!.]*.json"):
         series = path.name.split(".")[0].split("-")[0]
-        in_evidence = {"retry": "attempt", "check": "verdict"} if project.evidence in path.parents else {}
+        in_evidence = (
+            {"retry": "attempt", "check": "verdict", "outcomes": "history"} if project.evidence in path.parents else {}
+        )
         records.append((in_evidence.get(series, series), json.loads(path.read_text())))
     assert {name for name, _ in records} >= {"run", "check", "receipt", "judge", "summary", "attempt", "verdict"}
     for name, record in records:

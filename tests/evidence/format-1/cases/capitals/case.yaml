@@ -1,0 +1,5 @@
+checks:
+- kind: equals
+  expected: '{{ capital }}'
+table: rows.csv
+task_type: geography
