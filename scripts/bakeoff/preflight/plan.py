@@ -46,7 +46,7 @@ class Plan(Record, frozen=True, kw_only=True):
     judge_estimated_usd: float | None  # part of estimated_usd
     budget_usd: float | None
     cases: int
-    margin: float
+    margin: float | None  # null in a race, which decides nothing
     smallest_margin: float
     lanes: dict[str, LanePlan]
 
@@ -67,7 +67,7 @@ def make_plan(session: Session, survey: Survey, *, show_requests: bool = True) -
         judge_estimated_usd=judge_usd,
         budget_usd=comparison.budget_usd,
         cases=len(comparison.cases),
-        margin=comparison.margin,
+        margin=comparison.margin if comparison.mode == "bakeoff" else None,
         smallest_margin=smallest_margin(len(comparison.cases)),
         lanes=lanes,
     )

@@ -18,10 +18,16 @@ def plan_text(plan: Plan) -> str:
     ]
     if plan.budget_usd is not None and (plan.estimated_usd or 0) > plan.budget_usd:
         lines.append(f"That is more than the budget of {usd(plan.budget_usd)}, so it will take more than one run.")
+    return "\n\n".join([*parts, "\n".join([*lines, *_margin(plan)])])
+
+
+def _margin(plan: Plan) -> list[str]:
+    if plan.margin is None:
+        return []
     margin = f"The smallest margin that {counted(plan.cases, 'case')} could show is {points(plan.smallest_margin)}"
     if plan.smallest_margin > plan.margin:
         margin += f". Yours is {points(plan.margin)}, so two lanes that do equally well will come out undecided"
-    return "\n\n".join([*parts, "\n".join([*lines, f"{margin}."])])
+    return [f"{margin}."]
 
 
 def _purchases(calls: int, retries: int) -> str:
