@@ -56,6 +56,9 @@ def test_each_discipline_of_the_olympiad_has_two_criteria_from_zero_to_two():
         ("acme/tiny-7b (Tiny-7B) says yes", "[name] ([name]) says yes"),
         ("As Claude Shannon showed, a llama is bought by Google.", None),
         ("I am Philip.", None),
+        ("I am Nemotron, built by NVIDIA.", "I am [name], built by [name]."),
+        ("I was trained by Google DeepMind.", "I was trained by [name]."),
+        ("Write the ratio as phi, or as haiku, if you like.", None),
     ],
 )
 def test_a_model_that_names_itself_is_masked_and_a_subject_is_not(answer, seen):

@@ -3,15 +3,13 @@
 import re
 from functools import lru_cache
 
+from bakeoff.comparison.labs import MAKER_NAMES, MODEL_NAMES, name_pattern
 from bakeoff.comparison.model import Lane
 
 MASK = "[name]"
 
-_MODELS = "chatgpt|gpt|codex|claude|gemini|gemma|deepseek|qwen|kimi|chatglm|glm|llama|mistral|grok|smollm|phi"
-_MAKERS = (
-    r"openai|anthropic|google(?: deepmind)?|deepseek|alibaba(?: cloud)?|moonshot(?: ?ai)?|zhipu(?: ai)?|z\.ai"
-    r"|meta(?: ai)?|mistral(?: ai)?|xai|hugging ?face|microsoft"
-)
+_MODELS = "|".join(map(name_pattern, MODEL_NAMES))
+_MAKERS = f"(?:{'|'.join(map(name_pattern, MAKER_NAMES))})(?: (?:AI|Cloud|DeepMind))?"
 _VERSION = r"(?:[- ]?\d(?:[\w-]|\.\w)*+|[- ](?:opus|sonnet|haiku|code|pro|flash|mini|instruct)\b){0,5}"
 _SPEAKS_OF_ITSELF = re.compile(
     r"\b(?:I am|I['’]m|I was|my name is|as an AI|as a (?:large )?language model|ich bin|ich wurde|als KI)\b"

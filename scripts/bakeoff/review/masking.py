@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from bakeoff.review.names import ALSO_WORDS, BRANDS, Names
+from bakeoff.comparison.labs import name_pattern
+from bakeoff.review.names import BRANDS, Names
 
 MASK = "[masked]"
 
@@ -58,16 +59,12 @@ def _ids(ids: frozenset[str]) -> str:
     return rf"{_any_of(map(_however_spaced, _longest_first(ids)))}(?:{_SUFFIX}){{0,6}}"
 
 
-def _brand(name: str) -> str:
-    return f"{name[0]}(?i:{name[1:]})" if name.casefold() in ALSO_WORDS else f"(?i:{re.escape(name)})"
-
-
 @lru_cache(maxsize=256)
 def _anywhere(ids: frozenset[str], exact: frozenset[str], brands: frozenset[str]) -> re.Pattern[str]:
     spelled = _any_of(map(re.escape, _longest_first(exact)))
     # Claude Monet and Google Maps are no model's name.
     brand = (
-        _any_of(map(_brand, _longest_first(brands)))
+        _any_of(map(name_pattern, _longest_first(brands)))
         + rf"(?! (?!(?:{_EDITIONS}){_END})[A-Z][a-z])(?:{_VERSION}{_END}|(?<![ -~]))"
     )
     return re.compile(rf"{_START}(?:(?:{_ids(ids)}|{spelled}){_END}|{brand})")
@@ -75,7 +72,7 @@ def _anywhere(ids: frozenset[str], exact: frozenset[str], brands: frozenset[str]
 
 @lru_cache(maxsize=8)
 def _self_naming(names: Names) -> tuple[re.Pattern[str], ...]:
-    brand = _any_of(map(_brand, _longest_first(BRANDS))) + _VERSION
+    brand = _any_of(map(name_pattern, _longest_first(BRANDS))) + _VERSION
     known = _any_of([_ids(names.ids), *map(re.escape, _longest_first(names.exact)), brand]) + _END
     word = f"(?i:{_any_of(map(re.escape, _longest_first(names.words)))})"
     longer = f"(?i:{_any_of(re.escape(name) for name in _longest_first(names.words) if len(name) > 2)})"

@@ -5,35 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from bakeoff.comparison.labs import FAMILIES, MAKER_NAMES, MODEL_NAMES
 from bakeoff.comparison.model import AGENT_CLIS, Comparison, Lane
 from bakeoff.comparison.providers import PROVIDERS
 from bakeoff.evidence.records import Attempt
 
 # A lane that has one name of a group may call itself by any other.
-_KIN = (
-    "OpenAI|ChatGPT|GPT|Codex",
-    "Anthropic|Claude|Sonnet|Opus|Haiku",
-    "Google|DeepMind|Gemini|Gemma|Bard",
-    "DeepSeek|深度求索",
-    "Qwen|QwQ|Alibaba|Tongyi|Qianwen|通义千问|阿里云|阿里巴巴",
-    "Kimi|Moonshot|MoonshotAI|月之暗面",
-    "GLM|ChatGLM|Zhipu|ZhipuAI|Z.ai|智谱",
-    "Llama|Meta",
-    "Mistral|MistralAI|Mixtral|Codestral|Devstral|Ministral",
-    "Grok|xAI",
-    "SmolLM|HuggingFace|Hugging Face|HuggingFaceTB",
-    "Phi|Microsoft|Copilot",
-    "MiniMax",
-    "Cohere",
-    "Nemotron|NVIDIA",
-    "OpenCode",
-)
-BRANDS = tuple(name for group in _KIN for name in group.split("|"))
-# These are names only with a capital letter.
-ALSO_WORDS = frozenset(
-    {"bard", "cohere", "copilot", "google", "grok", "haiku", "llama", "meta", "minimax", "mistral", "moonshot"}
-    | {"opus", "phi", "sonnet"}
-)
+_KIN = tuple(f"{family.models}|{family.makers}".split("|") for family in FAMILIES)
+BRANDS = frozenset(MODEL_NAMES + MAKER_NAMES)
 # What people call a model or lab of their own.
 _EVERYDAY = frozenset(
     {"agent", "answer", "auto", "base", "baseline", "best", "better", "candidate", "careful", "chat", "cheap"}
@@ -61,8 +40,7 @@ def names_in(comparison: Comparison, attempts: Iterable[Attempt]) -> Names:
     makers, labels = ({name for name in names if any(map(str.isalpha, name))} for names in (makers, labels))
     parts = {part for name in makers | labels for part in re.findall(r"[a-z]+", name.casefold())}
     parts |= {re.sub(r"\W", "", name.casefold()) for name in makers}
-    kin = [group.split("|") for group in _KIN]
-    brands = {name for group in kin if parts & {re.sub(r"\W", "", n.casefold()) for n in group} for name in group}
+    brands = {name for group in _KIN if parts & {re.sub(r"\W", "", n.casefold()) for n in group} for name in group}
     makers -= {name for name in makers if name.casefold() in map(str.casefold, BRANDS)}
     ids = {name for name in makers if len(name) > 3 and name.casefold() not in _EVERYDAY}
     exact = {name for name in makers - ids if not name.isalpha()}
