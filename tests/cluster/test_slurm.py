@@ -171,6 +171,7 @@ def test_a_lanes_limit_of_one_and_the_budget_hold_across_jobs(project, provider)
     project.configure(lanes={"a": project.lane("a", concurrency=1)}, concurrency=4, batch_size=3, budget_usd=4)
     project._execute(RUN, 1)
     assert (len(provider.calls), provider.most_in_flight) == (4, 1)
+    assert [row["status"] for row in project.rows()[:3]] == ["pass"] * 3  # the batches keep their order
     assert Counter(row["failure_detail"] for row in project.rows()) == {None: 4, "budget": 2}
     (_, first_end), (second_start, _) = sorted(times.split() for times in jobs(project, "%V %e", "all").values())
     assert first_end <= second_start

@@ -102,12 +102,10 @@ def test_a_modules_cells_share_one_budget(project, provider, importer):
     assert len(provider.calls) == 2
 
 
-def test_a_job_that_cannot_find_its_share_buys_nothing(project, provider, importer):
-    project.settle()
-    provider.new_calls()
-    next(project.evidence.glob("cells/*")).rename(project.folder / "moved away")
-    assert "has no share" in importer("--no-hooks", expect=1).said
-    assert provider.new_calls() == 0
+def test_a_job_that_cannot_find_its_share_buys_nothing(provider, importer):
+    assert "has no share" in importer("results/trial/batches/1.done", "--mode", "remote", expect=2).said
+    assert "--no-hooks keeps bakeoff" in importer("--no-hooks", expect=2).said
+    assert not provider.calls
 
 
 def test_a_rule_of_the_module_can_be_changed_by_the_importer(project, provider, importer):

@@ -67,6 +67,7 @@ rule batch:
         partial(pipeline.gated_ticket, "batch"),
     output:
         touch(f"{pipeline.folder}/batches/{{batch}}.done"),
+    priority: pipeline.batch_priority
     threads: pipeline.batch_need("threads")
     resources:
         **pipeline.batch_resources(),

@@ -39,6 +39,7 @@ class Batching:
         if not site.is_guest:
             site.use_threads()
         if self._hands_over:
+            site.refuse_unattended_jobs()
             # Snakemake's scheduler takes note of the limits before it first asks what a job needs.
             for name in resource_names(comparison)[len(_NEEDS) :]:
                 site.limit(name, 1)

@@ -28,8 +28,8 @@ DEAD_AFTER_S = 60.0
 
 _FILE = "submission.json"
 _NO_SHARE = (
-    "This job has no share of the limits and the budget, so it bought nothing. The run that submitted it has ended, "
-    "was replaced by a later one, or was started with --no-hooks. Run again."
+    "This job has no share of the limits and the budget, so it bought nothing. The run that submitted it has ended "
+    "or was replaced by a later one. Run again."
 )
 
 

@@ -61,9 +61,13 @@ class Site:
         for name, own in (("_onstart", start), ("_onsuccess", finish), ("_onerror", finish)):
             setattr(self._workflow, name, before(own, getattr(self._workflow, name)))
 
-    def prepare_jobs(self, variable: str, value: str) -> None:
-        if self._workflow.remote_execution_settings.immediate_submit:
+    def refuse_unattended_jobs(self) -> None:
+        if self.is_executing and self._workflow.remote_execution_settings.immediate_submit:
             raise UserError("--immediate-submit leaves nobody to keep the limits or write the report. Leave it out.")
+        if self.is_executing and self._workflow.execution_settings.no_hooks:
+            raise UserError("--no-hooks keeps bakeoff from handing its jobs their share of the limits. Leave it out.")
+
+    def prepare_jobs(self, variable: str, value: str) -> None:
         os.environ[variable] = value
         self._workflow.register_envvars(variable)
         # A verbose SLURM job writes its whole environment, keys and all, to its log. This process stays verbose.

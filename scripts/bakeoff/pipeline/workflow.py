@@ -86,7 +86,8 @@ class Pipeline:
 
     @cached_property
     def _batching(self) -> Batching:
-        return Batching(self._site, self.comparison, lambda: self.build)
+        with self._plain_errors():
+            return Batching(self._site, self.comparison, lambda: self.build)
 
     # Inputs
 
@@ -157,6 +158,9 @@ class Pipeline:
 
     def _resource(self, lane: str) -> str:
         return f"calls_lane_{[one.name for one in self.comparison.lanes].index(lane) + 1}"
+
+    def batch_priority(self, wildcards: Any) -> int:
+        return len(self._cells) - int(wildcards.batch)
 
     def batch_resources(self) -> dict[str, Any]:
         return {name: self.batch_need(name) for name in resource_names(self.comparison)}
