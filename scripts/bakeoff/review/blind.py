@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
 
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.checks.work import Work
@@ -73,7 +74,7 @@ class Blinder:
         return BlindItem(
             id=item.id,
             case=case.name,
-            assignment=_assignment(case),
+            assignment=assignment_of(case),
             rubric=case.rubric,
             sources=_sources(case),
             answer=mask(without_thinking(reply.answer)),
@@ -89,9 +90,11 @@ class Blinder:
         return Mask(self._names, "\n".join([case.prompt, *case.expect_files, *sources]))
 
 
-def _assignment(case: Case) -> str:
+def assignment_of(case: Case) -> str:
     if case.repository:
-        return f"{case.prompt}\n\n(In {case.repository.source}, at commit {case.repository.commit}.)"
+        # The rest of its address can hold a password, and a packet is handed to others.
+        name = PurePosixPath(urlsplit(case.repository.source).path).name
+        return f"{case.prompt}\n\n(In the repository {name}, at commit {case.repository.commit}.)"
     return case.prompt
 
 

@@ -1,0 +1,14 @@
+from pathlib import Path
+
+import pytest
+
+from bakeoff.comparison.model import Case, Message, Repository
+from bakeoff.review.blind import assignment_of
+
+
+@pytest.mark.parametrize(
+    "source", ["https://me:secret@git.example/team/shop", "https://git.example/shop?token=secret", "/home/me/shop"]
+)
+def test_a_reviewer_learns_a_repositorys_name_and_not_its_address(source):
+    case = Case(name="fix", folder=Path(), messages=(Message("user", "Fix it."),), repository=Repository(source, "abc"))
+    assert assignment_of(case) == "Fix it.\n\n(In the repository shop, at commit abc.)"
