@@ -32,6 +32,15 @@ def test_five_cases_that_both_lanes_pass_name_no_winner_and_say_what_would_settl
     assert found.eventual.more_cases_usd == approx(30 * (0.01 + 0.001))
 
 
+@pytest.mark.parametrize(
+    ("base", "new", "words"),
+    [("pp", "ff", "new is behind, but"), ("ff", "pp", "new is ahead, but"), ("pf", "pf", "are too close to call")],
+)
+def test_a_wide_gap_on_few_cases_is_not_called_close(base, new, words):
+    found = summarize(scripted({"base": base, "new": new})).versus_baseline["new"]
+    assert found.eventual.verdict == "undecided" and words in " ".join(found.reasons)
+
+
 def test_more_cases_have_no_price_when_a_charge_is_unknown():
     found = versus("ppppp", cheap("ppppp", usd=None)).eventual
     assert (found.more_cases, found.more_cases_usd) == (30, None)

@@ -133,6 +133,23 @@ def test_a_narrow_win_among_several_candidates_is_flagged_and_a_wide_one_is_not(
     assert [warning.lanes for warning in found if warning.kind == "several_candidates"] == [("narrow",)]
 
 
+def test_narrow_wins_share_one_warning():
+    narrow = "p" * 4 + "f" * 16
+    found = summarize(scripted({"base": "f" * 20, "one": narrow, "two": narrow, "same": "f" * 20})).warnings
+    (warning,) = (warning for warning in found if warning.kind == "several_candidates")
+    assert warning.lanes == ("one", "two") and 'one ("better") and two ("better")' in warning.message
+
+
+def test_a_rerun_is_not_offered_as_the_cure_for_a_mismatch():
+    assert "run again" in warnings({"only": "pe"})["errors"].next_step
+    results = scripted({"only": "pe"})
+    answered, failed = results.cells
+    failure = msgspec.structs.replace(failed.run.failure, detail="identity_mismatch")
+    swapped = replace(failed, run=msgspec.structs.replace(failed.run, failure=failure))
+    found = summarize(replace(results, cells=(answered, swapped))).warnings
+    assert ["change round" in warning.next_step for warning in found if warning.kind == "errors"] == [True]
+
+
 def test_one_failure_three_times_points_at_the_assignment():
     assert warnings({"a": Script("fff", output="no file"), "b": "ppp"})["recurring_failure"].quote == "no file"
     assert warnings({"a": Script("ffp", output="no file"), "b": "ppp"}) == {}

@@ -79,16 +79,19 @@ class Contest:
     def _standing(self, found: Difference, when: str = "") -> str:
         if not found.cases:
             return "The two lanes have no scored case in common."
+        undecided = f"and {self.baseline.lane.name} are too close to call{when}"
+        if abs(gap := found.difference or 0) > self.comparison.margin:
+            undecided = f"is {'ahead' if gap > 0 else 'behind'}{when}, but that may still be luck"
         verdict = {
-            "better": "is better",
-            "within_margin": f"is good enough (at worst, less than {points(self.comparison.margin)} behind)",
-            "worse": "is worse",
-            "undecided": f"and {self.baseline.lane.name} are too close to call",
+            "better": f"is better{when}",
+            "within_margin": f"is good enough (at worst, less than {points(self.comparison.margin)} behind){when}",
+            "worse": f"is worse{when}",
+            "undecided": undecided,
         }[found.verdict]
         rates = f"{percent(found.candidate_rate)} accepted against {percent(found.baseline_rate)}"
         some = found.cases < len({result.run.case for result in self.candidate.cells})
         cases = f"the {counted(found.cases, 'case')} that both answered" if some else counted(found.cases, "case")
-        return f"{self.candidate.lane.name} {verdict}{when}: {rates}, on {cases}."
+        return f"{self.candidate.lane.name} {verdict}: {rates}, on {cases}."
 
     def _trust(self) -> Iterator[Finding]:
         both = {side.lane.name: self.lanes[side.lane.name] for side in (self.candidate, self.baseline)}

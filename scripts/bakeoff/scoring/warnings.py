@@ -61,7 +61,10 @@ def _errors(name: str, trail: Trail) -> Warnings:
             f"{layers.total():,} of the {counted(len(trail.cells), 'result')} of {name} ended in an error "
             f"({listed(layers)}). Errors are not the model's failures, so its rates leave them out."
         )
-        yield _warn("errors", "warning", [name], message, "Mend the cause and run again: only the errors are redone.")
+        next_step = "Mend the cause and run again: only the errors are redone."
+        if any(r.run.failure and r.run.failure.detail == "identity_mismatch" for r in trail.cells):
+            next_step = "What another model answered is kept: mend the route, then change round to ask again."
+        yield _warn("errors", "warning", [name], message, next_step)
     if held := [result.run.hold for result in trail.cells if is_scored(result) and result.run.hold]:
         message = (
             f"{name} is owed {counted(len(held), 'retry', 'retries')}, held up by an error ({held[0].layer}: "
@@ -181,13 +184,18 @@ def _luck(results: Results, trails: Mapping[str, Trail], versus: Mapping[str, Ve
     baseline = list(filter(is_scored, trails[results.comparison.baseline].cells))
     pairings = (Paired.of(filter(is_scored, trails[name].cells), baseline, accepted) for name in versus)
     adjusted = holm([paired.p_value(results.comparison.margin) for paired in pairings])
-    for (name, found), p_value in zip(versus.items(), adjusted, strict=True):
-        if found.eventual.verdict != "undecided" and p_value > ALPHA:
-            message = (
-                f"With {len(versus)} candidates, one can stand out by luck. The verdict on {name} "
-                f'("{VERDICTS[found.eventual.verdict]}") does not survive a correction for that.'
-            )
-            yield _warn("several_candidates", "warning", [name], message, "Confirm it on new cases.")
+    doubtful = {
+        name: VERDICTS[found.eventual.verdict]
+        for (name, found), p_value in zip(versus.items(), adjusted, strict=True)
+        if found.eventual.verdict != "undecided" and p_value > ALPHA
+    }
+    if doubtful:
+        verdicts = listed((f'{name} ("{verdict}")' for name, verdict in doubtful.items()), len(doubtful))
+        message = (
+            f"With {len(versus)} candidates, one can stand out by luck. "
+            f"A correction for that leaves no clear verdict on {verdicts}."
+        )
+        yield _warn("several_candidates", "warning", list(doubtful), message, "Confirm it on new cases.")
 
 
 def find_warnings(
