@@ -47,8 +47,8 @@ def test_each_answer_is_judged_alone_and_without_its_name(judged, provider):
 def test_the_judge_never_overrides_a_check(judged, provider):
     respond_with(provider, ANSWERS, lambda call: fair(call, 1 if shown(call.prompt) == "ok" else 5))
     assert [row["status"] for row in judged.settle()] == ["pass", "fail"]
-    assert "| 1 | first | 1 of 1 passed | 4 | 1 (2.) |" in page(judged)
-    assert "| 2 | second | 0 of 1 passed | 20 | 5 (1.) |" in page(judged)
+    assert "| 1 | first | 1 of 1 passed | 4 | 1 (place 2) |" in page(judged)
+    assert "| 2 | second | 0 of 1 passed | 20 | 5 (place 1) |" in page(judged)
     assert "quality: 5 of 5. Reason for quality. Quote: “not quite”" in page(judged)
 
 

@@ -161,3 +161,8 @@ def test_a_race_does_not_overwrite_the_projects_results(project, provider):
     project.write("q.md", "Hello")
     assert "Give another --name" in race(project, "--name", "trial", expect=2).said
     assert not project.results.exists()
+
+
+def test_a_race_with_no_judge_points_to_no_verdicts_and_explains_its_ranges(bare):
+    printed = race(bare, "--models", "a,b", "--repeats", "2").stdout
+    assert "RACE.md" in printed and "JUDGE.md" not in printed and "the least / the median / the most" in printed

@@ -99,13 +99,16 @@ def _print_outcome(comparison: "Comparison") -> None:
         _print(medal_caveat(report.medals))
     else:
         _print_table(lane_spreads(report.tallies[0]))
+        if comparison.repeats > 1:
+            _print("A range is the least / the median / the most. Overlap is the words that the repeats share.")
         for line in agreement_lines(report.tallies[0]):
             _print(line)
     if any(set(lane.concurrency) - {comparison.concurrency} for tally in report.tallies for lane in tally.lanes):
         _print(
             "Some answers were reused with their times, taken at another concurrency. --round LABEL buys fresh ones."
         )
-    _print(f"\nThe answers are in {folder}/answers/, the tally in RACE.md and the verdicts in JUDGE.md beside it.")
+    verdicts = ", with the verdicts in JUDGE.md" if comparison.judge else ""
+    _print(f"\nThe answers are in {folder}/answers/ and the tally in {folder}/RACE.md{verdicts}.")
     for lane in comparison.lanes:
         if lane.harness == "recorded" and any(
             runs.errors for tally in report.tallies for runs in tally.lanes if runs.lane == lane.name

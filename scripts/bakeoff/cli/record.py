@@ -80,7 +80,8 @@ def record(
     elif answer_file:
         answer = RecordedAnswer(_text(answer_file), duration_s, cost_usd=cost_usd)
         record_answer(cell, answer, comparison, replace=replace)
-    print(f"Filed the {'verdict' if verdict else 'answer, as manual,'} for {cell.path}.", flush=True)
+    where = f"case {cell.case.name}, lane {cell.lane.name}, repeat {cell.repeat}"
+    print(harmless(f"Filed the {'verdict' if verdict else 'answer, as manual,'} for {where}."), flush=True)
     build_directly(comparison, calls=False)
     written = CellFiles(comparison)
     run = written.read(cell, RunRecord)

@@ -125,7 +125,7 @@ def _figure(value: float | None) -> str:
 
 def _places(figures: Mapping[str, float | None], sign: int) -> dict[str, str]:
     known = {name: [sign * figure] for name, figure in figures.items() if figure is not None}
-    return {name: f" ({place}.)" for name, place in places(known).items()}
+    return {name: f" (place {place})" for name, place in places(known).items()}
 
 
 def _criterion(n: int, ranked: Mapping[str, Cells]) -> dict[str, str]:
