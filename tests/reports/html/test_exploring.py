@@ -229,7 +229,7 @@ def test_5276_cells_fit_whole_and_are_drawn_a_page_at_a_time(gsm8k, visit):
 
 def test_each_attempt_shows_its_own_receipt(project, provider, visit):
     project.cases(2)
-    provider.respond = lambda call: Answer("ok", model=f"a-2026-07-0{call.number}")
+    provider.respond = lambda call: Answer("ok", model=f"a-2026-07-0{call.prompt[-1]}")
     project.settle()
     for n in (1, 2):
         reported = visit(project, f"#case=c0{n}").locator("dt:text('Reported model') + dd")

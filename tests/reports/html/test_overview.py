@@ -135,7 +135,8 @@ def test_a_race_shows_its_tally_and_calls_no_unchecked_answer_a_pass(project, pr
     assert page.locator("#grid .badge").all_inner_texts() == ["• answered"] * 4
     expect(page.locator("#plot-rates")).to_have_count(0)
     page.get_by_role("link", name="Read the answers side by side").click()
-    expect(page.locator("dialog .answer")).to_have_text(["Blue.", "Shade 2"])
+    (shade,) = (row["answer"] for row in project.rows() if (row["lane"], row["repeat"]) == ("b", 1))
+    expect(page.locator("dialog .answer")).to_have_text(["Blue.", shade])
 
 
 def test_a_twin_shows_each_variant(project, provider, visit):
