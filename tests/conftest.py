@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from support.browser import chromium, page  # noqa: F401  (fixtures)
 from support.agent_provider import KEY, AgentProvider
+from support.browser import chromium, page  # noqa: F401  (fixtures)
 from support.project import Project
 from support.provider import Provider
 

@@ -5,14 +5,14 @@ import shlex
 
 import pytest
 import yaml
-from support.project import ROOT
-from support.provider import Answer
 from typer.main import get_command
 
 from bakeoff.cli.main import app
 from bakeoff.comparison.config import parse_comparison
 from bakeoff.comparison.yaml_text import parse_yaml
 from bakeoff.installation import SCHEMAS
+from support.project import ROOT
+from support.provider import Answer
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "config/README.md", ROOT / "llms.txt"])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+
 from support.project import BIN, ROOT
 
 UV = shutil.which("uv", path=f"{BIN}{os.pathsep}{os.environ['PATH']}")

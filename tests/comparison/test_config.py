@@ -51,7 +51,10 @@ def test_extra_body_has_jsons_types_and_no_others(load):
 
 def test_loose_spellings_give_the_same_lane(load):
     clean = load(HEAD + "lanes:\n  a: {model: m, provider: openai, temperature: 0, base_url: 'http://h/v1'}").lanes[0]
-    loose = "\ufeffname: trial\r\ncases: cases\r\nlanes:\r\n  a: {model: m, provider: OpenAI, harness: API, temperature: '0.0', effort: ~, base_url: 'http://h/v1/chat/completions'}"
+    loose = (
+        "\ufeffname: trial\r\ncases: cases\r\nlanes:\r\n  a: {model: m, provider: OpenAI, harness: API, "
+        "temperature: '0.0', effort: ~, base_url: 'http://h/v1/chat/completions'}"
+    )
     assert load(loose).lanes[0] == clean
 
 
@@ -110,9 +113,10 @@ def test_a_mistake_is_named(load, text, message):
         load(text)
 
 
-def test_a_key_pasted_in_place_of_its_variable_is_not_repeated(load):
-    with pytest.raises(UserError, match="never the key itself") as error:
-        load(HEAD + "lanes:\n  a: {model: m, provider: openai, api_key_env: sk-abc123}")
+@pytest.mark.parametrize("typed", [" sk-abc123", "sk-abc123", " " + "abc123" * 5])
+def test_a_key_pasted_in_place_of_its_variable_is_not_repeated(load, typed):
+    with pytest.raises(UserError, match=r"never the key itself|put a space") as error:
+        load(HEAD + f"lanes:\n  a: {{model: m, provider: openai, api_key_env:{typed}}}")
     assert "abc123" not in str(error.value)
 
 
@@ -123,6 +127,7 @@ def test_a_key_pasted_in_place_of_its_variable_is_not_repeated(load):
         ("checks: [{kind: regex, pattern: a, tolerance: 1}]", '"tolerance" does not apply to this kind'),
         ("checks: [{kind: equals, expected: {{ x }} }]", "A placeholder needs quotes"),
         ("checks: [{kind: command, run: a && b}]", "runs without a shell"),
+        ("repository: {source: 'https://me:secret@127.0.0.1/r', commit: abc}", "holds a password"),
         ("expect_files: [../x]", "inside the working folder"),
         ("table: rows.csv\nchecks: [{kind: equals, expected: '{{ anser }}'}]", 'did you mean "answer"'),
         ("table: rows.csv\nchecks: [{kind: command, run: [sh, -c, 'test {{ answer }}']}]", "as code"),
@@ -146,6 +151,17 @@ def test_a_row_names_its_own_inputs_and_shares_the_rest(load, project):
         ["guide.txt", "a 1.png", "b.png"],
     ]
     assert [(case.name, case.kind) for case in cases] == [("one/x", "hard"), ("one/y", "ordinary")]
+
+
+def test_any_column_can_be_a_placeholder_even_one_named_like_bakeoffs_own(load, project):
+    project.write("cases/one/rows.csv", "id,Amount (EUR),2024,inputs,kind\nx,5,yes,What is 2+2?,card\n")
+    project.case("one", '{{ amount (eur) }} {{2024}} {{ inputs }} {{ kind }} {{"as": "is"}}', table="rows.csv")
+    assert load().cases[0].prompt == '5 yes What is 2+2? card {{"as": "is"}}'
+
+
+def test_the_variable_of_a_key_in_a_header_is_no_part_of_the_assignment(load):
+    lane = "lanes:\n  a: {model: m, provider: openai, headers: {x-api-key: '${%s}'}}"
+    assert load(HEAD + lane % "OLD").lanes[0].id == load(HEAD + lane % "NEW").lanes[0].id
 
 
 def test_names_in_any_script_become_paths_that_differ(project):

@@ -4,9 +4,9 @@ import json
 import shutil
 
 import pytest
-from support.provider import Answer, Raw
 
 from bakeoff.errors import UserError
+from support.provider import Answer, Raw
 
 
 def outcomes(rows):
@@ -224,3 +224,42 @@ def test_early_stopping_ends_the_spending_on_a_clearly_worse_candidate(project, 
     provider.new_calls()
     project.settle()
     assert provider.new_calls() == 0
+
+
+def test_cases_that_the_provider_rejects_do_not_keep_the_others_from_running(project, provider):
+    provider.respond = lambda call: Raw(400) if call.prompt[-1] in "123" else "ok"
+    project.cases(5)
+    project.configure(repeats=3)
+    assert sum(row["evidence"] == "failed" for row in project.settle()) == 7
+    assert [row["status"] for row in project.settle()] == ["error"] * 9 + ["pass"] * 6
+
+
+def test_a_budget_that_replies_without_usage_escape_is_said_to_be_unenforceable(project, provider, capsys):
+    provider.respond = lambda call: Answer("ok", usage=None)
+    project.cases(2)
+    project.configure(budget_usd=1, lanes={"a": project.lane("a", price={"input": 1, "output": 1})})
+    project.settle()
+    assert capsys.readouterr().err.count("unenforceable") == 1
+
+
+def test_a_header_that_is_no_secret_spoils_no_answer(project, provider, monkeypatch):
+    monkeypatch.setenv("APP", "invoices")
+    provider.respond = lambda call: call.headers["x-title"]
+    project.case("one", checks=[{"kind": "equals", "expected": "invoices"}])
+    project.configure(lanes={"a": project.lane("a", headers={"X-Title": "${APP}"})})
+    assert project.settle()[0]["first_try"]
+
+
+def test_a_check_whose_script_cannot_run_stops_the_run_even_without_fixtures(project, provider):
+    project.write("cases/one/check.py", "import pandsa\nexit(pandsa.verdict())")
+    project.case("one", checks=[{"kind": "command", "run": ["python", "{case}/check.py"]}])
+    with pytest.raises(UserError, match="own script cannot run"):
+        project.settle()
+    assert provider.new_calls() == 0
+
+
+def test_run_names_a_config_file_that_cannot_be_read_and_takes_a_target_after_its_options(project):
+    assert "nope.yaml: cannot read it" in project.bakeoff("run", "--configfile", "nope.yaml", expect=2).said
+    project.cases(2)
+    project.bakeoff("run", "--config", "repeats=2", "--", "results/trial/cells/c01/a/2/run.json", expect=0)
+    assert project.provider.new_calls() == 1

@@ -149,7 +149,8 @@ def test_transport_settings_line_ends_and_litter_buy_nothing(matrix, provider):
     matrix.settle()
     provider.new_calls()
     matrix.write("cases/c01/prompt.md", "\ufeffTwo\r\nlines")
-    matrix.write("cases/c02/inputs/.DS_Store", b"\0")
+    for litter in (".DS_Store", "source.txt~", ".source.txt.swp"):
+        matrix.write(f"cases/c02/inputs/{litter}", b"\0")
     change_lane(stream=False, api_key_env="PATH", lab="someone", concurrency=1)(matrix)
     matrix.configure(concurrency=2, timeout_s=30)
     matrix.settle()
@@ -247,3 +248,20 @@ def test_an_input_edited_during_the_run_is_never_answered_under_its_old_digest(p
     assert [row["failure_detail"] for row in project.settle()] == [None, "edited"]
     assert [row["status"] for row in project.settle()] == ["pass", "pass"]
     assert provider.new_calls() == 2
+
+
+def test_a_check_that_fails_again_with_other_timings_buys_no_second_retry(project, provider):
+    project.write("cases/one/check.py", "import time\nexit(f'1 failed in {time.time() % 1000:.6f}s')")
+    project.case("one", checks=[{"kind": "command", "run": ["python", "{case}/check.py"]}])
+    before = project.settle()[0]["failure_message"]
+    project.write("cases/one/NOTES.md", "Any file here could be one that the check reads.")
+    assert project.settle()[0]["failure_message"] != before
+    assert provider.new_calls() == 2
+
+
+def test_a_script_among_a_commands_arguments_is_part_of_the_assignment(project):
+    project.case("one")
+    project.configure(lanes={"a": {"model": "a", "harness": "command", "command": ["python"], "args": ["agent.py"]}})
+    for answer, status in (("no", "fail"), ("ok", "pass")):
+        project.write("agent.py", f"print('{answer}')")
+        assert project.settle()[0]["status"] == status

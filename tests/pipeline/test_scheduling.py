@@ -2,10 +2,11 @@ import threading
 from collections import Counter
 
 import pytest
+
 from support.provider import Answer
 
 
-@pytest.mark.parametrize("batch_above", [200, 0], ids=["cells", "batches"])
+@pytest.mark.parametrize("batch_above", [200, 0, 1000], ids=["cells", "batches", "one core"])
 def test_calls_in_flight_reach_the_limits_and_never_pass_them(project, provider, batch_above):
     flying, most, lock, full = Counter(), Counter(), threading.Lock(), threading.Event()
 
@@ -25,7 +26,7 @@ def test_calls_in_flight_reach_the_limits_and_never_pass_them(project, provider,
     project.cases(8)
     lanes = {"a": project.lane("a"), "b": project.lane("b", concurrency=1)}
     project.configure(lanes=lanes, concurrency=4, batch_above=batch_above)
-    project.snakemake()
+    project.snakemake(*(["--cores", "1"] if batch_above == 1000 else []))
     assert (provider.most_in_flight, most["b"]) == (4, 1)
 
 
@@ -49,4 +50,4 @@ def test_lanes_take_turns(project, provider, batch_above):
     project.cases(12)
     project.configure(lanes={"a": project.lane("a"), "b": project.lane("b")}, batch_above=batch_above)
     project.snakemake()
-    assert 4 <= sum(call.model == "a" for call in provider.calls[:12]) <= 8
+    assert [call.model for call in provider.calls] == ["a", "b"] * 12

@@ -177,7 +177,7 @@ def test_a_fault_in_many_rows_is_one_finding(project):
         ({"system": f"Use\n{KEY}"}, "system"),
         ({"extra_body": {"api_key": KEY}}, "extra_body"),
         ({"headers": {"Authorization": "Bearer " + "3f9a" * 8}}, "headers"),
-        ({"api_key_env": "gsk_" + "3f9a" * 12}, "api_key_env"),
+        ({"api_key_env": "github_pat_" + "3f9a_" * 8}, "api_key_env"),
         ({"base_url": "http://127.0.0.1:9/v1?key=" + "3f9a" * 8}, "base_url"),
     ],
 )

@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from support.provider import Answer
 
 from bakeoff.pipeline.build import Build
 from bakeoff.preflight.plan import make_plan
+from support.provider import Answer
 
 PRICE = {"input": 1000, "output": 2000}  # the provider's 10 tokens in and 20 out cost $0.05
 
@@ -42,7 +42,6 @@ def test_retries_are_counted_apart_from_first_tries(project):
     project.case("one")
     project.settle()
     project.case("one", checks=[{"kind": "equals", "expected": "other"}])
-    project.bakeoff("report", expect=0)
     assert (plan_of(project).calls, plan_of(project).retries) == (0, 1)
 
 

@@ -73,7 +73,7 @@ $defs:
       wire: {enum: [openai, anthropic]}
       api_key_env: &variable
         type: string
-        pattern: "^[A-Za-z_][A-Za-z0-9_]{0,63}$"
+        pattern: "^(?!.*[A-Za-z0-9]{24})[A-Za-z_][A-Za-z0-9_]{0,63}$"
         description: the name of an environment variable, never the key itself
       headers: *labels
       echoes_model: {type: boolean}

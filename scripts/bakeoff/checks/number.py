@@ -13,7 +13,8 @@ from bakeoff.evidence.records import CheckResult
 _CURRENCY = "$€£¥₹"
 _NUMBER = re.compile(
     rf"""(?P<minus>(?<![\w)%-])[-−–－](?:\\?[{_CURRENCY}]\ ?)?)?        # not the dash of 10-5 or A-5
-    (?P<digits>(?:\d++|(?<![\w.])\.\d++)(?:[.,]\d++|['’\u00a0\u2009\u202f]\d{{3}}(?!\d))*+)
+    (?P<digits>(?:(?<![\d.,])[1-9]\d{{0,2}}(?:\ 0\d\d(?!\d))++|\d++|(?<![\w.])\.\d++)  # in 1 000, 000 is no number
+        (?:[.,]\d++|['’\u00a0\u2009\u202f]\d{{3}}(?!\d))*+)
     (?:(?P<exponent>[eE][-+]?\d{{1,4}})(?!\w)|/(?P<divisor>[1-9]\d*+)(?![.,]\d))?""",
     re.VERBOSE,
 )

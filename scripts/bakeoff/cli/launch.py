@@ -1,10 +1,13 @@
 """Running the bundled workflow in this process, and reading the exit code from its records."""
 
 import gc
+import logging
 import os
 import signal
 from collections.abc import Sequence
 from importlib.util import find_spec
+from itertools import pairwise
+from pathlib import Path
 from types import FrameType
 
 from bakeoff.errors import UserError
@@ -31,6 +34,8 @@ def launch(arguments: Sequence[str]) -> int:
     gc.set_threshold(50_000)
     gc.enable()
     words = _with_slurm_profile(arguments)
+    _read_config_files(words)
+    logging.getLogger("snakemake.logging").addFilter(lambda record: not str(record.msg).startswith("Assuming "))
     try:
         snakemake(["--workflow-profile", str(PROFILES / "default"), "--snakefile", str(BUNDLE / "Snakefile"), *words])
     except SystemExit as end:
@@ -45,6 +50,16 @@ def launch(arguments: Sequence[str]) -> int:
     if any(f.layer == "setup" and f.detail not in _BY_CHOICE for lane in lanes for f in lane.failures):
         return 2
     return 0 if all(lane.passes == lane.cells for lane in lanes) else 1
+
+
+def _read_config_files(words: Sequence[str]) -> None:
+    """Snakemake reads them before the Snakefile does, and meets a mistake in one with a traceback."""
+    from bakeoff.comparison.config import read_document
+
+    for option, value in pairwise([*words, ""]):
+        option, _, joined = option.partition("=")
+        if option in ("--configfile", "--configfiles") and (joined or value):
+            read_document(Path.cwd() / (joined or value), Path.cwd())
 
 
 def _with_slurm_profile(arguments: Sequence[str]) -> list[str]:

@@ -13,6 +13,7 @@ def plan(files: ConfigFiles = None, overrides: Overrides = None, as_json: AsJson
     from bakeoff.terminal import harmless, say
 
     build = Build(chosen_comparison(files, overrides))
+    build.allow_calls()  # none is made, but the buyer knows which lanes are stopped
     findings = lint(build.comparison)
     errors = [finding for finding in findings if finding.level == "error"]
     # The plan shows requests, and lint may just have found a key in one.

@@ -1,5 +1,6 @@
 """bakeoff run"""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -21,4 +22,7 @@ def run(
     from bakeoff.cli.launch import launch
     from bakeoff.cli.serve import watched
 
-    raise typer.Exit(watched(lambda: launch(context.args)) if watch else launch(context.args))
+    words = list(context.args)
+    if "--" in sys.argv:  # the parser drops it, but Snakemake needs it between --config and a target
+        words.insert(len(words) - len(sys.argv) + sys.argv.index("--") + 1, "--")
+    raise typer.Exit(watched(lambda: launch(words)) if watch else launch(words))

@@ -119,6 +119,8 @@ def _fixture(spec: dict[str, Any], folder: Path, where: str) -> Fixture:
 def _repository(spec: dict[str, Any], folder: Path, where: str) -> Repository:
     source, commit = spec["source"], spec["commit"]
     remote = re.match(r"\w+://|[\w.-]+@[\w.-]+:", source)
+    if re.match(r"\w+://[^/@]*:[^/@]*@", source):
+        raise UserError(f"{where}: repository.source holds a password. Let git's credential helper supply it.")
     if not remote:
         source = str((folder / Path(source).expanduser()).resolve())
     if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit):

@@ -32,12 +32,12 @@ def load_comparison(project: Path, files: Sequence[Path] = (), overrides: Sequen
 def read_config(project: Path, files: Sequence[Path] = (), overrides: Sequence[str] = ()) -> tuple[dict[str, Any], str]:
     """A file with lanes of its own stands alone. One without is laid over config/config.yaml."""
     paths = [project / file for file in files]
-    documents = [_read(path, project) for path in paths]
+    documents = [read_document(path, project) for path in paths]
     if not any("lanes" in document for document in documents) and (not files or (project / DEFAULT_CONFIG).exists()):
         if not (project / DEFAULT_CONFIG).exists():
             raise UserError(f"There is no {DEFAULT_CONFIG} here. Start with `bakeoff init`, or give --configfile.")
         paths.insert(0, project / DEFAULT_CONFIG)
-        documents.insert(0, _read(paths[0], project))
+        documents.insert(0, read_document(paths[0], project))
     for override in overrides:
         key, equals, value = override.partition("=")
         if not equals:
@@ -55,7 +55,7 @@ def _scalar(value: str) -> str | None:
     return None if value in ("", "null", "None") else value
 
 
-def _read(path: Path, project: Path) -> dict[str, Any]:
+def read_document(path: Path, project: Path) -> dict[str, Any]:
     where = shown(path, project)
     document = parse_yaml(read_text(path, where, limits.YAML_BYTES), where)
     if not isinstance(document, dict):

@@ -1,6 +1,7 @@
 """The files that go with a case or a lane, and their digests."""
 
 import os
+import re
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +14,8 @@ from bakeoff.installation import cache_folder
 
 # Left by file managers, editors and interpreters. Counting them would buy every answer again after a look at a folder.
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__", ".git", ".gitkeep", ".pytest_cache"}
+_LITTER |= {".ipynb_checkpoints", ".mypy_cache", ".ruff_cache", ".idea", ".vscode"}
+_DRAFT = re.compile(r"(~\$|\.~lock\.|\._|\.#).*|.*~|\..*\.sw[a-p]|#.*#")
 _LOADED_AT = time.time()
 _CLOCK_SLACK_S = 60
 
@@ -21,7 +24,7 @@ def files_under(folder: Path, where: str) -> list[Path]:
     found: list[Path] = []
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if name not in _LITTER]
-        kept = (name for name in names if name not in _LITTER and not name.startswith(("~$", ".~lock.", "._")))
+        kept = (name for name in names if name not in _LITTER and not _DRAFT.fullmatch(name))
         found += (Path(parent, name) for name in kept)
         if len(found) > limits.INPUT_FILES:
             raise UserError(f"{where}: more than the limit of {limits.INPUT_FILES:,} files")

@@ -1,5 +1,6 @@
 """The records that a config and its cases are parsed into."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,9 @@ from bakeoff.comparison.digests import digest, slug
 
 AGENT_CLIS = ("codex", "opencode", "claude-code", "gemini-cli", "qwen-code", "kimi")
 CASE_KINDS = ("ordinary", "hard", "ugly", "changed-constraint", "correct-stop")
+
+VARIABLE = re.compile(r"\$\{(\w+)\}")  # in a header's value
+SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|AUTH|COOKIE", re.IGNORECASE)
 
 Json = Any
 
@@ -128,19 +132,25 @@ class Lane:
     @cached_property
     def settings(self) -> dict[str, Json]:
         """All of the lane that can change an answer. Evidence is keyed by it: a new entry must be absent by default."""
-        files = self.command_files
+
+        def by_content(words: tuple[str, ...]) -> list[str]:
+            return [f"file:{self.command_files[w].digest}" if w in self.command_files else w for w in words]
+
         settings = {
             "model": self.model,
             "harness": self.harness,
             "harness_version": self.harness_version,
-            "command": [f"file:{files[word].digest}" if word in files else word for word in self.command],
-            "args": list(self.args),
+            "command": by_content(self.command),
+            "args": by_content(self.args),
             "full_access": self.full_access or None,
             "provider": self.provider,
             "base_url": self.base_url,
             "wire": self.wire if self.wire != "openai" else None,
             "sign_in": self.sign_in or None,
-            "headers": dict(self.headers),
+            "headers": {
+                name: VARIABLE.sub("${}", value) if SECRET_NAME.search(name) else value
+                for name, value in self.headers.items()
+            },
             "host": self.host,
             "quantization": self.quantization,
             "revision": self.revision,

@@ -13,7 +13,8 @@ from bakeoff.comparison.tables import read_table
 from bakeoff.comparison.text import shown, suggestion
 from bakeoff.errors import UserError
 
-_PLACEHOLDER = re.compile(r"\{\{ *([^\W\d][\w .-]{0,100}?) *\}\}")
+_PLACEHOLDER = re.compile(r"\{\{([^{}\n]{1,200})\}\}")
+_NAME_LIKE = re.compile(r"\w[\w .()/#%?-]*")  # anything else in double braces, such as JSON, may be meant as it stands
 _YES, _NO = ("true", "yes", "y", "x", "1"), ("false", "no", "n", "0")
 
 
@@ -25,8 +26,13 @@ def cases_of_table(template: Case, table: Path, project: Path) -> list[Case]:
     _refuse_shell_placeholders(template, shown(template.folder, project))
     columns = dict.fromkeys((column for row in rows for column in row.values), "")
     known = {file.name: file for file in template.inputs}
+    # A column that only shares its name with one of bakeoff's is the user's data.
+    asked = {name.strip().casefold() for name in _PLACEHOLDER.findall(template.prompt)}
+    names_files = "inputs" not in asked or bool(template.inputs)
+    names_kinds = any(_kind_in(row.values) in CASE_KINDS for row in rows)
     own_inputs = [
-        _row_inputs(row.values.get("inputs", ""), template, known, f"{where}: line {row.line}") for row in rows
+        _row_inputs(row.values.get("inputs", ""), template, known, f"{where}: line {row.line}") if names_files else ()
+        for row in rows
     ]
     named = {file.name for files in own_inputs for file in files}
     shared = tuple(file for file in template.inputs if file.name not in named)
@@ -49,7 +55,7 @@ def cases_of_table(template: Case, table: Path, project: Path) -> list[Case]:
                 checks=tuple(_filled_check(check, values, where) for check in template.checks),
                 rubric=template.rubric and _filled(template.rubric, values, where),
                 inputs=shared + inputs,
-                **_overrides(values, place),
+                **_overrides(values, place, names_kinds),
             )
         )
     return cases
@@ -59,13 +65,13 @@ def _filled(text: str, values: Mapping[str, str], where: str) -> str:
     """One pass, so that a value is never rendered again."""
 
     def value(match: re.Match[str]) -> str:
-        column = match[1].casefold()
-        if column not in values:
+        name = match[1].strip()
+        if name.casefold() not in values and _NAME_LIKE.fullmatch(name):
             raise UserError(
-                f'{where}: the case uses {match[0]}, but there is no column "{match[1]}"{suggestion(column, values)}. '
+                f'{where}: the case uses {match[0]}, but there is no column "{name}"{suggestion(name, values)}. '
                 f"The columns are: {', '.join(values)}"
             )
-        return values[column]
+        return values.get(name.casefold(), match[0])
 
     return _PLACEHOLDER.sub(value, text)
 
@@ -101,12 +107,16 @@ def _refuse_shell_placeholders(template: Case, place: str) -> None:
                 )
 
 
-def _overrides(values: Mapping[str, str], place: str) -> dict[str, Any]:
-    """A row may have its own kind, task type and criticality. Other values mean that the column is the user's data."""
+def _kind_in(values: Mapping[str, str]) -> str:
+    return re.sub(r"[ _]", "-", values.get("kind", "").strip().lower())
+
+
+def _overrides(values: Mapping[str, str], place: str, names_kinds: bool) -> dict[str, Any]:
+    """A row may have its own kind, task type and criticality."""
     overrides: dict[str, Any] = {}
-    if (kind := re.sub(r"[ _]", "-", values.get("kind", "").strip().lower())) in CASE_KINDS:
+    if (kind := _kind_in(values)) in CASE_KINDS:
         overrides["kind"] = kind
-    elif kind and (hint := suggestion(kind, CASE_KINDS)):
+    elif kind and names_kinds and (hint := suggestion(kind, CASE_KINDS)):
         raise UserError(f'{place}: "{kind}" is not a kind of case{hint}')
     if task_type := values.get("task_type", "").strip():
         overrides["task_type"] = task_type

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -102,6 +103,11 @@ def _words(command: str, where: str) -> list[str]:
     return words
 
 
+def _unknown(key: str, known: Iterable[str]) -> str:
+    name, colon, _ = key.partition(":")
+    return f'put a space after "{name}:"' if colon else f'unknown key "{key}"{suggestion(key, known)}'
+
+
 def _messages(error: ValidationError) -> list[str]:
     """These never repeat a value that failed a pattern: it may be a key that was pasted in the wrong place."""
     schema: Any = error.schema
@@ -110,7 +116,7 @@ def _messages(error: ValidationError) -> list[str]:
     match error.validator:
         case "additionalProperties":
             known = schema["properties"]
-            return [f'unknown key "{key}"{suggestion(key, known)}' for key in found if key not in known]
+            return [_unknown(key, known) for key in found if key not in known]
         case "required":
             return [f'"{key}" is missing' for key in rule if key not in found]
         case "enum" if "propertyNames" in error.schema_path:

@@ -1,20 +1,18 @@
 """Keeping keys out of everything that is stored or shown."""
 
 import os
-import re
 from collections.abc import Iterable
 from typing import TypeVar
 
 import msgspec
 
-from bakeoff.comparison.model import Lane
+from bakeoff.comparison.model import SECRET_NAME, VARIABLE, Lane
 from bakeoff.evidence.records import Record
 
 R = TypeVar("R", bound=Record)
 
-VARIABLE = re.compile(r"\$\{(\w+)\}")
 REDACTED = "[redacted]"
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+_KEY_LENGTH = 20
 _SHORTEST = 8  # "none" and "EMPTY" are what people give servers that want no key; they also occur in answers
 
 
@@ -28,8 +26,14 @@ class Redactor:
     def for_lanes(cls, lanes: Iterable[Lane]) -> "Redactor":
         names = set()
         for lane in lanes:
-            names |= {lane.api_key_env or "", *VARIABLE.findall(" ".join(lane.headers.values()))}
-            names |= {name for name in lane.pass_env if _SECRET_NAME.search(name)}
+            names |= {lane.api_key_env or "", *filter(SECRET_NAME.search, lane.pass_env)}
+            # Not every header is a secret, and redacting an app's name would spoil answers that hold it.
+            names |= {
+                name
+                for header, value in lane.headers.items()
+                for name in VARIABLE.findall(value)
+                if SECRET_NAME.search(header + name) or len(os.environ.get(name, "")) >= _KEY_LENGTH
+            }
         return cls(os.environ.get(name, "") for name in names)
 
     def add(self, secret: str) -> None:

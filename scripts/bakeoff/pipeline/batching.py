@@ -35,7 +35,8 @@ class Batching:
         self._build = build  # a survey is slow, and a job needs it only once it has its share
         self._job: BatchJob | None = None
         elsewhere = site.in_job or site.on_cluster or site.is_guest or site.spawns_jobs
-        self.in_use = elsewhere or len(comparison.cells) > comparison.batch_above
+        # A job for each cell could not fill the slots with fewer cores than calls. A batch needs only one.
+        self.in_use = elsewhere or site.cores < comparison.concurrency or len(comparison.cells) > comparison.batch_above
         if not site.is_guest:
             site.use_threads()
         if self._hands_over:

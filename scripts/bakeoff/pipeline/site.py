@@ -38,6 +38,10 @@ class Site:
         return settings is not None and not settings.use_threads
 
     @property
+    def cores(self) -> int:
+        return int(self._workflow.resource_settings.cores or 1)
+
+    @property
     def most_jobs(self) -> int:
         return int(self._workflow.resource_settings.nodes) if self.on_cluster else 1
 

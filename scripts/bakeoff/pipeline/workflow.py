@@ -148,7 +148,7 @@ class Pipeline:
     def call_limits(self) -> dict[str, int]:
         """The steps keep the limits themselves. These only stop jobs from queueing up out of order."""
         lanes = {self._resource(lane.name): lane.concurrency for lane in self.comparison.lanes if lane.concurrency}
-        return {"calls": self.comparison.concurrency + 1, **lanes}
+        return {"calls": self.comparison.concurrency, **lanes}
 
     def call_resources(self) -> dict[str, Any]:
         def uses(name: str) -> Any:

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import parse_qsl, urlsplit
 
-from bakeoff.comparison.model import Case, Comparison, InputFile, Lane
+from bakeoff.comparison.model import VARIABLE, Case, Comparison, InputFile, Lane
 from bakeoff.comparison.text import shown
-from bakeoff.evidence.redaction import REDACTED, VARIABLE
+from bakeoff.evidence.redaction import REDACTED
 from bakeoff.evidence.results import Finding
 
 _SHAPES = {
-    "sk-": r"(?=[\w-]{0,200}?(?:[A-Za-z0-9]{16}|\d[A-Za-z]+\d))[\w-]{20,}",
+    "sk-": r"(?=[\w-]{0,200}?(?:[A-Za-z0-9]{16}|\d[A-Za-z]+\d+[A-Za-z]+\d))[\w-]{20,}",
     "sk_live_": r"[A-Za-z0-9]{20,}",
     "gsk_": r"[A-Za-z0-9]{40,}",
     "xai-": r"[A-Za-z0-9]{40,}",

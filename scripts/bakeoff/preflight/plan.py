@@ -14,10 +14,12 @@ from bakeoff.evidence.results import RunRecord
 from bakeoff.judge.planning import plan_judging
 from bakeoff.scoring.statistics import smallest_margin
 from bakeoff.steps.session import Session
+from bakeoff.steps.standing import Call
 from bakeoff.steps.survey import Survey
 from bakeoff.workers.api.content import media_type
 from bakeoff.workers.registry import worker_for
 
+_UNANSWERED = ("blocked", "failed", "unknown")
 _CHARACTERS_PER_TOKEN = 4
 _ATTACHMENT_CHARACTERS = 8000  # an image or a short PDF costs far fewer tokens than its bytes suggest
 _GUESSED_OUTPUT_TOKENS = 500
@@ -29,6 +31,8 @@ class LanePlan(Record, frozen=True, kw_only=True):
     reused: int
     calls: int  # first tries
     retries: int  # those that are known to be needed already
+    rechecks: int  # answers that a command has yet to check; each that fails buys a retry
+    held: tuple[str, ...]  # why cells will stay without an answer
     why: dict[str, int]
     estimated_usd: float | None
     basis: str
@@ -88,8 +92,16 @@ def _is_free(lane: Lane) -> bool:
 
 def _lane_plan(lane: Lane, session: Session, survey: Survey, show_request: bool) -> LanePlan:
     comparison = session.comparison
-    stopped = session.early_stop.hold(lane) is not None
-    needs = [(cell, call) for cell, call in survey.calls if cell.lane is lane and lane.harness != "recorded"]
+    stopped = session.early_stop.hold(lane)
+    halted = session.buyer.streaks.hold(lane) if session.buyer else None
+    unchecked = [cell for cell in survey.unchecked if cell.lane is lane]
+    foreseen = [(cell, session.foreseen(cell).need) for cell in unchecked if not cell.case.runs_commands]
+    needs = [
+        (cell, call)
+        for cell, call in [*survey.calls, *foreseen]
+        if cell.lane is lane and isinstance(call, Call) and lane.harness != "recorded" and not halted
+    ]
+    damage = [run.hold for run in survey.runs.values() if run.lane == lane.name and run.evidence == "unknown"]
     first = [cell for cell, call in needs if call.series == FIRST_TRY and not stopped]
     retries = [cell for cell, call in needs if call.series != FIRST_TRY]
     former = {cell.path: run for cell in first if (run := session.files.find(cell, RunRecord)) and run.attempts}
@@ -98,7 +110,7 @@ def _lane_plan(lane: Lane, session: Session, survey: Survey, show_request: bool)
     why = Counter(_why(cell, survey.runs[cell.path], former.get(cell.path), known_cases, session) for cell in first)
     if retries:
         why["a retry, since the first try fails today's check"] = len(retries)
-    runs = [run for run in survey.runs.values() if run.lane == lane.name and run.evidence not in ("blocked", "failed")]
+    runs = [run for run in survey.runs.values() if run.lane == lane.name and run.evidence not in _UNANSWERED]
     usd, basis = _estimate(lane, [*first, *retries], runs, list(former.values()))
     case = first[0].case if first else comparison.cases[0]
     request = worker_for(lane, comparison).describe(case) if show_request else "(not shown while lint finds errors)"
@@ -107,6 +119,8 @@ def _lane_plan(lane: Lane, session: Session, survey: Survey, show_request: bool)
         reused=len(runs),
         calls=len(first),
         retries=len(retries),
+        rechecks=len(unchecked) - len(foreseen) if comparison.attempts > 1 and lane.harness != "recorded" else 0,
+        held=tuple(hold.message for hold in (stopped, halted, *damage) if hold),
         why=dict(why.most_common()),
         estimated_usd=usd,
         basis=basis,

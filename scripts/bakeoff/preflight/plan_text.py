@@ -16,6 +16,8 @@ def plan_text(plan: Plan) -> str:
         f"{plan.name}: {counted(plan.cells, 'cell')}, {plan.reused:,} reused. "
         f"To buy: {_purchases(plan.calls, plan.retries)}. Estimated cost: {_about(plan.estimated_usd)}."
     ]
+    if rechecks := sum(lane.rechecks for lane in plan.lanes.values()):
+        lines.append(f"That leaves out up to {counted(rechecks, 'retry', 'retries')} after the commands have checked.")
     if plan.budget_usd is not None and (plan.estimated_usd or 0) > plan.budget_usd:
         lines.append(f"That is more than the budget of {usd(plan.budget_usd)}, so it will take more than one run.")
     return "\n\n".join([*parts, "\n".join([*lines, *_margin(plan)])])
@@ -48,4 +50,7 @@ def _lane(name: str, lane: LanePlan) -> str:
     lines += [f"  {count:,} × {reason}" for reason, count in lane.why.items()]
     if lane.why:
         lines.append(f"  cost: {_about(lane.estimated_usd)} ({lane.basis})")
+    if lane.rechecks:
+        lines.append(f"  {counted(lane.rechecks, 'answer')} will be checked again. Each that fails buys a retry.")
+    lines += [f"  {reason}" for reason in lane.held]
     return "\n".join([*lines, textwrap.indent(request, "  | ")])

@@ -1,5 +1,6 @@
 """Trying each case folder's checks on work whose verdict is known."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -16,7 +17,7 @@ from bakeoff.evidence.results import Preflight, Proof
 from bakeoff.evidence.store import read_record
 from bakeoff.preflight.folders import case_folders, missing_programs
 
-_RULES = 1  # raise it when what counts as a proof changes
+_RULES = 2  # raise it when what counts as a proof changes
 _LISTED = 5
 _QUOTED = 1500
 
@@ -78,12 +79,27 @@ def _no_worker_faults(case: Case, with_commands: bool, comparison: Comparison) -
     for check, result in zip(tried, results, strict=True):
         if result.outcome == "error":
             yield f"{start}, a check gives no verdict.{_quoted([result])}"
+        elif _dies_at_once(result, case):
+            cure = "A check sees only its own case folder, and the packages of bakeoff's Python."
+            yield f"{start}, a check's own script cannot run. {cure}{_quoted([result])}"
         elif check.guard and result.outcome == "fail":
             yield f"{start}, a guard fails. Mend it, or take off `guard` if it checks new work.{_quoted([result])}"
     all_pass = all(result.outcome == "pass" for result in [*check_presence(Work(), case), *results])
     untried = [check for check in case.checks if check not in tried and not check.guard]
     if all_pass and not untried and not all(check.guard for check in case.checks):
         yield f"{start}, the case passes, so doing nothing would count as success. Add a check that needs the work."
+
+
+def _dies_at_once(result: CheckResult, case: Case) -> bool:
+    """Such a check would fail every answer. A module that the work is to supply is rightly missing now."""
+    frames = re.findall(r'^  File "(.*)", line', result.output, re.MULTILINE)
+    if result.outcome != "fail" or not frames or not all(frame.startswith("{case}/") for frame in frames):
+        return False
+    last = result.output.rstrip().rpartition("\n")[2]
+    if missing := re.match(r"ModuleNotFoundError: No module named '(\w+)", last):
+        supplied = " ".join([case.prompt, *case.expect_files])
+        return not (case.repository or missing[1] in supplied or any(f.expect == "pass" for f in case.fixtures))
+    return False
 
 
 def _on_nothing(check: Check, case: Case, comparison: Comparison) -> CheckResult:

@@ -68,7 +68,7 @@ class Pool:
                 self._changed.notify()
 
 
-def settle_cells(session: Session, cells: Sequence[Cell], stale: Mapping[str, set[str]]) -> None:
+def settle_cells(session: Session, cells: Sequence[Cell], stale: Mapping[str, set[str]], *, calls: bool) -> None:
     """Redo what is stale. `cells` holds whole cases, since a case is judged once all its cells have run."""
     allowance = session.buyer.allowance if session.buyer else None
     pool = Pool(allowance.lanes if allowance else {})
@@ -100,4 +100,6 @@ def settle_cells(session: Session, cells: Sequence[Cell], stale: Mapping[str, se
     for cell in to_run:
         pool.add(cell.lane.name, order[cell.path], partial(run, cell))
     # The threads beyond the calls in flight run checks and write files, so that no slot waits for those.
-    pool.drain((allowance.concurrency if allowance else 0) + min(os.cpu_count() or 1, 8))
+    # One call at a time is the stopwatch, though: strictly in order, with nothing running beside it.
+    in_flight = allowance.concurrency if allowance and calls else 0
+    pool.drain(1 if in_flight == 1 else in_flight + min(os.cpu_count() or 1, 8))

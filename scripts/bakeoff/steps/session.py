@@ -1,13 +1,14 @@
 """The steps run, check, receipt and judge. Every route through the workflow calls these."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from bakeoff.checks.verdict import check_reply
 from bakeoff.comparison.inputs import first_edited
 from bakeoff.comparison.model import Cell, Comparison
-from bakeoff.evidence.records import Failure, Verdict
+from bakeoff.evidence.records import Attempt, Failure, Verdict
 from bakeoff.evidence.results import JudgeRecord, RunRecord
 from bakeoff.evidence.store import Shelf, Store
 from bakeoff.steps.cell_files import CellFiles
@@ -33,6 +34,11 @@ class Session:
 
     def standing(self, cell: Cell) -> Standing:
         return read_standing(cell, self.comparison, self.store.shelf("cells", cell.key))
+
+    def foreseen(self, cell: Cell) -> Standing:
+        """Where it will stand once its answers are checked. Nothing is stored."""
+        shelf = self.store.shelf("cells", cell.key)
+        return read_standing(cell, self.comparison, shelf, partial(self._verdict, cell))
 
     def run(self, cell: Cell) -> tuple[Standing, RunRecord]:
         """Attempt, check and retry, each only if the store lacks it."""
@@ -82,6 +88,10 @@ class Session:
 
         return judge_cell(cell, rivals, self.comparison, self.store, buyer)
 
+    def _verdict(self, cell: Cell, attempt: Attempt) -> Verdict:
+        results = check_reply(attempt.reply, cell.case, self.comparison, self.store)
+        return Verdict(attempt=attempt.id, checks_digest=cell.case.checks_digest, results=results)
+
     def _cannot_call(self, cell: Cell) -> bool:
         return self.buyer is None or lacks_recording(cell)
 
@@ -99,12 +109,11 @@ class Session:
         while (standing := self.standing(cell)).need and (need := standing.need).series not in tried:
             tried.add(need.series)
             if isinstance(need, Checking):
-                results = check_reply(need.attempt.reply, cell.case, self.comparison, self.store)
+                verdict = self._verdict(cell, need.attempt)
                 if self.buyer:
                     self.buyer.halt_if_abandoned()
                 if first_edited(cell.case.scripts):
                     break
-                verdict = Verdict(attempt=need.attempt.id, checks_digest=cell.case.checks_digest, results=results)
                 shelf.append(need.series, verdict, durable=cell.case.runs_commands)
             elif self.buyer is None or lacks_recording(cell):
                 break

@@ -1,5 +1,7 @@
 """Where a cell stands: which stored attempts and verdicts count today, and what is missing next. It only reads."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bakeoff.checks.verdict import REVISION
@@ -13,6 +15,7 @@ from bakeoff.workers.base import Retry
 from bakeoff.workers.spending import mismatch_failure
 
 _FAILED = "Your answer did not pass its check."
+_VOLATILE = re.compile(r"\b\d+\.\d+ ?(s|sec|seconds)\b|\b\d+(\.\d+)? ?ms\b|\b0x[0-9a-f]{8,}")  # timings and addresses
 _AGAIN = {False: "Give the whole corrected answer.", True: "Correct your work, and give your whole answer again."}
 
 
@@ -44,10 +47,14 @@ class Standing:
     damage: Failure | None = None
 
 
-def read_standing(cell: Cell, comparison: Comparison, shelf: Shelf) -> Standing:
+Foresee = Callable[[Attempt], Verdict]
+
+
+def read_standing(cell: Cell, comparison: Comparison, shelf: Shelf, foresee: Foresee | None = None) -> Standing:
+    """`foresee` stands in for a verdict that is not stored yet."""
     standing = Standing()
     try:
-        first = _read_try(standing, cell, shelf, Call(FIRST_TRY))
+        first = _read_try(standing, cell, shelf, Call(FIRST_TRY), foresee)
         can_retry = comparison.attempts > 1 and cell.lane.harness != "recorded"
         if (
             first
@@ -58,16 +65,16 @@ def read_standing(cell: Cell, comparison: Comparison, shelf: Shelf) -> Standing:
         ):
             told = _what_went_wrong(first) if cell.case.feedback == "full" else ""
             # Keyed by the check's output and not by the words around it, so that rewording those buys nothing.
-            series = f"retry-{digest([first.attempt.id, told])[:16]}"
+            series = f"retry-{digest([first.attempt.id, _VOLATILE.sub('', told)])[:16]}"
             feedback = "\n\n".join(filter(None, [_FAILED, told, _AGAIN[cell.lane.is_agent]]))
-            _read_try(standing, cell, shelf, Call(series, Retry(first.attempt.reply, feedback)))
+            _read_try(standing, cell, shelf, Call(series, Retry(first.attempt.reply, feedback)), foresee)
     except DamagedEvidence as error:
         standing.need = None
         standing.damage = Failure(layer="setup", detail="damaged_evidence", message=str(error))
     return standing
 
 
-def _read_try(standing: Standing, cell: Cell, shelf: Shelf, call: Call) -> Try | None:
+def _read_try(standing: Standing, cell: Cell, shelf: Shelf, call: Call, foresee: Foresee | None) -> Try | None:
     stored = shelf.read(call.series, Attempt)
     errors = [attempt for attempt in stored if attempt.is_error]
     standing.errors += errors
@@ -80,7 +87,7 @@ def _read_try(standing: Standing, cell: Cell, shelf: Shelf, call: Call) -> Try |
     verdict, failure = None, mismatch_failure(reason) if identity == "mismatch" else attempt.reply.failure
     if failure is None:
         series = _verdict_series(attempt, cell.case)
-        verdicts = shelf.read(series, Verdict)
+        verdicts = shelf.read(series, Verdict) or ([foresee(attempt)] if foresee else [])
         verdict = next((v for v in verdicts if v.outcome != "error"), verdicts[-1] if verdicts else None)
         if verdict is None or verdict.outcome == "error":
             standing.need = Checking(series, attempt)

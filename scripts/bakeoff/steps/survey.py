@@ -16,6 +16,7 @@ from bakeoff.steps.standing import Call
 class Survey:
     stale: dict[str, set[str]] = field(default_factory=dict)  # by cell path, the steps to redo
     calls: list[tuple[Cell, Call]] = field(default_factory=list)  # the first tries and retries known to be missing
+    unchecked: list[Cell] = field(default_factory=list)  # with an answer that today's checks have not seen
     judge_pending: list[Cell] = field(default_factory=list)
     runs: dict[str, RunRecord] = field(default_factory=dict)  # by cell path, as the store has them
 
@@ -47,6 +48,8 @@ def _survey_cell(session: Session, cell: Cell, found: Survey) -> None:
     session.early_stop.note(run)
     if run.pending and isinstance(standing.need, Call):
         found.calls.append((cell, standing.need))
+    elif run.pending:
+        found.unchecked.append(cell)
     if run.pending or _differs(session, cell, run):
         found.stale[cell.path] = set(STEPS.values())
         return

@@ -73,7 +73,7 @@ class Buyer:
             except UserError as error:
                 self._cannot_store = error
                 raise
-            self.streaks.note(attempt, lane)
+            self.streaks.note(attempt, lane, tried_before=attempt.is_error and len(shelf.paths(series)) > 1)
             return attempt
 
     def wait_for_calls(self, reason: UserError) -> None:

@@ -1,12 +1,14 @@
 """What stops an invocation from spending: its budget, and a lane that keeps going wrong in the same way."""
 
 import threading
+from collections import defaultdict
 from dataclasses import dataclass
 
 from bakeoff.comparison.model import Comparison, Lane
 from bakeoff.evidence.identity import identity_of
 from bakeoff.evidence.pricing import charge_of
 from bakeoff.evidence.records import Attempt, Failure, Request
+from bakeoff.terminal import say
 
 STREAK = 3
 
@@ -30,11 +32,20 @@ class Budget:
     def __init__(self, limit_usd: float | None) -> None:
         self.limit_usd = limit_usd
         self.spent_usd = 0.0
+        self._unknown: set[str] = set()
         self._lock = threading.Lock()
 
     def add(self, usd: float) -> None:
         with self._lock:
             self.spent_usd = round(self.spent_usd + usd, 12)
+
+    def note_unknown(self, lane: Lane) -> None:
+        """Lint warns of a lane with no price. That a provider sends no token counts shows only now."""
+        with self._lock:
+            is_news = lane.name not in self._unknown
+            self._unknown.add(lane.name)
+        if is_news and self.limit_usd is not None and lane.price:
+            say(f"Warning: {lane.name} got a reply with no token counts. For such calls the budget is unenforceable.")
 
     def hold(self, lane: Lane) -> Failure | None:
         if self.limit_usd is None or self.spent_usd < self.limit_usd or lane.harness in ("local", "recorded"):
@@ -61,7 +72,10 @@ class AttemptMeter:
         return self._budget.hold(self._lane) is not None
 
     def close(self, requests: tuple[Request, ...]) -> None:
-        self._budget.add(charge_of(requests, self._lane).known_usd - sum(self._counted))
+        charge = charge_of(requests, self._lane)
+        self._budget.add(charge.known_usd - sum(self._counted))
+        if "unknown" in charge.sources:
+            self._budget.note_unknown(self._lane)
 
 
 def mismatch_failure(reason: str) -> Failure:
@@ -77,7 +91,7 @@ class Streaks:
     """Stops a lane after three errors in a row that more calls would not cure."""
 
     def __init__(self) -> None:
-        self._counts: dict[str, int] = {}
+        self._streaks: dict[str, set[str]] = defaultdict(set)
         self._stopped: dict[str, Failure] = {}
         self._lock = threading.Lock()
 
@@ -87,14 +101,20 @@ class Streaks:
     def stop(self, lane: Lane, hold: Failure) -> None:
         self._stopped.setdefault(lane.name, hold)
 
-    def note(self, attempt: Attempt, lane: Lane) -> None:
+    def note(self, attempt: Attempt, lane: Lane, *, tried_before: bool = False) -> None:
         identity, reason = identity_of(attempt, lane)
         cause = mismatch_failure(reason) if identity == "mismatch" else attempt.reply.failure
         lasting = cause and (cause.layer == "setup" or cause.detail in ("identity_mismatch", "unreachable"))
+        # A refused request may be the fault of one case, which must not keep the others from ever running.
+        of_the_case = cause is not None and cause.detail in ("bad_request", "workspace")
         with self._lock:
-            self._counts[lane.name] = count = self._counts.get(lane.name, 0) + 1 if lasting else 0
-        if cause and count >= STREAK and cause.detail != "budget":
+            streak = self._streaks[lane.name]
+            if not lasting:
+                streak.clear()
+            elif not (of_the_case and tried_before):
+                streak.add(attempt.case if of_the_case else attempt.id)
+            enough = len(streak) >= STREAK
+        if cause and enough and cause.detail != "budget":
             message = f"The lane was stopped after {STREAK} such errors in a row. {cause.message}"
-            self.stop(
-                lane, Failure(layer=cause.layer, detail="lane_stopped", message=message, next_step=cause.next_step)
-            )
+            hold = Failure(layer=cause.layer, detail="lane_stopped", message=message, next_step=cause.next_step)
+            self.stop(lane, hold)

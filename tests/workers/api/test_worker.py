@@ -8,9 +8,9 @@ from email.utils import formatdate
 from itertools import repeat
 
 import pytest
-from support.provider import Answer, Raw, event
 
 from bakeoff import limits
+from support.provider import Answer, Raw, event
 
 STREAM = {"content-type": "text/event-stream"}
 
@@ -127,6 +127,9 @@ def test_tool_calls_become_the_answer_when_there_is_no_text(ask):
         (Answer("", finish="length"), ("fail", "model", "cut_off")),
         (Answer("", finish="content_filter"), ("fail", "model", "refusal")),
         (Raw(400, '{"error": {"code": "context_length_exceeded"}}'), ("fail", "model", "context_overflow")),
+        (Raw(403, '{"error": {"message": "Your input was flagged"}}'), ("fail", "model", "refusal")),
+        (Raw(403, '{"error": {"message": "Your account has been flagged"}}'), ("error", "setup", "auth")),
+        (Raw(413, "<html>Request Entity Too Large</html>"), ("error", "setup", "bad_request")),
         (Raw(400), ("error", "setup", "bad_request")),
         (Raw(401), ("error", "setup", "auth")),
         (Raw(402), ("error", "setup", "billing")),

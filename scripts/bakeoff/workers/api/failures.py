@@ -19,7 +19,7 @@ _OVERFLOW = re.compile(
     r"context[ _](length|size|window)|maximum context|prompt is too long|exceeds the maximum number of tokens", re.I
 )
 _BILLING = re.compile(r"insufficient_quota|credit balance|spend(ing)? limit|usage limits", re.I)
-_MODERATION = re.compile(r"moderation|flagged|content[ _](policy|filter)", re.I)
+_MODERATION = re.compile(r"moderation|(input|prompt|content) (was|is) flagged|content[ _](policy|filter)", re.I)
 _TRANSIENT = ("rate_limit", "server_error", "unreachable", "broken_reply")
 
 
@@ -43,7 +43,7 @@ def http_failure(status: int, body: str, lane: Lane) -> Failure:
     def failure(layer: Layer, detail: str, next_step: str | None) -> Failure:
         return Failure(layer=layer, detail=detail, message=f"HTTP {status}: {said}", next_step=next_step)
 
-    if status == 413 or (status in (400, 422) and _OVERFLOW.search(body)):
+    if status in (400, 413, 422) and _OVERFLOW.search(body):
         return failure("model", "context_overflow", None)
     if status in (400, 403) and _MODERATION.search(body):
         return failure("model", "refusal", None)

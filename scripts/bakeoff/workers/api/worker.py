@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from bakeoff import __version__
-from bakeoff.comparison.model import Case, Comparison, Lane
+from bakeoff.comparison.model import VARIABLE, Case, Comparison, Lane
 from bakeoff.errors import UserError
 from bakeoff.evidence.records import Failure, Reply, Request, now
-from bakeoff.evidence.redaction import VARIABLE, Redactor
+from bakeoff.evidence.redaction import Redactor
 from bakeoff.workers.api import anthropic, openai
 from bakeoff.workers.api.content import turns_for, why_not_sendable
 from bakeoff.workers.api.failures import RUN_AGAIN, error_text, http_failure, wait_before_resending
