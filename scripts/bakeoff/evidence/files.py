@@ -1,14 +1,15 @@
-"""Reading and writing a file whole or not at all.
+"""Reading and writing files.
 
-A run does this some twenty times for each cell, and pathlib would double its cost.
+A run does this some twenty times for each cell, from many threads, and every system call hands over the interpreter.
+So these make half the calls of pathlib's.
 """
 
 import os
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
 
 import msgspec
 
@@ -37,25 +38,41 @@ def naming(path: Path | str, verb: str) -> Iterator[None]:
 
 
 def read_whole(path: Path | str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.readall()
-
-
-def create(path: Path | str) -> BinaryIO:
-    """Open a new file, making its folders if they are missing."""
+    handle = os.open(path, os.O_RDONLY)
     try:
-        return open(path, "wb")
+        return b"".join(iter(partial(os.read, handle, 1 << 16), b""))
+    finally:
+        os.close(handle)
+
+
+def open_to_write(path: Path | str) -> int:
+    """Makes the file and its folders if they are missing, and leaves what is in it."""
+    try:
+        return os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)
     except FileNotFoundError:
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        return open(path, "wb")
+        return os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)
+
+
+def write_in_place(path: Path | str, content: bytes, *, durable: bool = False) -> None:
+    """A crash can leave half of it. To empty an old file first would make ext4 wait for the disk."""
+    handle = open_to_write(path)
+    try:
+        written = 0
+        while written < len(content):
+            written += os.write(handle, content[written:])
+        os.ftruncate(handle, written)
+        if durable:
+            os.fsync(handle)
+    finally:
+        os.close(handle)
 
 
 def write_whole(path: Path | str, content: bytes | str) -> None:
     draft = os.path.join(os.path.dirname(path), scratch_name())
     with naming(path, "write"):
         try:
-            with create(draft) as file:
-                file.write(content.encode() if isinstance(content, str) else content)
+            write_in_place(draft, content.encode() if isinstance(content, str) else content)
             os.replace(draft, path)
         except OSError:
             with suppress(OSError):

@@ -1,11 +1,12 @@
 """A worker's raw log. While the call runs it lies where the dashboard can follow it; then it joins the evidence."""
 
+import os
 import threading
 from contextlib import suppress
 from pathlib import Path
 
 from bakeoff import limits
-from bakeoff.evidence.files import naming
+from bakeoff.evidence.files import naming, open_to_write
 from bakeoff.evidence.redaction import Redactor
 
 
@@ -16,8 +17,8 @@ class Log:
         self._room = limits.LOG_BYTES
         self._lock = threading.Lock()
         with naming(path, "write"):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = path.open("wb", buffering=0)
+            self._file = os.fdopen(open_to_write(path), "wb", buffering=0)
+            self._file.truncate(0)
 
     def write(self, lines: str) -> None:
         """Takes whole lines, since a key that is split between two writes would not be recognised."""

@@ -3,8 +3,9 @@
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,7 +13,7 @@ import msgspec
 
 from bakeoff.comparison.digests import file_digest
 from bakeoff.errors import UserError
-from bakeoff.evidence.files import create, encode, naming, read_whole, scratch_name
+from bakeoff.evidence.files import encode, naming, open_to_write, read_whole, scratch_name, write_in_place
 from bakeoff.evidence.records import FORMAT, Record, StoredFile
 
 R = TypeVar("R", bound=Record)
@@ -26,7 +27,7 @@ class _Versioned(Record, frozen=True):
     schema_version: int
 
 
-def read_record(path: Path, kind: type[R]) -> R:
+def read_record(path: Path | str, kind: type[R]) -> R:
     with naming(path, "read"):
         content = read_whole(path)
     try:
@@ -49,13 +50,16 @@ class Shelf:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._held: dict[str, Record | None] | None = None  # while it is locked: its files, and those that were read
+
+    def _names(self) -> Iterable[str]:
+        try:
+            return os.listdir(self.folder) if self._held is None else self._held  # noqa: PTH208  (Paths are slow)
+        except FileNotFoundError:
+            return ()
 
     def _numbered(self, series: str) -> list[tuple[int, str]]:
-        try:
-            names = os.listdir(self.folder)  # noqa: PTH208  (a Path for each name would double the time of a rerun)
-        except FileNotFoundError:
-            return []
-        parts = (name.split(".") for name in names)
+        parts = (name.split(".") for name in self._names())
         return sorted(
             (int(part[1]), ".".join(part))
             for part in parts
@@ -68,27 +72,29 @@ class Shelf:
 
     def read(self, series: str, kind: type[R]) -> list[R]:
         """Oldest first."""
-        return [read_record(path, kind) for path in self.paths(series)]
+        return [self._record(name, kind) for _, name in self._numbered(series)]
 
-    def append(self, series: str, record: Record, *, durable: bool = True) -> Path:
+    def _record(self, name: str, kind: type[R]) -> R:
+        record = self._held.get(name) if self._held else None
+        return record if isinstance(record, kind) else self._noted(name, read_record(f"{self.folder}/{name}", kind))
+
+    def _noted(self, name: str, record: R) -> R:
+        if self._held is not None:
+            self._held[name] = record
+        return record
+
+    def append(self, series: str, record: Record, *, durable: bool = True) -> None:
         """A link never replaces a file, so two writers cannot lose each other's record, even with no lock."""
         draft = self.folder / scratch_name()
-        number = max(self._numbered(series), default=(0, ""))[0]
-        with naming(self.folder / f"{series}.{number + 1:04}.json", "write"):
+        first = max(self._numbered(series), default=(0, ""))[0] + 1
+        with naming(f"{self.folder}/{series}.{first:04}.json", "write"):
             try:
-                with create(draft) as file:
-                    file.write(encode(record))
-                    if durable:
-                        file.flush()
-                        os.fsync(file.fileno())
-                while True:
-                    number += 1
-                    path = self.folder / f"{series}.{number:04}.json"
-                    try:
-                        os.link(draft, path)
-                    except FileExistsError:
-                        continue
-                    return path
+                write_in_place(draft, encode(record), durable=durable)
+                for name in (f"{series}.{number:04}.json" for number in count(first)):
+                    with suppress(FileExistsError):
+                        os.link(draft, f"{self.folder}/{name}")
+                        self._noted(name, record)
+                        return
             finally:
                 draft.unlink(missing_ok=True)
 
@@ -96,11 +102,14 @@ class Shelf:
     def locked(self) -> Iterator[None]:
         """Held from looking at the shelf until what was missing has been bought. It dies with its process."""
         with naming(self.folder, "write"):
-            self.folder.mkdir(parents=True, exist_ok=True)
-            lock = (self.folder / ".lock").open("ab", buffering=0)
-        with lock:
+            lock = open_to_write(f"{self.folder}/.lock")
+        try:
             fcntl.flock(lock, fcntl.LOCK_EX)
+            self._held = dict.fromkeys(self._names())
             yield
+        finally:
+            self._held = None
+            os.close(lock)
 
 
 class Store:

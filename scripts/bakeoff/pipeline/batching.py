@@ -39,6 +39,7 @@ class Batching:
         self.in_use = elsewhere or site.cores < comparison.concurrency or len(comparison.cells) > comparison.batch_above
         if not site.is_guest:
             site.use_threads()
+            site.start_jobs_freely()
         if self._hands_over:
             site.refuse_unattended_jobs()
             # Snakemake's scheduler takes note of the limits before it first asks what a job needs.

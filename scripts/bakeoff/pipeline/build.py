@@ -63,11 +63,6 @@ class Build:
         judge = self.comparison.judge
         return [*lanes.values(), *([judge.lane] if judge and (lanes or self.survey.judge_pending) else [])]
 
-    @property
-    def _may_call(self) -> bool:
-        """An answer that fails today's check calls for a retry."""
-        return bool(self.lanes_to_call or (self.survey.unchecked and self.comparison.attempts > 1))
-
     @cached_property
     def machine_findings(self) -> list[Finding]:
         """A key or a program is needed only while there is something left to do with it."""
@@ -100,7 +95,7 @@ class Build:
         return preflight
 
     def settle(self, cells: Sequence[Cell]) -> None:
-        settle_cells(self.session, cells, self.survey.stale, calls=self._may_call)
+        settle_cells(self.session, cells, self.survey)
 
     def write_outputs(self) -> None:
         self._remove_former_cells()

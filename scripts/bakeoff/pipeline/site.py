@@ -49,6 +49,11 @@ class Site:
         if self.spawns_jobs:
             self._workflow.execution_settings.use_threads = True
 
+    def start_jobs_freely(self) -> None:
+        """A limit on the rate of jobs protects a cluster. Here it would only make Snakemake wait a second to exit."""
+        if self.is_executing and not self.on_cluster:
+            self._workflow.scheduling_settings.max_jobs_per_timespan = None
+
     def limit(self, resource: str, amount: int) -> None:
         self._workflow.register_resource(resource, amount)
 

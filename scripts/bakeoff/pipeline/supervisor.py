@@ -30,7 +30,7 @@ class Supervisor:
         self._ending = threading.Lock()
         comparison, survey = build.comparison, build.survey
         self._beacon = Beacon(comparison, survey)
-        # Snakemake would wait for every thread. That gains nothing: each file is written whole or not at all.
+        # Snakemake would wait for every thread. That gains nothing: evidence is written whole or not at all.
         # A cluster's jobs are left to outlive a lost terminal.
         for number in (signal.SIGINT, signal.SIGTERM, *(() if cancel_jobs else (signal.SIGHUP,))):
             if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:

@@ -6,7 +6,7 @@ import msgspec
 
 from bakeoff.comparison.model import Cell, Comparison
 from bakeoff.errors import UserError
-from bakeoff.evidence.files import encode, read_whole, write_whole
+from bakeoff.evidence.files import encode, naming, read_whole, write_in_place
 from bakeoff.evidence.results import CellRecord, CheckRecord, JudgeRecord, ReceiptRecord, RunRecord
 
 R = TypeVar("R", bound=CellRecord)
@@ -46,4 +46,6 @@ class CellFiles:
         return record
 
     def write(self, cell: Cell, record: CellRecord) -> None:
-        write_whole(self.path(cell, type(record)), encode(record))
+        """Half a file does no harm: the next survey finds that it differs."""
+        with naming(path := self.path(cell, type(record)), "write"):
+            write_in_place(path, encode(record))

@@ -10,6 +10,8 @@ from functools import partial
 
 from bakeoff.comparison.model import Cell
 from bakeoff.steps.session import Session
+from bakeoff.steps.standing import Call
+from bakeoff.steps.survey import Survey
 
 Task = Callable[[], None]
 
@@ -68,9 +70,17 @@ class Pool:
                 self._changed.notify()
 
 
-def settle_cells(session: Session, cells: Sequence[Cell], stale: Mapping[str, set[str]], *, calls: bool) -> None:
+def _calling(session: Session, cells: Sequence[Cell], survey: Survey) -> set[str]:
+    """The paths of the cells that are known to need a call."""
+    unchecked = {cell.path for cell in survey.unchecked if not cell.case.runs_commands}
+    retried = [cell for cell in cells if cell.path in unchecked and isinstance(session.foreseen(cell).need, Call)]
+    return {cell.path for cell in [*retried, *(cell for cell, _ in survey.calls)] if cell.lane.harness != "recorded"}
+
+
+def settle_cells(session: Session, cells: Sequence[Cell], survey: Survey) -> None:
     """Redo what is stale. `cells` holds whole cases, since a case is judged once all its cells have run."""
     allowance = session.buyer.allowance if session.buyer else None
+    stale = survey.stale
     pool = Pool(allowance.lanes if allowance else {})
     order = {cell.path: n for n, cell in enumerate(cells)}
     to_run = [cell for cell in cells if stale.get(cell.path, set()) - {"judge"}]
@@ -97,9 +107,14 @@ def settle_cells(session: Session, cells: Sequence[Cell], stale: Mapping[str, se
     for name in dict.fromkeys(cell.case.name for cell in cells):
         if name not in unfinished:
             judge_case(name)
+    calling = _calling(session, to_run, survey) if allowance else set()
     for cell in to_run:
-        pool.add(cell.lane.name, order[cell.path], partial(run, cell))
+        if cell.path in calling or cell.case.runs_commands:
+            pool.add(cell.lane.name, order[cell.path], partial(run, cell))
+        else:
+            run(cell)  # it waits for nothing, and threads would only fight over the interpreter
     # The threads beyond the calls in flight run checks and write files, so that no slot waits for those.
     # One call at a time is the stopwatch, though: strictly in order, with nothing running beside it.
-    in_flight = allowance.concurrency if allowance and calls else 0
-    pool.drain(1 if in_flight == 1 else in_flight + min(os.cpu_count() or 1, 8))
+    in_flight = allowance.concurrency if allowance else 0
+    stopwatch = in_flight == 1 and (calling or session.comparison.judge)
+    pool.drain(1 if stopwatch else in_flight + min(os.cpu_count() or 1, 8))

@@ -106,7 +106,7 @@ class Session:
     def _supply(self, cell: Cell, shelf: Shelf) -> tuple[Standing, Failure | None]:
         """Each missing thing is tried once. What ends in an error is left for the next invocation."""
         tried = set()
-        while (standing := self.standing(cell)).need and (need := standing.need).series not in tried:
+        while (need := (standing := read_standing(cell, self.comparison, shelf)).need) and need.series not in tried:
             tried.add(need.series)
             if isinstance(need, Checking):
                 verdict = self._verdict(cell, need.attempt)

@@ -19,6 +19,8 @@ Reader = Callable[[dict[str, Any], Completion], None]
 
 _LOGGED_HEADERS = ("content-type", "retry-after", "retry-after-ms", "x-request-id", "request-id", "location")
 _CONNECT_S = 30
+_TICK_S = 0.05
+_DEADLINES: dict[httpx2.Response, float] = {}
 
 
 @dataclass
@@ -45,13 +47,11 @@ def exchange(client: httpx2.Client, request: httpx2.Request, read: Reader, secon
     try:
         response = client.send(request, stream=True)
         # The client's own timeout starts anew with each byte. Closing the socket is what ends a read on time.
-        alarm = threading.Timer(start + seconds - time.monotonic(), hang_up, [response])
-        alarm.daemon = True
-        alarm.start()
+        _DEADLINES[response] = start + seconds
         try:
             _receive(response, read, result, start, log)
         finally:
-            alarm.cancel()
+            _DEADLINES.pop(response, None)
             response.close()
     except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
         result.unreachable = str(error) or "no connection in time"
@@ -64,6 +64,18 @@ def exchange(client: httpx2.Client, request: httpx2.Request, read: Reader, secon
     result.seconds = time.monotonic() - start
     result.timed_out = result.seconds >= seconds and not result.completion.ending and not result.unreachable
     return result
+
+
+def _keep_deadlines() -> None:
+    while True:
+        time.sleep(_TICK_S)
+        for response, deadline in _DEADLINES.copy().items():
+            if time.monotonic() >= deadline and _DEADLINES.pop(response, None) is not None:
+                hang_up(response)
+
+
+# One thread ends all replies that are late. A timer for each would cost as much as its request.
+threading.Thread(target=_keep_deadlines, daemon=True).start()
 
 
 def hang_up(response: httpx2.Response) -> None:
