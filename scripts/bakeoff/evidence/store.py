@@ -50,7 +50,7 @@ class Shelf:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._held: dict[str, Record | None] | None = None  # while it is locked: its files, and those that were read
+        self._held: dict[str, Record | None] | None = None  # while it is locked: its files, and what was added
 
     def _names(self) -> Iterable[str]:
         try:
@@ -76,24 +76,20 @@ class Shelf:
 
     def _record(self, name: str, kind: type[R]) -> R:
         record = self._held.get(name) if self._held else None
-        return record if isinstance(record, kind) else self._noted(name, read_record(f"{self.folder}/{name}", kind))
-
-    def _noted(self, name: str, record: R) -> R:
-        if self._held is not None:
-            self._held[name] = record
-        return record
+        return record if isinstance(record, kind) else read_record(f"{self.folder}/{name}", kind)
 
     def append(self, series: str, record: Record, *, durable: bool = True) -> None:
         """A link never replaces a file, so two writers cannot lose each other's record, even with no lock."""
-        draft = self.folder / scratch_name()
+        draft, content = self.folder / scratch_name(), encode(record)
         first = max(self._numbered(series), default=(0, ""))[0] + 1
         with naming(f"{self.folder}/{series}.{first:04}.json", "write"):
             try:
-                write_in_place(draft, encode(record), durable=durable)
+                write_in_place(draft, content, durable=durable)
                 for name in (f"{series}.{number:04}.json" for number in count(first)):
                     with suppress(FileExistsError):
                         os.link(draft, f"{self.folder}/{name}")
-                        self._noted(name, record)
+                        if self._held is not None:  # as it will be read back, where 900 has become 900.0
+                            self._held[name] = msgspec.json.decode(content, type=type(record))
                         return
             finally:
                 draft.unlink(missing_ok=True)
