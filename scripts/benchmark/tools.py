@@ -20,6 +20,8 @@ IN_FLIGHT = 16
 _ASK = "Repeat this code and nothing else: "
 _PROMPT = _ASK + "{{ code }}"
 _KEY = "a-dummy-key-for-the-benchmark"
+# With its debug log on, promptfoo is slower, and can crash at exit after 1,000 cached cells.
+_PROMPTFOO_OFF = ("TELEMETRY", "UPDATE", "SHARING", "DEBUG_LOG")
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,7 @@ class Promptfoo(Tool):
         return f"{self.release} (Node {subprocess.check_output([program('node'), '--version'], text=True).strip()})"
 
     def environment(self, job: Job) -> dict[str, str]:
-        switches = {f"PROMPTFOO_DISABLE_{what}": "1" for what in ("TELEMETRY", "UPDATE", "SHARING")}
+        switches = {f"PROMPTFOO_DISABLE_{what}": "1" for what in _PROMPTFOO_OFF}
         return super().environment(job) | switches
 
     def write_project(self, job: Job) -> None:
