@@ -20,7 +20,7 @@ IN_FLIGHT = 16
 _ASK = "Repeat this code and nothing else: "
 _PROMPT = _ASK + "{{ code }}"
 _KEY = "a-dummy-key-for-the-benchmark"
-# With its debug log on, promptfoo is slower, and can crash at exit after 1,000 cached cells.
+# With its debug log on, promptfoo can crash at exit after 1,000 cached cells.
 _PROMPTFOO_OFF = ("TELEMETRY", "UPDATE", "SHARING", "DEBUG_LOG")
 
 
