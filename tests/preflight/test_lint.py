@@ -1,7 +1,7 @@
 import pytest
 
 from bakeoff.preflight import lint as linting
-from bakeoff.preflight.lint import all_lanes, lint, lint_machine
+from bakeoff.preflight.lint import lint, lint_machine
 
 KEY = "sk-or-v1-" + "3f9a" * 12
 SAYS_OK = {"kind": "equals", "expected": "ok"}
@@ -21,7 +21,7 @@ def found(project):
 
 def found_here(project):
     comparison = project.comparison()
-    return told(lint_machine(comparison, all_lanes(comparison)))
+    return told(lint_machine(comparison, comparison.all_lanes))
 
 
 @pytest.mark.parametrize("model", ["m1", "a", "test-model", "mock", "model", "org/exchange-in-7b", "qwen3:8b", "x"])

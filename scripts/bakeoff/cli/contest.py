@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bakeoff.terminal import columns, show
+
 if TYPE_CHECKING:
     from bakeoff.comparison.model import Comparison
     from bakeoff.modes.setup import Setup
@@ -71,18 +73,13 @@ def hold_contest(setup: "Setup", config: dict[str, Any], save: Path | None, dry_
 
 
 def _print(line: str) -> None:
-    from bakeoff.terminal import harmless
-
-    print(harmless(line), flush=True)
+    show([line])
 
 
 def _print_table(table: "Table") -> None:
     from bakeoff.reports.plain_text import one_line
 
-    rows = [list(map(one_line, row)) for row in (table[0], *table[1])]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        _print("  ".join(text.ljust(width) for text, width in zip(row, widths, strict=True)).rstrip())
+    show(columns([list(map(one_line, row)) for row in (table[0], *table[1])]))
 
 
 def _print_outcome(comparison: "Comparison") -> None:

@@ -11,7 +11,7 @@ def lint(files: ConfigFiles = None, overrides: Overrides = None) -> None:
     from bakeoff.terminal import harmless
 
     comparison = chosen_comparison(files, overrides)
-    findings = [*linting.lint(comparison), *linting.lint_machine(comparison, linting.all_lanes(comparison))]
+    findings = [*linting.lint(comparison), *linting.lint_machine(comparison, comparison.all_lanes)]
     for finding in sorted(findings, key=lambda finding: finding.level):
         print(harmless(f"{finding.level}: {finding.where}: {finding.message}"))
     errors = sum(finding.level == "error" for finding in findings)

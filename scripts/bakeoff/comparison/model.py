@@ -362,5 +362,10 @@ class Comparison:
         size = self.repeats * len(self.lanes)
         return {case.name: self.cells[n * size : (n + 1) * size] for n, case in enumerate(self.cases)}
 
+    @property
+    def all_lanes(self) -> list[Lane]:
+        """With the judge's."""
+        return [*self.lanes, *([self.judge.lane] if self.judge else [])]
+
     def lane(self, name: str) -> Lane:
         return next(lane for lane in self.lanes if lane.name == name)

@@ -14,7 +14,6 @@ from bakeoff.judge.exhibits import shown_task
 from bakeoff.judge.filed import file_verdict
 from bakeoff.judge.questions import Entry, Refused, admit
 from bakeoff.judge.verdicts import Unusable
-from bakeoff.preflight.lint import all_lanes
 from bakeoff.scoring.wording import listed
 from bakeoff.steps.presenting import run_record
 from bakeoff.steps.session import Session
@@ -45,7 +44,7 @@ def record_answer(cell: Cell, answer: RecordedAnswer, comparison: Comparison, *,
         raise UserError("The answer is empty, so nothing was filed.")
     if cell.lane.simulated:
         raise UserError(f'--lane: "{cell.lane.name}" is simulated. File a real answer in a lane that is not.')
-    reply = Redactor.for_lanes(all_lanes(comparison)).record(recorded_reply(answer))
+    reply = Redactor.for_lanes(comparison.all_lanes).record(recorded_reply(answer))
     shelf = Store(comparison.evidence_folder).shelf("cells", cell.key)
     with shelf.locked():
         standing = standing_attempt(shelf.read(FIRST_TRY, Attempt), cell.lane.timeout_s)
@@ -79,7 +78,7 @@ def record_verdict(cell: Cell, verdict: str, author: str, comparison: Comparison
             f"{comparison.source} has a judge, {comparison.judge.lane.model}, so nothing was filed. "
             "With --replace your verdict takes the place of its verdict on this answer."
         )
-    verdict = Redactor.for_lanes(all_lanes(comparison)).text(verdict)
+    verdict = Redactor.for_lanes(comparison.all_lanes).text(verdict)
     try:
         file_verdict(_entry(cell, comparison), verdict, author, comparison, Store(comparison.evidence_folder))
     except Unusable as fault:

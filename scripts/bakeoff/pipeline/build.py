@@ -88,7 +88,7 @@ class Build:
             return True
 
     def preflight(self, *, gating: bool = True) -> Preflight:
-        preflight = gate.run_preflight(self.comparison)
+        preflight = gate.run_preflight(self.comparison, self._preflight_digest)
         if gating:
             gate.refuse_on(gate.obstacles(preflight, self.machine_findings))
         gate.write_preflight(self.comparison, preflight)

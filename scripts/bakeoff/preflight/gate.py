@@ -11,7 +11,7 @@ from bakeoff.errors import UserError
 from bakeoff.evidence.files import encode, write_whole
 from bakeoff.evidence.results import Finding, Preflight
 from bakeoff.installation import code_digest
-from bakeoff.preflight.lint import all_lanes, lint
+from bakeoff.preflight.lint import lint
 from bakeoff.preflight.lint_catalog import catalog_digest
 from bakeoff.preflight.proofs import proofs_digest, prove
 
@@ -29,7 +29,7 @@ def preflight_digest(comparison: Comparison) -> str:
     del settings["cases"], settings["recorded"], settings["batch_above"], settings["batch_size"]
     cases = [_CASE_PARTS(case) for case in comparison.cases]
     return digest(
-        [code_digest(), repr(settings), cases, proofs_digest(comparison), catalog_digest(all_lanes(comparison))]
+        [code_digest(), repr(settings), cases, proofs_digest(comparison), catalog_digest(comparison.all_lanes)]
     )
 
 
@@ -40,10 +40,10 @@ def stored_preflight(comparison: Comparison) -> Preflight | None:
         return None
 
 
-def run_preflight(comparison: Comparison) -> Preflight:
+def run_preflight(comparison: Comparison, inputs_digest: str) -> Preflight:
     findings = tuple(lint(comparison))
     proofs = () if any(finding.level == "error" for finding in findings) else prove(comparison)
-    return Preflight(digest=preflight_digest(comparison), findings=findings, proofs=proofs)
+    return Preflight(digest=inputs_digest, findings=findings, proofs=proofs)
 
 
 def write_preflight(comparison: Comparison, preflight: Preflight) -> None:

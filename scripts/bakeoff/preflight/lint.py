@@ -33,7 +33,7 @@ _ROUTER = re.compile(r"(?:^|/)(?:auto|default)$", re.IGNORECASE)
 
 def lint(comparison: Comparison) -> list[Finding]:
     """All that depends on the files alone."""
-    lanes = [(_place(lane, comparison), lane) for lane in all_lanes(comparison)]
+    lanes = [(_place(lane, comparison), lane) for lane in comparison.all_lanes]
     findings = list(_judge_findings(comparison))  # first, since a summary repeats only the first few
     findings += [_finding(fault, where) for where, lane in lanes for fault in _lane_faults(lane, comparison)]
     findings += _identical_lanes(comparison)
@@ -73,11 +73,6 @@ def lint_machine(comparison: Comparison, lanes: Sequence[Lane]) -> list[Finding]
         )
         findings.append(_finding(fault, comparison.source))
     return _presented(findings)
-
-
-def all_lanes(comparison: Comparison) -> list[Lane]:
-    """With the judge's."""
-    return [*comparison.lanes, *([comparison.judge.lane] if comparison.judge else [])]
 
 
 def _is_judge(lane: Lane, comparison: Comparison) -> bool:

@@ -11,16 +11,14 @@ from bakeoff.evidence.pricing import charge_of, estimate
 from bakeoff.evidence.records import FORMAT, Attempt, Record, Usage
 from bakeoff.evidence.redaction import Redactor
 from bakeoff.evidence.results import RunRecord
-from bakeoff.judge.planning import plan_judging
+from bakeoff.judge.planning import CHARACTERS_PER_TOKEN, plan_judging
 from bakeoff.scoring.statistics import smallest_margin
 from bakeoff.steps.session import Session
-from bakeoff.steps.standing import Call
-from bakeoff.steps.survey import Survey
+from bakeoff.steps.survey import Survey, known_calls
 from bakeoff.workers.api.content import media_type
 from bakeoff.workers.registry import worker_for
 
 _UNANSWERED = ("blocked", "failed", "unknown")
-_CHARACTERS_PER_TOKEN = 4
 _ATTACHMENT_CHARACTERS = 8000  # an image or a short PDF costs far fewer tokens than its bytes suggest
 _GUESSED_OUTPUT_TOKENS = 500
 _GUESSED_AGENT_TOKENS = 100_000  # an agent's own prompt and tools come to some 20,000, and it sends them every turn
@@ -94,13 +92,8 @@ def _lane_plan(lane: Lane, session: Session, survey: Survey, show_request: bool)
     comparison = session.comparison
     stopped = session.early_stop.hold(lane)
     halted = session.buyer.streaks.hold(lane) if session.buyer else None
-    unchecked = [cell for cell in survey.unchecked if cell.lane is lane]
-    foreseen = [(cell, session.foreseen(cell).need) for cell in unchecked if not cell.case.runs_commands]
-    needs = [
-        (cell, call)
-        for cell, call in [*survey.calls, *foreseen]
-        if cell.lane is lane and isinstance(call, Call) and lane.harness != "recorded" and not halted
-    ]
+    needs = [] if halted else known_calls(session, survey, lambda cell: cell.lane is lane)
+    rechecks = sum(cell.lane is lane and cell.case.runs_commands for cell in survey.unchecked)
     damage = [run.hold for run in survey.runs.values() if run.lane == lane.name and run.evidence == "unknown"]
     first = [cell for cell, call in needs if call.series == FIRST_TRY and not stopped]
     retries = [cell for cell, call in needs if call.series != FIRST_TRY]
@@ -119,7 +112,7 @@ def _lane_plan(lane: Lane, session: Session, survey: Survey, show_request: bool)
         reused=len(runs),
         calls=len(first),
         retries=len(retries),
-        rechecks=len(unchecked) - len(foreseen) if comparison.attempts > 1 and lane.harness != "recorded" else 0,
+        rechecks=rechecks if comparison.attempts > 1 and lane.harness != "recorded" else 0,
         held=tuple(hold.message for hold in (stopped, halted, *damage) if hold),
         why=dict(why.most_common()),
         estimated_usd=usd,
@@ -193,7 +186,7 @@ def _repriced(run: RunRecord, lane: Lane) -> float | None:
 def _guessed_usage(lane: Lane, cells: Sequence[Cell]) -> Usage:
     def tokens(cell: Cell) -> float:
         files = sum(_ATTACHMENT_CHARACTERS if media_type(f) else f.path.stat().st_size for f in cell.case.inputs)
-        return (len(cell.case.prompt) + len(lane.system or "") + files) / _CHARACTERS_PER_TOKEN
+        return (len(cell.case.prompt) + len(lane.system or "") + files) / CHARACTERS_PER_TOKEN
 
     is_cli = lane.is_agent and lane.harness != "command"
     return Usage(

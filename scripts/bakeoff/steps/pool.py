@@ -10,8 +10,7 @@ from functools import partial
 
 from bakeoff.comparison.model import Cell
 from bakeoff.steps.session import Session
-from bakeoff.steps.standing import Call
-from bakeoff.steps.survey import Survey
+from bakeoff.steps.survey import Survey, known_calls
 
 Task = Callable[[], None]
 
@@ -70,13 +69,6 @@ class Pool:
                 self._changed.notify()
 
 
-def _calling(session: Session, cells: Sequence[Cell], survey: Survey) -> set[str]:
-    """The paths of the cells that are known to need a call."""
-    unchecked = {cell.path for cell in survey.unchecked if not cell.case.runs_commands}
-    retried = [cell for cell in cells if cell.path in unchecked and isinstance(session.foreseen(cell).need, Call)]
-    return {cell.path for cell in [*retried, *(cell for cell, _ in survey.calls)] if cell.lane.harness != "recorded"}
-
-
 def settle_cells(session: Session, cells: Sequence[Cell], survey: Survey) -> None:
     """Redo what is stale. `cells` holds whole cases, since a case is judged once all its cells have run."""
     allowance = session.buyer.allowance if session.buyer else None
@@ -107,7 +99,8 @@ def settle_cells(session: Session, cells: Sequence[Cell], survey: Survey) -> Non
     for name in dict.fromkeys(cell.case.name for cell in cells):
         if name not in unfinished:
             judge_case(name)
-    calling = _calling(session, to_run, survey) if allowance else set()
+    calls = known_calls(session, survey, lambda cell: cell.path in order) if allowance else []
+    calling = {cell.path for cell, _ in calls}
     for cell in to_run:
         if cell.path in calling or cell.case.runs_commands:
             pool.add(cell.lane.name, order[cell.path], partial(run, cell))

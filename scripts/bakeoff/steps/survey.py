@@ -1,5 +1,6 @@
 """Which of the cells' files are out of date: each is derived from the store and compared with what is on disk."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bakeoff.comparison.model import Cell, Lane
@@ -40,6 +41,17 @@ def survey(session: Session) -> Survey:
             if judged.pending or (unsettled and rivals) or _differs(session, cell, judged):
                 found.stale.setdefault(cell.path, set()).add("judge")
     return found
+
+
+def known_calls(session: Session, found: Survey, wanted: Callable[[Cell], bool]) -> list[tuple[Cell, Call]]:
+    """What these cells will buy, with the retries that a built-in check is about to make necessary."""
+    unchecked = (cell for cell in found.unchecked if wanted(cell) and not cell.case.runs_commands)
+    needs = [*found.calls, *((cell, session.foreseen(cell).need) for cell in unchecked)]
+    return [
+        (cell, need)
+        for cell, need in needs
+        if isinstance(need, Call) and wanted(cell) and cell.lane.harness != "recorded"
+    ]
 
 
 def _survey_cell(session: Session, cell: Cell, found: Survey) -> None:

@@ -13,6 +13,7 @@ from starlette.routing import Route
 from bakeoff.errors import UserError
 from bakeoff.installation import TEMPLATES
 from bakeoff.reports.plain_text import one_line
+from bakeoff.reports.templates import environment_for
 from bakeoff.scoring import wording
 
 # For what a model or its tools wrote: even if it were taken for a page, it could do nothing.
@@ -22,13 +23,7 @@ _ASSET_TYPES = {".css": "text/css", ".js": "text/javascript"}
 
 @cache
 def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES / "web"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = environment_for("web")
     environment.filters |= {name: getattr(wording, name) for name in ("counted", "percent", "seconds", "usd")}
     environment.filters |= {"per_accepted": wording.per_accepted, "number": "{:,.0f}".format, "span": _span}
     environment.filters |= {"signed": wording.signed, "one_line": one_line}

@@ -45,8 +45,7 @@ class Buyer:
         self.allowance = allowance
         self.budget = Budget(allowance.budget_usd)
         self.streaks = Streaks()
-        judges = [comparison.judge.lane] if comparison.judge else []
-        self.redactor = Redactor.for_lanes([*comparison.lanes, *judges])
+        self.redactor = Redactor.for_lanes(comparison.all_lanes)
         self._slots = threading.Semaphore(allowance.concurrency)
         self._lane_slots = {name: threading.Semaphore(limit) for name, limit in allowance.lanes.items()}
         self._workers: dict[tuple[str, str], Worker] = {}

@@ -23,8 +23,7 @@ class Allowance:
 
     @classmethod
     def whole(cls, comparison: Comparison) -> "Allowance":
-        lanes = [*comparison.lanes, *([comparison.judge.lane] if comparison.judge else [])]
-        limits = {lane.name: lane.concurrency for lane in lanes if lane.concurrency}
+        limits = {lane.name: lane.concurrency for lane in comparison.all_lanes if lane.concurrency}
         return cls(comparison.concurrency, limits, comparison.budget_usd)
 
 

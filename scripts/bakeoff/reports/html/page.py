@@ -14,6 +14,7 @@ from bakeoff.reports import decision_page, passages
 from bakeoff.reports.html import conditions, plots
 from bakeoff.reports.html.grid import Grid
 from bakeoff.reports.html.texts import Texts, script_json
+from bakeoff.reports.templates import environment_for
 from bakeoff.scoring import medals, wording
 from bakeoff.scoring.race_tally import race_tally
 from bakeoff.scoring.summary import LaneSummary, Summary
@@ -27,13 +28,7 @@ SCRIPTS = tuple(f"report/{name}.js" for name in ("data", "elements", "diff", "de
 
 @cache
 def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES / "report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = environment_for("report")
     environment.globals |= {"words": wording, "passages": passages, "plots": plots, "needed": decision_page.NEEDED}
     environment.filters["count"] = "{:,}".format
     return environment.get_template("page.html")

@@ -31,7 +31,7 @@ def freeze(comparison: Comparison, store: Store) -> Comparison:
         return replace(lane, harness_version=version)
 
     judge = comparison.judge
-    if not any(lane.harness in AGENT_CLIS for lane in (*comparison.lanes, *([judge.lane] if judge else []))):
+    if not any(lane.harness in AGENT_CLIS for lane in comparison.all_lanes):
         return comparison
     lanes = tuple(map(with_version, comparison.lanes))
     return replace(comparison, lanes=lanes, judge=judge and replace(judge, lane=with_version(judge.lane)))
