@@ -1,0 +1,1 @@
+checks: [{kind: equals, expected: ok}]

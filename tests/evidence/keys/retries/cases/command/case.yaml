@@ -1,0 +1,5 @@
+checks:
+- kind: command
+  run:
+  - python
+  - '{case}/check.py'

@@ -1,0 +1,5 @@
+checks:
+- kind: regex
+  pattern: ^o
+- kind: contains
+  expected: ok

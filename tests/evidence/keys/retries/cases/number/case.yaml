@@ -1,0 +1,3 @@
+checks:
+- kind: number
+  expected: '4'
