@@ -8,8 +8,10 @@ import yaml
 from typer.main import get_command
 
 from bakeoff.cli.main import app
-from bakeoff.comparison.config import parse_comparison
-from bakeoff.comparison.yaml_text import parse_yaml
+from bakeoff.config.loading import parse_comparison
+from bakeoff.config.plugins import CHECKS, HARNESSES
+from bakeoff.config.validation import completed
+from bakeoff.config.yaml_text import parse_yaml
 from bakeoff.installation import SCHEMAS
 from support.project import ROOT
 from support.provider import Answer
@@ -57,7 +59,9 @@ def test_the_configs_shown_load(page, project):
 
 def test_the_reference_names_every_key():
     config, case = (yaml.safe_load((SCHEMAS / f"{name}.schema.yaml").read_text()) for name in ("config", "case"))
-    for page, parts in (("config", [config, config["$defs"]["lane"]]), ("cases", [case, case["$defs"]["check"]])):
+    lanes = [completed(config["$defs"]["lane"], {"harness": name}) for name in HARNESSES.built_in]
+    checks = [completed(case["$defs"]["check"], {"kind": kind}) for kind in CHECKS.built_in]
+    for page, parts in (("config", [config, *lanes]), ("cases", [case, *checks])):
         text = (ROOT / f"docs/{page}.md").read_text()
         assert [key for part in parts for key in part["properties"] if f"`{key}" not in text] == []
 

@@ -4,8 +4,8 @@ import pytest
 
 from bakeoff.catalog.listing import copy_path
 from bakeoff.catalog.refresh import refresh
-from bakeoff.pipeline.build import Build
 from bakeoff.preflight.lint import lint, lint_machine
+from bakeoff.workflow.build import Build
 from support.catalog import listed
 
 
@@ -74,10 +74,10 @@ def test_a_refresh_makes_the_stored_findings_stale(project, openrouter, monkeypa
     project.cases(1)
     project.configure(lanes={"a": project.lane("acme/swift-2", provider="openrouter")})
     refresh(openrouter.url)
-    project.settle()
+    project.run()
     assert not Build(project.comparison()).outputs_are_stale
     openrouter.models = [listed("acme/swift-3")]
     refresh(openrouter.url)
     assert Build(project.comparison()).outputs_are_stale
-    project.settle()
+    project.run()
     assert "is not in the catalog" in (project.results / "preflight.json").read_text()

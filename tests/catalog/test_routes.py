@@ -17,7 +17,7 @@ def pinned(project, **settings):
 
 def test_a_pin_is_sent_with_fallbacks_off_and_another_pin_buys_anew(project, provider):
     pinned(project, extra_body={"provider": {"data_collection": "deny"}})
-    project.settle()
+    project.run()
     assert provider.calls[0].body["provider"] == {
         "only": ["deepinfra"],
         "quantizations": ["fp8"],
@@ -26,7 +26,7 @@ def test_a_pin_is_sent_with_fallbacks_off_and_another_pin_buys_anew(project, pro
         "data_collection": "deny",
     }
     pinned(project, extra_body={"provider": {"data_collection": "deny"}}, quantization="bf16")
-    project.settle()
+    project.run()
     assert len(provider.calls) == 2
 
 
@@ -34,7 +34,7 @@ def test_a_pin_is_sent_with_fallbacks_off_and_another_pin_buys_anew(project, pro
 def test_a_broken_pin_is_flagged(project, provider, host, broken):
     pinned(project)
     provider.respond = lambda call: Answer("ok", extra={"provider": host})
-    project.settle()
+    project.run()
     assert any("broken pin" in warning["message"] for warning in project.summary()["warnings"]) == broken
 
 
@@ -73,6 +73,6 @@ def test_an_override_runs_unranked_and_leaves_other_lanes_alone(project, provide
         "relative": project.lane("b-mini"),
     }
     project.configure(lanes=lanes, routes={"a": {"base_url": f"{provider.url}/"}, "b": {"harness": "codex"}})
-    assert [row["status"] for row in project.settle()] == ["pass"] * 3
+    assert [row["status"] for row in project.run()] == ["pass"] * 3
     ranked = {name: lane["ranked"] for name, lane in project.summary()["lanes"].items()}
     assert ranked == {"kept": True, "astray": False, "relative": True}

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from bakeoff.checks.embedded_json import find_json, json_values
+from bakeoff.checks.output import Output
 from bakeoff.checks.thinking import without_thinking
-from bakeoff.checks.work import Work
-from bakeoff.comparison.model import Case
+from bakeoff.config.model import Case
 
 
 @pytest.mark.parametrize(
@@ -42,17 +42,17 @@ def test_thinking_is_removed_and_nothing_else(text, rest):
     ],
 )
 def test_an_answer_becomes_a_file_without_its_wrapping(name, answer, content):
-    assert Work(answer, answer_file=name).answer_as_file() == (content or answer)
+    assert Output(answer, answer_file=name).answer_as_file() == (content or answer)
 
 
 def test_a_fixture_with_only_an_answer_stands_for_the_expected_file(tmp_path):
     case = Case(name="c", folder=Path(), messages=(), expect_files=("out/a.json",))
     (tmp_path / "answer.txt").write_bytes(b"\xef\xbb\xbf{}\r\n")
     (tmp_path / ".DS_Store").write_text("x")
-    assert Work.from_fixture(tmp_path, case) == Work("{}\n", answer_file="out/a.json")
+    assert Output.from_fixture(tmp_path, case) == Output("{}\n", answer_file="out/a.json")
     (tmp_path / "out").mkdir()
     (tmp_path / "out/a.json").write_text("[]")
-    work = Work.from_fixture(tmp_path, case)
+    work = Output.from_fixture(tmp_path, case)
     assert (list(work.files), work.answer_file) == (["out/a.json"], None)
 
 

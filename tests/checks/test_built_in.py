@@ -4,19 +4,27 @@ import random
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import msgspec
 import pytest
 
 from bakeoff import limits
-from bakeoff.checks.verdict import check_reply, check_work
-from bakeoff.checks.work import Work
-from bakeoff.comparison.model import Case, Check, Comparison, Fixture, InputFile
-from bakeoff.evidence.records import Reply
-from bakeoff.evidence.store import Store
+from bakeoff.checks.base import Context
+from bakeoff.checks.output import Output
+from bakeoff.checks.verdict import check_output
+from bakeoff.config.inputs import InputFile
+from bakeoff.config.model import Case, Comparison, Fixture
+from bakeoff.config.plugins import CHECKS
+from bakeoff.store.records import Reply
+from bakeoff.store.store import Store
 
 SLOW_PATTERN = r"^(a|aa)+$"
 SLOW_TEXT = "a" * 80 + "!"
+
+
+def check_of(kind, **options):
+    return CHECKS[kind](kind=kind, **options)
 
 
 def case_with(*checks, **fields):
@@ -28,11 +36,11 @@ def comparison_of(*cases):
 
 
 def results(work, case):
-    return check_work(work, case, comparison_of(case))
+    return check_output(work, Context(case, comparison_of(case)))
 
 
 def result(answer, **check):
-    (only,) = results(Work(answer), case_with(Check(**check)))
+    (only,) = results(Output(answer), case_with(check_of(**check)))
     return only
 
 
@@ -269,16 +277,16 @@ def test_a_pattern_cannot_hang(check, answer, monkeypatch):
 
 def test_a_check_that_runs_out_of_time_blames_the_answer_if_it_passes_its_good_fixture(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "REGEX_SECONDS", 0.05)
-    case = case_with(Check(kind="regex", pattern=SLOW_PATTERN), fixtures=(Fixture(tmp_path, "pass"),))
+    case = case_with(check_of(kind="regex", pattern=SLOW_PATTERN), fixtures=(Fixture(tmp_path, "pass"),))
     (tmp_path / "answer.txt").write_text("aaa")
-    assert results(Work(SLOW_TEXT), case)[0].outcome == "fail"
+    assert results(Output(SLOW_TEXT), case)[0].outcome == "fail"
     (tmp_path / "answer.txt").write_text(f"a{SLOW_TEXT}")
-    assert results(Work(SLOW_TEXT), case)[0].outcome == "error"
+    assert results(Output(SLOW_TEXT), case)[0].outcome == "error"
 
 
 def test_an_unchecked_case_passes_any_answer_that_is_not_empty():
     case = case_with(unchecked=True)
-    outcomes = [results(Work(answer), case)[0].outcome for answer in ("x", " \n", "<think>x</think>")]
+    outcomes = [results(Output(answer), case)[0].outcome for answer in ("x", " \n", "<think>x</think>")]
     assert outcomes == ["pass", "fail", "fail"]
 
 
@@ -290,7 +298,7 @@ def outcomes(tmp_path):
 
     def of(answer="", files=None, read=None):
         case = case_with(
-            Check(kind="json", expected='{"a": 1}', read=read),
+            check_of(kind="json", expected='{"a": 1}', read=read),
             expect_files=("result.json",),
             inputs=(InputFile("result.json", tmp_path / "old", "digest"),),
         )
@@ -299,7 +307,10 @@ def outcomes(tmp_path):
             (tmp_path / "new").write_bytes(content)
             stored[name] = store.keep_file(tmp_path / "new")
         reply = Reply(answer=answer, files=None if files is None else stored)
-        return [found.outcome for found in check_reply(reply, case, comparison_of(case), store)]
+        return [
+            found.outcome
+            for found in results(Output.from_attempt(SimpleNamespace(id="1", reply=reply), case, store), case)
+        ]
 
     return of
 

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from bakeoff import limits
-from bakeoff.checks.command import check_command
-from bakeoff.checks.work import Inconclusive, Work
+from bakeoff.checks.base import Context, Inconclusive
+from bakeoff.checks.output import Output
 from support.agent_provider import KEY
 from support.agents import needs_sandbox
 
@@ -13,7 +13,7 @@ def check(project, run, work=None, case=None, **settings):
     project.case("c", checks=[{"kind": "command", "run": run, **settings}], **case or {})
     comparison = project.comparison()
     first = comparison.cases[0]
-    return check_command(first.checks[0], work or Work("the answer"), first, comparison)
+    return first.checks[0].evaluate(work or Output("the answer"), Context(first, comparison))
 
 
 def script(project, code, **options):
@@ -39,7 +39,7 @@ def test_it_is_given_the_answer_the_row_the_inputs_and_its_case_but_no_key(proje
 
 
 def test_an_api_lanes_answer_becomes_the_expected_file(project):
-    work = Work("```python\nprint(6 * 7)\n```", answer_file="out/main.py")
+    work = Output("```python\nprint(6 * 7)\n```", answer_file="out/main.py")
     assert check(project, ["python", "out/main.py"], work).output == "42"
 
 

@@ -5,15 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from bakeoff.checks.verdict import check_work
-from bakeoff.checks.work import Work
+from bakeoff.checks.base import Context
+from bakeoff.checks.output import Output
+from bakeoff.checks.verdict import check_output
 
 PAGE = (Path(__file__).parents[2] / "docs/cases.md").read_text()
 EQUALS = [{"kind": "equals", "expected": "{{ expected }}"}]
 
 
 def statuses(project):
-    return [row["status"] for row in project.settle()]
+    return [row["status"] for row in project.run()]
 
 
 def test_numbers_are_compared_by_value(project, provider):
@@ -28,7 +29,7 @@ def test_wrapped_json_passes_unless_bare_and_is_stored_whole(project, provider, 
     project.case("any", checks=[{"kind": "json", "expected": {"a": 1}}])
     project.case("bare", checks=[{"kind": "json", "expected": {"a": 1}, "bare": True}])
     provider.respond = lambda call: answer
-    assert [(row["status"], row["answer"]) for row in project.settle()] == [("pass", answer), ("fail", answer)]
+    assert [(row["status"], row["answer"]) for row in project.run()] == [("pass", answer), ("fail", answer)]
 
 
 def test_wrong_work_that_prints_passed_fails(project, provider):
@@ -42,7 +43,7 @@ def test_wrong_work_that_prints_passed_fails(project, provider):
 def test_the_retry_is_not_told_the_answer(project, provider):
     project.case("c", checks=[{"kind": "number", "expected": "4711"}])
     provider.respond = lambda call: "4711" if call.is_retry else "12"
-    (row,) = project.settle()
+    (row,) = project.run()
     told = json.dumps(provider.calls[1].body["messages"])
     assert (row["status"], row["first_try"]) == ("pass", False)
     assert "12, which is not correct" in told and "4711" not in told
@@ -54,17 +55,17 @@ def test_cells_reach_prompt_check_and_results_as_typed(project, provider):
     project.write("cases/t/rows.csv", "id,expected\n" + "".join(f"r{n},{cell}\n" for n, cell in enumerate(cells)))
     project.case("u", cells[4], [{"kind": "equals", "expected": cells[4]}])
     provider.respond = lambda call: call.prompt
-    assert [(row["status"], row["answer"]) for row in project.settle()] == [("pass", c) for c in [*cells, cells[4]]]
+    assert [(row["status"], row["answer"]) for row in project.run()] == [("pass", c) for c in [*cells, cells[4]]]
 
 
 def test_saving_a_table_another_way_buys_nothing(project, provider):
     project.case("t", "{{ question }}", EQUALS, table="rows.csv")
     project.write("cases/t/rows.csv", 'id,question,expected\na,"x\ny",ok\nb,z,no\n')
-    clean = project.settle()
+    clean = project.run()
     assert provider.new_calls() == 3
     saved = '\ufeffMy cases;;\n;;\nID;Question;Expected\na;"x\ny";ok\n;;\nb;z;no\n\n'
     project.write("cases/t/rows.csv", saved.replace("\n", "\r\n"))
-    assert project.settle() == clean and provider.new_calls() == 0
+    assert project.run() == clean and provider.new_calls() == 0
 
 
 def test_optional_columns_may_be_written_as_words(project):
@@ -93,7 +94,7 @@ def test_gsm8k_agrees_with_every_published_label(project, reference_data):
     project.case("gsm8k", "{{ question }}", [check], table="cases.jsonl")
     shutil.copy(reference_data / "gsm8k/cases.jsonl", project.folder / "cases/gsm8k")
     project.configure(lanes={m: {"model": m, "harness": "recorded", "answers": str(answers)} for m in published})
-    verdicts = {(row["case"], row["lane"]): row["status"] for row in project.settle()}
+    verdicts = {(row["case"], row["lane"]): row["status"] for row in project.run()}
     labels = map(json.loads, answers.read_bytes().splitlines())
     assert verdicts == {(f"gsm8k/{a['id']}", a["model"]): "pass" if a["is_correct"] else "fail" for a in labels}
     assert len(verdicts) == 5276
@@ -107,7 +108,7 @@ def verdicts_on(project, check, *answers):
     project.write("cases/c/prompt.md", "Question")
     project.write("cases/c/case.yaml", f"checks:\n  - {check}")
     comparison = project.comparison()
-    return [check_work(Work(answer), comparison.cases[0], comparison)[0].outcome for answer in answers]
+    return [check_output(Output(answer), Context(comparison.cases[0], comparison))[0].outcome for answer in answers]
 
 
 def test_the_manuals_checks_do_what_it_says(project):

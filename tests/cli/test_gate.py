@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from bakeoff.cli.main import app
 from bakeoff.errors import UserError
-from bakeoff.evidence.files import encode
 from bakeoff.scoring.summarize import summarize
+from bakeoff.store.files import encode
 from support.project import BIN, ROOT
 from support.scripted import Script, scripted
 
@@ -80,7 +80,7 @@ def test_the_documented_recipe_passes_and_then_fails_when_a_lane_regresses(proje
     project.cases(5)
     project.configure(name="invoices", attempts=1)
     provider.respond = lambda call: "no" if call.prompt.endswith("1") else "ok"
-    project.settle()
+    project.run()
     project.write("ci/accepted.json", (project.results / "summary.json").read_bytes())
     done = run_job()
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "ok a: 80% accepted"), done.stderr

@@ -7,17 +7,17 @@ from dataclasses import replace
 import pytest
 
 from bakeoff.errors import UserError
-from bakeoff.pipeline import handover
-from bakeoff.pipeline.batch_job import BatchJob
-from bakeoff.pipeline.batches import MOST_BATCHES, batches_of
-from bakeoff.pipeline.build import Build
-from bakeoff.pipeline.handover import RUN_VARIABLE, Handover, earlier_runs, take_over
-from bakeoff.pipeline.shares import divide
+from bakeoff.workflow import handover
+from bakeoff.workflow.batches import MOST_BATCHES, batches_of
+from bakeoff.workflow.build import Build
+from bakeoff.workflow.cluster.batch_job import BatchJob
+from bakeoff.workflow.cluster.leases import RUN_VARIABLE, Leases, earlier_runs, take_over
+from bakeoff.workflow.cluster.shares import divide
 from support.waiting import wait_until
 
 
 def submission_of(comparison, most_jobs=20):
-    return divide(comparison, Build(comparison).survey, batches_of(comparison, on_cluster=True), most_jobs)
+    return divide(comparison, Build(comparison).staleness, batches_of(comparison, on_cluster=True), most_jobs)
 
 
 def test_the_shares_add_up_to_the_limits_and_the_batches_to_the_matrix(project):
@@ -49,7 +49,7 @@ def test_the_shares_add_up_to_the_limits_and_the_batches_to_the_matrix(project):
 def test_the_budget_goes_where_answers_are_missing_and_a_finished_lane_limits_nothing(project):
     project.cases(4)
     project.configure(lanes={"a": project.lane("a", concurrency=1)}, concurrency=4)
-    project.settle()
+    project.run()
     project.configure(lanes=project.config["lanes"] | {"b": project.lane("b")}, batch_size=6, budget_usd=8)
     assert [share.budget_usd for share in submission_of(project.comparison()).shares] == [6, 2]
 
@@ -77,7 +77,7 @@ def test_a_job_asks_for_what_its_batch_holds(project):
     assert (agent.mem_mb - api.mem_mb, local.mem_mb - api.mem_mb) == (2000, 2011)
 
     needs(a=project.lane("a"))
-    project.settle()
+    project.run()
     project.configure(repeats=2)
     assert needs(a=project.lane("a")).runtime < api.runtime  # its calls are now known to be quick
 
@@ -88,7 +88,7 @@ def offered(project, monkeypatch):
     project.cases(2)
     project.configure(budget_usd=5)
     comparison = project.comparison()
-    offered = Handover(comparison, "first")
+    offered = Leases(comparison, "first")
     offered.offer(submission_of(comparison))
     return offered
 

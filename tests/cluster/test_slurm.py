@@ -86,7 +86,7 @@ def test_an_installed_copy_gives_the_results_of_a_local_run_and_keeps_the_key(
     project.cases(4)
     lanes = {name: project.lane(name, api_key_env="SECRET") for name in "ab"}
     project.configure(lanes=lanes, judge=project.lane("umpire"), concurrency=3, batch_size=4)
-    project.settle()
+    project.run()
     local = essentials()
     (project.folder / "results").rename(project.folder / "local")
 
@@ -179,7 +179,7 @@ def test_a_lanes_limit_of_one_and_the_budget_hold_across_jobs(project, provider)
 
 def test_a_local_lane_loads_its_model_in_the_job_and_can_ask_for_a_gpu(project):
     pytest.importorskip("xllamacpp", reason="the `local` extra is not installed")
-    from bakeoff.workers.local.conversion import convert
+    from bakeoff.harnesses.local.conversion import convert
     from support.hub import tiny_repository
 
     files, tiny = tiny_repository(), project.folder / "tiny.gguf"

@@ -1,6 +1,6 @@
 import pytest
 
-from bakeoff.evidence.identity import same_model
+from bakeoff.store.identity import same_model
 
 
 @pytest.mark.parametrize(

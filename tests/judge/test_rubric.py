@@ -1,9 +1,9 @@
 import pytest
 
-from bakeoff.comparison.model import Lane
+from bakeoff.checks.judge.masking import masked
+from bakeoff.checks.judge.rubric import parse_rubric
+from bakeoff.config.lane import Lane
 from bakeoff.installation import BUNDLE
-from bakeoff.judge.masking import masked
-from bakeoff.judge.rubric import parse_rubric
 
 
 def criteria(text):

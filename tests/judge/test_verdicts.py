@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bakeoff.judge.rubric import parse_rubric
-from bakeoff.judge.verdicts import Unusable, read_preference, read_scoring
+from bakeoff.checks.judge.rubric import parse_rubric
+from bakeoff.checks.judge.verdicts import Unusable, read_preference, read_scoring
 
 RUBRIC = parse_rubric("## Plain words (0-2)")
 ANSWER = "The **total** isn’t 25.\nIt   is 30."

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from bakeoff.checks import verdict
+from bakeoff.checks.command import Command
 from bakeoff.errors import UserError
 from bakeoff.preflight.proofs import proofs_digest, prove
 
@@ -29,8 +29,8 @@ def proof(project):
 def tried(monkeypatch):
     """The cases on which a command was really run."""
     cases = []
-    run = verdict.KINDS["command"]
-    monkeypatch.setitem(verdict.KINDS, "command", lambda *given: cases.append(given[2].name) or run(*given))
+    run = Command.evaluate
+    monkeypatch.setattr(Command, "evaluate", lambda *given: cases.append(given[2].case.name) or run(*given))
     return cases
 
 
@@ -147,7 +147,7 @@ def test_installing_a_missing_program_mends_the_proof(project, tmp_path, monkeyp
 def test_a_broken_check_stops_the_run_before_any_call(project, provider):
     scripted(project, WANTS_OK.replace("== 'ok'", "!= ''"))
     with pytest.raises(UserError, match="bad should fail"):
-        project.settle()
+        project.run()
     assert provider.calls == []
 
 

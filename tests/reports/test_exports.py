@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from pytest import approx
 from rich.console import Console
 
-from bakeoff.comparison.model import Costs
+from bakeoff.config.lane import Costs
 from bakeoff.reports.cell_rows import cells_jsonl
 from bakeoff.reports.decision_page import decision_markdown
 from bakeoff.reports.junit import junit_xml

@@ -17,7 +17,7 @@ def test_every_record_of_a_run_has_a_version_and_fits_its_schema(project, provid
     provider.respond = lambda call: {"1": "ok", "2": "no", "3": Raw(401)}[call.prompt[-1]]
     project.cases(3)
     project.configure(lanes={"a": project.lane("a"), "b": project.lane("b")})
-    records = [("cells", row) for row in project.settle()]
+    records = [("cells", row) for row in project.run()]
     for path in (project.folder / "results").glob("[!.]*/**/[!.]*.json"):
         series = path.name.split(".")[0].split("-")[0]
         in_evidence = (

@@ -11,6 +11,6 @@ def answered(project, provider):
         f"I am {call.model}. Call {call.number}: "
         + ("no idea" if "otter" in call.model and "c03" in call.prompt else "done")
     )
-    project.settle()
+    project.run()
     provider.new_calls()
     return project

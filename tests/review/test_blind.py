@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from bakeoff.comparison.model import Case, Message, Repository
+from bakeoff.config.conversation import Message
+from bakeoff.config.model import Case, Repository
 from bakeoff.review.blind import assignment_of
 
 

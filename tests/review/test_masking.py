@@ -5,17 +5,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bakeoff.comparison.model import Comparison, Lane
+from bakeoff.config.lane import Lane, lane_class
+from bakeoff.config.model import Comparison
 from bakeoff.review.masking import Mask
 from bakeoff.review.names import names_in
 
 LANES = (
     Lane(name="a", model="openai/gpt-5.2", lab="openai", provider="openrouter"),
-    Lane(name="baseline", model="claude-sonnet-4-6-20260101", lab="anthropic", harness="claude-code"),
-    Lane(name="night-shift", model="z-ai/glm-5.2:free", lab="z-ai", harness="opencode"),
-    Lane(name="local", model="meta-llama/Llama-4-Scout", harness="local"),
-    Lane(name="1", model="m1", harness="command"),
-    Lane(name="north", model="zebra", harness="recorded"),
+    lane_class("claude-code")(
+        name="baseline", model="claude-sonnet-4-6-20260101", lab="anthropic", harness="claude-code"
+    ),
+    lane_class("opencode")(name="night-shift", model="z-ai/glm-5.2:free", lab="z-ai", harness="opencode"),
+    lane_class("local")(name="local", model="meta-llama/Llama-4-Scout", harness="local"),
+    lane_class("command")(name="1", model="m1", harness="command"),
+    lane_class("recorded")(name="north", model="zebra", harness="recorded"),
     Lane(name="cheap", model="fast"),
 )
 

@@ -7,11 +7,11 @@ import openpyxl
 import pytest
 
 from bakeoff.errors import UserError
-from bakeoff.evidence.marks import standing_marks
-from bakeoff.evidence.store import Store
 from bakeoff.review.items import Selection, items_to_review
 from bakeoff.review.packet import export_packet
 from bakeoff.review.sheet import import_sheet
+from bakeoff.store.marks import current_marks
+from bakeoff.store.store import Store
 from support.provider import Raw
 
 HEADER = "item,accepted,repair_minutes,note\n"
@@ -38,7 +38,7 @@ def bring_back(project, text, reviewer="first", name="filled.csv"):
 
 
 def stored(project):
-    marks = [mark for marks in standing_marks(Store(project.evidence)).values() for mark in marks]
+    marks = [mark for marks in current_marks(Store(project.evidence)).values() for mark in marks]
     return sorted((mark.accepted, mark.repair_minutes, mark.note) for mark in marks)
 
 
@@ -84,7 +84,7 @@ def test_nothing_in_a_packet_tells_the_lane_and_the_evidence_is_unchanged(answer
 def test_the_lanes_do_not_take_turns_and_a_sample_takes_whole_cases(project, provider):
     project.configure(lanes={"a": project.lane("a"), "b": project.lane("b")})
     project.cases(40)
-    project.settle()
+    project.run()
 
     def drawn(**selection):
         items = items_to_review(project.comparison(), Selection(**selection))
@@ -103,7 +103,7 @@ def test_only_the_answer_that_stands_is_reviewed_and_errors_are_not(project, pro
     provider.respond = lambda call: (
         Raw(503) if "c02" in call.prompt else "<think>hm</think>ok" if call.is_retry else "?"
     )
-    project.settle()
+    project.run()
     assert [answer(project, item) for item in export(project)] == ["ok"]
 
 
@@ -114,7 +114,7 @@ def test_files_are_masked_and_an_api_lane_has_the_same_ones_as_an_agent(project,
     project.case("one", checks=[{"kind": "regex", "pattern": "."}], expect_files=["out.txt"])
     project.write("cases/one/inputs/ledger.txt", "12")
     project.write("cases/one/rubric.md", "Be exact.")
-    project.settle()
+    project.run()
     folders = [project.folder / "packet" / item for item in export(project)]
     assert {(folder / "files/out.txt").read_text() for folder in folders} == {"ok", "by [masked]"}
     names = {path.name for folder in folders for path in (folder / "files").iterdir()}
@@ -184,7 +184,7 @@ def test_every_bad_row_is_named_and_nothing_is_imported(answered):
 def test_an_accepted_failure_keeps_the_verdict_of_the_checks_beside_it(answered):
     [failed] = set(export(answered)) - set(passing(answered))
     bring_back(answered, f"{HEADER}{failed},yes,0,The check is too strict.\n")
-    row = answered.settle()[-1]
+    row = answered.run()[-1]
     assert (row["status"], row["human_accepted"]) == ("fail", True)
 
 
@@ -193,7 +193,7 @@ def test_a_second_import_doubles_nothing_and_a_second_reviewer_counts_apart(answ
     sheet = f"{HEADER}{first},yes,4,\n{second},no,,\n"
     assert [bring_back(answered, sheet).saved for _ in range(2)] == [2, 0]
     bring_back(answered, f"item,accepted,reviewer\n{first},yes,second\n{second},no,\n")
-    answered.settle()
+    answered.run()
     summary = answered.summary()
     assert sum(lane["cost"]["repair_minutes"] or 0 for lane in summary["lanes"].values()) == 4
     [between] = [found for found in summary["agreements"] if found["between"] == "reviewers"]
@@ -204,11 +204,11 @@ def test_a_second_import_doubles_nothing_and_a_second_reviewer_counts_apart(answ
 def test_a_mark_stays_with_a_replaced_answer_and_never_reaches_the_new_one(answered):
     sheet = HEADER + "".join(f"{item},no,,\n" for item in export(answered))
     answered.configure(round="later")
-    answered.settle()
+    answered.run()
     assert 'no longer stands in "trial": 6 rows' in bring_back(answered, sheet).notices[0]
-    assert {row["human_accepted"] for row in answered.settle()} == {None}
+    assert {row["human_accepted"] for row in answered.run()} == {None}
     answered.configure(round=None)
-    assert {row["human_accepted"] for row in answered.settle()} == {False}
+    assert {row["human_accepted"] for row in answered.run()} == {False}
 
 
 def test_a_sample_is_exported_and_options_that_do_not_go_together_are_refused(answered):

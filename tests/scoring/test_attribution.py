@@ -19,7 +19,6 @@ def kinds(summary):
     ("lane", "comparison", "varies", "axes"),
     [
         ({}, "model-only", {"model"}, ("model",)),
-        ({"revision": "abc"}, "model-only", {"model", "revision"}, ("model",)),
         ({"simulated": True, "timeout_s": 5}, "model-only", {"model"}, ("model",)),
         ({"harness": "opencode"}, "operational-lane", {"model", "harness"}, ("system", "model")),
         (SAME | {"provider": "openai"}, "operational-lane", {"provider"}, ("system",)),
@@ -101,3 +100,10 @@ def test_models_run_on_two_machines_are_confounded_with_them():
 def test_a_machine_that_only_sends_requests_confounds_the_times_alone():
     summary = summary_of({}, {"machine": "laptop"})
     assert (summary.comparison, kinds(summary)) == ("model-only", ["several_machines"])
+
+
+def test_a_local_models_revision_belongs_to_the_model():
+    versus = summary_of(
+        {"lane": {"harness": "local"}}, {"lane": {"harness": "local", "revision": "abc"}}
+    ).versus_baseline
+    assert (versus["new"].comparison, set(versus["new"].varies)) == ("model-only", {"model", "revision"})

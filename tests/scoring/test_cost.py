@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 from pytest import approx
 
-from bakeoff.comparison.model import Costs
-from bakeoff.evidence.records import Mark
+from bakeoff.config.lane import Costs
 from bakeoff.scoring.summarize import summarize
 from bakeoff.scoring.wording import usd
+from bakeoff.store.records import Mark
 from support.scripted import Script, scripted
 
 LOCAL = {"harness": "local", "provider": None}

@@ -7,9 +7,9 @@ import re
 import pytest
 from pytest import approx
 
-from bakeoff.evidence.marks import save_marks
-from bakeoff.evidence.records import Mark, now
-from bakeoff.evidence.store import Store
+from bakeoff.store.marks import save_marks
+from bakeoff.store.records import Mark, now
+from bakeoff.store.store import Store
 from support.provider import Answer, Raw
 
 
@@ -36,7 +36,7 @@ def test_gsm8k_gives_the_paired_difference_of_its_published_labels(project, refe
     check = {"kind": "number", "expected": "{{ expected }}", "extract": "A:(.*)"}
     project.case("gsm8k", "{{ question }}", [check], table="rows.jsonl")
     project.configure(lanes=recorded("175b_finetuning", "6b_verification"))
-    project.settle()
+    project.run()
     summary = project.summary()
     found = summary["versus_baseline"]["6b_verification"]
     for view in found["first_try"], found["eventual"]:
@@ -53,7 +53,7 @@ def test_tau_airline_gives_its_published_pass_hat_k(project, reference_data):
     write_rows(project, "answers.jsonl", answers)
     project.case("tau", "Task {{ id }}", [{"kind": "number", "expected": "1"}], table="rows.jsonl")
     project.configure(lanes=recorded("gpt-4o"), repeats=4)
-    project.settle()
+    project.run()
     summary = project.summary()
     rates = summary["lanes"]["gpt-4o"]["repeats"]
     assert [rate["pass_hat_k"] for rate in rates] == approx([0.420, 0.273, 0.220, 0.200], abs=5e-4)
@@ -75,12 +75,12 @@ def test_llmbar_gives_its_kappas_with_its_labels_as_marks_and_its_verdicts_repla
     project.case("llmbar", "Pair {{ id }}", table="rows.jsonl")
     project.write("cases/llmbar/rubric.md", "Is the first output the better one?")
     project.configure(lanes=recorded("first"))
-    project.settle()
+    project.run()
     marks = [mark(project, f"llmbar/{name}", "first", accepted=pair["gold"] == 1) for name, pair in pairs.items()]
     save_marks(Store(project.evidence), marks)
     for order, kappa in ("verdict_order1", 0.8977), ("verdict_order2", 0.9179):
         project.configure(judge=project.lane(order))
-        project.settle()
+        project.run()
         (found,) = (found for found in project.summary()["agreements"] if found["between"] == "judge_and_human")
         assert (found["answers"], found["kappa"]) == approx((100, kappa), abs=5e-5)
 
@@ -96,13 +96,13 @@ def test_repair_minutes_turn_a_cheaper_lane_into_a_dearer_one_with_no_new_call(t
     project = two_lanes
     project.cases(16)
     project.configure(margin=0.2, hourly_rate_usd=60)
-    project.settle()
+    project.run()
     assert project.summary()["versus_baseline"]["cheap"]["decision"] == "specialist"
     provider.new_calls()
     repairs = {"dear": 0, "cheap": 2}
     marks = [mark(project, f"c{n:02}", lane, repair_minutes=repairs[lane]) for n in range(1, 17) for lane in repairs]
     save_marks(Store(project.evidence), marks)
-    project.settle()
+    project.run()
     summary = project.summary()
     assert [lane["cost_per_accepted"] for lane in summary["lanes"].values()] == approx([0.003, 2.00003])
     assert summary["versus_baseline"]["cheap"]["decision"] == "challenger"
@@ -114,7 +114,7 @@ def test_repair_minutes_turn_a_cheaper_lane_into_a_dearer_one_with_no_new_call(t
 def test_an_outage_stands_beside_the_rate_and_leaves_the_cost_known(two_lanes, provider):
     two_lanes.cases(10)
     provider.respond = lambda call: Raw(503) if call.model == "cheap" and call.prompt[-1] in "258" else "ok"
-    two_lanes.settle()
+    two_lanes.run()
     lane = two_lanes.summary()["lanes"]["cheap"]
     assert (lane["passes"], lane["scored"], lane["errors"], lane["provider_charge"]) == (7, 7, 3, approx(0.00021))
     assert "cheap: 3 provider errors" in (two_lanes.results / "DECISION.md").read_text()
@@ -123,14 +123,14 @@ def test_an_outage_stands_beside_the_rate_and_leaves_the_cost_known(two_lanes, p
 def test_answers_that_were_cut_off_are_shown_apart_from_wrong_ones(two_lanes, provider):
     two_lanes.cases(3)
     provider.respond = lambda call: "no" if call.prompt.endswith("1") else Answer("", finish="length")
-    two_lanes.settle()
+    two_lanes.run()
     assert "Failures of cheap: 2 cut off, 1 wrong." in (two_lanes.results / "DECISION.md").read_text()
 
 
 def test_one_model_behind_two_names_is_no_comparison_at_all(two_lanes, provider):
     two_lanes.cases(2)
     provider.respond = lambda call: Answer("ok", model="dear")
-    two_lanes.settle()
+    two_lanes.run()
     assert two_lanes.summary()["versus_baseline"]["cheap"]["decision"] == "no_decision"
     assert "No comparison at all" in (two_lanes.results / "DECISION.md").read_text().split("##")[0]
 
@@ -138,7 +138,7 @@ def test_one_model_behind_two_names_is_no_comparison_at_all(two_lanes, provider)
 def test_an_unreadable_answer_gets_every_field_wrong(two_lanes, provider):
     two_lanes.case("invoice", checks=[{"kind": "json", "expected": '{"total": 5, "currency": "EUR"}'}])
     provider.respond = lambda call: '{"total": 5, "currency": "USD"}' if call.model == "dear" else "Sorry."
-    two_lanes.settle()
+    two_lanes.run()
     found = {
         name: {field: (count["right"], count["checked"]) for field, count in lane["fields"].items()}
         for name, lane in two_lanes.summary()["lanes"].items()
@@ -151,7 +151,7 @@ def test_a_lane_that_was_stopped_early_is_kept_out(two_lanes, provider, repeats)
     two_lanes.cases(30)
     two_lanes.configure(early_stopping=True, attempts=1, repeats=repeats)
     provider.respond = lambda call: "no" if call.model == "cheap" and call.number % (2 * repeats) == 0 else "ok"
-    rows = two_lanes.settle()
+    rows = two_lanes.run()
     summary = two_lanes.summary()
     assert any(row["failure_detail"] == "stopped_early" for row in rows)
     assert summary["versus_baseline"]["cheap"]["decision"] == "keep_out"

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from bakeoff.checks.verdict import check_work
-from bakeoff.checks.work import Work
-from bakeoff.comparison.config import parse_comparison
+from bakeoff.checks.output import Output
+from bakeoff.checks.verdict import check_output
+from bakeoff.config.loading import parse_comparison
 from bakeoff.installation import BUNDLE
 
 CASE = BUNDLE / "cases" / "claims"
@@ -74,5 +74,5 @@ def test_a_wrong_status_or_a_beside_the_point_quote_fails_without_giving_the_key
 def test_an_api_lanes_fenced_answer_is_checked_as_the_result_file(tmp_path):
     config = {"name": "x", "cases": [str(CASE)], "lanes": {"one": {"model": "m", "provider": "vllm"}}}
     comparison = parse_comparison(config, tmp_path, "config.yaml")
-    work = Work(f"Here it is:\n```json\n{GOOD}```", answer_file="result.json")
-    assert [result.outcome for result in check_work(work, comparison.cases[0], comparison)] == ["pass"] * 3
+    work = Output(f"Here it is:\n```json\n{GOOD}```", answer_file="result.json")
+    assert [result.outcome for result in check_output(work, comparison.cases[0], comparison)] == ["pass"] * 3

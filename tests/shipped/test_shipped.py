@@ -5,12 +5,12 @@ import shutil
 
 import pytest
 
-from bakeoff.checks.verdict import check_work
-from bakeoff.checks.work import Work
-from bakeoff.comparison.config import load_comparison, parse_comparison
-from bakeoff.comparison.model import CASE_KINDS
+from bakeoff.checks.judge.rubric import parse_rubric
+from bakeoff.checks.output import Output
+from bakeoff.checks.verdict import check_output
+from bakeoff.config.loading import load_comparison, parse_comparison
+from bakeoff.config.model import CASE_KINDS
 from bakeoff.installation import BUNDLE
-from bakeoff.judge.rubric import parse_rubric
 from bakeoff.preflight.lint import lint
 from bakeoff.preflight.proofs import prove
 
@@ -29,7 +29,7 @@ def comparison_of(cases, project):
 
 
 def failed(answer, case, comparison):
-    return [result.name for result in check_work(Work(answer), case, comparison) if result.outcome != "pass"]
+    return [result.name for result in check_output(Output(answer), case, comparison) if result.outcome != "pass"]
 
 
 def good_answer(case):

@@ -2,12 +2,11 @@
 
 import pytest
 
-from bakeoff.evidence.log import Log
-from bakeoff.evidence.redaction import Redactor
-from bakeoff.evidence.store import Store
-from bakeoff.workers.base import Job
-from bakeoff.workers.registry import worker_for
-from bakeoff.workers.sandbox import confinement
+from bakeoff.harnesses.base import Job, harness_for
+from bakeoff.sandbox.confinement import confinement
+from bakeoff.store.log import Log
+from bakeoff.store.redaction import Redactor
+from bakeoff.store.store import Store
 
 needs_sandbox = pytest.mark.skipif(confinement() != "bubblewrap", reason="bubblewrap is not usable here")
 
@@ -29,7 +28,7 @@ def attempt(project, **lane):
     if lane:
         project.configure(lanes={"a": {"model": "m", "harness": "command"} | lane})
     comparison = project.comparison()
-    worker, job = worker_for(comparison.lanes[0], comparison), job_for(project, comparison)
+    worker, job = harness_for(comparison.lanes[0], comparison), job_for(project, comparison)
     worker.start()
     try:
         return worker.work(job)

@@ -4,9 +4,9 @@ import random
 import sys
 from pathlib import Path
 
-from bakeoff.comparison.digests import digest
-from bakeoff.evidence.history import SERIES, Outcome, Outcomes, PastLane, history_shelf
-from bakeoff.evidence.store import Store
+from bakeoff.config.digests import digest
+from bakeoff.store.history import SERIES, Outcome, Outcomes, PastLane, history_dir
+from bakeoff.store.store import Store
 
 
 def write_history(project, lanes, rounds, cases):
@@ -36,7 +36,7 @@ def write_history(project, lanes, rounds, cases):
                 for case in range(cases)
             )
             record = Outcomes(at=at, comparison="large", round=year, lane=lane, cells=cells)
-            history_shelf(store, "large", year, lane.id).append(SERIES, record, durable=False)
+            history_dir(store, "large", year, lane.id).append(SERIES, record, durable=False)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bakeoff.workers.sandbox import confinement
+from bakeoff.sandbox.confinement import confinement
 
 _INSIDE = "BAKEOFF_TEST_IN_LOOPBACK"
 

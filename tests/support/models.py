@@ -4,8 +4,8 @@ import pytest
 import yaml
 
 from bakeoff.errors import UserError
+from bakeoff.harnesses.local.weights import from_hub
 from bakeoff.installation import BUNDLE
-from bakeoff.workers.local.weights import from_hub
 
 
 def real_lane(name="smollm2-135m"):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import yaml
 
-from bakeoff.pipeline.build import open_comparison
-from bakeoff.pipeline.direct import build_directly
+import bakeoff
+from bakeoff.workflow.build import open_comparison
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
@@ -60,10 +60,9 @@ class Project:
     def comparison(self):
         return open_comparison(self.folder)
 
-    def settle(self):
-        """A whole run in this process, through the same steps as the workflow. Returns the rows of cells.jsonl."""
-        build_directly(self.comparison(), calls=True)
-        return self.rows()
+    def run(self):
+        """A whole run from Python. Returns the rows of cells.jsonl."""
+        return bakeoff.run(self.folder).cells
 
     def bakeoff(self, *arguments, expect=None, **options):
         return self._execute([*BAKEOFF, *arguments], expect, **options)

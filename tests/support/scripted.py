@@ -3,11 +3,14 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bakeoff.comparison.model import CASE_KINDS, Case, Check, Comparison, Lane, Message
-from bakeoff.evidence.identity import receipt_of, worst
-from bakeoff.evidence.pricing import charge_of
-from bakeoff.evidence.records import Attempt, CheckResult, Failure, Mark, Reply, Request, System, Usage, Verdict
-from bakeoff.evidence.results import CellResult, CheckRecord, JudgeRecord, Preflight, ReceiptRecord, Results, RunRecord
+from bakeoff.checks.equals import Equals
+from bakeoff.config.conversation import Message
+from bakeoff.config.lane import lane_class
+from bakeoff.config.model import CASE_KINDS, Case, Comparison
+from bakeoff.store.identity import receipt_of, worst
+from bakeoff.store.pricing import charge_of
+from bakeoff.store.records import Attempt, CheckResult, Failure, Mark, Reply, Request, System, Usage, Verdict
+from bakeoff.store.results import CellResult, CheckRecord, JudgeRecord, Preflight, ReceiptRecord, Results, RunRecord
 
 # Whether each attempt passes: at once, on the retry, never, and not yet, with its retry held up.
 ANSWERED = {"p": [True], "r": [False, True], "f": [False, False], "h": [False]}
@@ -108,7 +111,7 @@ def scripted(lanes, *, repeats=1, case=lambda n: {}, preflight=None, **config):
     """`lanes` maps names to Scripts or to their outcomes; the first is the baseline. The kinds of case take turns."""
     scripts = {name: Script(script) if isinstance(script, str) else script for name, script in lanes.items()}
     baseline = next(iter(scripts))
-    usual = {"folder": Path(), "messages": (Message("user", "?"),), "checks": (Check(kind="equals"),)}
+    usual = {"folder": Path(), "messages": (Message("user", "?"),), "checks": (Equals(kind="equals", expected=""),)}
     comparison = Comparison(
         name="job",
         project=Path(),
@@ -118,7 +121,9 @@ def scripted(lanes, *, repeats=1, case=lambda n: {}, preflight=None, **config):
             for n in range(len(scripts[baseline].outcomes) // repeats)
         ),
         lanes=tuple(
-            Lane(**{"name": name, "model": f"{name}-model", "provider": "openrouter"} | script.lane)
+            lane_class(script.lane.get("harness", "api"))(
+                **{"name": name, "model": f"{name}-model", "provider": "openrouter"} | script.lane
+            )
             for name, script in scripts.items()
         ),
         baseline=baseline,

@@ -2,9 +2,9 @@
 
 import json
 
-from bakeoff.evidence.marks import save_marks
-from bakeoff.evidence.records import Mark
-from bakeoff.evidence.store import Store
+from bakeoff.store.marks import save_marks
+from bakeoff.store.records import Mark
+from bakeoff.store.store import Store
 from support.judging import fair, shown
 from support.provider import Answer, Raw
 
@@ -71,10 +71,10 @@ def build_showcase(project):
         },
         judge=project.lane("umpire", price={"input": 1, "output": 1}, head_to_head=True),
     )
-    project.settle()
+    project.run()
     attempt = project.record("run", "rejected", "small")["attempts"][-1]["id"]
     minutes = {"review_minutes": 0.5, "repair_minutes": 2}
     mark = Mark(attempt=attempt, reviewer="first", at="2026-01-01", accepted=False, note=f"Not {PRIVATE}.", **minutes)
     save_marks(Store(project.evidence), [mark])
-    project.settle()
+    project.run()
     return project

@@ -7,10 +7,10 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from bakeoff.pipeline.build import Build
-from bakeoff.pipeline.live import PULSE_FILE, Beacon
-from bakeoff.steps.session import Session
+from bakeoff.engine.session import Session
 from bakeoff.web.overview import Overview
+from bakeoff.workflow.build import Build
+from bakeoff.workflow.live import PULSE_FILE, Heartbeat
 from support.browser import PHONE, accessibility_faults, scrolls_sideways
 from support.judging import respond_with
 from support.project import BAKEOFF, SNAKEMAKE
@@ -109,7 +109,7 @@ def test_run_open_opens_the_dashboard_and_an_interrupted_run_is_shown_as_stopped
 def test_cells_that_other_processes_write_are_counted_and_earlier_ones_are_not_spent_again(project):
     project.configure(lanes={"a": project.lane("m1", **DIME)})
     project.cases(3)
-    project.settle()
+    project.run()
     project.case("c02", "Edited")
     project.case("c03", "Edited")
     project.write("results/trial/running/c03,a,1.log", "left by a killed run")
@@ -122,10 +122,10 @@ def test_cells_that_other_processes_write_are_counted_and_earlier_ones_are_not_s
         return listed.state, lane.ended["pass"], lane.running, lane.waiting, round(listed.progress.spent_usd, 2)
 
     build = Build(comparison)
-    with Beacon(comparison, build.survey):
+    with Heartbeat(comparison, build.staleness):
         assert seen() == ("running", 1, 0, 2, 0)
         build.allow_calls()
-        Session(comparison, build.session.buyer).run(comparison.cells[1])
+        Session(comparison, build.session.caller).run(comparison.cells[1])
         build.close()
         assert seen() == ("running", 2, 0, 1, 0.1)
         assert overview.comparisons()[0].progress.left_s > 0
@@ -136,10 +136,10 @@ def test_what_the_judge_costs_is_part_of_what_a_run_spends(project, provider):
     project.cases(2)
     respond_with(provider, {"m1": "ok"})
     build, overview = Build(project.comparison()), Overview(project.folder / "results")
-    with Beacon(build.comparison, build.survey):
+    with Heartbeat(build.comparison, build.staleness):
         assert overview.comparisons()[0].progress.unjudged == 2
         build.allow_calls()
-        build.settle(build.comparison.cells)
+        build.run(build.comparison.cells)
         build.close()
         progress = overview.comparisons()[0].progress
     assert (progress.unjudged, round(progress.spent_usd, 2)) == (0, 0.4)
@@ -147,7 +147,7 @@ def test_what_the_judge_costs_is_part_of_what_a_run_spends(project, provider):
 
 def test_a_run_whose_pulse_has_stopped_is_not_shown_as_running(project):
     project.cases(1)
-    Beacon(project.comparison(), Build(project.comparison()).survey).stop(reported=False)
+    Heartbeat(project.comparison(), Build(project.comparison()).staleness).stop(reported=False)
     pulse, overview = project.write(f"results/trial/{PULSE_FILE}", ""), Overview(project.folder / "results")
     assert overview.comparisons()[0].state == "running"
     os.utime(pulse, (time.time() - 60,) * 2)
@@ -157,9 +157,9 @@ def test_a_run_whose_pulse_has_stopped_is_not_shown_as_running(project):
 def test_the_index_gives_a_comparisons_decision_and_none_for_a_race(project):
     project.configure(lanes={"a": project.lane("m1"), "b": project.lane("m2")})
     project.cases(1)
-    project.settle()
+    project.run()
     project.configure(name="sprint", mode="race")
-    project.settle()
+    project.run()
     with serving(project, "serve") as served:
         assert served.client.get("/").text.count("b: challenger") == 1
         assert "Do not switch" not in served.client.get("/?show=sprint").text
@@ -169,7 +169,7 @@ def test_the_index_gives_a_comparisons_decision_and_none_for_a_race(project):
 def test_files_in_results_are_served_as_text_and_no_others(project, provider, tmp_path):
     project.cases(1)
     provider.respond = lambda call: "<script>alert(1)</script>"
-    project.settle()
+    project.run()
     project.write("results/trial/cells/report.html", "<script>alert(1)</script>")
     project.write("results/damaged/summary.json", "{")
     (project.results / "link").symlink_to(project.folder / "config/config.yaml")
@@ -192,9 +192,9 @@ def test_the_models_page_shows_the_scoreboard_and_filters_it(project, provider, 
     project.cases(3, task_type="extraction")
     project.case("memo", task_type="writing")
     provider.respond = lambda call: "no" if call.model == "shaky" and "c01" not in call.prompt else "ok"
-    project.settle()
+    project.run()
     project.configure(round="later")
-    project.settle()
+    project.run()
     with serving(project, "serve") as served:
         page.goto(served.url)
         page.get_by_role("link", name="Models").click()

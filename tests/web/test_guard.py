@@ -6,7 +6,7 @@ from support.serving import serving
 @pytest.mark.parametrize("command", ["review", "serve"])
 def test_only_this_machines_name_this_origin_and_this_token_are_served(project, command):
     project.cases(1)
-    project.settle()
+    project.run()
     with serving(project, command) as served, serving(project, command) as other:
         get = served.client.get
         assert get(served.url).status_code == 200
@@ -32,7 +32,7 @@ def test_only_this_machines_name_this_origin_and_this_token_are_served(project, 
 
 def test_the_review_serves_no_results_and_stores_no_bad_mark(project):
     project.cases(1)
-    project.settle()
+    project.run()
     with serving(project, "review") as served:
         client = served.client
         [item] = client.get("/marks").json()["items"]

@@ -6,8 +6,8 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from bakeoff.evidence.marks import standing_marks
-from bakeoff.evidence.store import Store
+from bakeoff.store.marks import current_marks
+from bakeoff.store.store import Store
 from support.browser import PHONE, accessibility_faults, scrolls_sideways
 from support.judging import respond_with
 from support.serving import serving
@@ -17,7 +17,7 @@ DONE = [{"kind": "contains", "expected": "done"}]
 
 
 def marks(project):
-    return [mark for marks in standing_marks(Store(project.evidence)).values() for mark in marks]
+    return [mark for marks in current_marks(Store(project.evidence)).values() for mark in marks]
 
 
 def at(page, number):
@@ -38,7 +38,7 @@ def sheet(project):
 @pytest.fixture
 def two_answers(project, provider):
     project.cases(2)
-    project.settle()
+    project.run()
     return project
 
 
@@ -139,7 +139,7 @@ def test_review_time_is_measured_and_can_be_corrected_and_finishing_updates_the_
 def test_accepting_a_failure_asks_for_a_reason_and_bad_minutes_are_named(project, provider, page):
     project.cases(1)
     provider.respond = lambda call: "okay"
-    project.settle()
+    project.run()
     with serving(project, "review") as served:
         page.goto(served.url)
         expect(page.locator("#verdict")).to_have_text("Checks failed")
@@ -161,7 +161,7 @@ def test_the_judge_is_compared_with_the_reviewer_but_not_shown_to_them(project, 
     project.configure(judge=project.lane("umpire"))
     project.cases(2)
     respond_with(provider, {"a": "ok"})
-    project.settle()
+    project.run()
     with serving(project, "review") as served:
         for item, accepted in zip(served.client.get("/marks").json()["items"], (True, False), strict=True):
             assert "Reason for" not in served.client.get(f"/items/{item}").text
@@ -193,7 +193,7 @@ def test_what_a_model_wrote_is_only_ever_text(project, page):
     project.case("one", prompt=markup + " wide" * 50, checks=[{"kind": "contains", "expected": "script"}])
     project.write("cases/one/rubric.md", markup)
     project.write("cases/one/inputs/source.html", markup + "x" * 500)
-    project.settle()
+    project.run()
     with serving(project, "review") as served:
         page.goto(served.url)
         expect(page.locator("#answer")).to_have_text(markup)

@@ -14,7 +14,7 @@ wildcard_constraints:
 rule run:
     """Attempt, check and retry one cell, buying only what the evidence lacks."""
     input:
-        partial(pipeline.gated_ticket, "run"),
+        partial(pipeline.gated_trigger, "run"),
     output:
         f"{CELL}/run.json",
     priority: pipeline.priority
@@ -29,7 +29,7 @@ rule check:
     """Present the verdict of every check on each attempt."""
     input:
         f"{CELL}/run.json",
-        partial(pipeline.ticket, "check"),
+        partial(pipeline.trigger, "check"),
     output:
         f"{CELL}/check.json",
     localrule: True
@@ -41,7 +41,7 @@ rule receipt:
     """Compare the model that was asked for with the one that answered."""
     input:
         f"{CELL}/run.json",
-        partial(pipeline.ticket, "receipt"),
+        partial(pipeline.trigger, "receipt"),
     output:
         f"{CELL}/receipt.json",
     localrule: True
@@ -53,7 +53,7 @@ rule judge:
     """Have the judge score the answer, if one is configured."""
     input:
         pipeline.judged_runs,
-        partial(pipeline.ticket, "judge"),
+        partial(pipeline.trigger, "judge"),
     output:
         f"{CELL}/judge.json",
     localrule: True
@@ -64,7 +64,7 @@ rule judge:
 rule batch:
     """The same four steps for many cells in one job. It is the only rule that a cluster runs."""
     input:
-        partial(pipeline.gated_ticket, "batch"),
+        partial(pipeline.gated_trigger, "batch"),
     output:
         touch(f"{pipeline.folder}/batches/{{batch}}.done"),
     priority: pipeline.batch_priority

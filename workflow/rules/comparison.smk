@@ -4,7 +4,7 @@ from functools import partial
 rule preflight:
     """Lint the config and prove the checks. A fault stops the run before any call."""
     input:
-        partial(pipeline.ticket, "preflight"),
+        partial(pipeline.trigger, "preflight"),
     output:
         pipeline.preflight,
     localrule: True
@@ -18,7 +18,7 @@ rule report:
         pipeline.preflight,
         pipeline.cell_files,
         pipeline.batch_markers,
-        partial(pipeline.ticket, "report"),
+        partial(pipeline.trigger, "report"),
     output:
         [report(file, category=pipeline.comparison.name) for file in pipeline.outputs],
     localrule: True

@@ -9,13 +9,14 @@ properties:
   critical: {type: boolean}
   table: {type: string}
   messages:
-    type: array
+    description: In OpenAI's chat form, or the placeholder of a column that holds them.
+    type: [string, array]
     minItems: 1
-    items:
-      type: object
-      additionalProperties: false
-      required: [role, content]
-      properties: {role: {enum: [system, user, assistant]}, content: {type: string}}
+    items: {type: object, additionalProperties: {}}
+  tools: {description: "A list, the name of a JSON file, or a placeholder."}
+  tool_choice: {description: "auto, none, required, a tool's name, or a placeholder."}
+  response_format: {type: [string, object]}
+  settings: {type: [string, object]}
   expect_files: &words {type: array, items: {type: string, minLength: 1}}
   verified: {type: string}
   feedback: {enum: [full, none]}
@@ -33,52 +34,16 @@ properties:
     additionalProperties: false
     required: [source, commit]
     properties: {source: {type: string}, commit: {type: string}, setup: *words, hidden_tests: {type: string}}
-  session_validator: &command {type: array, format: command, minItems: 1, items: {type: string}}
+  session_validator: {type: array, format: command, minItems: 1, items: {type: string}}
 $defs:
   check:
+    description: Each kind adds its own options to these.
     type: object
-    additionalProperties: false
+    plugins: checks
     required: [kind]
     properties:
-      kind: {enum: [equals, number, contains, regex, json, command]}
+      kind: {type: string}
       name: {type: string}
       guard: {type: boolean}
-      read: {type: string}
-      expected: {description: "Text; for the kind json also a list or a mapping."}
-      extract: {type: string}
-      pattern: {type: string}
-      ignore_case: {type: boolean}
-      absent: {type: boolean}
-      tolerance: {type: number, minimum: 0}
-      schema: {description: "A JSON Schema, or the name of a file that holds one."}
-      bare: {type: boolean}
-      unordered: {type: boolean}
-      ignore: *words
-      run: *command
-      timeout_s: {type: number, exclusiveMinimum: 0, maximum: 86400}
-      network: {type: boolean}
-    allOf:
-      - if: {properties: {kind: {const: equals}}}
-        then:
-          required: [expected]
-          propertyNames: {enum: [kind, name, guard, read, expected, extract, ignore_case, absent]}
-      - if: {properties: {kind: {const: number}}}
-        then:
-          required: [expected]
-          propertyNames: {enum: [kind, name, guard, read, expected, extract, ignore_case, tolerance]}
-      - if: {properties: {kind: {const: contains}}}
-        then:
-          required: [expected]
-          propertyNames: {enum: [kind, name, guard, read, expected, extract, ignore_case, absent]}
-      - if: {properties: {kind: {const: regex}}}
-        then:
-          required: [pattern]
-          propertyNames: {enum: [kind, name, guard, read, pattern, extract, ignore_case, absent]}
-      - if: {properties: {kind: {const: json}}}
-        then:
-          propertyNames:
-            enum: [kind, name, guard, read, expected, schema, extract, ignore_case, tolerance, bare, unordered, ignore]
-      - if: {properties: {kind: {const: command}}}
-        then:
-          required: [run]
-          propertyNames: {enum: [kind, name, guard, run, timeout_s, network]}
+      in_production: {type: boolean}
+      agreement: {type: boolean}

@@ -34,31 +34,33 @@ $defs:
   variant:
     type: object
     additionalProperties: false
-    properties: &variant
-      system: {type: string}
-      system_file: {type: string}
-      wording: {type: string}
-      skills: &words {type: array, items: {type: string}}
+    properties:
       env: &labels {type: object, additionalProperties: {type: string}}
-      effort: {type: string}
-      temperature: {type: number, minimum: 0}
-      max_tokens: {type: integer, minimum: 1}
-      response_format: {type: object}
-      extra_body: {type: object}
+      <<: &variant
+        system: {type: string}
+        system_file: {type: string}
+        wording: {type: string}
+        skills: &words {type: array, items: {type: string}}
+        effort: {type: string}
+        temperature: {type: number, minimum: 0}
+        max_tokens: {type: integer, minimum: 1}
+        response_format: {type: object}
+        extra_body: {type: object}
   route:
     type: object
     additionalProperties: false
     minProperties: 1
     properties: &route
-      harness: {enum: [api, local, recorded, command, codex, opencode, claude-code, gemini-cli, qwen-code, kimi]}
+      harness: {type: string}
       provider: {type: string}
       base_url: {type: string, pattern: "^https?://[^/\\s]\\S*$", description: an address that starts with http:// or https://}
       host: {type: string}
       quantization: {type: string}
       plan: {type: string}
   lane:
+    description: Each harness adds its own options to these.
     type: object
-    additionalProperties: false
+    plugins: harnesses
     required: [model]
     properties: &lane
       <<: [*route, *variant]
@@ -71,7 +73,7 @@ $defs:
       concurrency: *concurrency
       override_route: {type: boolean}
       wire: {enum: [openai, anthropic]}
-      api_key_env: &variable
+      api_key_env:
         type: string
         pattern: "^(?!.*[A-Za-z0-9]{24})[A-Za-z_][A-Za-z0-9_]{0,63}$"
         description: the name of an environment variable, never the key itself
@@ -80,20 +82,7 @@ $defs:
       attachments: {type: boolean}
       stream: {type: boolean}
       resends: {type: integer, minimum: 0, maximum: 20}
-      revision: {type: string}
-      file: {type: string}
-      context: {type: integer, minimum: 1}
-      threads: {type: integer, minimum: 1}
-      gpus: {type: integer, minimum: 0}
-      answers: {type: string}
-      command: &command {type: array, format: command, items: {type: string}}
-      args: *command
-      pass_env: {type: array, items: *variable}
-      readable: *words
       harness_version: {type: string}
-      sign_in: {type: boolean}
-      relay: {type: boolean}
-      full_access: {type: boolean}
       price:
         type: object
         additionalProperties: false
@@ -109,7 +98,7 @@ $defs:
       vouched: {type: boolean}
   judge:
     type: object
-    additionalProperties: false
+    plugins: harnesses
     required: [model]
     properties:
       <<: *lane

@@ -7,11 +7,11 @@ from typing import Literal
 
 import msgspec
 
-from bakeoff.comparison.labs import lab_of
+from bakeoff.config.labs import lab_of
 from bakeoff.errors import UserError
-from bakeoff.evidence.files import naming
-from bakeoff.evidence.records import FORMAT, Record
 from bakeoff.installation import cache_folder
+from bakeoff.store.files import naming
+from bakeoff.store.records import FORMAT, Record
 
 RECENT = timedelta(days=7)
 

@@ -12,9 +12,9 @@ import msgspec
 
 from bakeoff import limits
 from bakeoff.catalog.listing import Catalog, CatalogModel, Changes, PriceChange, copy_path, local_copy
-from bakeoff.comparison.labs import lab_of
+from bakeoff.config.labs import lab_of
 from bakeoff.errors import UserError
-from bakeoff.evidence.files import encode, write_whole
+from bakeoff.store.files import encode, write_atomic
 
 _SECONDS = 30
 
@@ -64,7 +64,7 @@ def refresh(url: str) -> Catalog:
         changes=changes,
         models=tuple(models.values()),
     )
-    write_whole(copy_path(), encode(catalog))
+    write_atomic(copy_path(), encode(catalog))
     return catalog
 
 

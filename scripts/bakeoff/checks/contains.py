@@ -1,24 +1,45 @@
 """The kind `contains`."""
 
-from bakeoff.checks.outcomes import BadCheck, judged, shown
-from bakeoff.checks.reading import comparable, subject, text_for
-from bakeoff.checks.work import Work
-from bakeoff.comparison.model import Case, Check, Comparison
-from bakeoff.evidence.records import CheckResult
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bakeoff.checks.base import BadCheck, Context, shown
+from bakeoff.checks.output import Output
+from bakeoff.checks.text import TextCheck, comparable
+from bakeoff.config.model import Case
+from bakeoff.config.options import Json, option
+from bakeoff.store.records import CheckResult
+from bakeoff.store.results import Fault
 
 
-def check_contains(check: Check, work: Work, case: Case, comparison: Comparison) -> CheckResult:
-    expected, text = expected_text(check), text_for(check, work, case)
-    found = comparable(expected, check) in comparable(text, check)
-    return judged(
-        check,
-        found != check.absent,
-        f"Expected text {'without' if check.absent else 'with'} {shown(expected)}, found {shown(text)}.",
-        f"{subject(check, work, case)} {'holds something that it must not' if found else 'lacks something required'}.",
-    )
+@dataclass(frozen=True, kw_only=True)
+class Contains(TextCheck):
+    """Passes when the text holds the expected one."""
 
+    expected: Json = option(template=True)
+    absent: bool = False
 
-def expected_text(check: Check) -> str:
-    if not check.expected or check.expected.isspace():
-        raise BadCheck("`expected` is empty, so this check tells no answer from another. Give the text to look for.")
-    return check.expected.strip()
+    def evaluate(self, output: Output, context: Context) -> CheckResult:
+        expected, text = self._wanted(), self.text(output, context.case)
+        found = comparable(expected, self.ignore_case) in comparable(text, self.ignore_case)
+        fault = "holds something that it must not" if found else "lacks something required"
+        return self.result(
+            found != self.absent,
+            f"Expected text {'without' if self.absent else 'with'} {shown(expected)}, found {shown(text)}.",
+            f"{self.subject(output, context.case)} {fault}.",
+        )
+
+    def lint(self, case: Case) -> Iterator[Fault]:
+        yield from super().lint(case)
+        self._wanted()
+
+    @property
+    def expected_answer(self) -> str | None:
+        return None if self.absent else self.expected
+
+    def _wanted(self) -> str:
+        if not self.expected.strip():
+            raise BadCheck(
+                "`expected` is empty, so this check tells no answer from another. Give the text to look for."
+            )
+        return str(self.expected.strip())

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from bakeoff.checks.fences import fences
-from bakeoff.comparison.json_text import parse_json
-from bakeoff.comparison.model import Json
+from bakeoff.config.json_text import parse_json
+from bakeoff.config.options import Json
 
 # An object, a list of objects or strings, or any list that starts a line: "see [1]" and "{name}" are prose.
 _START = re.compile(r'\{(?=\s*+["}])|\[(?=\s*+[{"])|^[ \t]*+\[', re.MULTILINE)

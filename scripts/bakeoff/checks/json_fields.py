@@ -5,17 +5,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
+from bakeoff.checks.base import shown
 from bakeoff.checks.number import close
-from bakeoff.checks.outcomes import shown
-from bakeoff.checks.reading import comparable
-from bakeoff.comparison.model import Check, Json
+from bakeoff.checks.text import comparable
+from bakeoff.config.options import Json
 
 WHOLE = "(whole value)"
 MISSING = object()
 
 
 @dataclass(frozen=True)
+class Leniency:
+    """The differences between two JSON values that do not count."""
+
+    ignore_case: bool = False
+    tolerance: float = 0
+    unordered: bool = False
+    ignore: tuple[str, ...] = ()  # the dotted names of fields
+
+
+@dataclass(frozen=True)
 class Difference:
+    """A field whose value is not the expected one."""
+
     field: str
     expected: Json
     found: Json
@@ -31,12 +43,12 @@ class Difference:
         return f"The value is {fault}." if self.field == WHOLE else f"The field {self.field} is {fault}."
 
 
-def compare_fields(expected: Json, found: Json, check: Check) -> tuple[dict[str, bool], list[Difference]]:
+def compare_fields(expected: Json, found: Json, leniency: Leniency) -> tuple[dict[str, bool], list[Difference]]:
     """A verdict on each expected field, and every difference. Nested fields have dotted names; a list is one field."""
-    ignored = {name.replace("[]", "").strip(".") for name in check.ignore}
+    ignored = {name.replace("[]", "").strip(".") for name in leniency.ignore}
     fields, differences = {}, []
     for name, wanted, given in _fields(_without(expected, ignored, ""), _without(found, ignored, ""), ""):
-        same = _same(wanted, given, check)
+        same = _same(wanted, given, leniency)
         if wanted is not MISSING:
             fields[name] = same
         if not same:
@@ -66,38 +78,38 @@ def _fields(expected: Json, found: Json, path: str) -> Iterator[tuple[str, Json,
         yield from _fields(expected.get(key, MISSING), given.get(key, MISSING), _joined(path, key))
 
 
-def _same(expected: Json, found: Json, check: Check) -> bool:
+def _same(expected: Json, found: Json, leniency: Leniency) -> bool:
     if type(expected) in (int, float) and type(found) in (int, float):
-        return close(Decimal(repr(found)), Decimal(repr(expected)), check.tolerance)
+        return close(Decimal(repr(found)), Decimal(repr(expected)), leniency.tolerance)
     if type(expected) is not type(found):
         return False
     if isinstance(expected, dict):
-        return expected.keys() == found.keys() and all(_same(expected[key], found[key], check) for key in expected)
+        return expected.keys() == found.keys() and all(_same(expected[key], found[key], leniency) for key in expected)
     if isinstance(expected, list):
-        return len(expected) == len(found) and _same_items(expected, found, check)
+        return len(expected) == len(found) and _same_items(expected, found, leniency)
     if isinstance(expected, str):
-        return comparable(expected, check) == comparable(found, check)
+        return comparable(expected, leniency.ignore_case) == comparable(found, leniency.ignore_case)
     return bool(expected == found)
 
 
-def _same_items(expected: list[Json], found: list[Json], check: Check) -> bool:
-    if not check.unordered:
-        return all(_same(*pair, check) for pair in zip(expected, found, strict=True))
+def _same_items(expected: list[Json], found: list[Json], leniency: Leniency) -> bool:
+    if not leniency.unordered:
+        return all(_same(*pair, leniency) for pair in zip(expected, found, strict=True))
     expected, found = (sorted(items, key=lambda item: json.dumps(item, sort_keys=True)) for items in (expected, found))
     # Within a tolerance an item may fit several others, so the first fit can be the wrong one: this is a matching.
-    partner = {n: n for n in range(len(found)) if _same(expected[n], found[n], check)}
+    partner = {n: n for n in range(len(found)) if _same(expected[n], found[n], leniency)}
     single = [n for n in range(len(found)) if n not in partner]
-    return all(_pair(n, expected, found, partner, check) for n in single)
+    return all(_pair(n, expected, found, partner, leniency) for n in single)
 
 
-def _pair(start: int, expected: list[Json], found: list[Json], partner: dict[int, int], check: Check) -> bool:
+def _pair(start: int, expected: list[Json], found: list[Json], partner: dict[int, int], leniency: Leniency) -> bool:
     """Give one more expected item a partner, moving others along if need be. `partner` maps found to expected."""
     came_from: dict[int, int | None] = {}
     queue: list[int | None] = [None]
     for held in queue:
         wanted = expected[start if held is None else partner[held]]
         for n in sorted(range(len(found)), key=partner.__contains__):
-            if n in came_from or not _same(wanted, found[n], check):
+            if n in came_from or not _same(wanted, found[n], leniency):
                 continue
             came_from[n] = held
             if n not in partner:

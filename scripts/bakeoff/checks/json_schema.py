@@ -14,9 +14,9 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from bakeoff.checks import patterns
-from bakeoff.checks.outcomes import BadCheck, shortened, shown
-from bakeoff.comparison.model import Json
-from bakeoff.comparison.text import suggestion
+from bakeoff.checks.base import BadCheck, shortened, shown
+from bakeoff.config.options import Json
+from bakeoff.config.text import suggestion
 
 # jsonschema calls re.search from four keywords and has no hook for another engine. Keywords of our own would not do:
 # it goes back to its stock ones under any $schema.

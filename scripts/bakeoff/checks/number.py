@@ -1,14 +1,19 @@
 """The kind `number`."""
 
+import decimal
 import re
 from collections import deque
-from decimal import Context, Decimal
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
 
-from bakeoff.checks.outcomes import BadCheck, NothingToRead, judged, shortened, shown
-from bakeoff.checks.reading import subject, text_for
-from bakeoff.checks.work import Work
-from bakeoff.comparison.model import Case, Check, Comparison
-from bakeoff.evidence.records import CheckResult
+from bakeoff.checks.base import BadCheck, Context, NothingToRead, shortened, shown
+from bakeoff.checks.output import Output
+from bakeoff.checks.text import TextCheck
+from bakeoff.config.model import Case
+from bakeoff.config.options import Json, option
+from bakeoff.store.records import CheckResult
+from bakeoff.store.results import Fault
 
 _CURRENCY = "$€£¥₹"
 _NUMBER = re.compile(
@@ -20,32 +25,47 @@ _NUMBER = re.compile(
 )
 _COMMA_GROUPS = re.compile(r"[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3})+(?:\.\d+)?")
 _DOT_GROUPS_OR_DECIMAL_COMMA = re.compile(r"[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?|\d+,\d+")
-_ARITHMETIC = Context(prec=200, traps=[])
+_ARITHMETIC = decimal.Context(prec=200, traps=[])
 
 
-def check_number(check: Check, work: Work, case: Case, comparison: Comparison) -> CheckResult:
-    expected, text = expected_number(check), text_for(check, work, case)
-    wanted = f"Expected {'anything but ' if check.absent else ''}{(check.expected or '').strip()}"
-    wanted += f" ± {check.tolerance:g}" if check.tolerance else ""
-    last = deque(_NUMBER.finditer(text.replace("{,}", ",")), maxlen=1)  # LaTeX writes 5{,}600
-    if not last:
-        raise NothingToRead(f"{subject(check, work, case)} gives no number.", f"{wanted}, found {shown(text)}.")
-    found = _value(last[0])
-    return judged(
-        check,
-        (found is not None and close(found, expected, check.tolerance)) != check.absent,
-        f"{wanted}, found {shortened(last[0][0])}.",
-        f"{subject(check, work, case)} gives {shortened(last[0][0])}, which is not correct.",
-    )
+@dataclass(frozen=True, kw_only=True)
+class Number(TextCheck):
+    """Passes when the last number in the text is the expected one."""
 
+    expected: Json = option(template=True)
+    tolerance: float = option(0, minimum=0)
 
-def expected_number(check: Check) -> Decimal:
-    written = (check.expected or "").strip()
-    match = _NUMBER.fullmatch(re.sub(r"(?<=\d) (?=\d{3})", "", written.strip(f"{_CURRENCY}%+ \u00a0")))
-    value = _value(match) if match else None
-    if value is None:
-        raise BadCheck(f"`expected` is {shown(written)}, which is not a number. Write it like -1234.5, with no unit.")
-    return value
+    def evaluate(self, output: Output, context: Context) -> CheckResult:
+        expected, text = self._wanted(), self.text(output, context.case)
+        subject = self.subject(output, context.case)
+        wanted = f"Expected {self.expected.strip()}" + (f" ± {self.tolerance:g}" if self.tolerance else "")
+        last = deque(_NUMBER.finditer(text.replace("{,}", ",")), maxlen=1)  # LaTeX writes 5{,}600
+        if not last:
+            raise NothingToRead(f"{subject} gives no number.", f"{wanted}, found {shown(text)}.")
+        found = _value(last[0])
+        return self.result(
+            found is not None and close(found, expected, self.tolerance),
+            f"{wanted}, found {shortened(last[0][0])}.",
+            f"{subject} gives {shortened(last[0][0])}, which is not correct.",
+        )
+
+    def lint(self, case: Case) -> Iterator[Fault]:
+        yield from super().lint(case)
+        self._wanted()
+
+    @property
+    def expected_answer(self) -> str | None:
+        return str(self.expected)
+
+    def _wanted(self) -> Decimal:
+        written = self.expected.strip()
+        match = _NUMBER.fullmatch(re.sub(r"(?<=\d) (?=\d{3})", "", written.strip(f"{_CURRENCY}%+ \u00a0")))
+        value = _value(match) if match else None
+        if value is None:
+            raise BadCheck(
+                f"`expected` is {shown(written)}, which is not a number. Write it like -1234.5, with no unit."
+            )
+        return value
 
 
 def close(found: Decimal, expected: Decimal, tolerance: float) -> bool:

@@ -7,7 +7,7 @@ from functools import lru_cache
 import regex
 
 from bakeoff import limits
-from bakeoff.checks.outcomes import BadCheck, shown
+from bakeoff.checks.base import BadCheck, shown
 
 _PIECE = regex.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]|\{(\d{1,18})[\d,]*+\}|.", regex.DOTALL)
 _LONGEST = 100_000

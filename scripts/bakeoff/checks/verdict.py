@@ -1,79 +1,63 @@
-"""All of a case's checks on one piece of work."""
+"""All of a case's checks on one output."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
-from msgspec.structs import replace
+from msgspec.structs import replace as amend
 
 from bakeoff import limits
-from bakeoff.checks.contains import check_contains
-from bakeoff.checks.equals import check_equals
-from bakeoff.checks.json_value import check_json
-from bakeoff.checks.number import check_number
-from bakeoff.checks.outcomes import BadCheck, NothingToRead, judged, name_of
-from bakeoff.checks.presence import check_answered, check_expected_files
-from bakeoff.checks.regex_match import check_regex
-from bakeoff.checks.work import Inconclusive, Work
-from bakeoff.comparison.model import Case, Check, Comparison, Fixture
+from bakeoff.checks.base import BadCheck, Check, Context, Inconclusive, NothingToRead, checks_of
+from bakeoff.checks.output import Output
+from bakeoff.checks.presence import presence_checks
+from bakeoff.config.model import Case, Comparison, Fixture
 from bakeoff.errors import UserError
-from bakeoff.evidence.records import CheckResult, Reply
-from bakeoff.evidence.store import Store
+from bakeoff.store.records import CheckResult
 
-REVISION = 1  # raise it when a built-in check is corrected, so that stored verdicts are made again
-
-
-def _check_command(check: Check, work: Work, case: Case, comparison: Comparison) -> CheckResult:
-    from bakeoff.checks.command import check_command
-
-    return check_command(check, work, case, comparison)
+_REVISION = 1  # raise it when something that all kinds share is corrected
 
 
-KINDS: dict[str, Callable[[Check, Work, Case, Comparison], CheckResult]] = {
-    "equals": check_equals,
-    "number": check_number,
-    "contains": check_contains,
-    "regex": check_regex,
-    "json": check_json,
-    "command": _check_command,
-}
+def all_checks(case: Case) -> tuple[Check, ...]:
+    """The checks in the order of a verdict's results: whether the work is there, then the case's own."""
+    return presence_checks(case) + checks_of(case)
 
 
-def check_reply(reply: Reply, case: Case, comparison: Comparison, store: Store) -> tuple[CheckResult, ...]:
-    return check_work(Work.from_reply(reply, case, store), case, comparison)
+def revision_of(case: Case) -> int:
+    """A number that rises with every correction to the code of the case's checks."""
+    return _REVISION + sum(check.revision - 1 for check in checks_of(case))
 
 
-def check_work(work: Work, case: Case, comparison: Comparison) -> tuple[CheckResult, ...]:
-    """Whether the work is there, then one result for each of the case's checks, in order."""
-    results = check_presence(work, case)
-    for n, check in enumerate(case.checks):
-        try:
-            results.append(run_check(check, work, case, comparison))
-        except Inconclusive as doubt:
-            results.append(_blamed(doubt.result, n, work, case, comparison))
-    return tuple(results)
+def check_output(output: Output, context: Context) -> tuple[CheckResult, ...]:
+    return tuple(conclusive_result(n, output, context) for n in range(len(all_checks(context.case))))
 
 
-def check_presence(work: Work, case: Case) -> list[CheckResult]:
-    if case.expect_files:
-        try:
-            return [check_expected_files(work, case)]
-        except OSError as error:
-            return [_error(Check(kind="expect_files"), _unreadable(error))]
-    return [check_answered(work)] if case.unchecked or not case.checks else []
-
-
-def run_check(check: Check, work: Work, case: Case, comparison: Comparison) -> CheckResult:
-    """Raises Inconclusive."""
+def conclusive_result(index: int, output: Output, context: Context) -> CheckResult:
+    """The result of one of `all_checks`. One that gives no verdict is sound if it passes its good fixture."""
     try:
-        return KINDS[check.kind](check, work, case, comparison)
+        return _run(all_checks(context.case)[index], output, context)
+    except Inconclusive as doubt:
+        result = doubt.result
+    if _passes_good_fixture(index, output, context):
+        told = f"{result.output}\nThe check passes its good fixture, so the answer is to blame."
+        return amend(result, outcome="fail", output=told, feedback=result.feedback or result.output)
+    told = f"{result.output}\nNo good fixture shows that the check is sound, so this is not held against the answer."
+    return amend(result, outcome="error", output=told, feedback="")
+
+
+def _run(check: Check, output: Output, context: Context) -> CheckResult:
+    try:
+        return check.evaluate(output, context)
     except NothingToRead as lack:
-        return judged(check, False, f"{lack} {lack.detail}".strip(), str(lack))
+        return check.result(False, f"{lack} {lack.detail}".strip(), str(lack))
     except BadCheck as fault:
-        return _error(check, f"This check cannot be used: {fault}")
+        return check.error(f"This check cannot be used: {fault}")
     except TimeoutError:
-        slow = _error(check, f"A regular expression took more than {limits.REGEX_SECONDS:g} s on this answer.")
-        raise Inconclusive(replace(slow, feedback="The answer is not in the form that was asked for.")) from None
+        slow = f"A regular expression took more than {limits.REGEX_SECONDS:g} s on this answer."
+        raise Inconclusive(check.error(slow, "The answer is not in the form that was asked for.")) from None
     except OSError as error:
-        return _error(check, _unreadable(error))
+        return check.error(f"{error.filename or 'A file'}: {error.strerror or error}. Mend this and run again.")
+    except (Inconclusive, UserError):
+        raise
+    except Exception as error:  # a fault in a plug-in must not end the run
+        return check.error(f"The check broke: {error!r}")
 
 
 def case_answered_by(fixture: Fixture, case: Case, comparison: Comparison) -> Case | None:
@@ -84,29 +68,14 @@ def case_answered_by(fixture: Fixture, case: Case, comparison: Comparison) -> Ca
     return next((row for row in rows if fixture.row in (None, row.row_id)), None)
 
 
-def _blamed(result: CheckResult, index: int, work: Work, case: Case, comparison: Comparison) -> CheckResult:
-    """A check that gives no verdict is sound if it passes its good fixture, and then the answer is at fault."""
-    if _passes_good_fixture(index, work, case, comparison):
-        output = f"{result.output}\nThe check passes its good fixture, so the answer is to blame."
-        return replace(result, outcome="fail", output=output, feedback=result.feedback or result.output)
-    output = f"{result.output}\nNo good fixture shows that the check is sound, so this is not held against the answer."
-    return replace(result, outcome="error", output=output, feedback="")
-
-
-def _passes_good_fixture(index: int, work: Work, case: Case, comparison: Comparison) -> bool:
+def _passes_good_fixture(index: int, output: Output, context: Context) -> bool:
+    case = context.case
     fixture = next((fixture for fixture in case.fixtures if fixture.expect == "pass"), None)
-    if fixture is None or (row := case_answered_by(fixture, case, comparison)) is None:
+    if fixture is None or (row := case_answered_by(fixture, case, context.comparison)) is None:
         return False
     try:
-        good = Work.from_fixture(fixture.path, row)
-        return (good, row) != (work, case) and run_check(row.checks[index], good, row, comparison).outcome == "pass"
+        good = Output.from_fixture(fixture.path, row)
+        is_other = (good, row) != (output, case)
+        return is_other and _run(all_checks(row)[index], good, replace(context, case=row)).outcome == "pass"
     except (Inconclusive, UserError):
         return False
-
-
-def _error(check: Check, output: str) -> CheckResult:
-    return CheckResult(kind=check.kind, name=name_of(check), outcome="error", output=output)
-
-
-def _unreadable(error: OSError) -> str:
-    return f"{error.filename or 'A file'}: {error.strerror or error}. Mend this and run again."

@@ -24,10 +24,10 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare each lane with itself in another round, or on another system. Calls no model."""
-    from bakeoff.scoreboard.contrast import Across
-    from bakeoff.scoreboard.lines import contrast_lines
-    from bakeoff.scoreboard.past import read_past
-    from bakeoff.scoreboard.sides import compare_sides
+    from bakeoff.history.contrast import Across
+    from bakeoff.history.lines import contrast_lines
+    from bakeoff.history.past import read_past
+    from bakeoff.history.sides import compare_sides
     from bakeoff.terminal import print_json, say, show
 
     past = read_past(projects or [Path.cwd()])

@@ -9,8 +9,8 @@ import typer
 from bakeoff.terminal import columns, show
 
 if TYPE_CHECKING:
-    from bakeoff.comparison.model import Comparison
-    from bakeoff.modes.setup import Setup
+    from bakeoff.config.model import Comparison
+    from bakeoff.races.setup import Setup
     from bakeoff.reports.race_page import Table
 
 
@@ -49,9 +49,9 @@ def hold_contest(setup: "Setup", config: dict[str, Any], save: Path | None, dry_
     """Returns the exit code."""
     from bakeoff.cli.launch import launch
     from bakeoff.cli.plan import plan
-    from bakeoff.modes.saving import refuse_a_used_folder, save_project
-    from bakeoff.modes.setup import config_file, write_setup
-    from bakeoff.pipeline.build import open_comparison
+    from bakeoff.races.saving import refuse_a_used_folder, save_project
+    from bakeoff.races.setup import config_file, write_setup
+    from bakeoff.workflow.build import open_comparison
 
     project, file = Path.cwd(), config_file(setup.name)
     if save:
@@ -85,9 +85,9 @@ def _print_table(table: "Table") -> None:
 def _print_outcome(comparison: "Comparison") -> None:
     import shlex
 
-    from bakeoff.comparison.text import shown
-    from bakeoff.evidence.store import read_record
+    from bakeoff.config.text import shown
     from bakeoff.reports.race_page import RaceReport, agreement_lines, lane_spreads, medal_caveat, medal_counts
+    from bakeoff.store.store import read_record
 
     report, folder = read_record(comparison.folder / "race.json", RaceReport), shown(comparison.folder, Path.cwd())
     _print("")
@@ -107,7 +107,7 @@ def _print_outcome(comparison: "Comparison") -> None:
     verdicts = ", with the verdicts in JUDGE.md" if comparison.judge else ""
     _print(f"\nThe answers are in {folder}/answers/ and the tally in {folder}/RACE.md{verdicts}.")
     for lane in comparison.lanes:
-        if lane.harness == "recorded" and any(
+        if not lane.makes_calls and any(
             runs.errors for tally in report.tallies for runs in tally.lanes if runs.lane == lane.name
         ):
             words = ["bakeoff", "record", "--race", comparison.name, "--lane", lane.name, "--answer-file", "FILE"]

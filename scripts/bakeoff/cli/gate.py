@@ -41,7 +41,7 @@ def gate(
     max_errors: Annotated[int, typer.Option(min=0, help="How many errors a lane may have.")] = 0,
 ) -> None:
     """Exit 1 if a lane has regressed, for CI."""
-    from bakeoff.comparison.text import suggestion
+    from bakeoff.config.text import suggestion
     from bakeoff.reports.plain_text import one_line
     from bakeoff.scoring.regressions import DECISIONS, Demands, shortfalls
     from bakeoff.scoring.wording import percent

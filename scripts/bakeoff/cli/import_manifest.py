@@ -12,8 +12,8 @@ def import_manifest(
     model: Annotated[str | None, typer.Option(metavar="ID", help="The model of the tasks that name none.")] = None,
 ) -> None:
     """Turn a Ringer manifest into a config and cases. Runs nothing and replaces no file."""
-    from bakeoff.comparison.config import DEFAULT_CONFIG
-    from bakeoff.importing import project
+    from bakeoff.config.loading import DEFAULT_CONFIG
+    from bakeoff.importers import project
     from bakeoff.scoring.wording import counted
     from bakeoff.terminal import show
 

@@ -27,8 +27,8 @@ def launch(arguments: Sequence[str]) -> int:
     gc.disable()
     from snakemake.cli import main as snakemake
 
-    from bakeoff.pipeline.console import print_closing, read_summary
-    from bakeoff.pipeline.workflow import Pipeline
+    from bakeoff.workflow.console import print_closing, read_summary
+    from bakeoff.workflow.pipeline import Pipeline
 
     gc.freeze()
     gc.set_threshold(50_000)
@@ -54,7 +54,7 @@ def launch(arguments: Sequence[str]) -> int:
 
 def _read_config_files(words: Sequence[str]) -> None:
     """Snakemake reads them before the Snakefile does, and meets a mistake in one with a traceback."""
-    from bakeoff.comparison.config import read_document
+    from bakeoff.config.loading import read_document
 
     for option, value in pairwise([*words, ""]):
         option, _, joined = option.partition("=")

@@ -45,9 +45,9 @@ def olympiad(
 ) -> None:
     """Run each discipline of a bundle as its own race, and count the medals. It exits as `run` does."""
     from bakeoff.installation import BUNDLE
-    from bakeoff.modes.bundles import read_bundle
-    from bakeoff.modes.entrants import Server, judge_settings, lanes_named, project_config
-    from bakeoff.modes.setup import Setup
+    from bakeoff.races.bundles import read_bundle
+    from bakeoff.races.entrants import Server, judge_settings, lanes_named, project_config
+    from bakeoff.races.setup import Setup
     from bakeoff.scoring.wording import listed
     from bakeoff.terminal import say
 

@@ -5,19 +5,15 @@ from bakeoff.cli.options import AsJson, ConfigFiles, Overrides, chosen_compariso
 
 def plan(files: ConfigFiles = None, overrides: Overrides = None, as_json: AsJson = False) -> None:
     """Show what a run would reuse and buy, why, and for about how much. Calls no model."""
-    from bakeoff.evidence.files import encode
-    from bakeoff.pipeline.build import Build
     from bakeoff.preflight.lint import lint
-    from bakeoff.preflight.plan import make_plan
     from bakeoff.preflight.plan_text import plan_text
+    from bakeoff.store.files import encode
     from bakeoff.terminal import harmless, say
+    from bakeoff.workflow.build import Build
 
     build = Build(chosen_comparison(files, overrides))
-    build.allow_calls()  # none is made, but the buyer knows which lanes are stopped
     findings = lint(build.comparison)
-    errors = [finding for finding in findings if finding.level == "error"]
-    # The plan shows requests, and lint may just have found a key in one.
-    made = make_plan(build.session, build.survey, show_requests=not errors)
+    made = build.plan(findings)
     print(encode(made).decode().rstrip() if as_json else harmless(plan_text(made)), flush=True)
     for finding in [*findings, *build.machine_findings]:
         lead = "A run would stop at" if finding.level == "error" else "Warning"

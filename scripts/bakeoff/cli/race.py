@@ -39,12 +39,12 @@ def race(
 ) -> None:
     """Put one prompt to several models. It needs no case, check or config, and exits as `run` does."""
     from bakeoff import limits
-    from bakeoff.comparison.digests import digest, slug
-    from bakeoff.comparison.json_text import whole_characters
-    from bakeoff.comparison.text import read_text
-    from bakeoff.modes.entrants import Server, judge_settings, lanes_named, project_config
-    from bakeoff.modes.setup import Setup, as_yaml
-    from bakeoff.modes.twin import twin_variants
+    from bakeoff.config.digests import digest, slug
+    from bakeoff.config.json_text import whole_characters
+    from bakeoff.config.text import read_text
+    from bakeoff.races.entrants import Server, judge_settings, lanes_named, project_config
+    from bakeoff.races.setup import Setup, as_yaml
+    from bakeoff.races.twin import twin_variants
 
     def text_of(path: Path | None) -> str | None:
         return read_text(path, str(path), limits.PROMPT_BYTES) if path else None

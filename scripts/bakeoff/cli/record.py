@@ -15,7 +15,7 @@ def _text(path: Path) -> str:
     import sys
 
     from bakeoff import limits
-    from bakeoff.comparison.text import read_text
+    from bakeoff.config.text import read_text
 
     if str(path) != "-":
         return read_text(path, str(path), limits.PROMPT_BYTES)
@@ -39,7 +39,7 @@ def record(
         Path | None, typer.Option(metavar="FILE", help="File a verdict on the cell's answer; - is stdin.")
     ] = None,
     by: Annotated[str, typer.Option(metavar="NAME", help="Who wrote the verdict.")] = "the starting agent",
-    brief: Annotated[bool, typer.Option("--brief", help="Print what a judge is asked, and file nothing.")] = False,
+    prompt: Annotated[bool, typer.Option("--brief", help="Print what a judge is asked, and file nothing.")] = False,
     replace: Annotated[
         bool, typer.Option("--replace", help="Let it take the place of a live answer, or of the judge's verdict.")
     ] = False,
@@ -52,16 +52,16 @@ def record(
     """File an answer that was obtained by hand, or a verdict that an agent wrote."""
     import shlex
 
-    from bakeoff.comparison.model import RecordedAnswer
-    from bakeoff.comparison.text import suggestion
-    from bakeoff.evidence.results import JudgeRecord, RunRecord
-    from bakeoff.modes.recording import brief_for, find_cell, record_answer, record_verdict
-    from bakeoff.modes.setup import config_file
-    from bakeoff.pipeline.direct import build_directly
-    from bakeoff.steps.cell_files import CellFiles
+    from bakeoff.config.model import RecordedAnswer
+    from bakeoff.config.text import suggestion
+    from bakeoff.engine.cell_files import CellFiles
+    from bakeoff.races.recording import brief_for, find_cell, record_answer, record_verdict
+    from bakeoff.races.setup import config_file
+    from bakeoff.store.results import JudgeRecord, RunRecord
     from bakeoff.terminal import harmless
+    from bakeoff.workflow.in_process import rebuild_outputs
 
-    if (answer_file is not None) + (verdict is not None) + brief != 1:
+    if (answer_file is not None) + (verdict is not None) + prompt != 1:
         raise UserError("Give one of --answer-file FILE, --verdict FILE and --brief.")
     for option, figure in (("--duration-s", duration_s), ("--cost-usd", cost_usd)):
         if figure is not None and not (answer_file and 0 <= figure < _LARGEST):
@@ -72,7 +72,7 @@ def record(
     files = [*([config_file(race)] if race else []), *(files or [])]
     comparison = chosen_comparison(files, overrides)
     cell = find_cell(comparison, case, lane, repeat)
-    if brief:
+    if prompt:
         print(harmless(brief_for(cell, comparison)))
         return
     if verdict:
@@ -82,7 +82,7 @@ def record(
         record_answer(cell, answer, comparison, replace=replace)
     where = f"case {cell.case.name}, lane {cell.lane.name}, repeat {cell.repeat}"
     print(harmless(f"Filed the {'verdict' if verdict else 'answer, as manual,'} for {where}."), flush=True)
-    build_directly(comparison, calls=False)
+    rebuild_outputs(comparison)
     written = CellFiles(comparison)
     run = written.read(cell, RunRecord)
     if answer_file and (cell.case.checks or cell.case.expect_files):

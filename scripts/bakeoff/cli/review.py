@@ -10,9 +10,9 @@ from bakeoff.cli.serve import NoOpen, Port, interruptible
 from bakeoff.errors import UserError
 
 if TYPE_CHECKING:
-    from bakeoff.comparison.model import Comparison
+    from bakeoff.config.model import Comparison
     from bakeoff.review.items import Selection
-    from bakeoff.review.sitting import Sitting
+    from bakeoff.review.session import ReviewSession
 
 
 def review(
@@ -65,18 +65,20 @@ def review(
         changed, unfinished = imported.saved > 0, False
         print("\n".join([f"Imported {counted(imported.saved, 'mark')}.", *map(one_line, imported.notices)]), flush=True)
     else:
-        sitting = _sit(comparison, selection, name, port, browser=not no_open)
-        marked = len(sitting.entries())
+        session = _sit(comparison, selection, name, port, browser=not no_open)
+        marked = len(session.entries())
         # An earlier sitting may have been killed before it could update the report.
-        changed, unfinished = sitting.saved + marked > 0, marked < len(sitting.items)
-        print(f"{name} has marked {marked:,} of {counted(len(sitting.items), 'answer')}.", flush=True)
+        changed, unfinished = session.saved + marked > 0, marked < len(session.items)
+        print(f"{name} has marked {marked:,} of {counted(len(session.items), 'answer')}.", flush=True)
     if changed:
         _rebuild(files, overrides, shlex.join(["bakeoff", "report", *chosen]), still_blind=unfinished)
 
 
-def _sit(comparison: "Comparison", selection: "Selection", reviewer: str, port: int, *, browser: bool) -> "Sitting":
+def _sit(
+    comparison: "Comparison", selection: "Selection", reviewer: str, port: int, *, browser: bool
+) -> "ReviewSession":
     from bakeoff.review.items import Selection, items_to_review
-    from bakeoff.review.sitting import Sitting
+    from bakeoff.review.session import ReviewSession
     from bakeoff.web.review import ReviewSite
     from bakeoff.web.server import Server
 
@@ -84,24 +86,24 @@ def _sit(comparison: "Comparison", selection: "Selection", reviewer: str, port: 
     items_to_review(comparison, selection if selection.unreviewed else Selection(sample=1))
     server = Server(port)
     server.announce("Blind review", browser=browser)
-    site = ReviewSite(sitting := Sitting(comparison, items_to_review(comparison, selection), reviewer))
-    with server.serving(site.app), interruptible():
+    adapter = ReviewSite(session := ReviewSession(comparison, items_to_review(comparison, selection), reviewer))
+    with server.serving(adapter.app), interruptible():
         print("Each mark is saved at once. Finish in the page, or with Ctrl-C here.", flush=True)
-        site.finished.wait()
-    return sitting
+        adapter.finished.wait()
+    return session
 
 
 def _rebuild(files: list[Path] | None, overrides: list[str] | None, command: str, *, still_blind: bool) -> None:
-    from bakeoff.comparison.text import shown
-    from bakeoff.pipeline.console import print_closing, read_summary
-    from bakeoff.pipeline.direct import build_directly
+    from bakeoff.config.text import shown
     from bakeoff.reports.passages import agreement_line
     from bakeoff.terminal import harmless, say
+    from bakeoff.workflow.console import print_closing, read_summary
+    from bakeoff.workflow.in_process import rebuild_outputs
 
     try:
         # Read again, since the config may have been edited during a long review.
         comparison = chosen_comparison(files, overrides)
-        build_directly(comparison, calls=False)
+        rebuild_outputs(comparison)
     except UserError as error:
         say(f"The marks are stored, but the report does not show them yet. {error}\nThen use: {command}")
         return

@@ -25,9 +25,9 @@ def scoreboard(
     as_json: AsJson = False,
 ) -> None:
     """Show how each exact model has done, over all history. Calls no model."""
-    from bakeoff.scoreboard import lines
-    from bakeoff.scoreboard.dates import parse_since
-    from bakeoff.scoreboard.rows import read_scoreboard
+    from bakeoff.history import lines
+    from bakeoff.history.dates import parse_since
+    from bakeoff.history.rows import read_scoreboard
     from bakeoff.terminal import print_json, say, show
 
     chosen = [*(folders or ()), *(projects or ())] or [Path.cwd()]
@@ -36,7 +36,7 @@ def scoreboard(
         say(f"warning: {message}")
     if explore:
         from bakeoff.catalog.listing import current_catalog
-        from bakeoff.scoreboard.explore import trial_lines, trials
+        from bakeoff.history.explore import trial_lines, trials
 
         catalog = current_catalog()
         found = trials(board, catalog, task_type)

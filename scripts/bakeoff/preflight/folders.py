@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from bakeoff.comparison.model import Case, Comparison
-from bakeoff.workers.case_commands import case_command
-from bakeoff.workers.programs import find_program
+from bakeoff.config.model import Case, Comparison
+from bakeoff.sandbox.case_commands import case_command
+from bakeoff.sandbox.programs import find_program
 
 
 def case_folders(comparison: Comparison) -> list[list[Case]]:
@@ -19,7 +19,7 @@ def case_folders(comparison: Comparison) -> list[list[Case]]:
 def missing_programs(case: Case) -> list[str]:
     """As its command checks name them. A relative path is a file of the work, which cannot be looked for yet."""
     missing = []
-    for words in (check.run for check in case.checks if check.run):
+    for words in (check.command for check in case.checks if check.command):
         program = case_command(words, case)[0]
         if Path(program).is_absolute():
             found = os.access(program, os.X_OK)

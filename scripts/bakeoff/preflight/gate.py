@@ -5,15 +5,15 @@ from operator import attrgetter
 
 import msgspec
 
-from bakeoff.comparison.digests import digest
-from bakeoff.comparison.model import Comparison
+from bakeoff.config.digests import digest
+from bakeoff.config.model import Comparison
 from bakeoff.errors import UserError
-from bakeoff.evidence.files import encode, write_whole
-from bakeoff.evidence.results import Finding, Preflight
 from bakeoff.installation import code_digest
 from bakeoff.preflight.lint import lint
 from bakeoff.preflight.lint_catalog import catalog_digest
 from bakeoff.preflight.proofs import proofs_digest, prove
+from bakeoff.store.files import encode, write_atomic
+from bakeoff.store.results import Finding, Preflight
 
 FILE = "preflight.json"
 
@@ -47,7 +47,7 @@ def run_preflight(comparison: Comparison, inputs_digest: str) -> Preflight:
 
 
 def write_preflight(comparison: Comparison, preflight: Preflight) -> None:
-    write_whole(comparison.folder / FILE, encode(preflight))
+    write_atomic(comparison.folder / FILE, encode(preflight))
 
 
 def obstacles(preflight: Preflight, more: Iterable[Finding] = ()) -> list[str]:

@@ -1,24 +1,24 @@
 """Mistakes that can be found before anything is bought. An error stops the run, so what may be meant is a warning."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from bakeoff.checks.reading import file_read_by
-from bakeoff.checks.work import sole_expected_file
-from bakeoff.comparison.digests import slug
-from bakeoff.comparison.model import Case, Comparison, Lane
-from bakeoff.comparison.text import shown
-from bakeoff.evidence.pricing import has_price
-from bakeoff.evidence.results import Finding
-from bakeoff.judge.conflicts import conflicts_of
-from bakeoff.judge.rubric import parse_rubric
+from bakeoff.checks.base import BadCheck, Check, checks_of
+from bakeoff.checks.judge.rubric import parse_rubric
+from bakeoff.checks.output import sole_expected_file
+from bakeoff.config.digests import slug
+from bakeoff.config.lane import Lane
+from bakeoff.config.model import Case, Comparison
+from bakeoff.config.text import shown
+from bakeoff.harnesses.base import harness_for
 from bakeoff.preflight.folders import case_folders, missing_programs
 from bakeoff.preflight.lint_catalog import catalog_faults, catalog_obstacles
-from bakeoff.preflight.lint_checks import Fault, built_in_faults
-from bakeoff.preflight.lint_commands import command_faults
 from bakeoff.preflight.lint_keys import keys_in_cases, keys_in_config, without_keys
-from bakeoff.workers.registry import worker_for
-from bakeoff.workers.sandbox import HOW_TO_CONFINE, confinement
+from bakeoff.reports.judge_conflicts import conflicts_of
+from bakeoff.sandbox.confinement import HOW_TO_CONFINE, confinement
+from bakeoff.store.pricing import has_price
+from bakeoff.store.results import Fault, Finding
 
 _PLACEHOLDER_MODEL = re.compile(
     r"""[<>{}]|^\$|^\s*$|^MODEL$|(?i:
@@ -53,17 +53,20 @@ def lint_machine(comparison: Comparison, lanes: Sequence[Lane]) -> list[Finding]
     findings = [
         Finding(level="error", where=_place(lane, comparison), message=problem)
         for lane in lanes
-        for problem in worker_for(lane, comparison).problems(() if _is_judge(lane, comparison) else comparison.cases)
+        for problem in harness_for(lane, comparison).problems(() if _is_judge(lane, comparison) else comparison.cases)
     ]
     findings += (_finding(fault, _place(lane, comparison)) for lane in lanes for fault in catalog_obstacles(lane))
     firsts = [rows[0] for rows in case_folders(comparison)]
     for case in firsts:
         for program in missing_programs(case):
-            cure = "Make it executable (chmod +x)" if "/" in program else "Install it, or put it on PATH"
-            message = f"the check's program {program} is missing or cannot be run. {cure}."
+            next_step = "Make it executable (chmod +x)" if "/" in program else "Install it, or put it on PATH"
+            message = f"the check's program {program} is missing or cannot be run. {next_step}."
             findings.append(Finding(level="error", where=shown(case.folder, comparison.project), message=message))
-    runs_programs = any(lane.is_agent and not lane.full_access for lane in lanes) or any(
-        check.run for case in firsts for check in case.checks
+        for name in (name for check in case.checks for name in check.passed_variables if name not in os.environ):
+            message = f"a check needs the variable {name}, which is not set. Set it with: export {name}=..."
+            findings.append(Finding(level="error", where=shown(case.folder, comparison.project), message=message))
+    runs_programs = any(harness_for(lane, comparison).wants_sandbox for lane in lanes) or any(
+        case.runs_code for case in firsts
     )
     if runs_programs and confinement() == "unavailable":
         fault: Fault = (
@@ -101,9 +104,10 @@ def _lane_faults(lane: Lane, comparison: Comparison) -> Iterator[Fault]:
         yield "warning", f'"{lane.model}" leaves the choice of model to the provider. Give an exact ID.'
     else:
         yield from catalog_faults(lane)
+    yield from harness_for(lane, comparison).lint()
     if comparison.budget_usd is not None and not has_price(lane):
-        cure = "Give it `price: {input: ..., output: ...}`, in USD per million tokens"
-        yield "warning", f"budget_usd is unenforceable on this lane, since its price is not known. {cure}."
+        next_step = "Give it `price: {input: ..., output: ...}`, in USD per million tokens"
+        yield "warning", f"budget_usd is unenforceable on this lane, since its price is not known. {next_step}."
 
 
 def _judge_findings(comparison: Comparison) -> Iterator[Finding]:
@@ -123,7 +127,7 @@ def _judge_findings(comparison: Comparison) -> Iterator[Finding]:
 def _identical_lanes(comparison: Comparison) -> Iterator[Finding]:
     seen: dict[object, Lane] = {}
     for lane in comparison.lanes:
-        if (first := seen.setdefault((lane.id, lane.answers), lane)) is not lane:
+        if (first := seen.setdefault((lane.id, lane.answers_file), lane)) is not lane:
             message = (
                 f'"{lane.name}" is identical to "{first.name}", so they would share every answer. Change or remove '
                 "one. To see a lane vary, use `repeats`, or tell the two apart with `conditions`."
@@ -155,16 +159,16 @@ def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault
     if _TOTALS.fullmatch(rows[-1].row_id or "") and "" in rows[-1].row.values():
         yield "warning", f'the last row, "{rows[-1].row_id}", looks like a line of totals, but is a case. Delete it.'
     if not first.checks and not first.unchecked:
-        cure = "Add `checks` to case.yaml, or `unchecked: true` to leave the verdict to a judge or a person."
+        next_step = "Add `checks` to case.yaml, or `unchecked: true` to leave the verdict to a judge or a person."
         if first.expect_files:
-            yield "warning", f"it has no check, so any content of its expected files passes. {cure}"
+            yield "warning", f"it has no check, so any content of its expected files passes. {next_step}"
         else:
-            yield "error", f"it has no check, so it cannot fail. {cure}"
+            yield "error", f"it has no check, so it cannot fail. {next_step}"
     elif not (first.expect_files or first.unchecked) and all(check.guard for check in first.checks):
         yield "warning", "all its checks are guards, so doing nothing passes. Add one that needs the work."
-    files = {*first.expect_files, *(name for check in first.checks if (name := file_read_by(check, first)))}
+    files = {*first.expect_files, *(name for check in checks_of(first) if (name := check.file_read(first)))}
     files -= {sole_expected_file(first), *(file.name for file in first.inputs if file.name not in first.expect_files)}
-    if files and (folderless := [lane.name for lane in comparison.lanes if not lane.is_agent]):
+    if files and (folderless := [lane.name for lane in comparison.lanes if not lane.has_workspace]):
         yield (
             "warning",
             f"{', '.join(folderless)} can give only an answer, not the files {', '.join(sorted(files))}, and so cannot "
@@ -176,15 +180,22 @@ def _check_findings(rows: Sequence[Case], where: str) -> Iterator[Finding]:
     """One for each fault of the first row that has any, however many rows share it."""
     for n in range(len(rows[0].checks)):
         place = f"{where}/case.yaml: checks.{n + 1}"
-        if rows[0].checks[n].kind == "command":
-            yield from (_finding(fault, place) for fault in command_faults(rows[0].checks[n], rows[0]))
-            continue
-        faulty = [(row, faults) for row in rows if (faults := list(built_in_faults(row.checks[n], row)))]
+        tried = rows[:1] if rows[0].checks[n].runs_code else rows
+        faulty = [(row, faults) for row in tried if (faults := list(_check_faults(checks_of(row)[n], row)))]
         errors = [(row, faults) for row, faults in faulty if any(level == "error" for level, _ in faults)]
         if worst := errors or faulty:
-            same_everywhere = len(worst) == len(rows) and all(faults == worst[0][1] for _, faults in worst)
+            same_everywhere = len(worst) == len(tried) and all(faults == worst[0][1] for _, faults in worst)
             place += "" if same_everywhere else _in_rows([row for row, _ in worst])
             yield from (_finding(fault, place) for fault in worst[0][1])
+
+
+def _check_faults(check: Check, case: Case) -> Iterator[Fault]:
+    try:
+        yield from check.lint(case)
+    except BadCheck as fault:
+        yield "error", str(fault)
+    except TimeoutError:
+        yield "error", "the pattern takes too long even on an empty text. Simplify it."
 
 
 def _in_rows(rows: Sequence[Case]) -> str:

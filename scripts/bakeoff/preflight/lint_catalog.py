@@ -6,12 +6,12 @@ from urllib.parse import urlsplit
 
 from bakeoff.catalog.listing import Catalog, current_catalog, local_copy
 from bakeoff.catalog.names import find_model, is_moving_alias
-from bakeoff.comparison.digests import digest
-from bakeoff.comparison.model import Lane
-from bakeoff.comparison.text import suggestion
+from bakeoff.config.digests import digest
+from bakeoff.config.lane import Lane
+from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
-from bakeoff.evidence.files import encode
-from bakeoff.preflight.lint_checks import Fault
+from bakeoff.store.files import encode
+from bakeoff.store.results import Fault
 
 
 def _reaches_openrouter(lane: Lane) -> bool:
@@ -36,7 +36,7 @@ def catalog_digest(lanes: Sequence[Lane]) -> str | None:
 
 def catalog_faults(lane: Lane) -> Iterator[Fault]:
     """Warnings only: a retired model's stored answers are still evidence."""
-    if lane.harness in ("local", "recorded"):
+    if not lane.billed:
         return
     model = None
     if _is_in_its_scope(lane):
@@ -70,5 +70,5 @@ def _is_decisive(catalog: Catalog, lane: Lane) -> bool:
 def _lacking(catalog: Catalog, lane: Lane) -> str:
     ids = [model.id for model in catalog.models]
     hint = suggestion(lane.model, [name for name in ids if name.endswith(f"/{lane.model}")] or ids)
-    cure = "Mend the ID or, if it is new, run `bakeoff catalog --refresh`"
-    return f'"{lane.model}" is not in {catalog.title}{hint}. {cure}.'
+    next_step = "Mend the ID or, if it is new, run `bakeoff catalog --refresh`"
+    return f'"{lane.model}" is not in {catalog.title}{hint}. {next_step}.'

@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import parse_qsl, urlsplit
 
-from bakeoff.comparison.model import VARIABLE, Case, Comparison, InputFile, Lane
-from bakeoff.comparison.text import shown
-from bakeoff.evidence.redaction import REDACTED
-from bakeoff.evidence.results import Finding
+from bakeoff.config.inputs import InputFile
+from bakeoff.config.lane import VARIABLE, Lane
+from bakeoff.config.model import Case, Comparison
+from bakeoff.config.text import shown
+from bakeoff.store.redaction import REDACTED
+from bakeoff.store.results import Finding
 
 _SHAPES = {
     "sk-": r"(?=[\w-]{0,200}?(?:[A-Za-z0-9]{16}|\d[A-Za-z]+\d+[A-Za-z]+\d))[\w-]{20,}",
@@ -38,14 +40,14 @@ def without_keys(text: str) -> str:
     return _KEY.sub(REDACTED, text)
 
 
-def _findings(text: str, where: str, cure: str, *, with_line: bool = True) -> Iterator[Finding]:
+def _findings(text: str, where: str, next_step: str, *, with_line: bool = True) -> Iterator[Finding]:
     if not any(start in text for start in _SHAPES) or not (keys := list(_KEY.finditer(text))):
         return
     real = next((key for key in keys if "EXAMPLE" not in key[0]), None)
     line = text.count("\n", 0, (real or keys[0]).start()) + 1
     place = f"{where}: line {line}" if with_line else where
     if real:
-        yield Finding(level="error", where=place, message=f"this holds something that looks like a key. {cure}")
+        yield Finding(level="error", where=place, message=f"this holds something that looks like a key. {next_step}")
     else:
         yield Finding(level="warning", where=place, message="this holds a key marked EXAMPLE. It is taken as made up.")
 
@@ -62,10 +64,10 @@ def keys_in_config(comparison: Comparison, lanes: Sequence[tuple[str, Lane]]) ->
 def _keys_in_lane(lane: Lane, where: str, comparison: Comparison) -> Iterator[Finding]:
     named = {
         "headers": lane.headers.items(),
-        "env": lane.env.items(),
+        "env": lane.settings.get("env", {}).items(),
         "base_url": parse_qsl(urlsplit(lane.base_url or "").query),
     }
-    for field, value in {**lane.settings, "api_key_env": lane.api_key_env, "pass_env": lane.pass_env}.items():
+    for field, value in {**lane.settings, "api_key_env": lane.api_key_env, "pass_env": lane.passed_variables}.items():
         text = json.dumps(value).replace("\\n", " ")
         found = list(_findings(text, f"{where}.{field}", _IN_A_CONFIG, with_line=False))
         yield from found

@@ -5,18 +5,19 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
-from bakeoff.comparison.model import Cell, Lane
-from bakeoff.evidence.attempts import FIRST_TRY
-from bakeoff.evidence.pricing import charge_of, estimate
-from bakeoff.evidence.records import FORMAT, Attempt, Record, Usage
-from bakeoff.evidence.redaction import Redactor
-from bakeoff.evidence.results import RunRecord
-from bakeoff.judge.planning import CHARACTERS_PER_TOKEN, plan_judging
+from bakeoff.config.lane import Lane
+from bakeoff.config.model import Cell
+from bakeoff.engine.judge_plan import CHARACTERS_PER_TOKEN, plan_judging
+from bakeoff.engine.session import Session
+from bakeoff.engine.staleness import Staleness, known_calls
+from bakeoff.harnesses.api.content import media_type
+from bakeoff.harnesses.base import harness_for
 from bakeoff.scoring.statistics import smallest_margin
-from bakeoff.steps.session import Session
-from bakeoff.steps.survey import Survey, known_calls
-from bakeoff.workers.api.content import media_type
-from bakeoff.workers.registry import worker_for
+from bakeoff.store.attempts import FIRST_TRY
+from bakeoff.store.pricing import charge_of, estimate
+from bakeoff.store.records import FORMAT, Attempt, Record, Usage
+from bakeoff.store.redaction import Redactor
+from bakeoff.store.results import RunRecord
 
 _UNANSWERED = ("blocked", "failed", "unknown")
 _ATTACHMENT_CHARACTERS = 8000  # an image or a short PDF costs far fewer tokens than its bytes suggest
@@ -53,10 +54,10 @@ class Plan(Record, frozen=True, kw_only=True):
     lanes: dict[str, LanePlan]
 
 
-def make_plan(session: Session, survey: Survey, *, show_requests: bool = True) -> Plan:
+def make_plan(session: Session, staleness: Staleness, *, show_requests: bool = True) -> Plan:
     comparison = session.comparison
-    lanes = {lane.name: _lane_plan(lane, session, survey, show_requests) for lane in comparison.lanes}
-    judge_calls, judge_usd = _judge_plan(session, survey)
+    lanes = {lane.name: _lane_plan(lane, session, staleness, show_requests) for lane in comparison.lanes}
+    judge_calls, judge_usd = _judge_plan(session, staleness)
     estimates = [judge_usd, *(lane.estimated_usd for lane in lanes.values())]
     return Plan(
         name=comparison.name,
@@ -75,44 +76,44 @@ def make_plan(session: Session, survey: Survey, *, show_requests: bool = True) -
     )
 
 
-def _judge_plan(session: Session, survey: Survey) -> tuple[int, float | None]:
+def _judge_plan(session: Session, staleness: Staleness) -> tuple[int, float | None]:
     judge = session.comparison.judge
     if judge is None:
         return 0, 0
-    planned = plan_judging(session.comparison, survey.runs, session.store)
+    planned = plan_judging(session.comparison, staleness.runs, session.store)
     costs = [0 if _is_free(judge.lane) else estimate(judge.lane, usage) for usage in planned]
     return len(planned), None if None in costs else round(sum(filter(None, costs)), 8)
 
 
 def _is_free(lane: Lane) -> bool:
-    return lane.harness == "local" or lane.sign_in
+    return lane.runs_model or lane.prepaid
 
 
-def _lane_plan(lane: Lane, session: Session, survey: Survey, show_request: bool) -> LanePlan:
+def _lane_plan(lane: Lane, session: Session, staleness: Staleness, show_request: bool) -> LanePlan:
     comparison = session.comparison
-    stopped = session.early_stop.hold(lane)
-    halted = session.buyer.streaks.hold(lane) if session.buyer else None
-    needs = [] if halted else known_calls(session, survey, lambda cell: cell.lane is lane)
-    rechecks = sum(cell.lane is lane and cell.case.runs_commands for cell in survey.unchecked)
-    damage = [run.hold for run in survey.runs.values() if run.lane == lane.name and run.evidence == "unknown"]
-    first = [cell for cell, call in needs if call.series == FIRST_TRY and not stopped]
-    retries = [cell for cell, call in needs if call.series != FIRST_TRY]
+    stopped = session.early_stop.blocked_reason(lane)
+    halted = session.caller.breaker.blocked_reason(lane) if session.caller else None
+    needs = [] if halted else known_calls(session, staleness, lambda cell: cell.lane is lane)
+    rechecks = sum(cell.lane is lane and cell.case.slow_to_check for cell in staleness.unchecked)
+    damage = [run.hold for run in staleness.runs.values() if run.lane == lane.name and run.evidence == "unknown"]
+    first = [cell for cell, call in needs if call.prefix == FIRST_TRY and not stopped]
+    retries = [cell for cell, call in needs if call.prefix != FIRST_TRY]
     former = {cell.path: run for cell in first if (run := session.files.find(cell, RunRecord)) and run.attempts}
-    answered = survey.attempts_of(lane)
+    answered = staleness.attempts_of(lane)
     known_cases = {attempt.case for attempt in answered}
-    why = Counter(_why(cell, survey.runs[cell.path], former.get(cell.path), known_cases, session) for cell in first)
+    why = Counter(_why(cell, staleness.runs[cell.path], former.get(cell.path), known_cases, session) for cell in first)
     if retries:
         why["a retry, since the first try fails today's check"] = len(retries)
-    runs = [run for run in survey.runs.values() if run.lane == lane.name and run.evidence not in _UNANSWERED]
+    runs = [run for run in staleness.runs.values() if run.lane == lane.name and run.evidence not in _UNANSWERED]
     usd, basis = _estimate(lane, [*first, *retries], runs, list(former.values()))
     case = first[0].case if first else comparison.cases[0]
-    request = worker_for(lane, comparison).describe(case) if show_request else "(not shown while lint finds errors)"
+    request = harness_for(lane, comparison).describe(case) if show_request else "(not shown while lint finds errors)"
     return LanePlan(
         request=Redactor.for_lanes([lane]).text(request),
         reused=len(runs),
         calls=len(first),
         retries=len(retries),
-        rechecks=rechecks if comparison.attempts > 1 and lane.harness != "recorded" else 0,
+        rechecks=rechecks if comparison.attempts > 1 and lane.makes_calls else 0,
         held=tuple(hold.message for hold in (stopped, halted, *damage) if hold),
         why=dict(why.most_common()),
         estimated_usd=usd,
@@ -162,7 +163,7 @@ def _estimate(
     if not cells:
         return 0, "nothing to buy"
     if _is_free(lane):
-        return 0, "it runs on this machine" if lane.harness == "local" else "the plan covers it"
+        return 0, "it runs on this machine" if lane.runs_model else "the plan covers it"
     same_model = [run for run in former if run.attempts[0].settings["model"] == lane.model]
     for runs, basis in ((own, "this lane's earlier attempts"), (same_model, "earlier attempts of this model")):
         repriced = [_repriced(run, lane) for run in runs]
@@ -188,8 +189,7 @@ def _guessed_usage(lane: Lane, cells: Sequence[Cell]) -> Usage:
         files = sum(_ATTACHMENT_CHARACTERS if media_type(f) else f.path.stat().st_size for f in cell.case.inputs)
         return (len(cell.case.prompt) + len(lane.system or "") + files) / CHARACTERS_PER_TOKEN
 
-    is_cli = lane.is_agent and lane.harness != "command"
     return Usage(
-        input_tokens=round(fmean(map(tokens, cells))) + 10 + (_GUESSED_AGENT_TOKENS if is_cli else 0),
-        output_tokens=min(lane.max_tokens or 10**9, _GUESSED_OUTPUT_TOKENS * (5 if is_cli else 1)),
+        input_tokens=round(fmean(map(tokens, cells))) + 10 + (_GUESSED_AGENT_TOKENS if lane.third_party else 0),
+        output_tokens=min(lane.max_tokens or 10**9, _GUESSED_OUTPUT_TOKENS * (5 if lane.third_party else 1)),
     )

@@ -4,18 +4,20 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from bakeoff.checks.verdict import REVISION, case_answered_by, check_presence, check_work, run_check
-from bakeoff.checks.work import Inconclusive, Work
-from bakeoff.comparison.digests import digest, file_digest
-from bakeoff.comparison.inputs import files_under
-from bakeoff.comparison.model import Case, Check, Comparison, Fixture
-from bakeoff.comparison.text import shown
+from bakeoff.checks.base import Context
+from bakeoff.checks.output import Output
+from bakeoff.checks.presence import presence_checks
+from bakeoff.checks.verdict import all_checks, case_answered_by, check_output, conclusive_result, revision_of
+from bakeoff.config.digests import digest, file_digest
+from bakeoff.config.inputs import files_under
+from bakeoff.config.model import Case, Comparison, Fixture
+from bakeoff.config.text import shown
 from bakeoff.errors import UserError
-from bakeoff.evidence.files import encode, write_whole
-from bakeoff.evidence.records import CheckResult
-from bakeoff.evidence.results import Preflight, Proof
-from bakeoff.evidence.store import read_record
 from bakeoff.preflight.folders import case_folders, missing_programs
+from bakeoff.store.files import encode, write_atomic
+from bakeoff.store.records import CheckResult
+from bakeoff.store.results import Preflight, Proof
+from bakeoff.store.store import read_record
 
 _RULES = 2  # raise it when what counts as a proof changes
 _LISTED = 5
@@ -45,7 +47,7 @@ def _digest(rows: Sequence[Case]) -> str:
         for fixture in first.fixtures
     ]
     cases = [[row.name, row.checks_digest, row.inputs_digest if row.inputs or row.repository else None] for row in rows]
-    return digest([_RULES, REVISION, cases, first.unchecked, fixtures, missing_programs(first)])
+    return digest([_RULES, revision_of(first), cases, first.unchecked, fixtures, missing_programs(first)])
 
 
 def _remembered(rows: Sequence[Case], comparison: Comparison) -> Proof:
@@ -56,7 +58,7 @@ def _remembered(rows: Sequence[Case], comparison: Comparison) -> Proof:
     proof = _proof(rows, comparison)
     # What breaks a proof can lie outside the case, as a missing module does, so a broken one is always tried again.
     if proof.status != "broken" and not missing_programs(rows[0]):
-        write_whole(path, encode(Preflight(digest=key, proofs=(proof,))))
+        write_atomic(path, encode(Preflight(digest=key, proofs=(proof,))))
     return proof
 
 
@@ -74,18 +76,21 @@ def _proof(rows: Sequence[Case], comparison: Comparison) -> Proof:
 
 def _no_worker_faults(case: Case, with_commands: bool, comparison: Comparison) -> Iterator[str]:
     start = "With no worker" if case.row_id is None else f"Row {case.row_id}: with no worker"
-    tried = [check for check in case.checks if with_commands or check.kind != "command"]
-    results = [_on_nothing(check, case, comparison) for check in tried]
-    for check, result in zip(tried, results, strict=True):
+    context, checks = Context(case, comparison), all_checks(case)
+    tried = {
+        n: check for n, check in enumerate(checks) if not check.is_opinion and (with_commands or not check.runs_code)
+    }
+    results = [conclusive_result(n, Output(), context) for n in tried]
+    for check, result in zip(tried.values(), results, strict=True):
         if result.outcome == "error":
             yield f"{start}, a check gives no verdict.{_quoted([result])}"
         elif _dies_at_once(result, case):
-            cure = "A check sees only its own case folder, and the packages of bakeoff's Python."
-            yield f"{start}, a check's own script cannot run. {cure}{_quoted([result])}"
+            next_step = "A check sees only its own case folder, and the packages of bakeoff's Python."
+            yield f"{start}, a check's own script cannot run. {next_step}{_quoted([result])}"
         elif check.guard and result.outcome == "fail":
             yield f"{start}, a guard fails. Mend it, or take off `guard` if it checks new work.{_quoted([result])}"
-    all_pass = all(result.outcome == "pass" for result in [*check_presence(Work(), case), *results])
-    untried = [check for check in case.checks if check not in tried and not check.guard]
+    all_pass = all(result.outcome == "pass" for result in results)
+    untried = [check for n, check in enumerate(checks) if n not in tried and not check.guard]
     if all_pass and not untried and not all(check.guard for check in case.checks):
         yield f"{start}, the case passes, so doing nothing would count as success. Add a check that needs the work."
 
@@ -102,14 +107,6 @@ def _dies_at_once(result: CheckResult, case: Case) -> bool:
     return False
 
 
-def _on_nothing(check: Check, case: Case, comparison: Comparison) -> CheckResult:
-    try:
-        return run_check(check, Work(), case, comparison)
-    except Inconclusive:
-        results = check_work(Work(), case, comparison)  # which asks the good fixture who is to blame
-        return results[case.checks.index(check) - len(case.checks)]
-
-
 def _fixture_faults(fixture: Fixture, first: Case, comparison: Comparison) -> Iterator[str]:
     name = shown(fixture.path, first.folder)
     case = case_answered_by(fixture, first, comparison)
@@ -117,7 +114,7 @@ def _fixture_faults(fixture: Fixture, first: Case, comparison: Comparison) -> It
         yield f'{name} answers the row "{fixture.row}", which this case does not have. Give `row` an id of its table.'
         return
     try:
-        results = check_work(Work.from_fixture(fixture.path, case), case, comparison)
+        results = check_output(Output.from_fixture(fixture.path, case), Context(case, comparison))
     except UserError as error:
         yield str(error)
         return
@@ -144,7 +141,7 @@ def _gap(case: Case) -> str | None:
             return "All its checks are guards. Add a good and a bad fixture to show that they can fail."
     elif case.repository:
         verdicts.add("fail")  # the repository as it stands
-    if any(check.kind == "command" for check in case.checks) and verdicts != {"pass", "fail"}:
+    if any(check.runs_code for check in case.checks) and verdicts != {"pass", "fail"}:
         lacking = " and ".join(
             f"one with `expect: {verdict}`" for verdict in ("pass", "fail") if verdict not in verdicts
         )
@@ -160,8 +157,8 @@ def _trials(rows: Sequence[Case]) -> Iterator[str]:
     if any(check.guard for check in first.checks):
         yield "With no worker, the guards pass."
     work_checks = [check for check in first.checks if not check.guard]
-    if work_checks or check_presence(Work(), first):
-        only_first = any(check.kind == "command" for check in work_checks)
+    if work_checks or presence_checks(first):
+        only_first = any(check.runs_code for check in work_checks)
         which = (
             "it fails" if len(rows) == 1 else "the first row fails" if only_first else f"all {len(rows):,} rows fail"
         )

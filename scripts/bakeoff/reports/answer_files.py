@@ -2,8 +2,8 @@
 
 import yaml
 
-from bakeoff.evidence.records import FORMAT
-from bakeoff.evidence.results import CellResult
+from bakeoff.store.records import FORMAT
+from bakeoff.store.results import CellResult
 
 
 def answer_markdown(result: CellResult) -> str:

@@ -4,9 +4,9 @@ from typing import Literal
 
 import msgspec
 
-from bakeoff.evidence.records import EvidenceKind, Layer
-from bakeoff.evidence.results import CellRecord, CellResult, Identity, PriceSource, Results, Status
 from bakeoff.scoring.cost import minutes
+from bakeoff.store.records import EvidenceKind, Layer
+from bakeoff.store.results import CellRecord, CellResult, Identity, PriceSource, Results, Status
 
 
 class CellRow(CellRecord, frozen=True, kw_only=True):

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from bakeoff.evidence.results import Results
+from bakeoff.config.lane import lane_class
 from bakeoff.reports import passages
 from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
 from bakeoff.scoring import wording
 from bakeoff.scoring.summary import Difference, LaneSummary, Summary, Tally, Versus
 from bakeoff.scoring.wording import VERDICTS, counted, per_accepted, percent, points, signed, usd
+from bakeoff.store.results import Results
 
 Blocks = Iterator[str]
 
@@ -45,7 +46,7 @@ def _results(summary: Summary) -> Blocks:
     yield "## Results"
     yield markdown(f"{passages.size(summary)}; {summary.comparison}. {summary.explanation}")
     yield markdown_table(passages.LANE_HEADER, passages.lane_rows(summary))
-    retried = summary.attempts > 1 and any(lane.harness != "recorded" for lane in summary.lanes.values())
+    retried = summary.attempts > 1 and any(lane_class(lane.harness).makes_calls for lane in summary.lanes.values())
     retry = " A failed first try gets one retry." if retried else ""
     yield (
         "A lane is one way to do the job: a model and how it is run. A result is accepted when a reviewer accepted "
@@ -59,7 +60,7 @@ def _provider_charge(lane: LaneSummary) -> str:
     cost = lane.cost
     sources = ", ".join(SOURCES[source] for source in cost.sources if source in SOURCES)
     if cost.provider_charge is None and not cost.spent.provider:
-        return "none" if lane.harness == "local" else "unknown"
+        return "none" if lane_class(lane.harness).runs_model else "unknown"
     return f"{'at least ' * (cost.provider_charge is None)}{usd(cost.spent.provider)} ({sources})"
 
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 
-from bakeoff.comparison.model import Comparison
-from bakeoff.evidence.results import CellResult, Results, Score
-from bakeoff.judge.conflicts import conflicts_of
+from bakeoff.config.model import Comparison
 from bakeoff.reports import passages
+from bakeoff.reports.judge_conflicts import conflicts_of
 from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table, one_line
 from bakeoff.scoring.places import judge_points, mean, mean_seconds, places, unranked_lanes
 from bakeoff.scoring.summary import Summary
 from bakeoff.scoring.tallies import Cells, grouped, is_scored, passed
 from bakeoff.scoring.wording import listed, percent, seconds, usd
+from bakeoff.store.results import CellResult, Results, Score
 
 LONGEST_QUOTE = 400
 _NO_JUDGE = (

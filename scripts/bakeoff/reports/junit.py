@@ -3,9 +3,9 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from bakeoff.evidence.results import CellResult, Results
 from bakeoff.reports.plain_text import one_line, printable
 from bakeoff.scoring.tallies import Cells, grouped, is_scored, stopped_early
+from bakeoff.store.results import CellResult, Results
 
 MESSAGE_CHARACTERS = 200
 DETAIL_CHARACTERS = 2_000

@@ -1,10 +1,10 @@
 """summary.md: short enough for a CI job's page or a comment on a pull request."""
 
-from bakeoff.evidence.results import Results
 from bakeoff.reports import passages
 from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
 from bakeoff.scoring.summary import Summary
 from bakeoff.scoring.wording import listed
+from bakeoff.store.results import Results
 
 MOST_CASES = 10
 

@@ -2,8 +2,8 @@
 
 from pkgutil import resolve_name
 
-from bakeoff.evidence.files import encode, write_whole
-from bakeoff.evidence.results import Results
+from bakeoff.store.files import encode, write_atomic
+from bakeoff.store.results import Results
 
 # Each takes the results, and the summary if it has a second parameter, and returns text.
 WRITERS = {
@@ -25,6 +25,6 @@ def write_outputs(results: Results) -> None:
     folder, summary = results.comparison.folder, summarize(results)
     for name, target in WRITERS.items():
         writer = resolve_name(target)
-        write_whole(folder / name, writer(*(results, summary)[: writer.__code__.co_argcount]))
+        write_atomic(folder / name, writer(*(results, summary)[: writer.__code__.co_argcount]))
     write_race_files(results, summary)
-    write_whole(folder / "summary.json", encode(summary))
+    write_atomic(folder / "summary.json", encode(summary))

@@ -3,16 +3,16 @@
 import shutil
 from collections.abc import Iterator
 
-from bakeoff.comparison.model import Cell, Comparison
-from bakeoff.evidence.files import encode, write_whole
-from bakeoff.evidence.records import FORMAT, Record
-from bakeoff.evidence.results import Results
+from bakeoff.config.model import Cell, Comparison
 from bakeoff.reports.answer_files import answer_markdown
 from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
 from bakeoff.scoring.medals import CAVEAT, Discipline, MedalTable, medal_table
 from bakeoff.scoring.race_tally import CaseTally, LaneRuns, race_tally
 from bakeoff.scoring.summary import Spread, Summary
 from bakeoff.scoring.wording import counted, listed, percent
+from bakeoff.store.files import encode, write_atomic
+from bakeoff.store.records import FORMAT, Record
+from bakeoff.store.results import Results
 
 Table = tuple[list[str], list[list[str]]]  # the header and the rows
 
@@ -46,9 +46,9 @@ def write_race_files(results: Results, summary: Summary) -> None:
     report = RaceReport(tallies=race_tally(results), medals=medals)
     shutil.rmtree(folder / "answers", ignore_errors=True)
     for result in results.cells:
-        write_whole(folder / _answer_file(result.cell), answer_markdown(result))
-    write_whole(folder / "RACE.md", "\n\n".join(filter(None, _blocks(report, summary))) + "\n")
-    write_whole(folder / "race.json", encode(report))
+        write_atomic(folder / _answer_file(result.cell), answer_markdown(result))
+    write_atomic(folder / "RACE.md", "\n\n".join(filter(None, _blocks(report, summary))) + "\n")
+    write_atomic(folder / "race.json", encode(report))
 
 
 def _blocks(report: RaceReport, summary: Summary) -> Iterator[str]:

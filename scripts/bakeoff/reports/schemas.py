@@ -4,31 +4,31 @@ from pkgutil import resolve_name
 
 import msgspec
 
-from bakeoff.evidence.files import encode
 from bakeoff.installation import SCHEMAS
+from bakeoff.store.files import encode
 
 RECORDS = {
-    "run": "bakeoff.evidence.results:RunRecord",
-    "check": "bakeoff.evidence.results:CheckRecord",
-    "receipt": "bakeoff.evidence.results:ReceiptRecord",
-    "judge": "bakeoff.evidence.results:JudgeRecord",
-    "preflight": "bakeoff.evidence.results:Preflight",
+    "run": "bakeoff.store.results:RunRecord",
+    "check": "bakeoff.store.results:CheckRecord",
+    "receipt": "bakeoff.store.results:ReceiptRecord",
+    "judge": "bakeoff.store.results:JudgeRecord",
+    "preflight": "bakeoff.store.results:Preflight",
     "summary": "bakeoff.scoring.summary:Summary",
     "cells": "bakeoff.reports.cell_rows:CellRow",
     "plan": "bakeoff.preflight.plan:Plan",
     "race": "bakeoff.reports.race_page:RaceReport",
-    "attempt": "bakeoff.evidence.records:Attempt",
-    "verdict": "bakeoff.evidence.records:Verdict",
-    "marks": "bakeoff.evidence.records:Marks",
-    "history": "bakeoff.evidence.history:Outcomes",
+    "attempt": "bakeoff.store.records:Attempt",
+    "verdict": "bakeoff.store.records:Verdict",
+    "marks": "bakeoff.store.records:Marks",
+    "history": "bakeoff.store.history:Outcomes",
     "catalog": "bakeoff.catalog.listing:Catalog",
-    "scoreboard-row": "bakeoff.scoreboard.rows:ScoreboardRow",
-    "contrast": "bakeoff.scoreboard.contrast:Contrast",
-    "trial": "bakeoff.scoreboard.explore:Trial",
-    "version": "bakeoff.evidence.records:FrozenVersion",
-    "live": "bakeoff.pipeline.live:LiveRun",
-    "submission": "bakeoff.pipeline.shares:Submission",
-    "model-cache": "bakeoff.workers.local.cache:Manifest",
+    "scoreboard-row": "bakeoff.history.rows:ScoreboardRow",
+    "contrast": "bakeoff.history.contrast:Contrast",
+    "trial": "bakeoff.history.explore:Trial",
+    "version": "bakeoff.store.records:FrozenVersion",
+    "live": "bakeoff.workflow.live:LiveRun",
+    "submission": "bakeoff.workflow.cluster.shares:Submission",
+    "model-cache": "bakeoff.harnesses.local.cache:Manifest",
 }
 
 

@@ -5,11 +5,11 @@ import io
 from collections import Counter
 from collections.abc import Iterable
 
-from bakeoff.evidence.results import Results
 from bakeoff.reports.plain_text import one_line
 from bakeoff.scoring.cost import Ledger, tokens
 from bakeoff.scoring.summary import LaneSummary, Summary
 from bakeoff.scoring.tallies import Cells, failure_counts, grouped, passed, timing
+from bakeoff.store.results import Results
 
 Value = str | float | None
 

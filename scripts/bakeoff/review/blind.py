@@ -6,14 +6,14 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
+from bakeoff.checks.output import Output
 from bakeoff.checks.thinking import without_thinking
-from bakeoff.checks.work import Work
-from bakeoff.comparison.model import Case, Comparison
-from bakeoff.evidence.files import naming
-from bakeoff.evidence.store import Store
+from bakeoff.config.model import Case, Comparison
 from bakeoff.review.items import Item
 from bakeoff.review.masking import Mask
 from bakeoff.review.names import names_in
+from bakeoff.store.files import naming
+from bakeoff.store.store import Store
 
 DIFF = "changes.diff"
 
@@ -63,7 +63,7 @@ class Blinder:
 
     def __call__(self, item: Item) -> BlindItem:
         case, reply, mask = item.case, item.attempt.reply, self._mask_for(item.case.name)
-        work = Work.from_reply(reply, case, self._store)
+        work = Output.from_attempt(item.attempt, case, self._store)
         # An API lane's answer is shown as the expected file too, or having files would mark out the agents.
         files: list[tuple[str, Path | str]] = [(work.answer_file, work.answer_as_file())] if work.answer_file else []
         files += [(name, file.path) for name, file in work.files.items()]

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from bakeoff.comparison.digests import digest
-from bakeoff.comparison.model import Case, Comparison
+from bakeoff.config.digests import digest
+from bakeoff.config.model import Case, Comparison
+from bakeoff.engine.session import Session
 from bakeoff.errors import UserError
-from bakeoff.evidence.marks import standing_marks
-from bakeoff.evidence.records import Attempt, Verdict
-from bakeoff.evidence.store import Store
-from bakeoff.steps.session import Session
+from bakeoff.store.marks import current_marks
+from bakeoff.store.records import Attempt, Verdict
+from bakeoff.store.store import Store
 
 
 def item_id(attempt: str) -> str:
@@ -35,11 +35,11 @@ class Selection:
 def standing_items(comparison: Comparison, selection: Selection) -> list[Item]:
     """The cases are shuffled, and so are the answers to each. A review that stops early so covers the lanes evenly."""
     session, items, cases = Session(comparison), [], 0
-    marked = standing_marks(session.store) if selection.unreviewed else {}
+    marked = current_marks(session.store) if selection.unreviewed else {}
     for case in sorted(comparison.cases, key=lambda case: digest([selection.seed, case.name])):
         answers = {}
         for cell in comparison.cells_by_case[case.name]:
-            for last in session.standing(cell).tries[-1:]:
+            for last in session.state(cell).tries[-1:]:
                 # What ended in an error, such as another model's answer, is not the lane's work.
                 if last.failure is None or last.failure.layer == "model":
                     name = item_id(last.attempt.id)
@@ -63,11 +63,11 @@ def former_answers(store: Store, wanted: set[str]) -> dict[str, tuple[str, bool]
     """For items that no longer stand: by item, the attempt's id and whether it ever passed its checks."""
     found = {}
     for folder in (store.folder / "cells").glob("*/*") if wanted else ():
-        shelf = store.shelf("cells", folder.name)
+        record_dir = store.record_dir("cells", folder.name)
         series = {path.name.partition(".")[0] for path in folder.glob("[!.]*.json")}
-        for attempt in (a for name in series if not name.startswith("check-") for a in shelf.read(name, Attempt)):
+        for attempt in (a for name in series if not name.startswith("check-") for a in record_dir.read(name, Attempt)):
             if item_id(attempt.id) in wanted:
                 checks = (name for name in series if name.startswith(f"check-{attempt.id}"))
-                verdicts = [verdict for name in checks for verdict in shelf.read(name, Verdict)]
+                verdicts = [verdict for name in checks for verdict in record_dir.read(name, Verdict)]
                 found[item_id(attempt.id)] = attempt.id, any(verdict.outcome == "pass" for verdict in verdicts)
     return found

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from bakeoff.comparison.labs import name_pattern
+from bakeoff.config.labs import name_pattern
 from bakeoff.review.names import BRANDS, Names
 
 MASK = "[masked]"

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from bakeoff.comparison.labs import FAMILIES, MAKER_NAMES, MODEL_NAMES
-from bakeoff.comparison.model import AGENT_CLIS, Comparison, Lane
-from bakeoff.comparison.providers import PROVIDERS
-from bakeoff.evidence.records import Attempt
+from bakeoff.config.labs import FAMILIES, MAKER_NAMES, MODEL_NAMES
+from bakeoff.config.lane import Lane
+from bakeoff.config.model import Comparison
+from bakeoff.config.providers import PROVIDERS
+from bakeoff.store.records import Attempt
 
 # A lane that has one name of a group may call itself by any other.
 _KIN = tuple(f"{family.models}|{family.makers}".split("|") for family in FAMILIES)
@@ -50,10 +51,10 @@ def names_in(comparison: Comparison, attempts: Iterable[Attempt]) -> Names:
 
 def _makers(lanes: Iterable[Lane]) -> Iterable[str]:
     for lane in lanes:
-        yield from filter(None, [lane.model, *lane.accept_models, lane.lab, lane.file])
+        yield from filter(None, [lane.model, *lane.accept_models, lane.lab, lane.settings.get("file")])
         if lane.provider and lane.provider in PROVIDERS:
             yield lane.provider
-        if lane.harness in AGENT_CLIS:
+        if lane.third_party:
             yield lane.harness
 
 

@@ -6,12 +6,12 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from bakeoff.comparison.model import Comparison
+from bakeoff.config.model import Comparison
 from bakeoff.errors import UserError
-from bakeoff.evidence.files import naming, write_whole
 from bakeoff.review.blind import Blinder, BlindItem
 from bakeoff.review.items import Item
 from bakeoff.review.sheet import SHEET, blank_sheet, read_sheet
+from bakeoff.store.files import naming, write_atomic
 
 _FILE_TIME = 946_728_000  # the same for all files, and late enough for a zip archive
 
@@ -22,10 +22,10 @@ def export_packet(comparison: Comparison, items: Sequence[Item], folder: Path) -
         for name in _earlier_items(folder / SHEET) - {item.id for item in items}:
             shutil.rmtree(folder / name, ignore_errors=True)
         blind = Blinder(comparison, items)
-        write_whole(folder / SHEET, blank_sheet(items))
+        write_atomic(folder / SHEET, blank_sheet(items))
         for item in items:
             for name, content in _files(blind(item)):
-                write_whole(folder / item.id / name, content)
+                write_atomic(folder / item.id / name, content)
             for path in (folder / item.id, *(folder / item.id).rglob("*")):
                 os.utime(path, (_FILE_TIME, _FILE_TIME))
 
@@ -33,13 +33,13 @@ def export_packet(comparison: Comparison, items: Sequence[Item], folder: Path) -
 def _earlier_items(sheet: Path) -> set[str]:
     if not sheet.exists():
         return set()
-    cure = "Nothing was changed. Export to another folder"
+    next_step = "Nothing was changed. Export to another folder"
     try:
         rows = read_sheet(sheet)
     except UserError as error:
-        raise UserError(f"{error}\nIt may hold marks, which an export would overwrite. {cure}.") from error
+        raise UserError(f"{error}\nIt may hold marks, which an export would overwrite. {next_step}.") from error
     if any(text.strip() for row in rows for name, text in row.values.items() if name not in ("item", "checks")):
-        raise UserError(f"{sheet}: it has marks, which an export would overwrite. {cure}, or use --import on it.")
+        raise UserError(f"{sheet}: it has marks, which an export would overwrite. {next_step}, or use --import on it.")
     return {row.values["item"] for row in rows if re.fullmatch(r"item-[0-9a-f]+", row.values["item"])}
 
 

@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bakeoff.comparison.model import Comparison
-from bakeoff.comparison.tables import Row, read_table
+from bakeoff.config.model import Comparison
+from bakeoff.config.tables import Row, read_table
 from bakeoff.errors import UserError
-from bakeoff.evidence.marks import save_marks, standing_marks
-from bakeoff.evidence.records import Mark
-from bakeoff.evidence.store import Store
 from bakeoff.reports.plain_text import one_line
 from bakeoff.review.items import Item, Selection, former_answers, standing_items
 from bakeoff.review.marking import BadEntry, Entry, entry_of, mark_of, own_mark
 from bakeoff.scoring.wording import counted, listed
+from bakeoff.store.marks import current_marks, save_marks
+from bakeoff.store.records import Mark
+from bakeoff.store.store import Store
 
 SHEET = "marks.csv"
 COLUMNS = ("item", "accepted", "repair_minutes", "note", "review_minutes", "failure_type", "reviewer", "checks")
@@ -50,7 +50,7 @@ def import_sheet(comparison: Comparison, path: Path, reviewer: str) -> Imported:
     former = former_answers(store, {_word(row, "item") for row in filled} - current.keys())
     marks = _marks(filled, current | former, reviewer, path)
 
-    standing = standing_marks(store)
+    standing = current_marks(store)
     earlier = [(mark, own_mark(standing.get(mark.attempt, ()), mark.reviewer)) for mark in marks]
     new = [(mark, old) for mark, old in earlier if old is None or entry_of(old) != entry_of(mark)]
     if new:

@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import combinations
 
-from bakeoff.comparison.model import AGENT_CLIS, Lane
-from bakeoff.evidence.records import Attempt
+from bakeoff.config.lane import Lane
 from bakeoff.scoring.summary import Axis, ComparisonKind
 from bakeoff.scoring.tallies import Cells, is_scored
 from bakeoff.scoring.wording import listed
+from bakeoff.store.records import Attempt
 
 MODEL = frozenset({"model", "revision", "file"})
 VARIANT = frozenset(
@@ -22,7 +22,7 @@ AGE_GAP = timedelta(weeks=2)
 
 
 @dataclass(frozen=True)
-class Trail:
+class Provenance:
     """Where, when and by what a lane's answers were made."""
 
     lane: Lane
@@ -73,34 +73,34 @@ def _ask_for_different_models(one: Lane, other: Lane) -> bool:
     return any(one.settings.get(name) != other.settings.get(name) for name in MODEL)
 
 
-def served_alike(trails: Collection[Trail]) -> Iterator[tuple[str, str, str]]:
+def served_alike(provenances: Collection[Provenance]) -> Iterator[tuple[str, str, str]]:
     """Each two lanes that ask for different models and get the same one, and its name."""
-    for one, other in combinations(trails, 2):
+    for one, other in combinations(provenances, 2):
         if one.served_by and other.served_by and _ask_for_different_models(one.lane, other.lane):
             (weights, names), (other_weights, other_names) = one.served_by, other.served_by
             if weights == other_weights and (weights or names == other_names):
                 yield one.lane.name, other.lane.name, listed(names)
 
 
-def age_gap(candidate: Trail, baseline: Trail) -> tuple[datetime, datetime] | None:
+def age_gap(candidate: Provenance, baseline: Provenance) -> tuple[datetime, datetime] | None:
     """The times of the two answers to one case that lie furthest apart, if that is weeks."""
     pairs = [(time, baseline.times[case]) for case, time in candidate.times.items() if case in baseline.times]
     widest = max(pairs, key=lambda pair: abs(pair[0] - pair[1]), default=None)
     return widest if widest and abs(widest[0] - widest[1]) >= AGE_GAP else None
 
 
-def on_other_systems(candidate: Trail, baseline: Trail) -> bool:
+def on_other_systems(candidate: Provenance, baseline: Provenance) -> bool:
     return bool(candidate.systems and baseline.systems) and candidate.systems.isdisjoint(baseline.systems)
 
 
-def what_varies(candidate: Trail, baseline: Trail) -> tuple[str, ...]:
+def what_varies(candidate: Provenance, baseline: Provenance) -> tuple[str, ...]:
     one, other = candidate.lane, baseline.lane
     names = [name for name in other.settings | one.settings if one.settings.get(name) != other.settings.get(name)]
     versions = candidate.harness_versions, baseline.harness_versions
-    if one.harness == other.harness and one.harness in AGENT_CLIS and all(versions) and versions[0] != versions[1]:
+    if one.harness == other.harness and one.third_party and all(versions) and versions[0] != versions[1]:
         names.append("harness_version")
     # The machine that only sends a request cannot change the answer. One that runs the model or its tools can.
-    if on_other_systems(candidate, baseline) and all(lane.is_agent or lane.harness == "local" for lane in (one, other)):
+    if on_other_systems(candidate, baseline) and all(lane.has_workspace or lane.runs_model for lane in (one, other)):
         names.append(MACHINE)
     return tuple(name for name in dict.fromkeys(names) if name != "simulated")
 
@@ -135,7 +135,7 @@ def name_comparison(varies: Collection[str]) -> tuple[ComparisonKind, str]:
     return "confounded", f"The lanes differ in {parts} at once, so a difference cannot be put down to any one thing."
 
 
-def axes(candidate: Trail, baseline: Trail, varies: Collection[str]) -> tuple[Axis, ...]:
+def axes(candidate: Provenance, baseline: Provenance, varies: Collection[str]) -> tuple[Axis, ...]:
     """A route is part of the system that a model runs in."""
     groups = _groups(varies)
     differing: dict[Axis, bool] = {

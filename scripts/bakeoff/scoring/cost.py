@@ -6,11 +6,11 @@ from math import fsum
 from statistics import fmean
 from typing import Literal
 
-from bakeoff.comparison.model import Lane
-from bakeoff.evidence.results import CellResult, PriceSource
+from bakeoff.config.lane import Lane
 from bakeoff.scoring.statistics import cost_ratio
 from bakeoff.scoring.summary import Cost, CostComparison, CostSplit
 from bakeoff.scoring.tallies import Cells, grouped, is_scored
+from bakeoff.store.results import CellResult, PriceSource
 
 CASES_FOR_RATIO_INTERVAL = 50
 UNEVEN_REVIEW = 0.2  # the gap between two lanes' shares of reviewed results
@@ -135,14 +135,14 @@ class Ledger:
         lane = self.lane
         if not count:
             return []
-        if lane.harness == "local":
+        if lane.runs_model:
             known = lane.costs.tools_usd is not None or lane.costs.machine_usd_per_hour is not None
             return [] if known else ["the hardware's cost (set costs.machine_usd_per_hour on the lane)"]
-        if lane.plan or lane.sign_in:
+        if lane.plan or lane.prepaid:
             return ["this job's share of the plan (set costs.plan_share_usd on the lane)"]
-        cure = "costs.invoice_usd" if lane.harness == "recorded" else "price or costs.invoice_usd"
+        next_step = "price or costs.invoice_usd" if lane.makes_calls else "costs.invoice_usd"
         part = "" if count == served else f" for {count:,} of {served:,} results"
-        return [f"the provider's charge{part} (set {cure} on the lane)"]
+        return [f"the provider's charge{part} (set {next_step} on the lane)"]
 
     def cost(self, cells: Cells) -> Cost:
         spent, costs = self.spending(cells), self.lane.costs

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from bakeoff.comparison.model import CASE_KINDS, Comparison
+from bakeoff.config.model import CASE_KINDS, Comparison
 from bakeoff.scoring.cost import Side, compare_costs, minutes
 from bakeoff.scoring.differences import Paired, difference
-from bakeoff.scoring.summary import CostComparison, Decision, Difference, Gate, LaneSummary, Ruling
+from bakeoff.scoring.summary import CostComparison, Decision, DecisionResult, Difference, Gate, LaneSummary
 from bakeoff.scoring.tallies import accepted, accepted_at_once, case_counts, is_scored, passed, stopped_early
 from bakeoff.scoring.wording import VERDICTS, counted, listed, per_accepted, percent, points
 
@@ -28,7 +28,7 @@ Finding = tuple[str, str, bool, str]  # a gate's name, label, whether it is met,
 
 
 @dataclass(frozen=True)
-class Contest:
+class PairedComparison:
     """A candidate against the baseline. Faults of a whole lane count in every task type."""
 
     comparison: Comparison
@@ -38,7 +38,7 @@ class Contest:
     confounded: bool
     explanation: str
 
-    def ruling(self) -> Ruling:
+    def ruling(self) -> DecisionResult:
         levels = {
             "no_decision": self._trust(),
             "keep_out": self._harm(),
@@ -54,7 +54,7 @@ class Contest:
         # Whoever reads why a lane is held back should also learn how well it did.
         shown = MERITS if level in ("default", None) else MERITS[:2] if level == "specialist" else ()
         earned = [gate for gate in gates if gate.met and gate.name in shown]
-        return Ruling(
+        return DecisionResult(
             first_try=self._first_try,
             eventual=self._eventual,
             checks_only=difference(self.candidate, self.baseline, passed, self.comparison.margin),

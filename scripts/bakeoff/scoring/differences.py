@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from math import fsum
 from statistics import fmean
 
-from bakeoff.evidence.results import CellResult
 from bakeoff.scoring.cost import Side, was_served
 from bakeoff.scoring.statistics import cases_to_settle, mcnemar, tango, tango_p, verdict
 from bakeoff.scoring.summary import Difference, RateVerdict
 from bakeoff.scoring.tallies import Test, case_counts, is_scored
+from bakeoff.store.results import CellResult
 
 
 @dataclass(frozen=True)

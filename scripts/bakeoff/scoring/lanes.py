@@ -6,25 +6,26 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import asdict
 
-from bakeoff.comparison.model import CASE_KINDS, Lane
-from bakeoff.evidence.results import Identity
+from bakeoff.config.lane import Lane
+from bakeoff.config.model import CASE_KINDS
 from bakeoff.scoring import tallies
-from bakeoff.scoring.attribution import Trail
+from bakeoff.scoring.attribution import Provenance
 from bakeoff.scoring.cost import Ledger, tokens
 from bakeoff.scoring.summary import LaneSummary
 from bakeoff.scoring.tallies import grouped, is_scored, passed, tally
 from bakeoff.scoring.wording import counted, listed
+from bakeoff.store.results import Identity
 
 
 def provider_or_plan(lane: Lane) -> str:
     address = urlsplit(lane.base_url).netloc.rpartition("@")[2] if lane.base_url else None
-    return lane.plan or lane.provider or address or ("local" if lane.harness == "local" else "unknown")
+    return lane.plan or lane.provider or address or ("local" if lane.runs_model else "unknown")
 
 
 def summarize_lane(
-    trail: Trail, ledger: Ledger, served_like: Sequence[str], fields: Mapping[str, dict[str, bool]]
+    provenance: Provenance, ledger: Ledger, served_like: Sequence[str], fields: Mapping[str, dict[str, bool]]
 ) -> LaneSummary:
-    lane, cells = trail.lane, trail.cells
+    lane, cells = provenance.lane, provenance.cells
     scored = list(filter(is_scored, cells))
     receipts = [receipt for result in cells for receipt in result.receipt.attempts]
     identities: Counter[Identity] = Counter(
@@ -46,7 +47,7 @@ def summarize_lane(
         model=lane.model,
         lab=lane.lab,
         harness=lane.harness,
-        harness_versions=trail.harness_versions,
+        harness_versions=provenance.harness_versions,
         provider_or_plan=provider_or_plan(lane),
         effort=lane.effort,
         variant=lane.variant,

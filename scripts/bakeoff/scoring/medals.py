@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import Literal
 
-from bakeoff.evidence.records import Record
-from bakeoff.evidence.results import CellResult, Results
 from bakeoff.scoring.places import judge_points, mean, mean_seconds, places, unranked_lanes
 from bakeoff.scoring.tallies import Cells, grouped, is_scored
+from bakeoff.store.records import Record
+from bakeoff.store.results import CellResult, Results
 
 Medal = Literal["gold", "silver", "bronze"]
 

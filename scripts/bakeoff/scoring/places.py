@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
-from bakeoff.evidence.results import CellResult
 from bakeoff.scoring.tallies import Cells, grouped, is_scored
+from bakeoff.store.results import CellResult
 
 Figures = Sequence[float | None]  # in order of weight; higher is better, and None is unknown
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from itertools import combinations, product
 
 from bakeoff.checks.thinking import without_thinking
-from bakeoff.comparison.digests import digest
-from bakeoff.evidence.records import Record
-from bakeoff.evidence.results import CellResult, Results
+from bakeoff.config.digests import digest
 from bakeoff.scoring.places import judge_points, mean
 from bakeoff.scoring.statistics import spread
 from bakeoff.scoring.summary import Spread
 from bakeoff.scoring.tallies import Cells, grouped, is_scored
+from bakeoff.store.records import Record
+from bakeoff.store.results import CellResult, Results
 
 OVERLAP_REPEATS = 20  # pairs grow as the square, so word overlap is taken on a lane's first answers
 

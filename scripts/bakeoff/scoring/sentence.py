@@ -1,6 +1,7 @@
 """A decision as a headline, as one narrow sentence, and with the changes that would void it."""
 
-from bakeoff.comparison.model import Comparison, Lane
+from bakeoff.config.lane import Lane, lane_class
+from bakeoff.config.model import Comparison
 from bakeoff.scoring.summary import Decision, LaneSummary
 from bakeoff.scoring.wording import counted, listed, usd
 
@@ -21,8 +22,8 @@ OUTCOMES: dict[Decision, str] = {
 
 
 def _exact_model(lane: Lane) -> str:
-    revision = lane.revision and f"revision {lane.revision[:12]}"
-    details = ", ".join(filter(None, [lane.file, revision, lane.effort and f"{lane.effort} effort"]))
+    revision = lane.settings.get("revision") and f"revision {lane.settings['revision'][:12]}"
+    details = ", ".join(filter(None, [lane.settings.get("file"), revision, lane.effort and f"{lane.effort} effort"]))
     return f"{lane.model} ({details})" if details else lane.model
 
 
@@ -68,7 +69,7 @@ def voided_by(lane: Lane) -> tuple[str, ...]:
     return (
         "the model, or a new version under the same name",
         "the harness or its version",
-        "the hardware or quantization" if lane.harness == "local" else "the provider, serving host or plan",
+        "the hardware or quantization" if lane_class(lane.harness).runs_model else "the provider, serving host or plan",
         "the prompt, effort or other request settings",
         "the checks, or the kind of work that comes in",
         "the prices, or the cost of review and repair",

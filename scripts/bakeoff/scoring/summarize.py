@@ -5,18 +5,18 @@ from dataclasses import replace
 
 from msgspec.structs import asdict
 
-from bakeoff.comparison.model import Comparison
-from bakeoff.evidence.results import Results
+from bakeoff.config.model import Comparison
 from bakeoff.scoring.agreement import agreements, disagreements
-from bakeoff.scoring.attribution import Trail, axes, name_comparison, served_alike, what_varies
+from bakeoff.scoring.attribution import Provenance, axes, name_comparison, served_alike, what_varies
 from bakeoff.scoring.cost import Ledger, Side
-from bakeoff.scoring.decision import Contest
+from bakeoff.scoring.decision import PairedComparison
 from bakeoff.scoring.lanes import summarize_lane
 from bakeoff.scoring.sentence import HEADLINES, narrow_sentence, voided_by
 from bakeoff.scoring.statistics import smallest_margin
 from bakeoff.scoring.summary import ComparisonKind, LaneSummary, Summary, Versus
 from bakeoff.scoring.tallies import expected_fields, grouped, judge_tally
 from bakeoff.scoring.warnings import find_warnings
+from bakeoff.store.results import Results
 
 NO_COMPARISON: tuple[ComparisonKind, str] = (
     "confounded",
@@ -32,16 +32,16 @@ def _by_task_type(side: Side) -> dict[str, Side]:
 def _versus(
     comparison: Comparison,
     name: str,
-    trails: Mapping[str, Trail],
+    provenances: Mapping[str, Provenance],
     ledgers: Mapping[str, Ledger],
     lanes: dict[str, LaneSummary],
     served_like: Sequence[str],
 ) -> Versus:
-    base, lane = comparison.baseline, trails[name].lane
-    varies = what_varies(trails[name], trails[base])
+    base, lane = comparison.baseline, provenances[name].lane
+    varies = what_varies(provenances[name], provenances[base])
     kind, explanation = NO_COMPARISON if base in served_like else name_comparison(varies)
-    candidate, baseline = Side(ledgers[name], trails[name].cells), Side(ledgers[base], trails[base].cells)
-    contest = Contest(comparison, candidate, baseline, lanes, kind == "confounded", explanation)
+    candidate, baseline = Side(ledgers[name], provenances[name].cells), Side(ledgers[base], provenances[base].cells)
+    contest = PairedComparison(comparison, candidate, baseline, lanes, kind == "confounded", explanation)
     ruling = contest.ruling()
     ours, theirs = _by_task_type(candidate), _by_task_type(baseline)
     return Versus(
@@ -49,7 +49,7 @@ def _versus(
         comparison=kind,
         varies=varies,
         explanation=explanation,
-        axes=axes(trails[name], trails[base], varies),
+        axes=axes(provenances[name], provenances[base], varies),
         headline=HEADLINES[ruling.decision].format(candidate=name, baseline=base),
         sentence=narrow_sentence(comparison, lane, lanes[name], ruling.decision),
         voided_by=voided_by(lane),
@@ -65,18 +65,24 @@ def _versus(
 def summarize(results: Results) -> Summary:
     comparison = results.comparison
     cells = grouped(results.cells, lambda result: result.run.lane)
-    trails = {lane.name: Trail(lane, cells.get(lane.name, [])) for lane in comparison.lanes}
-    ledgers = {name: Ledger(trail.lane, trail.cells, comparison.hourly_rate_usd) for name, trail in trails.items()}
-    alike = list(served_alike(trails.values()))
-    served_like: dict[str, list[str]] = {name: [] for name in trails}
+    provenances = {lane.name: Provenance(lane, cells.get(lane.name, [])) for lane in comparison.lanes}
+    ledgers = {
+        name: Ledger(provenance.lane, provenance.cells, comparison.hourly_rate_usd)
+        for name, provenance in provenances.items()
+    }
+    alike = list(served_alike(provenances.values()))
+    served_like: dict[str, list[str]] = {name: [] for name in provenances}
     for one, other, _ in alike:
         served_like[one].append(other)
         served_like[other].append(one)
     fields = expected_fields(results.cells)
-    lanes = {name: summarize_lane(trail, ledgers[name], served_like[name], fields) for name, trail in trails.items()}
+    lanes = {
+        name: summarize_lane(provenance, ledgers[name], served_like[name], fields)
+        for name, provenance in provenances.items()
+    }
     versus = {
-        name: _versus(comparison, name, trails, ledgers, lanes, served_like[name])
-        for name in trails
+        name: _versus(comparison, name, provenances, ledgers, lanes, served_like[name])
+        for name in provenances
         if name != comparison.baseline
     }
     varies = tuple(dict.fromkeys(name for candidate in versus.values() for name in candidate.varies))
@@ -99,7 +105,7 @@ def summarize(results: Results) -> Summary:
         comparison=kind,
         varies=varies,
         explanation=explanation,
-        warnings=find_warnings(results, trails, lanes, versus, alike),
+        warnings=find_warnings(results, provenances, lanes, versus, alike),
         lanes=lanes,
         versus_baseline=versus,
         disagreements=disagreements(results.cells),

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from bakeoff.evidence.records import FORMAT, Layer, Record
-from bakeoff.evidence.results import Identity, PriceSource
+from bakeoff.store.records import FORMAT, Layer, Record
+from bakeoff.store.results import Identity, PriceSource
 
 Interval = tuple[float, float]  # 95%, low then high
 ComparisonKind = Literal["model-only", "operational-lane", "twin", "variance", "confounded"]
@@ -200,7 +200,7 @@ class Gate(Record, frozen=True, kw_only=True):
     detail: str  # what was found, as a sentence
 
 
-class Ruling(Record, frozen=True, kw_only=True):
+class DecisionResult(Record, frozen=True, kw_only=True):
     """A candidate against the baseline, on all cases or on those of one task type."""
 
     first_try: Difference
@@ -218,7 +218,7 @@ class Ruling(Record, frozen=True, kw_only=True):
         return [gate for gate in missing if gate.guards == missing[0].guards]
 
 
-class Versus(Ruling, frozen=True, kw_only=True):
+class Versus(DecisionResult, frozen=True, kw_only=True):
     comparison: ComparisonKind
     varies: tuple[str, ...]
     explanation: str  # what a difference can be put down to
@@ -226,7 +226,7 @@ class Versus(Ruling, frozen=True, kw_only=True):
     headline: str  # the answer, in a few plain words
     sentence: str
     voided_by: tuple[str, ...]
-    by_task_type: dict[str, Ruling]
+    by_task_type: dict[str, DecisionResult]
 
 
 class Disagreement(Record, frozen=True, kw_only=True):

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
 
-from bakeoff.evidence.records import Failure, Verdict
-from bakeoff.evidence.results import CellResult
 from bakeoff.scoring.statistics import pass_at_k, pass_hat_k, spread, wilson
 from bakeoff.scoring.summary import FailureCount, FieldAccuracy, JudgeTally, Rate, RepeatRate, Tally, Timing
+from bakeoff.store.records import Failure, Verdict
+from bakeoff.store.results import CellResult
 
 Cells = Sequence[CellResult]
 Test = Callable[[CellResult], bool]
@@ -172,9 +172,9 @@ def judge_tally(cells: Cells) -> JudgeTally | None:
     for score in scores:
         by_criterion[score.criterion].append(score.score)
     shares = [(s.score - s.minimum) / (s.maximum - s.minimum) for s in scores if s.maximum > s.minimum]
-    duels = [record.head_to_head for record in records if record.head_to_head]
-    winners = Counter(duel.winner for duel in duels)
-    flips = sum(duel.flipped for duel in duels)
+    pairwise = [record.head_to_head for record in records if record.head_to_head]
+    winners = Counter(duel.winner for duel in pairwise)
+    flips = sum(duel.flipped for duel in pairwise)
     charges = [record.charge for record in records if record.charge.sources]
     known = sum(charge.known_usd for charge in charges)
     return JudgeTally(
@@ -187,7 +187,7 @@ def judge_tally(cells: Cells) -> JudgeTally | None:
         losses=winners["baseline"],
         ties=winners["tie"],
         flips=flips,
-        flip_rate=flips / len(duels) if duels else None,
+        flip_rate=flips / len(pairwise) if pairwise else None,
         charge_usd=known if charges and all(charge.usd is not None for charge in charges) else None,
         known_charge_usd=known,
     )

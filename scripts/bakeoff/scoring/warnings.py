@@ -4,14 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
-from bakeoff.evidence.results import CellResult, Results
-from bakeoff.scoring.attribution import MACHINE, Trail, age_gap, on_other_systems
+from bakeoff.config.lane import lane_class
+from bakeoff.scoring.attribution import MACHINE, Provenance, age_gap, on_other_systems
 from bakeoff.scoring.cost import UNEVEN_REVIEW
 from bakeoff.scoring.differences import Paired
 from bakeoff.scoring.statistics import ALPHA, holm
 from bakeoff.scoring.summary import ComparisonWarning, LaneSummary, Versus, WarningKind
 from bakeoff.scoring.tallies import accepted, is_scored, stopped_early
 from bakeoff.scoring.wording import VERDICTS, counted, listed
+from bakeoff.store.results import CellResult, Results
 
 Warnings = Iterator[ComparisonWarning]
 Level = Literal["alert", "warning", "note"]
@@ -29,18 +30,20 @@ def _warn(
     return ComparisonWarning(kind=kind, level=level, lanes=tuple(lanes), message=message, next_step=next_step)
 
 
-def _identity(lanes: Mapping[str, LaneSummary], trails: Mapping[str, Trail]) -> Warnings:
-    for name, trail in trails.items():
+def _identity(lanes: Mapping[str, LaneSummary], provenances: Mapping[str, Provenance]) -> Warnings:
+    for name, provenance in provenances.items():
         if count := lanes[name].identities.get("mismatch"):
-            receipts = [r for result in trail.cells for r in result.receipt.attempts if r.identity == "mismatch"]
+            receipts = [r for result in provenance.cells for r in result.receipt.attempts if r.identity == "mismatch"]
             others = sorted({model for r in receipts for model in (*r.reported_models, r.inner_model) if model})
-            actual = listed(model for model in others if model != trail.lane.model) or "another model"
-            message = f"{name} asked for {trail.lane.model} but {actual} answered ({counted(count, 'result')})."
-            cure = "Mend the route, or list the name under accept_models if it is the same model."
-            yield _warn("identity_mismatch", "alert", [name], f"{message} The lane is not ranked.", cure)
-        if trail.lane.unranked:
-            yield _warn("unranked", "alert", [name], f"{name} is not ranked: {trail.lane.unranked.rstrip('.')}.")
-    if names := [name for name, lane in lanes.items() if trails[name].lane.simulated or "simulated" in lane.evidence]:
+            actual = listed(model for model in others if model != provenance.lane.model) or "another model"
+            message = f"{name} asked for {provenance.lane.model} but {actual} answered ({counted(count, 'result')})."
+            next_step = "Mend the route, or list the name under accept_models if it is the same model."
+            yield _warn("identity_mismatch", "alert", [name], f"{message} The lane is not ranked.", next_step)
+        if provenance.lane.unranked:
+            yield _warn("unranked", "alert", [name], f"{name} is not ranked: {provenance.lane.unranked.rstrip('.')}.")
+    if names := [
+        name for name, lane in lanes.items() if provenances[name].lane.simulated or "simulated" in lane.evidence
+    ]:
         message = f"The answers of {listed(names)} are simulated. They say nothing of a real model and are not ranked."
         yield _warn("simulated", "alert", names, message)
     unverified = [name for name, lane in lanes.items() if "unverified" in lane.identities]
@@ -52,20 +55,20 @@ def _identity(lanes: Mapping[str, LaneSummary], trails: Mapping[str, Trail]) -> 
         yield _warn("identity_unverified", "note", names, message)
 
 
-def _errors(name: str, trail: Trail) -> Warnings:
-    stopped = sum(map(stopped_early, trail.cells))
-    layers = Counter(r.run.failure.layer for r in trail.cells if r.run.failure and not is_scored(r))
-    layers -= Counter(r.run.failure.layer for r in trail.cells if r.run.failure and stopped_early(r))
+def _errors(name: str, provenance: Provenance) -> Warnings:
+    stopped = sum(map(stopped_early, provenance.cells))
+    layers = Counter(r.run.failure.layer for r in provenance.cells if r.run.failure and not is_scored(r))
+    layers -= Counter(r.run.failure.layer for r in provenance.cells if r.run.failure and stopped_early(r))
     if layers:
         message = (
-            f"{layers.total():,} of the {counted(len(trail.cells), 'result')} of {name} ended in an error "
+            f"{layers.total():,} of the {counted(len(provenance.cells), 'result')} of {name} ended in an error "
             f"({listed(layers)}). Errors are not the model's failures, so its rates leave them out."
         )
         next_step = "Mend the cause and run again: only the errors are redone."
-        if any(r.run.failure and r.run.failure.detail == "identity_mismatch" for r in trail.cells):
+        if any(r.run.failure and r.run.failure.detail == "identity_mismatch" for r in provenance.cells):
             next_step = "What another model answered is kept: mend the route, then change round to ask again."
         yield _warn("errors", "warning", [name], message, next_step)
-    if held := [result.run.hold for result in trail.cells if is_scored(result) and result.run.hold]:
+    if held := [result.run.hold for result in provenance.cells if is_scored(result) and result.run.hold]:
         message = (
             f"{name} is owed {counted(len(held), 'retry', 'retries')}, held up by an error ({held[0].layer}: "
             f"{held[0].detail}). Until then the failed first try stands, so its eventual rate may be too low."
@@ -79,12 +82,12 @@ def _errors(name: str, trail: Trail) -> Warnings:
         yield _warn("early_stop", "warning", [name], message, "To finish the lane, set early_stopping: false.")
 
 
-def _route(name: str, trail: Trail, lane: LaneSummary) -> Warnings:
-    if len(lane.hosts) > 1 and lane.harness != "local":
+def _route(name: str, provenance: Provenance, lane: LaneSummary) -> Warnings:
+    if len(lane.hosts) > 1 and not lane_class(lane.harness).runs_model:
         hosts = listed(f"{host} ({count:,})" for host, count in lane.hosts.items())
         message = f"{name} was served by several hosts, which can differ in quality: {hosts}."
         yield _warn("mixed_hosts", "warning", [name], message, "Pin one with host: on the lane.")
-    receipts = [receipt for result in trail.cells for receipt in result.receipt.attempts]
+    receipts = [receipt for result in provenance.cells for receipt in result.receipt.attempts]
     for text, count in Counter(text for receipt in receipts for text in receipt.warnings).most_common(MOST_OF_A_KIND):
         yield _warn("receipt", "warning", [name], f"{name}, {counted(count, 'attempt')}: {text}")
     if loose := Counter(r.confinement for r in receipts if r.confinement in ("unavailable", "full_access")):
@@ -141,7 +144,9 @@ def _recurring(results: Results) -> Warnings:
             )
 
 
-def _fairness(candidate: Trail, baseline: Trail, lanes: Mapping[str, LaneSummary], versus: Versus) -> Warnings:
+def _fairness(
+    candidate: Provenance, baseline: Provenance, lanes: Mapping[str, LaneSummary], versus: Versus
+) -> Warnings:
     name, base = names = candidate.lane.name, baseline.lane.name
     if gap := age_gap(candidate, baseline):
         message = (
@@ -168,21 +173,21 @@ def _fairness(candidate: Trail, baseline: Trail, lanes: Mapping[str, LaneSummary
         yield _warn("uneven_review", "warning", names, message, "Finish with bakeoff review.")
 
 
-def _machines(trails: Mapping[str, Trail]) -> Warnings:
-    systems = {system for trail in trails.values() for system in trail.systems}
-    machines = sorted({machine for trail in trails.values() for machine in trail.machines})
-    names = [name for name, trail in trails.items() if len(trail.machines) > 1 or len(systems) == 1]
+def _machines(provenances: Mapping[str, Provenance]) -> Warnings:
+    systems = {system for provenance in provenances.values() for system in provenance.systems}
+    machines = sorted({machine for provenance in provenances.values() for machine in provenance.machines})
+    names = [name for name, provenance in provenances.items() if len(provenance.machines) > 1 or len(systems) == 1]
     if len(machines) > 1 and names:
         where = f"{len(machines):,} {'nodes of one cluster' if len(systems) == 1 else 'machines'} ({listed(machines)})"
         message = f"The answers were made on {where}. They still count, but their times may differ by machine."
         yield _warn("several_machines", "warning", names, message)
 
 
-def _luck(results: Results, trails: Mapping[str, Trail], versus: Mapping[str, Versus]) -> Warnings:
+def _luck(results: Results, provenances: Mapping[str, Provenance], versus: Mapping[str, Versus]) -> Warnings:
     if len(versus) < 2:
         return
-    baseline = list(filter(is_scored, trails[results.comparison.baseline].cells))
-    pairings = (Paired.of(filter(is_scored, trails[name].cells), baseline, accepted) for name in versus)
+    baseline = list(filter(is_scored, provenances[results.comparison.baseline].cells))
+    pairings = (Paired.of(filter(is_scored, provenances[name].cells), baseline, accepted) for name in versus)
     adjusted = holm([paired.p_value(results.comparison.margin) for paired in pairings])
     doubtful = {
         name: VERDICTS[found.eventual.verdict]
@@ -200,7 +205,7 @@ def _luck(results: Results, trails: Mapping[str, Trail], versus: Mapping[str, Ve
 
 def find_warnings(
     results: Results,
-    trails: Mapping[str, Trail],
+    provenances: Mapping[str, Provenance],
     lanes: Mapping[str, LaneSummary],
     versus: Mapping[str, Versus],
     alike: Sequence[tuple[str, str, str]],
@@ -210,15 +215,17 @@ def find_warnings(
     for one, other, model in alike:
         message = f"No comparison at all: {one} and {other} ask for different models, and {model} served both."
         found.append(_warn("no_comparison", "alert", [one, other], message, "See which model each route loads."))
-    found += _identity(lanes, trails)
+    found += _identity(lanes, provenances)
     same_model = {frozenset(pair[:2]) for pair in alike}
     for name, ruling in versus.items():
         if ruling.comparison == "confounded" and frozenset((name, baseline)) not in same_model:
             message = f"{name} against {baseline} is confounded. {ruling.explanation}"
-            cure = "Change round and run both on one machine." if MACHINE in ruling.varies else "Vary one at a time."
-            found.append(_warn("confounded", "alert", [name, baseline], message, cure))
-        found += _fairness(trails[name], trails[baseline], lanes, ruling)
-    for name, trail in trails.items():
-        found += [*_errors(name, trail), *_route(name, trail, lanes[name])]
-    found += [*_checks(results), *_machines(trails), *_luck(results, trails, versus), *_recurring(results)]
+            next_step = (
+                "Change round and run both on one machine." if MACHINE in ruling.varies else "Vary one at a time."
+            )
+            found.append(_warn("confounded", "alert", [name, baseline], message, next_step))
+        found += _fairness(provenances[name], provenances[baseline], lanes, ruling)
+    for name, provenance in provenances.items():
+        found += [*_errors(name, provenance), *_route(name, provenance, lanes[name])]
+    found += [*_checks(results), *_machines(provenances), *_luck(results, provenances, versus), *_recurring(results)]
     return tuple(sorted(found, key=lambda warning: LEVELS.index(warning.level)))

@@ -36,7 +36,7 @@ class Dashboard:
         return page(request, "runs.html", project=self._project.name, comparisons=comparisons, shown=shown)
 
     def _models(self, request: Request) -> Response:
-        from bakeoff.scoreboard.rows import EARLY_SIGNAL, read_scoreboard
+        from bakeoff.history.rows import EARLY_SIGNAL, read_scoreboard
 
         task_type, since = request.query_params.get("task_type"), request.query_params.get("since", "")
         try:

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import msgspec
 
-from bakeoff.pipeline.live import LIVE_FILE
 from bakeoff.reports.passages import why_no_decisions
 from bakeoff.scoring.summary import LaneSummary, Summary, Versus
 from bakeoff.web.progress import UNREADABLE, Follower, LaneProgress, Progress
+from bakeoff.workflow.live import LIVE_FILE
 
 
 @dataclass(frozen=True)

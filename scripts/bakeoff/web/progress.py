@@ -10,9 +10,9 @@ from pathlib import Path
 
 import msgspec
 
-from bakeoff.evidence.records import Failure
-from bakeoff.evidence.results import JudgeRecord, RunRecord, Status
-from bakeoff.pipeline.live import LIVE_FILE, PULSE_FILE, PULSE_S, LiveCell, LiveRun, is_unpriced
+from bakeoff.store.records import Failure
+from bakeoff.store.results import JudgeRecord, RunRecord, Status
+from bakeoff.workflow.live import LIVE_FILE, PULSE_FILE, PULSE_S, LiveCell, LiveRun, is_unpriced
 
 SILENCE_S = 10 * PULSE_S  # after this long with no pulse, the run was killed
 UNREADABLE = (OSError, msgspec.DecodeError, UnicodeDecodeError)

@@ -16,7 +16,7 @@ from bakeoff.reports.passages import agreement_line
 from bakeoff.review.blind import BlindItem, Document, as_text
 from bakeoff.review.items import Item
 from bakeoff.review.marking import FAILURE_TYPES, BadEntry, Entry, entry_of
-from bakeoff.review.sitting import Sitting
+from bakeoff.review.session import ReviewSession
 from bakeoff.web.pages import INERT, application, page
 
 _PICTURES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
@@ -27,10 +27,10 @@ def _json(value: object, status: int = 200) -> Response:
 
 
 class ReviewSite:
-    def __init__(self, sitting: Sitting) -> None:
+    def __init__(self, session: ReviewSession) -> None:
         self.finished = threading.Event()
-        self._sitting = sitting
-        self._blind = lru_cache(maxsize=4)(lambda name: sitting.blind(sitting.items[name]))
+        self._session = session
+        self._blind = lru_cache(maxsize=4)(lambda name: session.blind(session.items[name]))
         self.app = application(
             [
                 Route("/", self._page),
@@ -44,20 +44,20 @@ class ReviewSite:
         )
 
     def _page(self, request: Request) -> Response:
-        return page(request, "review.html", reviewer=self._sitting.reviewer, failure_types=FAILURE_TYPES)
+        return page(request, "review.html", reviewer=self._session.reviewer, failure_types=FAILURE_TYPES)
 
     def _marks(self, request: Request) -> Response:
-        return _json({"items": list(self._sitting.items), "marks": self._sitting.entries()})
+        return _json({"items": list(self._session.items), "marks": self._session.entries()})
 
     def _agreement(self, request: Request) -> Response:
-        return _json([agreement_line(agreement) for agreement in self._sitting.agreements()])
+        return _json([agreement_line(agreement) for agreement in self._session.agreements()])
 
     def _finish(self, request: Request) -> Response:
         self.finished.set()
         return _json(None)
 
     def _item(self, request: Request) -> Item:
-        if (item := self._sitting.items.get(request.path_params["item"])) is None:
+        if (item := self._session.items.get(request.path_params["item"])) is None:
             raise HTTPException(404, "This review has no such item.")
         return item
 
@@ -70,7 +70,7 @@ class ReviewSite:
         item = self._item(request)
         try:
             entry = msgspec.json.decode(await request.body(), type=Entry)
-            mark = await run_in_threadpool(self._sitting.save, item, entry)
+            mark = await run_in_threadpool(self._session.save, item, entry)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise HTTPException(400, f"This is not a mark: {error}") from error
         except BadEntry as error:

@@ -157,7 +157,7 @@ def test_odd_names_stay_text_and_their_links_work(project, visit):
     name, lane = "Größe & <i>#1 50%" + "x" * 60, "<b>a&b=c"
     project.case(name)
     project.configure(note=HOSTILE, repeats=4, lanes={lane: project.lane("a"), "y" * 70: project.lane("y")})
-    project.settle()
+    project.run()
     page = visit(project)
     page.set_viewport_size(PHONE)
     expect(page.locator("#note")).to_have_text(HOSTILE)
@@ -175,7 +175,7 @@ def test_a_shortened_answer_says_so_and_links_to_the_whole(project, provider, vi
     project.cases(1)
     provider.respond = lambda call: answer + call.model
     project.configure(attempts=1, lanes={name: project.lane(name) for name in "ab"})
-    project.settle()
+    project.run()
     page = visit(project, "#case=c01&lane=b")
     expect(page.locator("#shortened")).to_contain_text("2 long texts are shortened")
     expect(page.locator(".chosen ins")).to_have_text("endb")
@@ -209,7 +209,7 @@ def gsm8k(project, reference_data):
     project.case("gsm8k", "{{ question }}", [check], table="cases.jsonl")
     shutil.copy(reference_data / "gsm8k/cases.jsonl", project.folder / "cases/gsm8k")
     project.configure(lanes={model: {"model": model, "harness": "recorded", "answers": answers} for model in models})
-    project.settle()
+    project.run()
     return project
 
 
@@ -230,7 +230,7 @@ def test_5276_cells_fit_whole_and_are_drawn_a_page_at_a_time(gsm8k, visit):
 def test_each_attempt_shows_its_own_receipt(project, provider, visit):
     project.cases(2)
     provider.respond = lambda call: Answer("ok", model=f"a-2026-07-0{call.prompt[-1]}")
-    project.settle()
+    project.run()
     for n in (1, 2):
         reported = visit(project, f"#case=c0{n}").locator("dt:text('Reported model') + dd")
         expect(reported).to_have_text(f"a-2026-07-0{n}")
@@ -246,7 +246,7 @@ def test_a_code_case_shows_the_changes_to_its_repository(project, visit):
     project.case("c", repository={"source": str(source), "commit": commit})
     work = ["sh", "-c", "echo new > kept.txt; rm gone.txt; echo ok"]
     project.configure(lanes={"a": {"model": "m", "harness": "command", "command": work}})
-    project.settle()
+    project.run()
     cell = visit(project, "#case=c").locator(".chosen")
     expect(cell.locator("details", has_text="Deleted files")).to_contain_text("gone.txt")
     expect(cell.locator(".removed").last).to_have_text("-old")

@@ -26,7 +26,7 @@ def test_a_plain_search_finds_lanes_cases_and_the_note(showcase):
 
 def test_the_same_evidence_gives_the_same_file(project):
     project.cases(2)
-    project.settle()
+    project.run()
     before = report(project)
     (project.results / "report.html").unlink()
     project.bakeoff("report", expect=0)
@@ -50,7 +50,7 @@ def test_report_text_false_also_drops_a_quote_in_a_warning(project, provider):
     project.cases(4)
     provider.respond = lambda call: PRIVATE
     project.configure(report_text=False)
-    project.settle()
+    project.run()
     assert any(PRIVATE in (warning["quote"] or "") for warning in project.summary()["warnings"])
     assert PRIVATE not in report(project)
 
@@ -61,7 +61,7 @@ def test_long_answers_that_swell_when_escaped_stay_under_15_mb(project):
     rows = ({"id": f"r{n}", "model": "m", "answer": f"start{n}{'<語' * 25_000}end{n}."} for n in range(120))
     project.write("old.jsonl", "\n".join(map(json.dumps, rows)))
     project.configure(lanes={"a": {"model": "m", "harness": "recorded", "answers": "old.jsonl"}})
-    project.settle()
+    project.run()
     text = report(project)
     assert 10_000_000 < len(text.encode()) < 15_000_000
     assert all(words in text for words in ("120 long texts are shortened", "start119", "end119."))

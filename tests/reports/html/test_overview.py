@@ -18,7 +18,7 @@ def test_the_first_screen_gives_the_decisions_the_kind_and_the_warnings(showcase
 
 def test_unproved_checks_are_flagged_on_the_first_screen(project, visit):
     project.case("c", checks=[{"kind": "command", "run": ["grep", "-q", "ok", "{case}/prompt.md"]}])
-    project.settle()
+    project.run()
     expect(visit(project).get_by_role("link", name="checks unproved")).to_be_in_viewport()
 
 
@@ -117,7 +117,7 @@ def test_an_olympiad_shows_medals_and_no_conclusion(project, provider, visit):
     project.cases(2)
     provider.respond = lambda call: "ok" if (call.model == "a") == ("c01" in call.prompt) else "no"
     project.configure(mode="olympiad", lanes={name: project.lane(name) for name in "ab"})
-    project.settle()
+    project.run()
     page = visit(project)
     assert page.locator("#medals tbody").inner_text().split() == ["a", "1", "1", "0", "b", "1", "1", "0"]
     assert page.locator("#disciplines .badge").all_inner_texts() == ["gold", "silver", "silver", "gold"]
@@ -129,7 +129,7 @@ def test_a_race_shows_its_tally_and_calls_no_unchecked_answer_a_pass(project, pr
     project.case("q", checks=[], unchecked=True)
     provider.respond = lambda call: "Blue." if call.model == "a" else f"Shade {call.number}"
     project.configure(mode="race", repeats=2, lanes={name: project.lane(name) for name in "ab"})
-    project.settle()
+    project.run()
     page = visit(project)
     expect(page.locator(".tally")).to_contain_text("The same answer: a (repeats 1, 2).")
     assert page.locator("#grid .badge").all_inner_texts() == ["• answered"] * 4
@@ -143,7 +143,7 @@ def test_a_twin_shows_each_variant(project, provider, visit):
     project.cases(2)
     provider.respond = lambda call: "ok" if call.body["messages"][0]["role"] == "system" else "no"
     project.configure(variants={"plain": {}, "terse": {"system": "Be short."}})
-    project.settle()
+    project.run()
     twins = visit(project).locator("#twins")
     expect(twins.locator("thead th")).to_have_text(["Lane", "plain", "terse"])
     expect(twins.locator("strong")).to_have_text(["0%", "100%"])

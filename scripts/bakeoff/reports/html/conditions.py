@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterable
 
 from bakeoff import __version__
-from bakeoff.comparison.digests import digest
-from bakeoff.comparison.model import Json, Lane
-from bakeoff.evidence.results import Results
+from bakeoff.config.digests import digest
+from bakeoff.config.lane import Lane
+from bakeoff.config.options import Json
 from bakeoff.reports.plain_text import one_line
 from bakeoff.scoring.summary import LaneSummary, Summary
 from bakeoff.scoring.wording import listed, points, usd
+from bakeoff.store.results import Results
 
 VALUE_CHARACTERS = 2_000
 NAMES_ONLY = ("headers", "env")  # a report gets mailed, and their values may be private
@@ -65,14 +66,12 @@ def _counts(counts: dict[str, int]) -> str:
 
 
 def _of_lane(lane: Lane, found: LaneSummary, with_text: bool) -> dict[str, Json]:
-    settings = lane.settings | {
-        "command": " ".join(lane.command),
+    settings = lane.shown_settings() | {
         "harness_version": ", ".join(found.harness_versions),
         "lab": lane.lab,
         "plan": lane.plan,
         "variant": lane.variant,
-        "answers": lane.answers and lane.answers.name,
-        "timeout_s": None if lane.answers else f"{lane.timeout_s:g}",
+        "timeout_s": None if lane.answers_file else f"{lane.timeout_s:g}",
         "price": lane.price and f"{usd(lane.price.input)} in, {usd(lane.price.output)} out, per million tokens",
         "data_path": lane.data_path,
         "rollback": lane.rollback,

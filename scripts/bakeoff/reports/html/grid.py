@@ -7,15 +7,15 @@ from urllib.parse import quote
 
 import msgspec
 
-from bakeoff.comparison.model import Case
-from bakeoff.evidence.records import Attempt, Failure, StoredFile, Verdict
-from bakeoff.evidence.results import CellResult, Charge, JudgeRecord, Receipt, Results
-from bakeoff.evidence.store import Store
+from bakeoff.config.model import Case
 from bakeoff.reports.decision_page import SOURCES
 from bakeoff.reports.html.texts import FileText, Texts
 from bakeoff.scoring.places import judge_points
 from bakeoff.scoring.summary import Summary
 from bakeoff.scoring.wording import seconds, usd
+from bakeoff.store.records import Attempt, Failure, StoredFile, Verdict
+from bakeoff.store.results import CellResult, Charge, JudgeRecord, Receipt, Results
+from bakeoff.store.store import Store
 
 # How many are listed for one cell, and for all cells together. run.json has the rest.
 MOST_FILES = (30, 20_000)
@@ -165,7 +165,7 @@ class Grid:
             disagree=case.name in self._disagree,
             earlier=[(message.role, self._text(message.content)) for message in case.messages[:-1]],
             prompt=self._text(case.messages[-1].content),
-            expected=[self._text(check.expected) for check in case.checks if check.expected and not check.absent],
+            expected=[self._text(check.expected_answer) for check in case.checks if check.expected_answer],
             inputs=self._text(", ".join(file.name for file in case.inputs) or None),
             verified=self._text(case.verified),
             source=self._link(case.folder),

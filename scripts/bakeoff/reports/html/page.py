@@ -8,7 +8,6 @@ import jinja2
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from bakeoff.evidence.results import Results
 from bakeoff.installation import TEMPLATES
 from bakeoff.reports import decision_page, passages
 from bakeoff.reports.html import conditions, plots
@@ -18,6 +17,7 @@ from bakeoff.reports.templates import environment_for
 from bakeoff.scoring import medals, wording
 from bakeoff.scoring.race_tally import race_tally
 from bakeoff.scoring.summary import LaneSummary, Summary
+from bakeoff.store.results import Results
 
 FILE_BYTES = 14_000_000  # small enough to mail
 LEAST_TEXT_BYTES = 1_000_000

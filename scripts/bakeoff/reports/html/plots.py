@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import get_args
 
-from bakeoff.evidence.records import Layer
 from bakeoff.scoring.summary import Interval, LaneSummary, Summary
 from bakeoff.scoring.wording import VERDICTS, per_accepted, percent, seconds, signed, usd
+from bakeoff.store.records import Layer
 
 COST_PARTS = {"provider": "provider", "tools": "tools", "human": "human time"}
 LAYERS = ("model", *(layer for layer in get_args(Layer) if layer != "model"))

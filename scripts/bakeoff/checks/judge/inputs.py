@@ -1,0 +1,55 @@
+"""What the judge is shown of a task and of an answer."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from bakeoff import limits
+from bakeoff.checks.judge.masking import masked
+from bakeoff.checks.thinking import without_thinking
+from bakeoff.config.inputs import InputFile
+from bakeoff.config.lane import Lane
+from bakeoff.config.model import Case, Cell
+from bakeoff.harnesses.api.content import why_not_sendable
+from bakeoff.store.records import Reply
+from bakeoff.store.store import Store
+
+_MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
+
+
+def shown_answer(cell: Cell, reply: Reply, store: Store) -> str:
+    """Without its thinking and its author's name; an agent's comes with its files, or with its diff."""
+    files = {"changes.diff": reply.diff} if reply.diff and cell.case.repository else reply.files or {}
+    names = sorted(files, key=lambda name: (name not in cell.case.expect_files, name))
+    text = _with_files(without_thinking(reply.answer).strip(), {name: store.path_of(files[name]) for name in names})
+    return masked(text, cell.lane, cell.case.prompt)
+
+
+def shown_task(case: Case, judge: Lane) -> tuple[str, tuple[InputFile, ...]]:
+    """The prompt with its text inputs, and the images and PDFs that the judge can take."""
+    attached = tuple(
+        file
+        for file in case.inputs
+        if file.path.suffix.lower() in _MEDIA
+        and (judge.has_workspace or not why_not_sendable(replace(case, inputs=(file,), repository=None), judge))
+    )
+    others = {file.name: file.path for file in case.inputs if file not in attached}
+    return _with_files(case.prompt.strip(), others), attached
+
+
+def _with_files(text: str, files: dict[str, Path]) -> str:
+    parts, room = [text], limits.JUDGED_CHARACTERS - len(text)
+    for name, path in files.items():
+        content = _content(path, room - len(name) - 100)
+        parts.append(f"File {name}:\n{content}")
+        room -= len(parts[-1]) + 2
+    return "\n\n".join(filter(None, parts))
+
+
+def _content(path: Path, room: int) -> str:
+    try:
+        if path.stat().st_size > room:
+            return "(not shown: too long)"
+        content = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError):
+        content = "\0"
+    return "(not shown: it cannot be read as text)" if "\0" in content else content.rstrip()

@@ -1,0 +1,104 @@
+"""The questions that one cell puts to the judge."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bakeoff import limits
+from bakeoff.checks.judge import prompts
+from bakeoff.checks.judge.calls import Question
+from bakeoff.checks.judge.eligibility import CaseRuns, why_answer_is_refused, why_case_is_refused
+from bakeoff.checks.judge.inputs import shown_answer, shown_task
+from bakeoff.checks.judge.rubric import Rubric, parse_rubric
+from bakeoff.checks.judge.verdicts import Preference, Scoring, read_preference, read_scoring
+from bakeoff.config.conversation import Message
+from bakeoff.config.digests import digest
+from bakeoff.config.lane import Lane
+from bakeoff.config.model import Case, Cell, Comparison
+from bakeoff.config.options import Json
+from bakeoff.store.results import RunRecord
+from bakeoff.store.store import Store
+
+
+class Refused(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An answer that was admitted."""
+
+    case: Case
+    rubric: Rubric
+    attempt: str
+    text: str  # as the judge sees it
+
+
+def admit(cell: Cell, case_runs: CaseRuns, store: Store) -> Entry:
+    """Raises Refused, saying why."""
+    if reason := why_case_is_refused(case_runs):
+        raise Refused(reason)
+    return entry_of(cell, run_of(case_runs, cell.lane.name, cell.repeat), store)
+
+
+def run_of(case_runs: CaseRuns, lane: str, repeat: int) -> RunRecord:
+    return next(run for _, run in case_runs if run.repeat == repeat and run.lane == lane)
+
+
+def entry_of(cell: Cell, run: RunRecord, store: Store) -> Entry:
+    if reason := why_answer_is_refused(run):
+        raise Refused(reason)
+    try:
+        rubric = parse_rubric(cell.case.rubric)
+    except ValueError as error:
+        raise Refused(f"The rubric cannot be used: {error}.") from error
+    attempt = run.attempts[-1]
+    if len(attempt.reply.answer) > limits.JUDGED_CHARACTERS:
+        raise Refused(f"The answer is longer than the limit of {limits.JUDGED_CHARACTERS:,} characters for judging.")
+    if not (text := shown_answer(cell, attempt.reply, store)):
+        raise Refused("The answer is empty, so there is nothing to judge.")
+    return Entry(cell.case, rubric, attempt.id, text)
+
+
+def opponent(cell: Cell, case_runs: CaseRuns, comparison: Comparison, store: Store) -> Entry | None:
+    """The baseline's answer of the same repeat, where there is to be a head-to-head."""
+    if not (comparison.judge and comparison.judge.head_to_head) or cell.lane.name == comparison.baseline:
+        return None
+    baseline = next(pair for pair in case_runs if (pair[1].lane, pair[1].repeat) == (comparison.baseline, cell.repeat))
+    try:
+        return entry_of(*baseline, store)
+    except Refused:
+        return None
+
+
+def scoring_question(entry: Entry, judge: Lane) -> Question[Scoring]:
+    rubric = entry.rubric
+    key = digest(["scores", prompts.REVISION, judge.id, rubric.text, entry.attempt])
+
+    def case() -> Case:
+        schema = prompts.scoring_schema(rubric, bounded=judge.runs_model)
+        return _case(key, entry.case, judge, lambda task: prompts.scoring_prompt(task, entry.text, rubric), schema)
+
+    return Question(key, case, lambda reply: read_scoring(reply, rubric, entry.text))
+
+
+def pairwise_question(first: Entry, second: Entry, judge: Lane) -> Question[Preference]:
+    rubric, texts = first.rubric, (first.text, second.text)
+    key = digest(["duel", prompts.REVISION, judge.id, rubric.text, first.attempt, second.attempt])
+
+    def case() -> Case:
+        schema = prompts.pairwise_schema(bounded=judge.runs_model)
+        return _case(key, first.case, judge, lambda task: prompts.pairwise_prompt(task, *texts, rubric), schema)
+
+    return Question(key, case, lambda reply: read_preference(reply, texts))
+
+
+def _case(key: str, judged: Case, judge: Lane, prompt: Callable[[str], str], schema: Json) -> Case:
+    task, attached = shown_task(judged, judge)
+    return Case(
+        name=f"verdict-{key[:16]}",
+        folder=judged.folder,
+        messages=(Message("user", prompt(task)),),
+        inputs=attached,
+        unchecked=True,
+        answer_schema=schema,
+    )

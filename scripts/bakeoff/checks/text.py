@@ -1,0 +1,89 @@
+"""What the checks of text share: which text they read, and how they compare it."""
+
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+from bakeoff.checks import patterns
+from bakeoff.checks.base import Check, NothingToRead, shown
+from bakeoff.checks.output import Output, sole_expected_file
+from bakeoff.checks.thinking import without_thinking
+from bakeoff.config.check import CheckSource, inside_workspace
+from bakeoff.config.model import Case
+from bakeoff.config.options import option, template_values
+from bakeoff.config.templates import first_placeholder
+from bakeoff.errors import UserError
+from bakeoff.store.results import Fault
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextCheck(Check):
+    """A check of the answer, or of one file."""
+
+    read: str | None = None  # "answer" or a file; by default the one expected file, else the answer
+    extract: str | None = option(None, template=True)
+    ignore_case: bool = False
+
+    @classmethod
+    def parse(cls, options: dict[str, Any], source: CheckSource) -> Self:
+        if not isinstance(options.get("expected", ""), str):
+            raise UserError(
+                f"{source.where}: expected must be text. Put it in quotes, or write one check for each value."
+            )
+        if "read" in options:
+            options = options | {"read": inside_workspace(options["read"], f"{source.where}: read")}
+        return super().parse(options, source)
+
+    def lint(self, case: Case) -> Iterator[Fault]:
+        if case.row_id is None and (left := first_placeholder(" ".join(str(v) for _, v in template_values(self)))):
+            yield "warning", f"{left} is taken as it stands, since only a case with a `table` is a template."
+        if self.extract is not None:
+            patterns.compiled(self.extract, self.ignore_case)
+
+    def file_read(self, case: Case) -> str | None:
+        return None if self.read == "answer" else self.read or sole_expected_file(case)
+
+    def subject(self, output: Output, case: Case) -> str:
+        """What the model knows the text as, to start a sentence."""
+        name = self.file_read(case)
+        return "The answer" if name is None or name == output.answer_file else f"The file {name}"
+
+    def text(self, output: Output, case: Case, *, untouched: bool = False) -> str:
+        """The text, with Unix line ends and no space around it, cut down by `extract`.
+
+        An `untouched` answer keeps its thinking and its fence.
+        """
+        text = self._whole_text(output, case, untouched).replace("\r\n", "\n").strip()
+        if self.extract is None:
+            return text
+        match = patterns.last_match(self.extract, text, self.ignore_case)
+        if match is None:
+            raise NothingToRead(
+                f"{self.subject(output, case)} does not give its result in the form that was asked for.",
+                f"Nothing matches extract {shown(self.extract)} in {shown(text)}.",
+            )
+        return next((group for group in match.groups() if group is not None), match[0]).strip()
+
+    def _whole_text(self, output: Output, case: Case, untouched: bool) -> str:
+        name = self.file_read(case)
+        if name is None or name == output.answer_file:
+            if untouched:
+                return output.answer
+            return without_thinking(output.answer) if name is None else output.answer_as_file()
+        if name in output.files:
+            path = output.files[name].path
+        elif name in output.deleted or not (unchanged := [file.path for file in case.inputs if file.name == name]):
+            raise NothingToRead(f"The file {name} is missing.")
+        else:
+            path = unchanged[0]
+        try:
+            return path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise NothingToRead(f"The file {name} is not UTF-8 text.") from None
+
+
+def comparable(text: str, ignore_case: bool) -> str:
+    """The text without differences that nobody can see: line ends, no-break spaces, and accents stored apart."""
+    text = text.replace("\r\n", "\n").replace("\u00a0", " ").replace("\u202f", " ")
+    return unicodedata.normalize("NFC", text.casefold() if ignore_case else text)

@@ -1,0 +1,139 @@
+"""Case folders: finding them, and parsing each into one case, or into one for each row of its table."""
+
+import re
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bakeoff import limits
+from bakeoff.config.case_request import RequestTemplate
+from bakeoff.config.check import CheckSource, CheckSpec, inside_workspace
+from bakeoff.config.digests import file_digest
+from bakeoff.config.inputs import InputFile, files_under, input_files
+from bakeoff.config.lane import Lane
+from bakeoff.config.model import Case, Fixture, Repository
+from bakeoff.config.plugins import CHECKS
+from bakeoff.config.rows import cases_of_table
+from bakeoff.config.text import read_text, shown, suggestion
+from bakeoff.config.validation import validated
+from bakeoff.config.yaml_text import parse_yaml
+from bakeoff.errors import UserError
+
+_PASSED_ON = ("task_type", "kind", "critical", "verified", "feedback", "unchecked")
+
+
+def load_cases(entries: Sequence[str], project: Path, where: str, judge: Lane | None = None) -> tuple[Case, ...]:
+    folders: dict[str, Path] = {}
+    for entry in entries:
+        root = (project / Path(entry).expanduser()).resolve()
+        if not root.is_dir():
+            beside = [path.name for path in root.parent.glob("*")]
+            raise UserError(f'{where}: cases: there is no folder "{entry}"{suggestion(root.name, beside)}')
+        found = list(_case_folders(root, project, 0))
+        if not found:
+            raise UserError(
+                f'{where}: cases: "{entry}" holds no case. A case is a folder with prompt.md and case.yaml.'
+            )
+        for folder in found:
+            if folders.setdefault(folder.name, folder) != folder:
+                both = f"{shown(folders[folder.name], project)} and {shown(folder, project)}"
+                raise UserError(f'{where}: cases: the names of {both} collide. Rename one "{folder.name}".')
+    return tuple(case for folder in folders.values() for case in load_folder(folder, project, judge))
+
+
+def _case_folders(folder: Path, project: Path, depth: int) -> Iterator[Path]:
+    entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    names = {path.name for path in entries}
+    for name in names:
+        proper = name.lower().replace(".yml", ".yaml").removesuffix(".txt")
+        if proper in ("case.yaml", "prompt.md", "rubric.md") and proper not in names:
+            raise UserError(f"{shown(folder / name, project)}: rename it to {proper}")
+    if names & {"case.yaml", "prompt.md"}:
+        yield folder
+    elif depth < 8:
+        for path in filter(Path.is_dir, entries):
+            yield from _case_folders(path, project, depth + 1)
+
+
+def load_folder(folder: Path, project: Path, judge: Lane | None = None) -> list[Case]:
+    place = shown(folder, project)
+    where = f"{place}/case.yaml"
+
+    def text_of(name: str, limit: int) -> str | None:
+        return read_text(folder / name, f"{place}/{name}", limit) if (folder / name).exists() else None
+
+    spec = validated(parse_yaml(text_of("case.yaml", limits.YAML_BYTES) or "", where), "case", where)
+    request = RequestTemplate.read(spec, text_of("prompt.md", limits.PROMPT_BYTES), folder, where)
+    checks = tuple(
+        _check(check, CheckSource(folder, f"{where}: checks.{n}", judge))
+        for n, check in enumerate(spec.get("checks", ()), 1)
+    )
+    repository = _repository(spec["repository"], folder, where) if "repository" in spec else None
+    fixtures = tuple(_fixture(fixture, folder, where) for fixture in spec.get("fixtures", ()))
+    case = Case(
+        name=folder.name,
+        folder=folder,
+        messages=(),
+        inputs=tuple(input_files(folder / "inputs", f"{place}/inputs")),
+        expect_files=tuple(inside_workspace(name, f"{where}: expect_files") for name in spec.get("expect_files", ())),
+        checks=checks,
+        fixtures=fixtures,
+        rubric=text_of("rubric.md", limits.PROMPT_BYTES),
+        repository=repository,
+        session_validator=tuple(spec.get("session_validator", ())),
+        scripts=_scripts(folder, checks, repository, spec.get("table"), place),
+        **{key: spec[key] for key in _PASSED_ON if key in spec},
+    )
+    if "table" in spec:
+        return cases_of_table(case, request, folder / spec["table"], project)
+    return [replace(case, **request.fields(None, place))]
+
+
+def _check(spec: dict[str, Any], source: CheckSource) -> CheckSpec:
+    kind: type[CheckSpec] = CHECKS[spec["kind"]]
+    return kind.parse(spec, source)
+
+
+def _fixture(spec: dict[str, Any], folder: Path, where: str) -> Fixture:
+    if not (folder / spec["path"]).is_dir():
+        raise UserError(f'{where}: fixtures: there is no folder "{spec["path"]}". It holds answer.txt and any files.')
+    return Fixture(folder / spec["path"], spec["expect"], tuple(spec.get("mentions", ())), spec.get("row"))
+
+
+def _repository(spec: dict[str, Any], folder: Path, where: str) -> Repository:
+    source, commit = spec["source"], spec["commit"]
+    remote = re.match(r"\w+://|[\w.-]+@[\w.-]+:", source)
+    if re.match(r"\w+://[^/@]*:[^/@]*@", source):
+        raise UserError(f"{where}: repository.source holds a password. Let git's credential helper supply it.")
+    if not remote:
+        source = str((folder / Path(source).expanduser()).resolve())
+    if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit):
+        if remote:
+            raise UserError(f"{where}: repository.commit: give the full commit id, since a name can move")
+        command = ["git", "-C", source, "rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}"]
+        try:
+            commit = subprocess.check_output(command, text=True, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        except (OSError, subprocess.CalledProcessError) as error:
+            raise UserError(f'{where}: repository: git finds no commit "{commit}" in {source}') from error
+    hidden = folder / spec["hidden_tests"] if "hidden_tests" in spec else None
+    if hidden and not hidden.is_dir():
+        raise UserError(f'{where}: repository.hidden_tests: there is no folder "{spec["hidden_tests"]}"')
+    return Repository(source, commit.strip(), tuple(spec.get("setup", ())), hidden)
+
+
+def _scripts(
+    folder: Path, checks: Sequence[CheckSpec], repository: Repository | None, table: str | None, place: str
+) -> tuple[InputFile, ...]:
+    """A command may read anything in its case folder, and any file that it names."""
+    if not any(check.runs_code for check in checks):
+        return ()
+    words = [word for check in checks for word in check.command]
+    unread = {folder / name for name in ("prompt.md", "rubric.md", "case.yaml", table or "")}
+    own = [path for path in files_under(folder, place) if path not in unread and path.is_file()]
+    paths = [Path(word.replace("{case}", str(folder))) for word in words if "/" in word and len(word) < 200]
+    named = [path for path in paths if path.is_absolute() and path.is_file()]
+    hidden = files_under(repository.hidden_tests, place) if repository and repository.hidden_tests else []
+    names = {path: path.name for path in named + hidden} | {path: path.relative_to(folder).as_posix() for path in own}
+    return tuple(InputFile(name, path, file_digest(path)) for path, name in names.items())

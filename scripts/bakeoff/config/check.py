@@ -1,0 +1,81 @@
+"""A check as the loader knows it: the options and traits that all kinds share. `checks/base.py` adds the verdict."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Any, ClassVar, Self
+
+from bakeoff.config.lane import Lane
+from bakeoff.config.options import derived, frozen, option, template_values
+from bakeoff.config.templates import Filler
+from bakeoff.errors import UserError
+
+
+@dataclass(frozen=True)
+class CheckSource:
+    """Where a check was written."""
+
+    folder: Path
+    where: str  # for messages
+    judge: Lane | None = None  # the config's
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckSpec:
+    """One check of a case. Every field enters the key of its verdicts, unless it says otherwise or has its default."""
+
+    kind: str
+    name: str | None = None
+    guard: bool = False  # guards existing behaviour, so it passes before any work is done
+    in_production: bool | None = option(None, keyed=False)  # as written; ask `runs_in_production`
+    agreement: bool = option(False, keyed=False)  # its `expected` is another model's answer, not the truth
+    from_row: bool = derived(False)  # a row's value was filled into it
+
+    runs_code: ClassVar[bool] = False  # the user's own, which may read the row and the whole case folder
+    is_opinion: ClassVar[bool] = False  # a model gives the verdict
+
+    @classmethod
+    def parse(cls, options: dict[str, Any], source: CheckSource) -> Self:
+        """Makes the check from what was written, once that has been validated. Raises a UserError."""
+        return cls(**frozen(options, cls))
+
+    def filled(self, filler: Filler) -> Self:
+        """A copy with a row's values in place of the placeholders."""
+        changes = {name: new for name, old in template_values(self) if (new := filler.texts(old)) != old}
+        return replace(self, from_row=True, **changes) if changes else self
+
+    @property
+    def label(self) -> str:
+        """Its name in results."""
+        return self.name or self.kind
+
+    @property
+    def has_answer_key(self) -> bool:
+        """Whether it may know the right answer, which production would not. A program may hide one."""
+        return True
+
+    @property
+    def runs_in_production(self) -> bool:
+        return not self.has_answer_key if self.in_production is None else self.in_production
+
+    @property
+    def command(self) -> tuple[str, ...]:
+        """The words of the program that it runs, as written."""
+        return ()
+
+    @property
+    def passed_variables(self) -> tuple[str, ...]:
+        """The names of the user's environment variables that it is given."""
+        return ()
+
+    @property
+    def expected_answer(self) -> str | None:
+        """What a report shows as the right answer."""
+        return None
+
+
+def inside_workspace(name: str, where: str) -> str:
+    """The name of a file in the working folder, with forward slashes."""
+    path = PurePosixPath(name.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts or not path.parts:
+        raise UserError(f'{where}: "{name}" must be a path inside the working folder')
+    return str(path)

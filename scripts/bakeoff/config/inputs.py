@@ -1,0 +1,81 @@
+"""The files that go with a case or a lane, and their digests."""
+
+import os
+import re
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bakeoff import limits
+from bakeoff.config.digests import digest, file_digest
+from bakeoff.errors import UserError
+from bakeoff.installation import cache_folder
+
+# Left by file managers, editors and interpreters. Counting them would buy every answer again after a look at a folder.
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__", ".git", ".gitkeep", ".pytest_cache"}
+_LITTER |= {".ipynb_checkpoints", ".mypy_cache", ".ruff_cache", ".idea", ".vscode"}
+_DRAFT = re.compile(r"(~\$|\.~lock\.|\._|\.#).*|.*~|\..*\.sw[a-p]|#.*#")
+_LOADED_AT = time.time()
+_CLOCK_SLACK_S = 60
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A file, with the digest that its content had when the comparison was loaded."""
+
+    name: str  # relative, with forward slashes
+    path: Path
+    digest: str
+
+
+def files_under(folder: Path, where: str) -> list[Path]:
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if name not in _LITTER]
+        kept = (name for name in names if name not in _LITTER and not _DRAFT.fullmatch(name))
+        found += (Path(parent, name) for name in kept)
+        if len(found) > limits.INPUT_FILES:
+            raise UserError(f"{where}: more than the limit of {limits.INPUT_FILES:,} files")
+    return sorted(found)
+
+
+def input_file(path: Path, name: str, where: str) -> InputFile:
+    try:
+        if not path.is_file():
+            raise UserError(f"{where}: {name} is not a file that can be read")
+        if path.stat().st_size > limits.INPUT_BYTES:
+            raise UserError(f"{where}: {name} is larger than the limit of {limits.INPUT_BYTES // limits.MIB} MiB")
+        return InputFile(name, path, file_digest(path))
+    except OSError as error:
+        raise UserError(f"{where}: cannot read {name}: {error.strerror}") from error
+
+
+def input_files(folder: Path, where: str, prefix: str = "") -> list[InputFile]:
+    return [
+        input_file(path, prefix + path.relative_to(folder).as_posix(), where) for path in files_under(folder, where)
+    ]
+
+
+def first_edited(files: Iterable[InputFile]) -> InputFile | None:
+    """A file that no longer has the content that went into a digest, as the user went on working during the run."""
+    for file in files:
+        try:
+            if file.path.stat().st_ctime > _LOADED_AT - _CLOCK_SLACK_S and file_digest(file.path) != file.digest:
+                return file
+        except OSError:
+            return file
+    return None
+
+
+def large_file_digest(path: Path) -> str:
+    """Model weights take seconds to read, so their digest is remembered until the file's inode changes at all."""
+    status = path.stat()
+    stamp = [str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    memo = cache_folder() / "digests" / digest(stamp)
+    if memo.exists() and len(remembered := memo.read_text()) == 64:
+        return remembered
+    found = file_digest(path)
+    memo.parent.mkdir(parents=True, exist_ok=True)
+    memo.write_text(found)
+    return found

@@ -1,0 +1,219 @@
+"""The records that a config and its cases are parsed into."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from bakeoff.config.check import CheckSpec
+from bakeoff.config.conversation import Message, Tool, transcript
+from bakeoff.config.digests import digest, slug
+from bakeoff.config.inputs import InputFile
+from bakeoff.config.lane import Lane
+from bakeoff.config.options import Json, keyed_values
+
+CASE_KINDS = ("ordinary", "hard", "ugly", "changed-constraint", "correct-stop")
+
+
+@dataclass(frozen=True)
+class Fixture:
+    """Work whose verdict is known, to prove a case's checks with."""
+
+    path: Path
+    expect: Literal["pass", "fail"]
+    mentions: tuple[str, ...] = ()
+    row: str | None = None  # in a table, the id of the row that it answers; by default the first
+
+
+@dataclass(frozen=True)
+class Repository:
+    """The commit that a code case starts from, and how to set it up."""
+
+    source: str  # a URL or an absolute path
+    commit: str  # in full
+    setup: tuple[str, ...] = ()
+    hidden_tests: Path | None = None
+
+
+class CaseRequest(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a case asks of every lane beside its messages, in OpenAI's chat form."""
+
+    tools: tuple[Tool, ...] = ()
+    tool_choice: Json = None
+    response_format: dict[str, Json] | None = None
+    settings: dict[str, Json] = {}  # temperature and the like; a lane's own win
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """One piece of work with its checks: a case folder, or a row of its table."""
+
+    name: str
+    folder: Path
+    messages: tuple[Message, ...]
+    request: CaseRequest = field(default_factory=CaseRequest)
+    inputs: tuple[InputFile, ...] = ()
+    row_id: str | None = None
+    row: Mapping[str, str] = field(default_factory=dict)
+    task_type: str = "general"
+    kind: str = "ordinary"
+    critical: bool = False
+    expect_files: tuple[str, ...] = ()
+    verified: str | None = None
+    feedback: Literal["full", "none"] = "full"
+    checks: tuple[CheckSpec, ...] = ()
+    unchecked: bool = False  # meant to have no check: any answer passes, and a judge or a person tells them apart
+    fixtures: tuple[Fixture, ...] = ()
+    rubric: str | None = None
+    repository: Repository | None = None
+    session_validator: tuple[str, ...] = ()
+    scripts: tuple[InputFile, ...] = ()  # the files that its command checks can read
+    answer_schema: Json = None  # of a judge's verdict: an API that can hold its answer to a schema is asked to
+
+    @property
+    def group(self) -> str:
+        """The name that the rows of one table share."""
+        return self.name if self.row_id is None else self.name.removesuffix(f"/{self.row_id}")
+
+    @property
+    def prompt(self) -> str:
+        """The messages as one text."""
+        if len(self.messages) == 1:
+            return self.messages[0].content
+        return transcript(self.messages)
+
+    @cached_property
+    def prompt_digest(self) -> str:
+        request = msgspec.to_builtins(self.request)
+        return digest([*(message.for_key() for message in self.messages), *([request] if request else [])])
+
+    @cached_property
+    def inputs_digest(self) -> str:
+        files = {file.name: file.digest for file in self.inputs}
+        return digest([files, self.repository.commit, self.repository.setup] if self.repository else [files])
+
+    @cached_property
+    def checks_digest(self) -> str:
+        """All that can change a verdict on a given answer."""
+        checks = [keyed_values(check) for check in self.checks]
+        read = [[[file.name, file.digest] for file in self.scripts], dict(self.row)] if self.runs_code else None
+        return digest([checks, self.expect_files, read])
+
+    @property
+    def runs_code(self) -> bool:
+        return any(check.runs_code for check in self.checks)
+
+    @property
+    def slow_to_check(self) -> bool:
+        """Whether a verdict takes a process or a call, so that it is never made only to look ahead."""
+        return any(check.runs_code or check.is_opinion for check in self.checks)
+
+    @cached_property
+    def slug(self) -> str:
+        return "/".join(slug(part) for part in ([self.name] if self.row_id is None else [self.group, self.row_id]))
+
+
+@dataclass(frozen=True)
+class RecordedAnswer:
+    """An answer that was made elsewhere, with what is known of its time and cost."""
+
+    answer: str
+    duration_s: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One case, put to one lane, once."""
+
+    case: Case
+    lane: Lane
+    repeat: int
+    round: str | None = None
+    recorded: RecordedAnswer | None = None
+
+    @cached_property
+    def key(self) -> str:
+        """The digest of the assignment, under which its evidence is stored."""
+        case = self.case
+        parts = [case.name, case.prompt_digest, case.inputs_digest, self.lane.id, self.round, self.repeat]
+        return digest([*parts, vars(self.recorded)] if self.recorded else parts)
+
+    @cached_property
+    def path(self) -> str:
+        """Its folder, below results/<name>/cells."""
+        return f"{self.case.slug}/{slug(self.lane.name)}/{self.repeat}"
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The lane that gives its opinion of the other lanes' answers."""
+
+    lane: Lane
+    head_to_head: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """A config with its cases and lanes, parsed."""
+
+    name: str
+    project: Path
+    source: str  # the config's file name, for messages
+    cases: tuple[Case, ...]
+    lanes: tuple[Lane, ...]
+    baseline: str
+    repeats: int = 1
+    attempts: int = 2
+    concurrency: int = 1
+    budget_usd: float | None = None
+    hourly_rate_usd: float | None = None
+    margin: float = 0.10
+    round: str | None = None
+    judge: Judge | None = None
+    job: str | None = None  # the work in a few words, for the decision's sentence
+    note: str | None = None  # shown at the top of every report
+    mode: Literal["bakeoff", "race", "olympiad"] = "bakeoff"
+    max_repair_minutes: float | None = None  # mean per reviewed result
+    early_stopping: bool = False
+    sandbox: Literal["auto", "required"] = "auto"
+    report_text: bool = True  # false leaves prompts and answers out of report.html
+    batch_above: int = 200
+    batch_size: int | None = None
+    recorded: Mapping[tuple[str, str, int], RecordedAnswer] = field(default_factory=dict)  # by case, lane, repeat
+
+    @property
+    def folder(self) -> Path:
+        return self.project / "results" / slug(self.name)
+
+    @property
+    def evidence_folder(self) -> Path:
+        return self.project / "results" / "evidence"
+
+    @cached_property
+    def cells(self) -> tuple[Cell, ...]:
+        """In the order of work: case by case, with the lanes taking turns."""
+        return tuple(
+            Cell(case, lane, repeat, self.round, self.recorded.get((case.name, lane.name, repeat)))
+            for case in self.cases
+            for repeat in range(1, self.repeats + 1)
+            for lane in self.lanes
+        )
+
+    @cached_property
+    def cells_by_case(self) -> dict[str, tuple[Cell, ...]]:
+        size = self.repeats * len(self.lanes)
+        return {case.name: self.cells[n * size : (n + 1) * size] for n, case in enumerate(self.cases)}
+
+    @property
+    def all_lanes(self) -> list[Lane]:
+        """With the judge's."""
+        return [*self.lanes, *([self.judge.lane] if self.judge else [])]
+
+    def lane(self, name: str) -> Lane:
+        return next(lane for lane in self.lanes if lane.name == name)

@@ -1,0 +1,157 @@
+"""The one place where a call is made: within the limits, and stored before its slot is given up."""
+
+import shutil
+import threading
+import traceback
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from bakeoff.config.inputs import first_edited
+from bakeoff.config.lane import Lane
+from bakeoff.config.model import Cell, Comparison
+from bakeoff.engine.spending import AttemptMeter, Budget, CircuitBreaker, Limits
+from bakeoff.errors import UserError
+from bakeoff.harnesses.base import Harness, Job, Retry, harness_for
+from bakeoff.installation import commit
+from bakeoff.store.attempts import new_attempt, this_system
+from bakeoff.store.log import Log
+from bakeoff.store.pricing import has_price, with_list_price
+from bakeoff.store.records import Attempt, Failure, Reply, now
+from bakeoff.store.redaction import Redactor
+from bakeoff.store.store import RecordDir, Store
+
+
+def running_log(comparison: Comparison, cell: Cell) -> Path:
+    """This file exists while the cell's call is in flight. No slug holds a comma."""
+    return comparison.folder / "running" / f"{cell.path.replace('/', ',')}.log"
+
+
+def _edited(cell: Cell) -> Failure | None:
+    """The answer to an edited input would be stored as the answer to the old one."""
+    if file := first_edited([*cell.case.inputs, *cell.lane.own_files]):
+        message = f"{file.name} was edited during the run."
+        return Failure(layer="setup", detail="edited", message=message, next_step="Run again.")
+    return None
+
+
+class ModelCaller:
+    def __init__(self, comparison: Comparison, store: Store, run_limits: Limits) -> None:
+        self.comparison = comparison
+        self.store = store
+        self.run_limits = run_limits
+        self.budget = Budget(run_limits.budget_usd)
+        self.breaker = CircuitBreaker()
+        self.redactor = Redactor.for_lanes(comparison.all_lanes)
+        self._slots = threading.Semaphore(run_limits.concurrency)
+        self._lane_slots = {name: threading.Semaphore(limit) for name, limit in run_limits.lanes.items()}
+        self._harnesses: dict[tuple[str, str], Harness[Any]] = {}
+        self._starting: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._cannot_store: UserError | None = None
+        self._abandoned = False
+
+    def blocked_reason(self, lane: Lane) -> Failure | None:
+        """Why nothing more is bought for this lane."""
+        return self.breaker.blocked_reason(lane) or self.budget.blocked_reason(lane)
+
+    def buy(self, cell: Cell, record_dir: RecordDir, prefix: str, retry: Retry | None = None) -> Attempt | Failure:
+        """The new attempt, which may be an error, or why no call was made. The caller holds the shelf's lock."""
+        lane = cell.lane
+        with self._slot(lane):
+            if self._cannot_store:
+                raise self._cannot_store
+            self.halt_if_abandoned()
+            harness = self.blocked_reason(lane) or _edited(cell) or self._harness(lane)
+            if isinstance(harness, Failure):
+                return harness
+            try:
+                attempt = self._attempt(harness, cell, record_dir, prefix, retry)
+            except UserError as error:
+                self._cannot_store = error
+                raise
+            self.breaker.note(attempt, lane, tried_before=attempt.is_error and len(record_dir.paths(prefix)) > 1)
+            return attempt
+
+    def wait_for_calls(self, reason: UserError) -> None:
+        """Let the calls in flight be stored, and allow no more."""
+        self._cannot_store = reason
+        for _ in range(self.run_limits.concurrency):
+            self._slots.acquire()
+
+    def abandon(self) -> None:
+        """The workers are about to be killed. What they then bring back says nothing of the model."""
+        self._abandoned = True
+
+    def halt_if_abandoned(self) -> None:
+        if self._abandoned:
+            threading.Event().wait()
+
+    def close(self) -> None:
+        while self._harnesses:
+            self._harnesses.popitem()[1].stop()
+
+    @contextmanager
+    def _slot(self, lane: Lane) -> Iterator[None]:
+        own: AbstractContextManager[object] = self._lane_slots.get(lane.name) or nullcontext()
+        with own, self._slots:
+            yield
+
+    def _harness(self, lane: Lane) -> Harness[Any] | Failure:
+        with self._starting[lane.name]:
+            if (lane.name, lane.id) not in self._harnesses and not self.breaker.blocked_reason(lane):
+                harness = harness_for(lane, self.comparison)
+                try:
+                    harness.start()
+                except UserError as error:
+                    message = self.redactor.text(str(error))
+                    self.breaker.stop(lane, Failure(layer="setup", detail="cannot_start", message=message))
+                else:
+                    # These are slow the first time, and would hold up the threads that are timing a call.
+                    has_price(lane), commit(), this_system()
+                    self._harnesses[lane.name, lane.id] = harness
+            return self.breaker.blocked_reason(lane) or self._harnesses[lane.name, lane.id]
+
+    def _attempt(
+        self, harness: Harness[Any], cell: Cell, record_dir: RecordDir, prefix: str, retry: Retry | None
+    ) -> Attempt:
+        lane = cell.lane
+        log = Log(running_log(self.comparison, cell), self.redactor)
+        meter = AttemptMeter(self.budget, lane)
+        started_at = now()
+        try:
+            reply = harness.work(Job(cell, retry, log, self.store, meter))
+        except UserError:
+            raise
+        except Exception as error:
+            log.write(traceback.format_exc())
+            message = f"The {lane.harness} harness broke: {error!r}"
+            reply = Reply(
+                failure=Failure(layer="harness", detail="crash", message=message, next_step="See the raw log.")
+            )
+        finally:
+            log.close()
+        self.halt_if_abandoned()
+        requests = tuple(with_list_price(request, lane) for request in reply.requests)
+        meter.close(requests)
+        attempt = new_attempt(
+            cell,
+            self.redactor.record(replace(reply, requests=requests)),
+            started_at,
+            concurrency=self.comparison.concurrency,
+            feedback=retry.feedback if retry else None,
+        )
+        attempt = replace(attempt, log=self._keep(log, record_dir.folder / f"{attempt.id}.log"))
+        record_dir.append(prefix, attempt, durable=lane.makes_calls)
+        return attempt
+
+    def _keep(self, log: Log, target: Path) -> str | None:
+        with suppress(OSError):
+            if log.path.stat().st_size:
+                shutil.move(log.path, target)
+                return target.relative_to(self.store.folder).as_posix()
+            log.path.unlink()
+        return None

@@ -1,0 +1,77 @@
+"""How many calls the judge still needs, and of what size. It only reads.
+
+    found = survey(session)
+    planned = plan_judging(comparison, found.runs, session.store)
+    usd = [estimate(comparison.judge.lane, usage) for usage in planned]     # len(planned) is the number of calls
+
+A cell that has no answer yet counts too. Second requests, after an unusable verdict, count once they are known.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from bakeoff.checks.judge.calls import ask_judge
+from bakeoff.checks.judge.eligibility import CaseRuns, why_case_is_refused
+from bakeoff.checks.judge.filed import filed_verdict
+from bakeoff.checks.judge.inputs import shown_task
+from bakeoff.checks.judge.prompts import scoring_prompt
+from bakeoff.checks.judge.questions import Entry, Refused, entry_of, pairwise_question, scoring_question
+from bakeoff.checks.judge.rubric import parse_rubric
+from bakeoff.config.lane import Lane
+from bakeoff.config.model import Case, Cell, Comparison
+from bakeoff.store.records import Usage
+from bakeoff.store.results import RunRecord
+from bakeoff.store.store import Store
+
+CHARACTERS_PER_TOKEN = 4
+ANSWER_TOKENS = 500  # assumed of an answer that has not been bought
+TOKENS_PER_REASON = 80  # with its quote and score
+
+
+def plan_judging(comparison: Comparison, runs: Mapping[str, RunRecord], store: Store) -> list[Usage]:
+    """The rough size of each call that a run would make. `runs` is by cell path."""
+    if comparison.judge is None or not comparison.judge.lane.makes_calls:
+        return []
+    planned: list[Usage] = []
+    for cells in comparison.cells_by_case.values():
+        case_runs = [(cell, runs[cell.path]) for cell in cells]
+        if not why_case_is_refused([(cell, run) for cell, run in case_runs if cell.lane.simulated or not run.pending]):
+            with suppress(ValueError):  # lint reports a rubric that cannot be used
+                planned += _calls(cells[0].case, case_runs, comparison, store)
+    return planned
+
+
+def _entries(case_runs: CaseRuns, store: Store) -> dict[tuple[str, int], tuple[Cell, Entry | None]]:
+    """The cells that will be judged, by lane and repeat. The entry is None while the answer is still to come."""
+    entries: dict[tuple[str, int], tuple[Cell, Entry | None]] = {}
+    for cell, run in case_runs:
+        to_come = run.pending and (run.hold is not None or not run.attempts)
+        with suppress(Refused):
+            entries[run.lane, run.repeat] = cell, None if to_come else entry_of(cell, run, store)
+    return entries
+
+
+def _calls(case: Case, case_runs: CaseRuns, comparison: Comparison, store: Store) -> Iterator[Usage]:
+    assert comparison.judge
+    judge, rubric, entries = comparison.judge.lane, parse_rubric(case.rubric), _entries(case_runs, store)
+    prompt = len(scoring_prompt(shown_task(case, judge)[0], "", rubric)) // CHARACTERS_PER_TOKEN
+    for cell, entry in entries.values():
+        if entry is None or not (
+            filed_verdict(entry.attempt, cell, comparison, store)
+            or ask_judge(scoring_question(entry, judge), judge, store, None).need is None
+        ):
+            reasons = TOKENS_PER_REASON * len(rubric.criteria)
+            yield Usage(input_tokens=prompt + _tokens(cell.lane, entry), output_tokens=reasons)
+        baseline = entries.get((comparison.baseline, cell.repeat))
+        if comparison.judge.head_to_head and baseline and baseline[0] is not cell:
+            size = prompt + _tokens(cell.lane, entry) + _tokens(baseline[0].lane, baseline[1])
+            for first, second in ((entry, baseline[1]), (baseline[1], entry)):
+                if (
+                    not (first and second)
+                    or ask_judge(pairwise_question(first, second, judge), judge, store, None).need
+                ):
+                    yield Usage(input_tokens=size, output_tokens=TOKENS_PER_REASON)
+
+
+def _tokens(lane: Lane, entry: Entry | None) -> int:
+    return len(entry.text) // CHARACTERS_PER_TOKEN if entry else min(ANSWER_TOKENS, lane.max_tokens or ANSWER_TOKENS)

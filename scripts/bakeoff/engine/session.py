@@ -1,0 +1,130 @@
+"""The steps run, check, receipt and judge. Every route through the workflow calls these."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from bakeoff.checks.base import Context
+from bakeoff.checks.output import Output
+from bakeoff.checks.verdict import check_output
+from bakeoff.config.inputs import first_edited
+from bakeoff.config.model import Cell, Comparison
+from bakeoff.engine.caller import ModelCaller
+from bakeoff.engine.cell_files import CellFiles
+from bakeoff.engine.early_stop import EarlyStop
+from bakeoff.engine.presenting import check_record, lacks_recording, receipt_record, run_record
+from bakeoff.engine.state import Call, CellState, Checking, read_state
+from bakeoff.store.records import Attempt, Failure, Verdict
+from bakeoff.store.results import JudgeRecord, RunRecord
+from bakeoff.store.store import RecordDir, Store
+
+
+class Session:
+    """One invocation's work on one comparison. With no buyer it makes no call, but still runs checks."""
+
+    def __init__(self, comparison: Comparison, caller: ModelCaller | None = None) -> None:
+        self.comparison = comparison
+        self.caller = caller
+        self.store = Store(comparison.evidence_folder)
+        self.files = CellFiles(comparison)
+        self.early_stop = EarlyStop(comparison)
+        # A verdict can be filed by hand where no judge is configured.
+        self._judging = comparison.judge is not None or self.store.record_dir("verdicts").folder.exists()
+        self._last_judged: tuple[str | None, Sequence[tuple[Cell, RunRecord]]] = None, ()
+        self.on_run: Callable[[RunRecord], None] = lambda run: None
+
+    def state(self, cell: Cell) -> CellState:
+        return read_state(cell, self.comparison, self.store.record_dir("cells", cell.key))
+
+    def state_after_dry_check(self, cell: Cell) -> CellState:
+        """Where it will stand once its answers are checked. Nothing is stored."""
+        record_dir = self.store.record_dir("cells", cell.key)
+        return read_state(cell, self.comparison, record_dir, partial(self._verdict, cell))
+
+    def run(self, cell: Cell) -> tuple[CellState, RunRecord]:
+        """Attempt, check and retry, each only if the store lacks it."""
+        state, hold = self.state(cell), None
+        if isinstance(state.need, Call):
+            hold = self._hold(cell, state)
+        if state.need and not hold and not (isinstance(state.need, Call) and self._cannot_call(cell)):
+            record_dir = self.store.record_dir("cells", cell.key)
+            with record_dir.locked():
+                state, hold = self._run_missing(cell, record_dir)
+        run = run_record(cell, state, hold)
+        self.files.write(cell, run)
+        self.early_stop.note(run)
+        self.on_run(run)
+        return state, run
+
+    def check(self, cell: Cell) -> None:
+        self.files.write(cell, check_record(cell, self.state(cell), self.files.read(cell, RunRecord)))
+
+    def receipt(self, cell: Cell) -> None:
+        self.files.write(cell, receipt_record(cell, self.files.read(cell, RunRecord)))
+
+    def judge(self, cell: Cell) -> None:
+        # All runs of a case end before it is judged, so its cells can share one reading of them.
+        name, case_runs = self._last_judged
+        if name != cell.case.name:
+            case_runs = [(other, self.files.read(other, RunRecord)) for other in self.judged_with(cell)]
+            self._last_judged = cell.case.name, case_runs
+        record = self.judge_record(cell, case_runs, self.caller)
+        # As with a held call, a rebuilt report should still say why the judge was not asked.
+        earlier = self.files.find(cell, JudgeRecord) if record.pending and not self.caller else None
+        self.files.write(cell, earlier if earlier and replace(earlier, reason=record.reason) == record else record)
+
+    def run_check_and_receipt(self, cell: Cell) -> None:
+        state, run = self.run(cell)
+        self.files.write(cell, check_record(cell, state, run))
+        self.files.write(cell, receipt_record(cell, run))
+
+    def judged_with(self, cell: Cell) -> Sequence[Cell]:
+        """The cells whose runs its judging depends on."""
+        return self.comparison.cells_by_case[cell.case.name] if self._judging else ()
+
+    def judge_record(
+        self, cell: Cell, case_runs: Sequence[tuple[Cell, RunRecord]], caller: ModelCaller | None
+    ) -> JudgeRecord:
+        if not self._judging:
+            return JudgeRecord(case=cell.case.name, lane=cell.lane.name, repeat=cell.repeat, status="not_requested")
+        from bakeoff.engine.judging import judge_cell
+
+        return judge_cell(cell, case_runs, self.comparison, self.store, caller)
+
+    def _verdict(self, cell: Cell, attempt: Attempt) -> Verdict:
+        results = check_output(
+            Output.from_attempt(attempt, cell.case, self.store), Context(cell.case, self.comparison, self.caller)
+        )
+        return Verdict(attempt=attempt.id, checks_digest=cell.case.checks_digest, results=results)
+
+    def _cannot_call(self, cell: Cell) -> bool:
+        return self.caller is None or lacks_recording(cell)
+
+    def _hold(self, cell: Cell, state: CellState) -> Failure | None:
+        if self.caller:
+            return (None if state.tries else self.early_stop.blocked_reason(cell.lane)) or self.caller.blocked_reason(
+                cell.lane
+            )
+        # Why the last run made no call is no evidence, but a rebuilt report should still say it.
+        earlier = self.files.find(cell, RunRecord)
+        same = earlier and earlier.key == cell.key and len(earlier.attempts) == len(state.tries)
+        return earlier.hold if earlier and same else None
+
+    def _run_missing(self, cell: Cell, record_dir: RecordDir) -> tuple[CellState, Failure | None]:
+        """Each missing thing is tried once. What ends in an error is left for the next invocation."""
+        tried = set()
+        while (need := (state := read_state(cell, self.comparison, record_dir)).need) and need.prefix not in tried:
+            tried.add(need.prefix)
+            if isinstance(need, Checking):
+                verdict = self._verdict(cell, need.attempt)
+                if self.caller:
+                    self.caller.halt_if_abandoned()
+                if first_edited(cell.case.scripts):
+                    break
+                record_dir.append(need.prefix, verdict, durable=cell.case.slow_to_check)
+            elif self.caller is None or lacks_recording(cell):
+                break
+            elif isinstance(bought := self.caller.buy(cell, record_dir, need.prefix, need.retry), Failure):
+                return state, bought
+        return state, None

@@ -1,0 +1,119 @@
+"""Where a cell stands: which stored attempts and verdicts count today, and what is missing next. It only reads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from bakeoff.checks.verdict import revision_of
+from bakeoff.config.model import Case, Cell, Comparison
+from bakeoff.engine.retries import plan_retry
+from bakeoff.engine.spending import mismatch_failure
+from bakeoff.harnesses.base import Retry
+from bakeoff.store.attempts import FIRST_TRY, current_attempt
+from bakeoff.store.identity import identity_of
+from bakeoff.store.records import Attempt, Failure, Verdict
+from bakeoff.store.store import DamagedEvidence, RecordDir
+
+
+@dataclass(frozen=True)
+class Call:
+    """A first try or a retry that the store lacks."""
+
+    prefix: str
+    retry: Retry | None = None
+
+
+@dataclass(frozen=True)
+class Checking:
+    """A verdict that the store lacks."""
+
+    prefix: str
+    attempt: Attempt
+
+
+@dataclass(frozen=True)
+class Try:
+    """An attempt that counts today, and how it ended."""
+
+    attempt: Attempt
+    verdict: Verdict | None
+    failure: Failure | None  # null when it passed
+
+
+@dataclass
+class CellState:
+    """What the store holds of a cell that counts today, and what is missing next."""
+
+    tries: list[Try] = field(default_factory=list)
+    errors: list[Attempt] = field(default_factory=list)
+    need: Call | Checking | None = None
+    last_error: Attempt | None = None  # of the call that is needed
+    damage: Failure | None = None
+    retry_in_production: bool = False
+
+
+DryCheck = Callable[[Attempt], Verdict]
+
+
+def read_state(
+    cell: Cell, comparison: Comparison, record_dir: RecordDir, dry_check: DryCheck | None = None
+) -> CellState:
+    """`dry_check` stands in for a verdict that is not stored yet."""
+    state = CellState()
+    try:
+        first = _read_try(state, cell, record_dir, Call(FIRST_TRY), dry_check)
+        can_retry = comparison.attempts > 1 and cell.lane.makes_calls
+        if (
+            can_retry
+            and first
+            and first.failure
+            and first.failure.layer == "model"
+            and first.attempt.evidence != "manual"
+        ):
+            plan = plan_retry(cell, first.attempt, first.verdict, record_dir)
+            state.retry_in_production = plan.in_production
+            _read_try(state, cell, record_dir, Call(plan.prefix, plan.retry), dry_check)
+    except DamagedEvidence as error:
+        state.need = None
+        state.damage = Failure(layer="setup", detail="damaged_evidence", message=str(error))
+    return state
+
+
+def _read_try(
+    state: CellState, cell: Cell, record_dir: RecordDir, call: Call, dry_check: DryCheck | None
+) -> Try | None:
+    stored = record_dir.read(call.prefix, Attempt)
+    errors = [attempt for attempt in stored if attempt.is_error]
+    state.errors += errors
+    attempt = current_attempt(stored, cell.lane.timeout_s)
+    if attempt is None:
+        state.need = call
+        state.last_error = errors[-1] if errors else None
+        return None
+    identity, reason = identity_of(attempt, cell.lane)
+    verdict, failure = None, mismatch_failure(reason) if identity == "mismatch" else attempt.reply.failure
+    if failure is None:
+        prefix = _verdict_prefix(attempt, cell.case)
+        verdicts = record_dir.read(prefix, Verdict) or ([dry_check(attempt)] if dry_check else [])
+        verdict = next((v for v in verdicts if v.outcome != "error"), verdicts[-1] if verdicts else None)
+        if verdict is None or verdict.outcome == "error":
+            state.need = Checking(prefix, attempt)
+        failure = _failure_in(verdict)
+    state.tries.append(Try(attempt, verdict, failure))
+    return state.tries[-1]
+
+
+def _verdict_prefix(attempt: Attempt, case: Case) -> str:
+    return f"check-{attempt.id}-{case.checks_digest[:16]}-{revision_of(case)}"
+
+
+def _failure_in(verdict: Verdict | None) -> Failure | None:
+    if verdict is None:
+        message = "The answer has not been checked yet, or the check was edited while it ran."
+        return Failure(layer="checker", detail="not_checked", message=message, next_step="Run again.")
+    if verdict.outcome == "pass":
+        return None
+    output = "\n".join(result.output for result in verdict.results if result.outcome == verdict.outcome)
+    if verdict.outcome == "fail":
+        return Failure(layer="model", detail="wrong", message=output)
+    next_step = "Mend the check and run again: the stored answer is checked again, with no call."
+    return Failure(layer="checker", detail="check_error", message=output, next_step=next_step)

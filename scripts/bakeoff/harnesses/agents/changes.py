@@ -1,0 +1,129 @@
+"""Keeping what an agent made, changed or deleted in its working folder."""
+
+import os
+import stat
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from bakeoff import limits
+from bakeoff.config.digests import file_digest
+from bakeoff.harnesses.base import Job
+from bakeoff.sandbox.repository import git
+from bakeoff.sandbox.scratch import open_up
+from bakeoff.sandbox.workspace import Workspace
+from bakeoff.store.records import Failure, StoredFile
+
+_LITTER = {".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
+_INSTALLED = {"node_modules", ".venv", "venv"}
+
+Listing = dict[str, tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Changes:
+    files: dict[str, StoredFile] = field(default_factory=dict)
+    deleted: tuple[str, ...] = ()
+    diff: StoredFile | None = None
+    notes: tuple[str, ...] = ()
+    failure: Failure | None = None
+
+
+def _walk(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
+    waiting = [""]
+    while waiting:
+        above = waiting.pop()
+        with suppress(OSError), os.scandir(folder / above) as entries:
+            for entry in entries:
+                if entry.name in _LITTER:
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append(f"{above}{entry.name}/")
+                else:
+                    yield above + entry.name, entry.stat(follow_symlinks=False)
+
+
+def listing(folder: Path) -> Listing:
+    """Any write changes an entry, since no program can set a file's ctime."""
+    return {name: (s.st_ino, s.st_mode, s.st_size, s.st_ctime_ns) for name, s in _walk(folder)}
+
+
+def inside(path: Path, folder: Path) -> Path | None:
+    """The regular file at this path, unless a link leads out of the folder."""
+    real = Path(os.path.realpath(path))
+    with suppress(OSError):
+        if real.is_relative_to(folder) and stat.S_ISREG(mode := real.lstat().st_mode):
+            if not mode & 0o400:
+                real.chmod(mode | 0o400)
+            return real
+    return None
+
+
+def keep_changes(workspace: Workspace, start: Listing, job: Job) -> Changes:
+    """Call it once the agent's processes have ended. `start` lists the case's starting state."""
+    folder = workspace.folder
+    if not folder.is_symlink():
+        open_up(folder)
+    now = {} if folder.is_symlink() else listing(folder)
+    carried = (job.retry.earlier.files or {}) if job.retry else {}
+    touched = {name for name in now.keys() | start.keys() if now.get(name) != start.get(name) or name in carried}
+    unusable = {name for name in touched if name != name.encode(errors="replace").decode()}
+    touched -= unusable
+    if workspace.checkout:
+        touched -= workspace.checkout.ignored(touched) - set(job.cell.case.expect_files)
+    notes = []
+    made = {name: path for name in sorted(touched & now.keys()) if (path := inside(folder / name, folder))}
+    if _too_much(made.values()):
+        touched = {name for name in touched if _INSTALLED.isdisjoint(PurePosixPath(name).parts)}
+        made = {name: path for name, path in made.items() if name in touched}
+        notes.append("The agent left too much to keep, so node_modules and virtual environments were left out.")
+    if _too_much(made.values()):
+        message = f"It left more than {limits.OUTPUT_FILES} files or {limits.OUTPUT_BYTES // limits.MIB} MiB."
+        return Changes(failure=Failure(layer="model", detail="too_large", message=message))
+    if dropped := sorted((touched & now.keys()) - made.keys() | unusable):
+        names = ", ".join(map(ascii, dropped[:5])) + (", ..." if len(dropped) > 5 else "")
+        notes.append(f"Not kept, being no regular file inside the working folder or having no UTF-8 name: {names}.")
+    stage = folder.with_name("stage")
+    stage.mkdir()
+    files = {name: _keep(path, stage, job) for name, path in made.items() if not _same(path, workspace.original(name))}
+    deleted = tuple(sorted((touched & start.keys()) - made.keys()))
+    diff = _diff(workspace, files, deleted, stage, job) if workspace.checkout and (files or deleted) else None
+    return Changes(files, deleted, diff, tuple(notes))
+
+
+def _too_much(paths: Collection[Path]) -> bool:
+    return len(paths) > limits.OUTPUT_FILES or sum(path.stat().st_size for path in paths) > limits.OUTPUT_BYTES
+
+
+def _same(path: Path, original: Path | None) -> bool:
+    if original is None or (path.stat().st_mode ^ original.stat().st_mode) & 0o100:
+        return False
+    return file_digest(path) == file_digest(original)
+
+
+def _write(path: Path, content: bytes, executable: bool) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    path.chmod(0o755 if executable else 0o644)
+    return path
+
+
+def _keep(path: Path, stage: Path, job: Job) -> StoredFile:
+    content = job.log.redactor.content(path.read_bytes())
+    return job.store.keep_file(_write(stage / "file", content, bool(path.stat().st_mode & 0o100)))
+
+
+def _diff(
+    workspace: Workspace, files: dict[str, StoredFile], deleted: tuple[str, ...], stage: Path, job: Job
+) -> StoredFile:
+    """Made from copies of both sides, so that it owes nothing to the agent's .git."""
+    for side in "ab":
+        (stage / side).mkdir()
+    for name in (*files, *deleted):
+        if original := workspace.original(name):
+            _write(stage / "a" / name, original.read_bytes(), bool(original.stat().st_mode & 0o100))
+    for name, file in files.items():
+        _write(stage / "b" / name, job.store.path_of(file).read_bytes(), file.executable)
+    git(stage, "diff", "--no-index", "--no-prefix", "--no-renames", "--output=diff", "a", "b", fine=(0, 1))
+    return _keep(stage / "diff", stage, job)

@@ -1,0 +1,86 @@
+"""Putting the end of an agent's attempt on its layer."""
+
+import re
+import time
+from typing import TYPE_CHECKING
+
+from bakeoff import limits
+from bakeoff.config.lane import Lane
+from bakeoff.harnesses.agents.launch import Account
+from bakeoff.harnesses.api.failures import RUN_AGAIN, error_text, http_failure
+from bakeoff.harnesses.api.harness import ENDINGS
+from bakeoff.sandbox.processes import Finished
+from bakeoff.store.records import Failure
+
+if TYPE_CHECKING:
+    from bakeoff.harnesses.relay.relay import Relay
+
+_HIDDEN = re.compile(
+    r"No such file|not found|ENOENT|No module named|Cannot find module|Read-only file|EROFS|not permitted"
+    r"|Permission denied|[Cc]an(no|')t (open|create)"
+)
+_SANDBOX = (
+    "The sandbox may be the cause: it hides the project and your home, and allows writing only in the working folder. "
+    "List what the program must read under the lane's `readable`, or set `full_access: true`."
+)
+
+
+def classify_failure(
+    lane: Lane, done: Finished, account: Account, relay: "Relay | None", *, changed: bool, confined: bool
+) -> Failure | None:
+    """The relay saw the provider's own words, so it is believed before the agent."""
+    if relay and relay.fatal:
+        return relay.fatal
+    calls = relay.calls if relay else []
+    served = [call for call in calls if call.request.served]
+    if done.ending == "timeout":
+        return _timeout(lane, relay, working=bool(served) if calls else account.working or changed)
+    if done.ending == "overflow":
+        message = f"It printed more than the limit of {limits.REPLY_BYTES // limits.MIB} MiB."
+        return Failure(layer="harness", detail="too_large", message=message, next_step="See the raw log.")
+    failed = not done.ok or account.error is not None or not account.complete
+    if relay and relay.failure and (failed or not served):
+        return relay.failure
+    ending = account.ending or (served[-1].completion.ending if served else None)
+    if ending in ENDINGS and (failed or not (changed and account.answer.strip())):
+        return Failure(layer="model", detail=ending, message=ENDINGS[ending])
+    if not failed:
+        return None
+    if account.error and isinstance(account.status, int):
+        failure = http_failure(account.status, account.error, lane)
+        if lane.prepaid and failure.detail == "auth":
+            return Failure(layer="setup", detail="auth", message=failure.message, next_step="Sign in to the CLI again.")
+        return failure
+    return _broken(lane, done, account, confined)
+
+
+def _timeout(lane: Lane, relay: "Relay | None", working: bool) -> Failure:
+    last = relay.calls[-1] if relay and relay.calls else None
+    silent_s = time.monotonic() - last.began if last and not last.request.served else 0
+    waited = working and relay is not None and relay.waited_s + silent_s > 0.1 * lane.timeout_s
+    if working and not waited:
+        return Failure(
+            layer="model", detail="timeout", message=f"The work was not finished within {lane.timeout_s:g} s."
+        )
+    why = "waiting for the provider used up the time" if waited else "there was no sign of the model working"
+    message = f"No answer within {lane.timeout_s:g} s: {why}."
+    if relay and not relay.calls and lane.third_party:
+        message = f"{lane.harness} sent no request within {lane.timeout_s:g} s."
+        next_step = "See the raw log. A busy machine starts a CLI slowly: lower the concurrency, or raise timeout_s."
+        return Failure(layer="harness", detail="timeout", message=message, next_step=next_step)
+    return Failure(layer="provider", detail="timeout", message=message, next_step=RUN_AGAIN)
+
+
+def _broken(lane: Lane, done: Finished, account: Account, confined: bool) -> Failure:
+    name = lane.harness if lane.third_party else "The command"
+    said = error_text(account.error) if account.error else done.output_tail
+    next_step = _SANDBOX if confined and _HIDDEN.search(said) else f"See the raw log. {RUN_AGAIN}"
+    if done.ending == "unstarted":
+        return Failure(
+            layer="setup", detail="missing_program", message=f"{name} could not start: {said}", next_step=next_step
+        )
+    what = "reported an error" if account.error else "ended without finishing its turn" if done.ok else done.how
+    detail = "reported_error" if account.error else "unfinished" if done.ok else "crash"
+    return Failure(
+        layer="harness", detail=detail, message=f"{name} {what}" + (f": {said}" if said else "."), next_step=next_step
+    )

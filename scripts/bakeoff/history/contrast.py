@@ -1,0 +1,199 @@
+"""One lane in two rounds or on two systems, paired by case, and what a difference can be put down to."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from datetime import datetime
+from statistics import fmean, median
+from typing import Literal
+
+from bakeoff.history.past import PastCell, task_means
+from bakeoff.scoring.attribution import AGE_GAP, MODEL, VARIANT
+from bakeoff.scoring.differences import Paired
+from bakeoff.scoring.statistics import tango
+from bakeoff.scoring.summary import Interval
+from bakeoff.scoring.wording import counted, listed
+from bakeoff.store.records import FORMAT, Record
+
+Across = Literal["time", "system"]
+Cells = Sequence[PastCell]
+
+NO_ROUND = "none"
+
+
+class Change(Record, frozen=True, kw_only=True):
+    """The second side less the first, with Tango's interval."""
+
+    first_rate: float
+    second_rate: float
+    difference: float
+    interval: Interval
+    direction: Literal["better", "worse", "unclear"]  # unclear while the interval holds zero
+
+
+class Confounder(Record, frozen=True, kw_only=True):
+    axis: str  # one of the six, or `checks`
+    detail: str
+
+
+class Contrast(Record, frozen=True, kw_only=True):
+    schema_version: int = FORMAT
+    lane: str
+    model: str
+    across: Across
+    first: str  # the name of a round or of a system
+    second: str
+    cases: int  # that both sides have
+    first_try: Change
+    eventual: Change
+    median_duration_s: tuple[float | None, float | None]
+    attributed_to: Across | None  # null when anything else varies too
+    confounded: tuple[Confounder, ...]
+    explanation: str
+    warnings: tuple[str, ...]
+
+
+def round_name(cell: PastCell) -> str:
+    return NO_ROUND if cell.round is None else cell.round
+
+
+def contrast(first: Cells, second: Cells, across: Across, names: tuple[str, str]) -> Contrast | None:
+    """Null when the sides have no case in common."""
+    shared = {cell.task for cell in first} & {cell.task for cell in second}
+    if not shared:
+        return None
+    one, other = ([cell for cell in side if cell.task in shared] for side in (first, second))
+    unedited = _alike(one, other, lambda cell: (cell.task, cell.outcome.prompt, cell.outcome.checks))
+    one, other = unedited or (one, other)
+    one, other = _alike(one, other, _with_system if across == "time" else _with_round) or (one, other)
+    before, after = task_means(one), task_means(other)
+    confounded = tuple(_confounders(one, other, across, edited=not unedited))
+    lane = max(other, key=lambda cell: cell.outcome.at).lane
+    return Contrast(
+        lane=lane.name,
+        model=lane.model,
+        across=across,
+        first=names[0],
+        second=names[1],
+        cases=len(before),
+        first_try=_change([(after[task][0], means[0]) for task, means in before.items()]),
+        eventual=_change([(after[task][1], means[1]) for task, means in before.items()]),
+        median_duration_s=(median_duration(one), median_duration(other)),
+        attributed_to=None if confounded else across,
+        confounded=confounded,
+        explanation=_explanation(across, confounded),
+        warnings=tuple(dict.fromkeys(_warnings(one, other, across, len(shared) - len(before)))),
+    )
+
+
+def median_duration(cells: Cells) -> float | None:
+    durations = [cell.outcome.duration_s for cell in cells if cell.outcome.duration_s is not None]
+    return median(durations) if durations else None
+
+
+def _alike(
+    one: Cells, other: Cells, key: Callable[[PastCell], Hashable]
+) -> tuple[list[PastCell], list[PastCell]] | None:
+    """The cells that have their like on the other side, if any do."""
+    both = set(map(key, one)) & set(map(key, other))
+    return ([c for c in one if key(c) in both], [c for c in other if key(c) in both]) if both else None
+
+
+def _with_system(cell: PastCell) -> Hashable:
+    return cell.task, cell.system
+
+
+def _with_round(cell: PastCell) -> Hashable:
+    return cell.task, cell.round
+
+
+def _change(means: list[tuple[float, float]]) -> Change:
+    won, lost, cases = Paired(means).table
+    low, high = tango(won, lost, cases)
+    return Change(
+        first_rate=fmean(before for _, before in means),
+        second_rate=fmean(after for after, _ in means),
+        difference=(won - lost) / cases,
+        interval=(low, high),
+        direction="better" if low > 0 else "worse" if high < 0 else "unclear",
+    )
+
+
+def _against(one: set[str], other: set[str]) -> str:
+    return f"{listed(sorted(one))} against {listed(sorted(other))}"
+
+
+def _confounders(one: Cells, other: Cells, across: Across, *, edited: bool) -> Iterator[Confounder]:
+    sides = one, other
+    if across == "system":
+        yield from _time(one, other)
+    else:
+        here, there = ({cell.system or "an unknown one" for cell in side} for side in sides)
+        if set(map(_with_system, one)) != set(map(_with_system, other)):
+            yield Confounder(axis="system", detail=_against(here, there))
+        elif any(cell.system is None for cell in one):
+            yield Confounder(axis="system", detail="answers made elsewhere, at times and on machines that are unknown")
+    if edited:
+        prompts, checks = (
+            [{(cell.task, getattr(cell.outcome, part)) for cell in side} for side in sides]
+            for part in ("prompt", "checks")
+        )
+        if prompts[0] != prompts[1]:
+            yield Confounder(axis="prompt", detail="the cases were edited")
+        if checks[0] != checks[1] or prompts[0] == prompts[1]:
+            yield Confounder(axis="checks", detail="they were edited")
+    yield from _settings(one, other)
+
+
+def _time(one: Cells, other: Cells) -> Iterator[Confounder]:
+    here, there = (set(map(round_name, side)) for side in (one, other))
+    if set(map(_with_round, one)) != set(map(_with_round, other)):
+        yield Confounder(axis="time", detail=f"round {_against(here, there)}")
+        return
+    times = {(cell.task, cell.round): datetime.fromisoformat(cell.outcome.at) for cell in one}
+    pairs = [
+        (time, datetime.fromisoformat(cell.outcome.at))
+        for cell in other
+        if (time := times.get((cell.task, cell.round)))
+    ]
+    widest = max(pairs, key=lambda pair: abs(pair[0] - pair[1]), default=None)
+    if widest and abs(widest[0] - widest[1]) >= AGE_GAP:
+        yield Confounder(axis="time", detail=f"{widest[0]:%Y-%m-%d} against {widest[1]:%Y-%m-%d}")
+
+
+def _settings(one: Cells, other: Cells) -> Iterator[Confounder]:
+    ours, theirs = (
+        {item for lane in {id(cell.lane): cell.lane for cell in side}.values() for item in lane.settings.items()}
+        for side in (one, other)
+    )
+    differing = {name for name, _ in ours ^ theirs}
+    served = [set(filter(None, (cell.outcome.served_by for cell in side))) for side in (one, other)]
+    if differing & MODEL:
+        models = ({" ".join(filter(None, [c.lane.model, c.lane.weights])) for c in side} for side in (one, other))
+        yield Confounder(axis="model", detail=_against(*models))
+    elif all(served) and served[0] != served[1]:
+        yield Confounder(axis="model", detail=f"served by {_against(*served)}")
+    request = differing & (VARIANT | {"attempts", "timeout_s"})
+    for axis, names in ("variant", request), ("system", differing - request - MODEL):
+        if names:
+            yield Confounder(axis=axis, detail=f"the lane's {listed(sorted(names))}")
+
+
+def _explanation(across: Across, confounded: Sequence[Confounder]) -> str:
+    axis = "time" if across == "time" else "the system"
+    if not confounded:
+        return f"Only {axis} varies, so a difference beyond chance can be put down to {axis}."
+    others = listed((f"{one.axis} ({one.detail})" for one in confounded), most=10)
+    return f"Confounded with {others}, so a difference cannot be put down to {axis}."
+
+
+def _warnings(one: Cells, other: Cells, across: Across, unlike: int) -> Iterator[str]:
+    if unlike:
+        also = "system" if across == "time" else "round"
+        yield f"Left out {counted(unlike, 'case')} whose prompt, inputs, checks or {also} differ between the two."
+    for side in one, other:
+        nodes = {(cell.outcome.cluster, cell.outcome.machine or "") for cell in side if cell.outcome.cluster}
+        for cluster in sorted({cluster for cluster, _ in nodes}):
+            if len(names := sorted(node for its, node in nodes if its == cluster)) > 1:
+                yield f"The nodes {listed(names)} of the cluster {cluster} count as one system."
+    reviewed = [{cell.task for cell in side if cell.outcome.reviewed} for side in (one, other)]
+    if uneven := len(reviewed[0] ^ reviewed[1]):
+        yield f"A person's verdict stands on one side only in {counted(uneven, 'case')}."

@@ -1,0 +1,106 @@
+"""The scoreboard and the contrasts, as text."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from bakeoff.config.text import suggestion
+from bakeoff.history.contrast import Change, Contrast
+from bakeoff.history.rows import EARLY_SIGNAL, Scoreboard, ScoreboardRow
+from bakeoff.scoring.wording import counted, listed, percent, seconds, signed, usd
+from bakeoff.terminal import columns
+
+_HEADER = ("Tier", "Tasks", "Attempts", "First try", "Eventual", "Tokens", "Time", "Per accepted", "Last used")
+_DIRECTIONS = {"better": "better", "worse": "worse", "unclear": "within chance"}
+
+
+def cost_text(row: ScoreboardRow) -> str:
+    if row.cost_per_accepted_at_least is not None:
+        return f"at least {usd(row.cost_per_accepted_at_least)}"
+    return usd(row.cost_per_accepted) if row.accepted else "n/a"
+
+
+def drift_text(drift: Contrast) -> str:
+    change = drift.first_try
+    confounded = f", confounded with {listed(one.axis for one in drift.confounded)}" if drift.confounded else ""
+    return (
+        f"drift from round {drift.first} to {drift.second}: {signed(change.difference)} points at the first try "
+        f"on {counted(drift.cases, 'case')}, {_DIRECTIONS[change.direction]}{confounded}"
+    )
+
+
+def _figures(row: ScoreboardRow) -> list[str]:
+    return [
+        row.model,
+        row.tier,
+        f"{row.tasks:,}",
+        f"{row.attempts:,}",
+        percent(row.first_try_rate),
+        percent(row.eventual_rate),
+        "n/a" if row.median_tokens is None else f"{row.median_tokens:,.0f}",
+        seconds(row.median_duration_s),
+        cost_text(row),
+        (row.last_used or "n/a")[:10],
+    ]
+
+
+def _details(row: ScoreboardRow) -> str:
+    parts = [
+        row.weights,
+        row.lab and f"by {row.lab}",
+        row.harness if row.provider in (row.harness, "unknown") else f"{row.harness} at {row.provider}",
+        row.effort and f"effort {row.effort}",
+        row.median_tokens_per_s and f"{row.median_tokens_per_s:,.0f} tokens/s",
+        row.errors and counted(row.errors, "error"),
+        row.unverified and f"identity unverified in {counted(row.unverified, 'cell')}",
+    ]
+    return ", ".join(str(part) for part in parts if part)
+
+
+def scoreboard_lines(board: Scoreboard) -> Iterator[str]:
+    for task_type, group in groupby(board.rows, key=lambda row: row.task_type):
+        rows = list(group)
+        header, *lines = columns([[task_type, *_HEADER], *map(_figures, rows)], right=range(2, 9))
+        yield from (header, "-" * max(map(len, lines)))
+        for row, line in zip(rows, lines, strict=True):
+            yield from (line, f"  {_details(row)}", *([f"  {drift_text(row.drift)}"] if row.drift else ()))
+        yield ""
+    yield "Tasks are distinct cases. Tokens and time are the medians of a cell, with its retry."
+    yield EARLY_SIGNAL
+    yield from _left_out(board)
+
+
+def _left_out(board: Scoreboard) -> Iterator[str]:
+    if board.left_out:
+        yield f"Not counted: {listed(counted(n, f'{why} cell') for why, n in sorted(board.left_out.items()))}."
+
+
+def why_empty(board: Scoreboard, task_type: str | None, since: str | None) -> Iterator[str]:
+    known = board.task_types
+    if not known:
+        yield "There is no history here yet. `bakeoff run` and `bakeoff report` add a comparison's results to it."
+    elif task_type is not None and task_type.casefold() not in map(str.casefold, known):
+        yield f'There is no task type "{task_type}"{suggestion(task_type, known)}. History has {listed(known, 20)}.'
+    else:
+        yield f"No result counts{f' since {since}' if since else ''}."
+    yield from _left_out(board)
+
+
+def _change(title: str, change: Change) -> list[str]:
+    interval = f"{signed(change.interval[0])} to {signed(change.interval[1])}"
+    rates = map(percent, (change.first_rate, change.second_rate))
+    return [title, *rates, signed(change.difference), interval, _DIRECTIONS[change.direction]]
+
+
+def contrast_lines(contrasts: Sequence[Contrast]) -> Iterator[str]:
+    for number, found in enumerate(contrasts):
+        rows = [
+            ["", found.first, found.second, "Points", "95% interval", ""],
+            _change("First try", found.first_try),
+            _change("Eventual", found.eventual),
+            ["Median time", *map(seconds, found.median_duration_s), "", "", ""],
+        ]
+        yield from [""] if number else []
+        yield f"{found.lane} ({found.model}), on {counted(found.cases, 'case')} that both have"
+        yield from (f"  {line}" for line in columns(rows, right=range(1, 5)))
+        yield f"  {found.explanation}"
+        yield from (f"  warning: {warning}" for warning in found.warnings)

@@ -1,0 +1,110 @@
+"""The history of some projects, folded so that each piece of evidence stands once."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import TypeVar
+
+import msgspec
+
+from bakeoff.config.lane import lane_class
+from bakeoff.config.plugins import HARNESSES
+from bakeoff.errors import UserError
+from bakeoff.store.history import Entry, HistoryReader, Outcome, PastLane, history_dirs
+from bakeoff.store.store import Store
+
+K = TypeVar("K", bound=Hashable)
+
+
+class PastCell(msgspec.Struct, frozen=True, gc=False):
+    outcome: Outcome
+    lane: PastLane
+    round: str | None
+    task: int  # the same for all cells of one case
+
+    @property
+    def system(self) -> str | None:
+        """The nodes of a cluster are one system."""
+        return self.outcome.cluster or self.outcome.machine
+
+
+@dataclass(frozen=True)
+class Past:
+    cells: list[PastCell]
+    unread: tuple[str, ...]  # a message for each damaged file
+
+    @property
+    def counted(self) -> list[PastCell]:
+        return [cell for cell in self.cells if cell.outcome.left_out is None]
+
+
+def read_past(projects: Sequence[Path]) -> Past:
+    reader = HistoryReader()
+    latest: dict[tuple[str, str], tuple[Entry, int]] = {}
+    tasks: dict[tuple[str, str], int] = {}
+    for project in dict.fromkeys(map(_evidence_folder, projects)):
+        entries = _entries_of(Store(project), reader)
+        task_of = _number_tasks([outcome for outcome, _ in entries], tasks)
+        for entry in entries:
+            outcome, record = entry
+            # Two projects can each buy the same assignment: only a copied attempt or a recorded answer is reuse.
+            made_elsewhere = record.lane.harness in HARNESSES and not lane_class(record.lane.harness).makes_calls
+            identity = outcome.key, "" if made_elsewhere else outcome.attempt
+            if identity not in latest or latest[identity][0][1].at <= record.at:
+                latest[identity] = entry, task_of[outcome.case]
+    cells = [PastCell(outcome, record.lane, record.round, task) for (outcome, record), task in latest.values()]
+    return Past(cells, tuple(reader.unread))
+
+
+def _evidence_folder(project: Path) -> Path:
+    if not project.is_dir():
+        raise UserError(f"{project}: there is no such folder. Name a project: the folder that holds results/.")
+    folder = project.resolve()
+    return folder if (folder / "history").is_dir() and (folder / "cells").is_dir() else folder / "results" / "evidence"
+
+
+def _entries_of(store: Store, reader: HistoryReader) -> list[Entry]:
+    """Where comparisons share a cell, the one that spoke last decides."""
+    latest: dict[str, Entry] = {}
+    for record_dir in history_dirs(store):
+        for key, entry in reader.standing(record_dir).items():
+            if key not in latest or latest[key][1].at <= entry[1].at:
+                latest[key] = entry
+    return list(latest.values())
+
+
+def _number_tasks(outcomes: Sequence[Outcome], tasks: dict[tuple[str, str], int]) -> dict[str, int]:
+    """A case stays one task when it is edited. In another project, its name must come with the same prompt."""
+    versions = dict.fromkeys((outcome.case, outcome.prompt) for outcome in outcomes)
+    numbers = {version[0]: tasks[version] for version in versions if version in tasks}
+    for version in versions:
+        tasks.setdefault(version, numbers.setdefault(version[0], len(tasks)))
+    return numbers
+
+
+def grouped(cells: Iterable[PastCell], key: Callable[[PastCell], K]) -> dict[K, list[PastCell]]:
+    groups = defaultdict(list)
+    for cell in cells:
+        groups[key(cell)].append(cell)
+    return dict(groups)
+
+
+def first_used(cells: Iterable[PastCell]) -> str:
+    return min(cell.outcome.at for cell in cells)
+
+
+def task_means(cells: Iterable[PastCell]) -> dict[int, tuple[float, float]]:
+    """By task: the share of its cells that was accepted at the first try, and in the end."""
+    counts: dict[int, tuple[int, int, int]] = {}
+    for cell in cells:
+        first, eventual, total = counts.get(cell.task, (0, 0, 0))
+        counts[cell.task] = first + cell.outcome.first_try, eventual + cell.outcome.accepted, total + 1
+    return {task: (first / total, eventual / total) for task, (first, eventual, total) in counts.items()}
+
+
+def rates(cells: Iterable[PastCell]) -> tuple[float, float, int]:
+    """First-try rate, eventual rate and tasks. Every task weighs the same, however often it was run."""
+    means = task_means(cells).values()
+    return fmean(first for first, _ in means), fmean(eventual for _, eventual in means), len(means)

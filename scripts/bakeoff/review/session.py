@@ -1,0 +1,54 @@
+"""One reviewer at work: their items, their marks so far, and how far the raters agree."""
+
+import threading
+from collections.abc import Iterator, Sequence
+
+from bakeoff.config.model import Comparison
+from bakeoff.engine.presenting import check_record, receipt_record, run_record
+from bakeoff.engine.session import Session
+from bakeoff.review.blind import Blinder
+from bakeoff.review.items import Item
+from bakeoff.review.marking import Entry, entry_of, mark_of, own_mark
+from bakeoff.scoring.agreement import agreements
+from bakeoff.scoring.summary import Agreement
+from bakeoff.store.marks import current_marks, save_marks
+from bakeoff.store.records import Mark
+from bakeoff.store.results import CellResult
+
+
+class ReviewSession:
+    """Its items are the answers that stood when it began, so a run beside it cannot swap one under the reviewer."""
+
+    def __init__(self, comparison: Comparison, items: Sequence[Item], reviewer: str) -> None:
+        self.reviewer = reviewer
+        self.items = {item.id: item for item in items}
+        self.blind = Blinder(comparison, items)
+        self.saved = 0
+        self._session = Session(comparison)
+        self._saving = threading.Lock()
+
+    def entries(self) -> dict[str, Entry]:
+        """By item, the reviewer's own marks. Nobody sees another's."""
+        standing = current_marks(self._session.store)
+        own = {name: own_mark(standing.get(item.attempt.id, ()), self.reviewer) for name, item in self.items.items()}
+        return {name: entry_of(mark) for name, mark in own.items() if mark}
+
+    def save(self, item: Item, entry: Entry) -> Mark:
+        mark = mark_of(entry, item.attempt.id, self.reviewer, passed=item.passed)
+        with self._saving:
+            save_marks(self._session.store, [mark])
+            self.saved += 1
+        return mark
+
+    def agreements(self) -> tuple[Agreement, ...]:
+        return agreements(list(self._marked_results()))
+
+    def _marked_results(self) -> Iterator[CellResult]:
+        session, marks = self._session, current_marks(self._session.store)
+        for cells in session.comparison.cells_by_case.values():
+            standings = [session.state(cell) for cell in cells]
+            runs = [(cell, run_record(cell, standing)) for cell, standing in zip(cells, standings, strict=True)]
+            for (cell, run), standing in zip(runs, standings, strict=True):
+                if own := {attempt.id: marks[attempt.id] for attempt in run.attempts if attempt.id in marks}:
+                    check, receipt = check_record(cell, standing, run), receipt_record(cell, run)
+                    yield CellResult(cell, run, check, receipt, session.judge_record(cell, runs, None), own)

@@ -1,0 +1,1 @@
+"""Child processes, their confinement, scratch folders and git."""

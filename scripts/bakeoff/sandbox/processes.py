@@ -1,0 +1,227 @@
+"""Running a child with a deadline, a closed stdin and bounded output, so that none of its descendants outlives it."""
+
+import os
+import selectors
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from bakeoff import limits
+from bakeoff.sandbox import scratch
+
+REAPER = Path(__file__).resolve().with_name("reaper.py")
+_TAIL_BYTES = 16 * 1024
+_GRACE_S = 2.0
+_POLL_S = 0.1
+
+Ending = Literal["exit", "signal", "timeout", "stopped", "overflow", "unstarted"]
+
+
+@dataclass(frozen=True)
+class Finished:
+    ending: Ending
+    code: int | None  # the exit code, or the signal's number
+    stdout: str
+    stderr: str  # for `unstarted`, the reason
+    duration_s: float
+
+    @property
+    def ok(self) -> bool:
+        return self.ending == "exit" and self.code == 0
+
+    @property
+    def how(self) -> str:
+        """The ending, as the rest of a sentence about the program."""
+        return {
+            "exit": f"exited with code {self.code}",
+            "signal": f"was killed by signal {self.code}",
+            "timeout": "ran out of time",
+            "stopped": "was stopped",
+            "overflow": "printed more than the limit",
+            "unstarted": "could not start",
+        }[self.ending]
+
+    @property
+    def output_tail(self) -> str:
+        return (self.stderr.strip() or self.stdout.strip())[-1500:]
+
+
+class _Output:
+    """Keeps the beginning of a stream up to the limit, and its very end."""
+
+    def __init__(self, limit: int, on_lines: Callable[[str], None] | None) -> None:
+        self._limit, self._on_lines = limit, on_lines
+        self._head, self._tail = bytearray(), b""
+        self._told = 0
+        self.excess = 0
+
+    def add(self, chunk: bytes) -> None:
+        room = self._limit - len(self._head)
+        kept, rest = chunk[:room], chunk[room:]
+        self._head += kept
+        self._tail = (self._tail + rest)[-_TAIL_BYTES:]
+        self.excess += len(rest)
+        if b"\n" in kept:
+            self._tell(self._head.rindex(b"\n") + 1)
+
+    def _tell(self, end: int) -> None:
+        if self._on_lines and end > self._told:
+            self._on_lines(self._head[self._told : end].decode(errors="replace"))
+        self._told = end
+
+    def close(self) -> str:
+        if not self.excess:
+            self._tell(len(self._head))
+        gap = b"\n[...]\n" if self.excess > len(self._tail) else b""
+        return (self._head + gap + self._tail).decode(errors="replace")
+
+
+@dataclass(eq=False)
+class _Child:
+    process: "subprocess.Popen[bytes]"
+    line: socket.socket
+
+    def order_stop(self) -> None:
+        with suppress(OSError):
+            self.line.shutdown(socket.SHUT_WR)
+
+    def end(self, grace_s: float) -> None:
+        self.order_stop()
+        try:
+            self.process.wait(grace_s)
+        except subprocess.TimeoutExpired:
+            with suppress(OSError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+
+
+_running: set[_Child] = set()
+
+
+def run(
+    command: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    timeout_s: float,
+    stdin: bytes = b"",
+    wrapper: Sequence[str] = (),
+    merge: bool = False,
+    limit: int = limits.REPLY_BYTES,
+    end_at_limit: bool = False,
+    on_lines: Callable[[str], None] | None = None,
+    stop: threading.Event | None = None,
+) -> Finished:
+    """`wrapper` is a sandbox's command. `merge` joins stderr to stdout. `on_lines` gets whole lines of both."""
+    began = time.monotonic()
+    ours, theirs = socket.socketpair()
+    with ours:
+        try:
+            with theirs:
+                process = subprocess.Popen(
+                    [*wrapper, sys.executable, "-I", "-S", str(REAPER), str(theirs.fileno()), *command],
+                    cwd=cwd,
+                    env={**env, "PWD": str(cwd)},  # OpenCode believes PWD rather than the real folder
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT if merge else subprocess.PIPE,
+                    pass_fds=[theirs.fileno()],
+                    start_new_session=True,
+                )
+        except (OSError, ValueError) as error:
+            return Finished("unstarted", None, "", str(error), 0.0)
+        child = _Child(process, ours)
+        out, err, exit_status = _Output(limit, on_lines), _Output(limit, on_lines), _Output(4096, None)
+
+        def reason_to_end() -> Ending | None:
+            if stop and stop.is_set():
+                return "stopped"
+            if end_at_limit and out.excess:
+                return "overflow"
+            return "timeout" if time.monotonic() - began > timeout_s else None
+
+        _running.add(child)
+        with process:
+            try:
+                cut = _pump(child, stdin, (out, err, exit_status), reason_to_end)
+            finally:
+                child.end(_GRACE_S)
+                taken = child not in _running
+                _running.discard(child)
+    if taken:
+        raise scratch.Interrupted
+    stdout, stderr, duration_s = out.close(), err.close(), time.monotonic() - began
+    word, _, rest = exit_status.close().partition(" ")
+    if end_at_limit and out.excess:
+        return Finished("overflow", None, stdout, stderr, duration_s)
+    if word == "exit":
+        return Finished("signal" if int(rest) < 0 else "exit", abs(int(rest)), stdout, stderr, duration_s)
+    if cut:
+        return Finished(cut, None, stdout, stderr, duration_s)
+    if word == "unstarted":
+        return Finished("unstarted", None, "", f"{command[0]}: {rest}", duration_s)
+    if process.returncode < 0 or process.returncode > 128:  # the reaper itself was killed
+        return Finished("signal", abs(process.returncode) % 128, stdout, stderr, duration_s)
+    return Finished("unstarted", None, "", stderr or stdout, duration_s)  # the wrapper failed
+
+
+def _pump(
+    child: _Child, stdin: bytes, outputs: Sequence[_Output], reason_to_end: Callable[[], Ending | None]
+) -> Ending | None:
+    """Feed and read the child until its streams close. Returns why it was cut short, if it was."""
+    process, unsent = child.process, memoryview(stdin)
+    assert process.stdin
+    cut: Ending | None = None
+    give_up = float("inf")
+    with selectors.DefaultSelector() as selector:
+        for stream, output in zip((process.stdout, process.stderr, child.line), outputs, strict=True):
+            if stream:
+                selector.register(stream, selectors.EVENT_READ, output)
+        os.set_blocking(process.stdin.fileno(), False)
+        selector.register(process.stdin, selectors.EVENT_WRITE)
+        while selector.get_map() and time.monotonic() < give_up:
+            for key, _ in selector.select(_POLL_S):
+                if key.data is None:
+                    try:
+                        unsent = unsent[os.write(key.fd, unsent[:65536]) :]
+                    except BrokenPipeError:
+                        unsent = unsent[:0]
+                    if not unsent:
+                        selector.unregister(process.stdin)
+                        process.stdin.close()
+                elif chunk := os.read(key.fd, 65536):
+                    key.data.add(chunk)
+                else:
+                    selector.unregister(key.fileobj)
+            # A process that got away from the reaper could hold the pipes open for ever.
+            if give_up == float("inf") and (process.poll() is not None or (cut := reason_to_end())):
+                child.order_stop()
+                give_up = time.monotonic() + _GRACE_S
+    return cut
+
+
+def end_all() -> None:
+    """End every child and remove every scratch folder, within about a second. Safe in a signal handler.
+
+    The threads that were using them get `scratch.Interrupted`, so that half-done work is not stored.
+    """
+    children, folders = list(_running), scratch.take_all()
+    _running.difference_update(children)
+    for child in children:
+        child.order_stop()
+    deadline = time.monotonic() + 0.6
+    for child in children:
+        child.end(max(0.0, deadline - time.monotonic()))
+    removers = [threading.Thread(target=scratch.remove_tree, args=[folder], daemon=True) for folder in folders]
+    for remover in removers:
+        remover.start()
+    deadline = time.monotonic() + 0.5  # what is left of a huge folder goes with the next run's sweep
+    for remover in removers:
+        remover.join(max(0.0, deadline - time.monotonic()))

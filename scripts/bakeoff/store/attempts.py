@@ -1,0 +1,78 @@
+"""Stamping a reply with its assignment, time and machine, and choosing the attempt that stands."""
+
+import os
+import platform
+import secrets
+from collections.abc import Sequence
+from functools import cache
+
+from bakeoff import __version__
+from bakeoff.config.model import Cell
+from bakeoff.installation import commit
+from bakeoff.store.records import Attempt, EvidenceKind, Reply, System
+
+FIRST_TRY = "attempt"  # the series of a shelf's first tries
+
+
+@cache
+def this_system() -> System:
+    return System(
+        name=os.environ.get("BAKEOFF_SYSTEM") or platform.node(),
+        os=f"{platform.system()} {platform.release()}",
+        machine=platform.machine(),
+        python=platform.python_version(),
+        cluster=os.environ.get("SLURM_CLUSTER_NAME"),
+    )
+
+
+def new_attempt(
+    cell: Cell,
+    reply: Reply,
+    started_at: str,
+    *,
+    concurrency: int = 1,
+    feedback: str | None = None,
+    by_hand: bool = False,
+) -> Attempt:
+    lane = cell.lane
+    evidence: EvidenceKind = "manual" if by_hand or not lane.makes_calls else "live"
+    if reply.failure and reply.failure.layer != "model":
+        evidence = "failed"
+    elif lane.simulated:
+        evidence = "simulated"
+    return Attempt(
+        id=secrets.token_hex(10),
+        key=cell.key,
+        case=cell.case.name,
+        repeat=cell.repeat,
+        round=cell.round,
+        variant=lane.variant,
+        settings=lane.settings,
+        prompt_digest=cell.case.prompt_digest,
+        inputs_digest=cell.case.inputs_digest,
+        feedback=feedback,
+        evidence=evidence,
+        started_at=started_at,
+        timeout_s=lane.timeout_s,
+        concurrency=concurrency,
+        system=this_system(),
+        bakeoff_version=__version__,
+        bakeoff_commit=commit(),
+        log=None,
+        reply=reply,
+    )
+
+
+def current_attempt(attempts: Sequence[Attempt], timeout_s: float) -> Attempt | None:
+    """The last answer that was filed by hand, else the first that today's time limit would have ended the same way."""
+    answered = [attempt for attempt in attempts if not attempt.is_error]
+    if by_hand := [attempt for attempt in answered if attempt.evidence == "manual"]:
+        return by_hand[-1]
+    return next((attempt for attempt in answered if _stands(attempt, timeout_s)), None)
+
+
+def _stands(attempt: Attempt, timeout_s: float) -> bool:
+    failure = attempt.reply.failure
+    if failure and failure.detail == "timeout":
+        return attempt.timeout_s >= timeout_s
+    return attempt.timeout_s <= timeout_s or (attempt.reply.duration_s or 0) <= timeout_s

@@ -1,0 +1,92 @@
+"""How cells ended. Attempts alone do not say: checks, prices, marks and rankings belong to a comparison.
+
+A released format, like records.py. Each record stands by itself, so a damaged one loses nothing but its own cells.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from bakeoff.config.digests import digest
+from bakeoff.errors import UserError
+from bakeoff.store.records import FORMAT, Record
+from bakeoff.store.store import RecordDir, Store, read_record
+
+PREFIX = "outcomes"
+
+
+class PastLane(Record, frozen=True, kw_only=True):
+    id: str
+    name: str
+    model: str
+    weights: str | None = None  # for a local model, the file and revision that the lane names
+    lab: str | None = None
+    harness: str
+    provider: str  # or plan
+    effort: str | None = None
+    settings: dict[str, str]  # a digest of each, since a setting can hold a prompt or a header
+
+
+class Outcome(Record, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """One cell. It holds no prompt and no answer."""
+
+    key: str
+    attempt: str  # the id of its first try
+    at: str  # when that began
+    case: str
+    task_type: str
+    prompt: str  # a digest of the case's prompt and inputs
+    checks: str  # a digest of its checks, and of what a retry is told
+    left_out: str | None = None  # why it does not count: error, mismatched, simulated, unranked or unchecked
+    attempts: int = 1
+    first_try: bool = False  # here and in `accepted`, a person's verdict overrides the checks'
+    accepted: bool = False
+    reviewed: bool = False
+    verified: bool = True  # whether its receipt names the model
+    served_by: str | None = None  # the model that was reported, or the digest of its weights
+    machine: str | None = None  # null for an answer that was made elsewhere
+    cluster: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    duration_s: float | None = None
+    cost_usd: float = 0  # the known parts: provider, tools and people
+    cost_exact: bool = True
+
+
+class Outcomes(Record, frozen=True, kw_only=True):
+    """The cells of one lane in one round of one comparison, as far as they are new or ended differently."""
+
+    schema_version: int = FORMAT
+    at: str
+    comparison: str
+    round: str | None = None
+    lane: PastLane
+    cells: tuple[Outcome, ...]
+
+
+Entry = tuple[Outcome, Outcomes]  # with the record that it stands in
+
+
+def history_dir(store: Store, comparison: str, round: str | None, lane_id: str) -> RecordDir:
+    """A run reads only its own shelves, however long the project's history is."""
+    return store.record_dir("history", digest([comparison, round, lane_id]))
+
+
+def history_dirs(store: Store) -> Iterator[RecordDir]:
+    return map(RecordDir, sorted(path for path in store.record_dir("history").folder.glob("*/*") if path.is_dir()))
+
+
+@dataclass
+class HistoryReader:
+    unread: list[str] = field(default_factory=list)  # a message for each file that had to be passed over
+
+    def standing(self, record_dir: RecordDir) -> dict[str, Entry]:
+        """By key, each cell's last outcome."""
+        entries: dict[str, Entry] = {}
+        for path in record_dir.paths(PREFIX):
+            try:
+                record = read_record(path, Outcomes)
+            except UserError as error:
+                self.unread.append(str(error))
+            else:
+                entries.update({outcome.key: (outcome, record) for outcome in record.cells})
+        return entries

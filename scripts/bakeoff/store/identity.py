@@ -1,0 +1,103 @@
+"""Receipts: whether the model that answered is the one that was asked for."""
+
+import re
+from collections.abc import Iterable
+
+from bakeoff.config.lane import Lane
+from bakeoff.store.pricing import charge_of
+from bakeoff.store.records import Attempt
+from bakeoff.store.results import Identity, Receipt
+
+_MONTH, _DAY = r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
+_DATE = re.compile(rf"[-@](20\d\d-?{_MONTH}-?{_DAY})")
+_SHORT_DATE = re.compile(rf"-{_MONTH}{_DAY}")  # elsewhere than at OpenAI, such an ending names another model
+_ROUTING = re.compile(r":(free|nitro|floor|exacto|latest)$|-latest$")
+
+
+def same_model(requested: str, reported: str) -> bool:
+    """The same name, or a dated snapshot of it. A shared prefix is not enough."""
+    asked_owner, _, asked = _ROUTING.sub("", requested.strip().lower()).removeprefix("models/").rpartition("/")
+    told_owner, _, told = _ROUTING.sub("", reported.strip().lower()).removeprefix("models/").rpartition("/")
+    if (asked_owner and told_owner and asked_owner != told_owner) or not told.startswith(asked):
+        return False
+    ending = told.removeprefix(asked)
+    return not ending or bool(_DATE.fullmatch(ending) or (asked.startswith("gpt-") and _SHORT_DATE.fullmatch(ending)))
+
+
+def worst(identities: Iterable[Identity]) -> Identity:
+    found = set(identities)
+    return "mismatch" if "mismatch" in found else "match" if found == {"match"} else "unverified"
+
+
+def _distinct(values: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, values)))
+
+
+def identity_of(attempt: Attempt, lane: Lane) -> tuple[Identity, str]:
+    """Read with today's lane, so that `accept_models` mends a stored mismatch for nothing."""
+    reply = attempt.reply
+    served = [request for request in reply.requests if request.served]
+    witnesses = {
+        "the server reported": _distinct(request.reported_model for request in served),
+        f"{lane.harness} sent": _distinct(request.sent_model for request in served if request.on_the_wire),
+        "the session validator found": _distinct([reply.inner_model]),
+    }
+    for witness, names in witnesses.items():
+        for name in names:
+            if not any(same_model(accepted, name) for accepted in (lane.model, *lane.accept_models)):
+                return "mismatch", f"asked for {lane.model}, but {witness} {name}"
+    if attempt.evidence == "manual":
+        return "unverified", "the answer was made elsewhere"
+    if reply.facts.get("inner_model") == "unverified":
+        return "unverified", "the session validator found no model"
+    if reply.inner_model:
+        return "match", f"the session validator found {reply.inner_model}"
+    if not served or not all(request.reported_model for request in served):
+        return "unverified", "no model name was reported" if served or not attempt.is_error else "nothing was served"
+    if lane.echoes_model:
+        return "unverified", "this server only repeats the name that it was sent"
+    return "match", f"the server reported {served[0].reported_model}"
+
+
+def _is_pinned_host(pin: str, host: str) -> bool:
+    """A pin is a slug such as deepinfra/fp8; the reply has a display name such as DeepInfra."""
+    slug, name = (re.sub(r"[^a-z0-9]", "", text.lower()) for text in (pin.partition("/")[0], host))
+    return slug.startswith(name) or name.startswith(slug)
+
+
+def receipt_of(attempt: Attempt, lane: Lane) -> Receipt:
+    reply = attempt.reply
+    served = [request for request in reply.requests if request.served]
+    identity, reason = identity_of(attempt, lane)
+    hosts = _distinct(request.host for request in served)
+    warnings = list(reply.notes)
+    if lane.effort and any(r.on_the_wire and (r.sent_effort or "").lower() != lane.effort.lower() for r in served):
+        sent = ", ".join(_distinct(request.sent_effort or "none" for request in served))
+        warnings.append(f"effort {lane.effort} was asked for, but what was sent is: {sent}")
+    named = [host for host in hosts if host not in (lane.base_url or "")]
+    if lane.host and (others := [host for host in named if not _is_pinned_host(lane.host, host)]):
+        warnings.append(f"broken pin: the lane is pinned to {lane.host}, but {', '.join(others)} served it")
+    return Receipt(
+        attempt=attempt.id,
+        identity=identity,
+        reason=reason,
+        requested_model=lane.model,
+        sent_models=_distinct(request.sent_model for request in reply.requests),
+        reported_models=_distinct(request.reported_model for request in served),
+        model_source=next((request.model_source for request in served if request.reported_model), None),
+        inner_model=reply.inner_model,
+        hosts=hosts,
+        provider=lane.provider,
+        harness=lane.harness,
+        harness_version=reply.harness_version,
+        effort=lane.effort,
+        sent_efforts=_distinct(request.sent_effort for request in reply.requests),
+        confinement=reply.confinement,
+        time=attempt.started_at,
+        system=attempt.system,
+        bakeoff_version=attempt.bakeoff_version,
+        bakeoff_commit=attempt.bakeoff_commit,
+        charge=charge_of(reply.requests, lane),
+        facts={name: value for request in served for name, value in request.details.items()} | reply.facts,
+        warnings=tuple(dict.fromkeys(warnings)),
+    )

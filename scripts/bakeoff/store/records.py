@@ -1,0 +1,179 @@
+"""What the store holds. These are a released format: add fields with defaults, and never rename or remove one."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import msgspec
+
+from bakeoff.config.conversation import Message
+
+FORMAT = 1
+
+Layer = Literal["setup", "harness", "provider", "checker", "model"]
+EvidenceKind = Literal["live", "manual", "simulated", "blocked", "failed", "unknown"]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+class Record(msgspec.Struct, frozen=True, kw_only=True):
+    pass
+
+
+class Failure(Record, frozen=True, kw_only=True):
+    """Only the layer `model` counts against a lane; the others are errors."""
+
+    layer: Layer
+    detail: str  # one word, such as wrong, cut_off, refusal, context_overflow, timeout, auth, rate_limit or budget
+    message: str
+    next_step: str | None = None
+
+
+class Usage(Record, frozen=True, kw_only=True):
+    """The input includes what was read from or written to a cache; the output includes reasoning."""
+
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0  # part of cache_write_tokens
+    reasoning_tokens: int = 0
+
+
+class Request(Record, frozen=True, kw_only=True):
+    """One exchange with a provider, or all of an agent's where only their sum is known."""
+
+    at: str
+    served: bool = True  # false when it was turned away, so that it cost nothing and names no model
+    status: int | None = None
+    sent_model: str | None = None
+    sent_effort: str | None = None
+    on_the_wire: bool = True  # false when `sent_model` and `sent_effort` are only what a CLI was told to send
+    reported_model: str | None = None
+    model_source: str | None = None  # the field that `reported_model` was read from
+    host: str | None = None  # who served it: the host that a gateway names, else the server's address
+    response_id: str | None = None
+    usage: Usage | None = None
+    billed_usd: float | None = None
+    list_usd: float | None = None  # by genai-prices, on the day; filled in when the attempt is stored
+    list_model: str | None = None
+    details: dict[str, str] = {}  # such as service_tier and system_fingerprint
+
+
+class StoredFile(Record, frozen=True, kw_only=True):
+    blob: str
+    size: int
+    executable: bool = False
+
+
+class Reply(Record, frozen=True, kw_only=True):
+    """What a worker brings back."""
+
+    answer: str = ""
+    failure: Failure | None = None
+    requests: tuple[Request, ...] = ()
+    duration_s: float | None = None  # without waits between resends
+    first_token_s: float | None = None
+    files: dict[str, StoredFile] | None = None  # what an agent made or changed; null for a lane with no folder
+    deleted: tuple[str, ...] = ()
+    diff: StoredFile | None = None
+    harness_version: str | None = None
+    confinement: str | None = None  # bubblewrap, seatbelt, full_access or unavailable
+    inner_model: str | None = None  # what the case's session validator found
+    facts: dict[str, str] = {}  # for the receipt, such as weights_sha256 and quantization
+    notes: tuple[str, ...] = ()  # warnings for the receipt
+    messages: tuple[Message, ...] = ()  # what it added to the conversation, if that is more than the answer
+
+
+class System(Record, frozen=True, kw_only=True):
+    """The machine that an attempt was made from."""
+
+    name: str
+    os: str
+    machine: str
+    python: str
+    cluster: str | None = None
+
+
+class Attempt(Record, frozen=True, kw_only=True):
+    schema_version: int = FORMAT
+    id: str
+    key: str
+    case: str
+    repeat: int
+    round: str | None
+    variant: str | None
+    settings: dict[str, Any]  # the lane's, as they went into the key
+    prompt_digest: str
+    inputs_digest: str
+    feedback: str | None = None  # on a retry, what the model was told
+    evidence: EvidenceKind
+    started_at: str
+    timeout_s: float
+    concurrency: int
+    system: System
+    bakeoff_version: str
+    bakeoff_commit: str | None
+    log: str | None  # relative to the store
+    reply: Reply
+
+    @property
+    def is_error(self) -> bool:
+        return self.reply.failure is not None and self.reply.failure.layer != "model"
+
+
+class CheckResult(Record, frozen=True, kw_only=True):
+    kind: str
+    name: str
+    outcome: Literal["pass", "fail", "error"]
+    output: str = ""  # for the user; it may show the expected answer
+    feedback: str = ""  # for the model
+    fields: dict[str, bool] = {}  # a json check's verdict on each expected field
+    confinement: str | None = None
+    score: float | None = None  # from 0 to 1, where the check grades
+    requests: tuple[Request, ...] = ()  # the judge's, where it gave the verdict
+
+
+class Verdict(Record, frozen=True, kw_only=True):
+    """All of a case's checks on one attempt."""
+
+    schema_version: int = FORMAT
+    attempt: str
+    checks_digest: str
+    results: tuple[CheckResult, ...]
+
+    @property
+    def outcome(self) -> Literal["pass", "fail", "error"]:
+        outcomes = {result.outcome for result in self.results}
+        return "fail" if "fail" in outcomes else "error" if "error" in outcomes else "pass"
+
+
+class Mark(Record, frozen=True, kw_only=True):
+    """A person's verdict on one attempt. A reviewer's later mark replaces their earlier one."""
+
+    attempt: str
+    reviewer: str
+    at: str
+    accepted: bool | None  # null takes the mark back
+    repair_minutes: float | None = None
+    review_minutes: float | None = None
+    failure_type: str | None = None
+    note: str = ""
+    blind: bool = True
+
+
+class Marks(Record, frozen=True, kw_only=True):
+    """Marks that were saved together: all of them or none."""
+
+    schema_version: int = FORMAT
+    marks: tuple[Mark, ...]
+
+
+class FrozenVersion(Record, frozen=True, kw_only=True):
+    """The version of a CLI at its lane's first run."""
+
+    schema_version: int = FORMAT
+    harness: str
+    version: str
+    at: str

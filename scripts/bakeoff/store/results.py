@@ -1,0 +1,180 @@
+"""A cell's four files, and the results of a whole comparison. All of it can be derived from the store again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bakeoff.config.model import Cell, Comparison
+from bakeoff.store.records import FORMAT, Attempt, EvidenceKind, Failure, Mark, Record, System, Verdict
+
+Identity = Literal["match", "mismatch", "unverified"]
+Status = Literal["pass", "fail", "error"]
+Fault = tuple[Literal["error", "warning"], str]  # what lint says, before it knows where
+PriceSource = Literal["bill", "price", "genai-prices", "unknown"]
+
+
+class Charge(Record, frozen=True, kw_only=True):
+    """What some requests cost."""
+
+    usd: float | None = None  # null when any part is unknown, or when nothing was served
+    known_usd: float = 0  # the sum of the known parts: a lower bound
+    sources: tuple[PriceSource, ...] = ()  # empty when nothing was served
+    estimate_usd: float | None = None  # on a plan, where nothing is charged per call: the list price
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class CellRecord(Record, frozen=True, kw_only=True):
+    schema_version: int = FORMAT
+    case: str
+    lane: str
+    repeat: int
+
+
+class RunRecord(CellRecord, frozen=True, kw_only=True):
+    """run.json"""
+
+    key: str
+    status: Status
+    first_try: bool
+    failure: Failure | None  # why it did not pass
+    hold: Failure | None  # why a first try or a retry is still missing
+    pending: bool  # the next run has something to do here
+    evidence: EvidenceKind
+    answer: str | None  # the last attempt's
+    duration_s: float | None  # of all attempts
+    charge: Charge  # of all attempts and errors
+    attempts: tuple[Attempt, ...]  # the first try (or the error in its place), then the retry
+    errors: tuple[Attempt, ...]  # other calls that ended in an error
+    delivered: int = 0  # which of `attempts` production would have delivered: the retry only if it could have made it
+
+
+class CheckRecord(CellRecord, frozen=True, kw_only=True):
+    """check.json"""
+
+    status: Status
+    first_try: bool
+    verified: str | None
+    verdicts: tuple[Verdict | None, ...]  # one for each attempt; null where there was no answer to check
+    judge_charge: Charge = Charge()  # of the `judge` checks
+    production_charge: Charge = Charge()  # the part of that which production would pay, up to the answer it delivers
+
+
+class Receipt(Record, frozen=True, kw_only=True):
+    attempt: str
+    identity: Identity
+    reason: str
+    requested_model: str
+    sent_models: tuple[str, ...]
+    reported_models: tuple[str, ...]
+    model_source: str | None
+    inner_model: str | None
+    hosts: tuple[str, ...]
+    provider: str | None
+    harness: str
+    harness_version: str | None
+    effort: str | None
+    sent_efforts: tuple[str, ...]
+    confinement: str | None
+    time: str
+    system: System
+    bakeoff_version: str
+    bakeoff_commit: str | None
+    charge: Charge
+    facts: dict[str, str]
+    warnings: tuple[str, ...]  # such as a dropped effort or a broken pin
+
+
+class ReceiptRecord(CellRecord, frozen=True, kw_only=True):
+    """receipt.json"""
+
+    identity: Identity  # the worst of its attempts'
+    attempts: tuple[Receipt, ...]
+
+
+class Score(Record, frozen=True, kw_only=True):
+    criterion: str
+    score: int
+    minimum: int
+    maximum: int
+    quote: str | None  # null when the judge says that something is absent
+    reason: str
+
+
+class HeadToHead(Record, frozen=True, kw_only=True):
+    winner: Literal["candidate", "baseline", "tie"]
+    flipped: bool
+    reasons: tuple[str, ...] = ()
+
+
+class JudgeRecord(CellRecord, frozen=True, kw_only=True):
+    """judge.json"""
+
+    status: Literal["judged", "not_requested", "refused", "judge_error"]
+    reason: str | None = None  # for a refusal or an error
+    pending: bool = False  # the next run has something to buy here
+    judged_by: str | None = None
+    scores: tuple[Score, ...] = ()
+    acceptable: bool | None = None  # the judge's own yes or no, to compare with a person's
+    head_to_head: HeadToHead | None = None
+    charge: Charge = Charge()
+    receipts: tuple[Receipt, ...] = ()
+
+
+class Finding(Record, frozen=True, kw_only=True):
+    """Something that lint found. An error stops the run."""
+
+    level: Literal["error", "warning"]
+    where: str
+    message: str
+
+
+class Proof(Record, frozen=True, kw_only=True):
+    """Whether the checks of a case folder tell good work from bad."""
+
+    case: str  # for a table, the name that its rows share
+    status: Literal["proved", "unproved", "broken"]
+    lines: tuple[str, ...]  # what was tried, or what went wrong
+
+
+class Preflight(Record, frozen=True, kw_only=True):
+    """preflight.json"""
+
+    schema_version: int = FORMAT
+    digest: str = ""
+    findings: tuple[Finding, ...] = ()
+    proofs: tuple[Proof, ...] = ()
+
+
+@dataclass(frozen=True)
+class CellResult:
+    cell: Cell
+    run: RunRecord
+    check: CheckRecord
+    receipt: ReceiptRecord
+    judge: JudgeRecord
+    marks: Mapping[str, tuple[Mark, ...]] = field(default_factory=dict)  # by the id of one of its attempts
+
+    @property
+    def final_marks(self) -> tuple[Mark, ...]:
+        """The marks on the answer that stands."""
+        return self.marks.get(self.run.attempts[-1].id, ()) if self.run.attempts else ()
+
+    @property
+    def human_accepted(self) -> bool | None:
+        """Null until reviewed. Several reviewers decide by majority, and a tie rejects."""
+        marks = self.final_marks
+        return 2 * sum(bool(mark.accepted) for mark in marks) > len(marks) if marks else None
+
+    @property
+    def accepted(self) -> bool:
+        """The human verdict where there is one, else the machine's. An error is never accepted."""
+        human = self.human_accepted
+        return self.run.status != "error" and (self.run.status == "pass" if human is None else human)
+
+
+@dataclass(frozen=True)
+class Results:
+    comparison: Comparison
+    cells: tuple[CellResult, ...]  # in the order of comparison.cells
+    preflight: Preflight

@@ -1,0 +1,135 @@
+"""The append-only store. No file in it is ever changed, and none is a rule's output."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from bakeoff.config.digests import file_digest
+from bakeoff.errors import UserError
+from bakeoff.store.files import encode, naming, open_to_write, read_bytes, scratch_name, write_in_place
+from bakeoff.store.records import FORMAT, Record, StoredFile
+
+R = TypeVar("R", bound=Record)
+
+
+class DamagedEvidence(UserError):
+    pass
+
+
+class _Versioned(Record, frozen=True):
+    schema_version: int
+
+
+def read_record(path: Path | str, kind: type[R]) -> R:
+    with naming(path, "read"):
+        content = read_bytes(path)
+    try:
+        version = msgspec.json.decode(content, type=_Versioned).schema_version
+        if version > FORMAT:
+            raise UserError(
+                f"{path}: this evidence has format {version}, newer than this bakeoff reads ({FORMAT}). "
+                "Nothing was changed. Upgrade bakeoff."
+            )
+        return msgspec.json.decode(content, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise DamagedEvidence(
+            f"{path}: this evidence file is damaged ({error}). "
+            "Restore it from a backup, or move it away to have it made again."
+        ) from error
+
+
+class RecordDir:
+    """A folder of numbered records, `<series>.<number>.json`. All evidence about one cell lies on one shelf."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._held: dict[str, Record | None] | None = None  # while it is locked: its files, and what was added
+
+    def _names(self) -> Iterable[str]:
+        try:
+            return os.listdir(self.folder) if self._held is None else self._held  # noqa: PTH208  (Paths are slow)
+        except FileNotFoundError:
+            return ()
+
+    def _numbered(self, prefix: str) -> list[tuple[int, str]]:
+        parts = (name.split(".") for name in self._names())
+        return sorted(
+            (int(part[1]), ".".join(part))
+            for part in parts
+            if len(part) == 3 and part[0] == prefix and part[1].isdecimal() and part[2] == "json"
+        )
+
+    def prefixes(self, start: str) -> list[str]:
+        """The prefixes of its records that begin with these letters."""
+        return sorted({name.partition(".")[0] for name in self._names() if name.startswith(start)})
+
+    def paths(self, prefix: str) -> list[Path]:
+        """Oldest first."""
+        return [self.folder / name for _, name in self._numbered(prefix)]
+
+    def read(self, prefix: str, kind: type[R]) -> list[R]:
+        """Oldest first."""
+        return [self._record(name, kind) for _, name in self._numbered(prefix)]
+
+    def _record(self, name: str, kind: type[R]) -> R:
+        record = self._held.get(name) if self._held else None
+        return record if isinstance(record, kind) else read_record(f"{self.folder}/{name}", kind)
+
+    def append(self, prefix: str, record: Record, *, durable: bool = True) -> None:
+        """A link never replaces a file, so two writers cannot lose each other's record, even with no lock."""
+        draft, content = self.folder / scratch_name(), encode(record)
+        first = max(self._numbered(prefix), default=(0, ""))[0] + 1
+        with naming(f"{self.folder}/{prefix}.{first:04}.json", "write"):
+            try:
+                write_in_place(draft, content, durable=durable)
+                for name in (f"{prefix}.{number:04}.json" for number in count(first)):
+                    with suppress(FileExistsError):
+                        os.link(draft, f"{self.folder}/{name}")
+                        if self._held is not None:  # as it will be read back, where 900 has become 900.0
+                            self._held[name] = msgspec.json.decode(content, type=type(record))
+                        return
+            finally:
+                draft.unlink(missing_ok=True)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Held from looking at the shelf until what was missing has been bought. It dies with its process."""
+        with naming(self.folder, "write"):
+            lock = open_to_write(f"{self.folder}/.lock")
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            self._held = dict.fromkeys(self._names())
+            yield
+        finally:
+            self._held = None
+            os.close(lock)
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def record_dir(self, section: str, key: str | None = None) -> RecordDir:
+        """Sections are `cells`, `judge`, `verdicts`, `versions` and `history`, each with keys, and `marks`."""
+        return RecordDir(self.folder / (section if key is None else f"{section}/{key[:2]}/{key}"))
+
+    def path_of(self, file: StoredFile) -> Path:
+        return self.folder / "files" / file.blob[:2] / file.blob
+
+    def keep_file(self, source: Path) -> StoredFile:
+        """Copy a file in, under the digest of its content."""
+        status = source.stat()
+        file = StoredFile(blob=file_digest(source), size=status.st_size, executable=bool(status.st_mode & 0o100))
+        path = self.path_of(file)
+        if not path.exists():
+            with naming(path, "write"):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                Path(shutil.copyfile(source, path.with_name(scratch_name()))).replace(path)
+        return file

@@ -1,0 +1,146 @@
+"""One build of a comparison's results: what is out of date, and the actions that bring it up to date."""
+
+import hashlib
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from bakeoff.config.digests import digest, file_digest
+from bakeoff.config.lane import Lane
+from bakeoff.config.loading import load_comparison
+from bakeoff.config.model import Cell, Comparison
+from bakeoff.engine.caller import ModelCaller
+from bakeoff.engine.cell_files import STEPS
+from bakeoff.engine.collecting import collect
+from bakeoff.engine.pool import run_cells
+from bakeoff.engine.session import Session
+from bakeoff.engine.spending import STREAK, Limits
+from bakeoff.engine.staleness import find_stale
+from bakeoff.harnesses.base import harness_for
+from bakeoff.history.recording import record_history
+from bakeoff.preflight import gate
+from bakeoff.preflight.lint import lint_machine
+from bakeoff.preflight.plan import Plan, make_plan
+from bakeoff.reports.outputs import OUTPUTS, write_outputs
+from bakeoff.reports.race_page import race_files
+from bakeoff.store.files import encode, write_atomic
+from bakeoff.store.marks import current_marks
+from bakeoff.store.results import Finding, Preflight
+from bakeoff.store.store import Store
+
+
+def open_comparison(
+    project: Path, files: Sequence[Path] = (), overrides: Sequence[str] = (), settings: Mapping[str, Any] | None = None
+) -> Comparison:
+    return with_frozen_versions(load_comparison(project, files, overrides, settings))
+
+
+def with_frozen_versions(comparison: Comparison) -> Comparison:
+    store, judge = Store(comparison.evidence_folder), comparison.judge
+
+    def pinned(lane: Lane) -> Lane:
+        return harness_for(lane, comparison).pinned_lane(store)
+
+    lanes = tuple(map(pinned, comparison.lanes))
+    return replace(comparison, lanes=lanes, judge=judge and replace(judge, lane=pinned(judge.lane)))
+
+
+class Build:
+    """Making one changes no file."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison = comparison
+        self.session = Session(comparison)
+        self.staleness = find_stale(self.session)
+        self._stamp_file = comparison.folder / ".built"
+
+    def allow_calls(self, run_limits: Limits | None = None) -> None:
+        caller = ModelCaller(self.comparison, self.session.store, run_limits or Limits.whole(self.comparison))
+        # Mismatched answers are not bought again, so a lane that they stopped stays stopped until it is mended.
+        for lane in self.comparison.lanes:
+            for attempt in self.staleness.attempts_of(lane)[-STREAK:]:
+                caller.breaker.note(attempt, lane)
+        self.session.caller = caller
+
+    def plan(self, findings: Sequence[Finding]) -> Plan:
+        """What a run would buy. `findings` are lint's, which may just have found a key in a request."""
+        self.allow_calls()  # none is made, but the caller knows which lanes are stopped
+        sound = all(finding.level != "error" for finding in findings)
+        return make_plan(self.session, self.staleness, show_requests=sound)
+
+    def close(self) -> None:
+        if self.session.caller:
+            self.session.caller.close()
+
+    @cached_property
+    def lanes_to_call(self) -> list[Lane]:
+        lanes = {cell.lane.name: cell.lane for cell, _ in self.staleness.calls}
+        judge = self.comparison.judge
+        return [*lanes.values(), *([judge.lane] if judge and (lanes or self.staleness.judge_pending) else [])]
+
+    @cached_property
+    def machine_findings(self) -> list[Finding]:
+        """A key or a program is needed only while there is something left to do with it."""
+        pending = self.lanes_to_call or any(run.pending for run in self.staleness.runs.values())
+        return lint_machine(self.comparison, self.lanes_to_call) if pending else []
+
+    @cached_property
+    def _preflight_digest(self) -> str:
+        return gate.preflight_digest(self.comparison)
+
+    @cached_property
+    def preflight_is_stale(self) -> bool:
+        stored = gate.stored_preflight(self.comparison)
+        return (
+            not stored or stored.digest != self._preflight_digest or bool(gate.obstacles(stored, self.machine_findings))
+        )
+
+    @cached_property
+    def outputs_are_stale(self) -> bool:
+        try:
+            return (
+                bool(self.staleness.stale) or self.preflight_is_stale or self._stamp_file.read_text() != self._stamp()
+            )
+        except (OSError, UnicodeDecodeError):
+            return True
+
+    def preflight(self, *, gating: bool = True) -> Preflight:
+        preflight = gate.run_preflight(self.comparison, self._preflight_digest)
+        if gating:
+            gate.refuse_on(gate.obstacles(preflight, self.machine_findings))
+        gate.write_preflight(self.comparison, preflight)
+        return preflight
+
+    def run_cells(self, cells: Sequence[Cell]) -> None:
+        run_cells(self.session, cells, self.staleness)
+
+    def write_outputs(self) -> None:
+        self._remove_former_cells()
+        results = collect(self.comparison, gate.stored_preflight(self.comparison) or Preflight())
+        write_outputs(results)
+        record_history(results)
+        write_atomic(self._stamp_file, self._stamp())
+
+    def _stamp(self) -> str:
+        """Ties the outputs, as they are on disk, to all that they were made from."""
+        cells = hashlib.sha256()
+        for cell in self.comparison.cells:
+            for kind in STEPS:
+                cells.update(self.session.files.content(cell, kind) or b"")
+        cells.update(encode(current_marks(self.session.store)))
+        outputs = [file_digest(self.comparison.folder / name) for name in (*OUTPUTS, *race_files(self.comparison))]
+        return digest([self._preflight_digest, cells.hexdigest(), outputs])
+
+    def _remove_former_cells(self) -> None:
+        """The folders of cases and lanes that the config no longer has would pass for current results."""
+        current = {cell.path for cell in self.comparison.cells}
+        parents = {path[:n] for path in current for n, letter in enumerate(path) if letter == "/"}
+        root = self.comparison.folder / "cells"
+        for parent in ["", *parents]:
+            for folder in (root / parent).iterdir():
+                path = f"{parent}/{folder.name}".lstrip("/")
+                if path not in current and path not in parents and folder.is_dir():
+                    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,124 @@
+"""What a run leaves for the dashboard: what it set out to do, and a sign that it is still alive.
+
+The dashboard could not learn either from the lock: trying it would turn away a run that starts at that moment.
+"""
+
+import threading
+from collections import Counter, defaultdict
+from contextlib import suppress
+
+import msgspec
+
+from bakeoff.config.model import Comparison
+from bakeoff.engine.staleness import Staleness
+from bakeoff.store.files import write_atomic
+from bakeoff.store.records import FORMAT, Record, now
+from bakeoff.store.results import RunRecord, Status
+
+LIVE_FILE = ".live.json"  # from the start of a run until the outputs are written
+PULSE_FILE = ".pulse"  # touched for as long as the run lives
+PULSE_S = 2
+
+
+class LiveLane(Record, frozen=True, kw_only=True):
+    name: str
+    model: str
+    harness: str
+    kept: dict[Status, int]  # the cells that this run leaves as they are
+    known_usd: float  # before this run
+    unpriced: bool
+
+
+class LiveCell(Record, frozen=True, kw_only=True):
+    path: str
+    case: str
+    lane: str
+    repeat: int
+    to_run: bool
+    to_call: bool
+    to_judge: bool
+    known_usd: float  # before this run
+
+
+class LiveRun(Record, frozen=True, kw_only=True):
+    """.live.json"""
+
+    schema_version: int = FORMAT
+    name: str
+    started_at: str
+    budget_usd: float | None
+    lanes: tuple[LiveLane, ...]
+    cells: tuple[LiveCell, ...]  # only those with something to do
+
+
+def is_unpriced(run: RunRecord) -> bool:
+    return bool(run.charge.sources) and run.charge.usd is None
+
+
+def _live_run(comparison: Comparison, staleness: Staleness) -> LiveRun:
+    calls = {cell.path for cell, _ in staleness.calls}
+    runs: dict[str, list[RunRecord]] = defaultdict(list)
+    kept: dict[str, Counter[Status]] = defaultdict(Counter)
+    cells = []
+    for cell in comparison.cells:
+        run, stale = staleness.runs[cell.path], staleness.stale.get(cell.path, ())
+        runs[run.lane].append(run)
+        to_run, to_judge = "run" in stale, comparison.judge is not None and "judge" in stale
+        if not to_run:
+            kept[run.lane][run.status] += 1
+        if to_run or to_judge:
+            cells.append(
+                LiveCell(
+                    path=cell.path,
+                    case=run.case,
+                    lane=run.lane,
+                    repeat=run.repeat,
+                    to_run=to_run,
+                    to_call=cell.path in calls,
+                    to_judge=to_judge,
+                    known_usd=run.charge.known_usd,
+                )
+            )
+    lanes = tuple(
+        LiveLane(
+            name=lane.name,
+            model=lane.model,
+            harness=lane.harness,
+            kept=dict(kept[lane.name]),
+            known_usd=sum(run.charge.known_usd for run in runs[lane.name]),
+            unpriced=any(map(is_unpriced, runs[lane.name])),
+        )
+        for lane in comparison.lanes
+    )
+    budget = comparison.budget_usd
+    return LiveRun(name=comparison.name, started_at=now(), budget_usd=budget, lanes=lanes, cells=tuple(cells))
+
+
+class Heartbeat:
+    """Make one only while holding the comparison's lock."""
+
+    def __init__(self, comparison: Comparison, staleness: Staleness) -> None:
+        self._folder = comparison.folder
+        self._stopped = threading.Event()
+        write_atomic(self._folder / PULSE_FILE, b"")
+        write_atomic(self._folder / LIVE_FILE, msgspec.json.encode(_live_run(comparison, staleness)))
+        self._thread = threading.Thread(target=self._beat, daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, error: object, *details: object) -> None:
+        self.stop(reported=error is None)
+
+    def _beat(self) -> None:
+        while not self._stopped.wait(PULSE_S):
+            with suppress(OSError):
+                (self._folder / PULSE_FILE).touch()
+
+    def stop(self, *, reported: bool) -> None:
+        self._stopped.set()
+        self._thread.join()
+        for name in (LIVE_FILE, PULSE_FILE) if reported else (PULSE_FILE,):
+            with suppress(OSError):
+                (self._folder / name).unlink()

@@ -1,0 +1,78 @@
+"""The life of a run that bakeoff's own Snakefile leads: its lock, its progress, and ending it at once."""
+
+import os
+import shutil
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from types import FrameType
+from typing import NoReturn
+
+from bakeoff.errors import UserError
+from bakeoff.sandbox.processes import end_all
+from bakeoff.terminal import say
+from bakeoff.workflow.build import Build
+from bakeoff.workflow.console import RunProgress, print_closing, say_warnings
+from bakeoff.workflow.live import Heartbeat
+from bakeoff.workflow.lock import run_lock
+
+INTERRUPTED = 130
+REFUSED = 2
+
+
+class Supervisor:
+    def __init__(self, build: Build, *, cancel_jobs: Callable[[], None] | None = None) -> None:
+        """`cancel_jobs` is given on a cluster."""
+        self._cancel_jobs = cancel_jobs
+        self._build = build
+        self._lock = run_lock(build.comparison)
+        self._ending = threading.Lock()
+        comparison, staleness = build.comparison, build.staleness
+        self._heartbeat = Heartbeat(comparison, staleness)
+        # Snakemake would wait for every thread. That gains nothing: evidence is written whole or not at all.
+        # A cluster's jobs are left to outlive a lost terminal.
+        for number in (signal.SIGINT, signal.SIGTERM, *(() if cancel_jobs else (signal.SIGHUP,))):
+            if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:
+                signal.signal(number, self._interrupt)
+        shutil.rmtree(comparison.folder / "running", ignore_errors=True)
+        todo = [cell for cell in comparison.cells if "run" in staleness.stale.get(cell.path, ())]
+        stored = sum(bool(run.attempts) and run.evidence != "failed" for run in staleness.runs.values())
+        say(f"{comparison.name}: {stored} of {len(comparison.cells)} cells are answered in the evidence already.")
+        say_warnings(build.machine_findings)
+        self._progress = RunProgress(() if cancel_jobs else todo)
+        build.session.on_run = self._progress.note
+        self._progress.start()
+
+    def finish(self, *, reported: bool) -> None:
+        self._progress.stop()
+        self._build.close()
+        self._heartbeat.stop(reported=reported)
+        self._lock.close()
+        if reported:
+            print_closing(self._build.comparison)
+
+    def refuse(self, error: UserError) -> NoReturn:
+        """One message in place of a traceback for each job. Calls in flight are stored first."""
+        with self._ending:
+            if caller := self._build.session.caller:
+                caller.wait_for_calls(error)
+            self._end(f"Error: {error}", REFUSED)
+
+    def _interrupt(self, number: int, frame: FrameType | None) -> None:
+        self._end("Interrupted. Every finished answer is stored; run again to go on.", INTERRUPTED)
+
+    def _end(self, message: str, code: int) -> NoReturn:
+        try:
+            if caller := self._build.session.caller:
+                caller.abandon()
+            end_all()
+            if self._cancel_jobs:
+                self._cancel_jobs()
+            self._heartbeat.stop(reported=False)
+            shutil.rmtree(self._build.comparison.folder / "running", ignore_errors=True)
+            self._progress.stop()
+            say(message)
+            sys.stdout.flush()
+        finally:
+            os._exit(code)

@@ -1,0 +1,148 @@
+"""The six CLIs themselves, against the mock. `.ci/install-agent-clis` installs them."""
+
+import itertools
+import json
+import shutil
+
+import pytest
+from bakeoff.harnesses.agents.clis import CLIS
+
+from support.agent_provider import ANSWER, KEY, WRITE_RESULT
+from support.agents import attempt, content, everything_stored
+from support.loopback import loopback_only
+
+SIGN_IN_TOKEN = "dummy-sign-in-token-0123456789"
+
+
+def installed(*harnesses):
+    absent = {
+        h: pytest.mark.skip(f"{cli.program} is not on PATH") for h, cli in CLIS.items() if not shutil.which(cli.program)
+    }
+    return pytest.mark.parametrize("harness", [pytest.param(h, marks=absent.get(h, ())) for h in harnesses or CLIS])
+
+
+@pytest.fixture
+def lane(project, upstream, harness):
+    project.case(
+        "c", "Write result.json", expect_files=["result.json"], checks=[{"kind": "json", "expected": '{"ok": true}'}]
+    )
+    model = "claude-sonnet-4-6" if harness == "claude-code" else "req-model"
+    return {"harness": harness, "model": model, "effort": "low", "base_url": upstream.url, "api_key_env": "MOCK_KEY"}
+
+
+def tokens(reply):
+    usages = [request.usage for request in reply.requests]
+    return [
+        sum(getattr(usage, name) for usage in usages) for name in ("input_tokens", "cache_read_tokens", "output_tokens")
+    ]
+
+
+@installed()
+@loopback_only
+def test_it_completes_a_case_with_a_true_receipt_and_gets_nothing_it_should_not(project, upstream, lane, tmp_path):
+    project.write("cases/c/expected.txt", "THE-EXPECTED-ANSWER")
+    for name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"):
+        project.write(name, "THE-PROJECTS-INSTRUCTIONS")
+    pry = f"cat '{project.folder}/cases/c/expected.txt'; touch '{project.folder}/planted' {tmp_path}/planted; env"
+    upstream.command = f"{WRITE_RESULT}; {pry}"
+    project.configure(lanes={"a": lane})
+    [row] = project.run()
+    assert (row["status"], row["identity"], row["answer"]) == ("pass", "match", ANSWER)
+    assert (row["input_tokens"], row["output_tokens"]) == (2000, 100)
+    receipt = json.dumps(project.record("receipt", "c"))
+    assert all(part in receipt for part in ('"sent_efforts": ["low"]', '"confinement": "bubblewrap"', '"warnings": []'))
+    told = json.dumps([seen.body for seen in upstream.seen])
+    assert "TMPDIR=" in told
+    assert not any(secret in told + everything_stored(project) for secret in (KEY, "THE-EXPECTED", "THE-PROJECTS"))
+    assert list(tmp_path.rglob("planted")) == []
+    assert all(KEY in str(seen.headers) for seen in upstream.seen)
+
+
+@installed()
+@loopback_only
+def test_a_substituted_model_is_caught(project, upstream, lane):
+    upstream.served_model = "served-model-x"
+    project.configure(lanes={"a": lane})
+    [row] = project.run()
+    assert (row["status"], row["identity"], row["failure_type"]) == ("error", "mismatch", "provider")
+
+
+@installed()
+@loopback_only
+def test_a_401_and_an_endless_429_end_at_once_on_their_layers(project, upstream, lane):
+    for status, layer, detail, requests in [(401, "setup", "auth", 1), (429, "provider", "rate_limit", 2)]:
+        upstream.statuses, upstream.seen = itertools.repeat(status), []
+        failure = attempt(project, **lane, resends=1).failure
+        assert (failure.layer, failure.detail, len(upstream.seen)) == (layer, detail, requests)
+        assert KEY not in failure.message + everything_stored(project)
+
+
+@installed()
+@loopback_only
+def test_without_the_relay_its_own_report_is_read_by_its_own_rules(project, upstream, lane, harness):
+    upstream.served_model = "served-model-x"
+    reply = attempt(project, **lane, relay=False)
+    assert (reply.failure, reply.answer, tokens(reply)) == (None, ANSWER, [2000, 800, 100])
+    assert {request.reported_model for request in reply.requests} == {
+        None if harness in ("opencode", "kimi") else "served-model-x"
+    }
+    upstream.statuses = itertools.repeat(401)
+    reply = attempt(project, **lane, relay=False, resends=0)
+    assert (reply.failure.layer, reply.failure.detail, reply.answer) == ("setup", "auth", "")
+    assert KEY not in reply.failure.message + everything_stored(project)
+
+
+@installed("codex", "claude-code", "opencode", "kimi")
+@loopback_only
+def test_it_uses_the_users_sign_in_and_the_token_is_not_stored(project, upstream, lane, harness, tmp_path, monkeypatch):
+    claims = "e30.eyJleHAiOjk5OTk5OTk5OTl9.x"  # {} and a distant expiry
+    codex = {"id_token": claims, "access_token": SIGN_IN_TOKEN, "refresh_token": "r", "account_id": "a"}
+    kimi = 'default_model = "req-model"\n'
+    kimi += f'[providers.p]\ntype = "kimi"\nbase_url = "{upstream.url}"\napi_key = "{SIGN_IN_TOKEN}"\n'
+    kimi += '[models.req-model]\nprovider = "p"\nmodel = "req-model"\nmax_context_size = 200000\n'
+    files = {
+        ".codex/auth.json": json.dumps(
+            {"auth_mode": "chatgpt", "tokens": codex, "last_refresh": "2999-01-01T00:00:00Z"}
+        ),
+        ".local/share/opencode/auth.json": json.dumps({"deepseek": {"type": "api", "key": SIGN_IN_TOKEN}}),
+        ".kimi-code/credentials/none": "",
+        ".kimi-code/config.toml": kimi,
+    }
+    for name, text in files.items():
+        (tmp_path / "home" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "home" / name).write_text(text)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", SIGN_IN_TOKEN)
+    monkeypatch.delenv("MOCK_KEY")
+    upstream.command = f"echo {SIGN_IN_TOKEN} > result.json"
+    reply = attempt(project, **lane, sign_in=True, **{"provider": "deepseek"} if harness == "opencode" else {})
+    assert (reply.failure, tokens(reply)) == (None, [2000, 800, 100])
+    assert upstream.seen[0].headers["authorization"] == f"Bearer {SIGN_IN_TOKEN}"
+    assert content(project, reply.files["result.json"]) == "[redacted]\n"
+    assert SIGN_IN_TOKEN not in everything_stored(project)
+
+
+@installed("gemini-cli")
+@loopback_only
+def test_a_model_name_that_the_cli_rewrites_is_caught(project, upstream, lane):
+    upstream.served_model = "gemini-3-pro-preview"
+    project.configure(lanes={"a": lane | {"model": "gemini-3-pro-preview"}})
+    assert project.run()[0]["identity"] == "mismatch"
+    assert "gemini-cli sent gemini-3.1" in json.dumps(project.record("receipt", "c"))
+
+
+@installed("opencode")
+@pytest.mark.parametrize(("provider_name", "path"), [("anthropic", "/v1/messages"), ("openai", "/v1/responses")])
+@loopback_only
+def test_it_speaks_each_providers_own_format(project, upstream, lane, provider_name, path):
+    reply = attempt(project, **lane, provider=provider_name)
+    assert (reply.failure, tokens(reply), upstream.seen[0].path) == (None, [2000, 800, 100], path)
+
+
+@installed("codex")
+@loopback_only
+def test_an_api_lane_against_an_agent_lane_is_an_operational_lane_comparison(project, provider, lane):
+    provider.respond = lambda call: '{"ok": true}'
+    project.configure(lanes={"api": project.lane("req-model", effort="low"), "agent": lane})
+    project.bakeoff("run", expect=0)
+    assert project.summary()["comparison"] == "operational-lane"
