@@ -8,6 +8,7 @@ properties:
   kind: {enum: [ordinary, hard, ugly, changed-constraint, correct-stop]}
   critical: {type: boolean}
   table: {type: string}
+  group_column: {type: string, minLength: 1}
   messages:
     description: In OpenAI's chat form, or the placeholder of a column that holds them.
     type: [string, array]

@@ -25,6 +25,8 @@ properties:
   note: {type: string}
   mode: {enum: [bakeoff, race, olympiad]}
   max_repair_minutes: *amount
+  whole_lanes: {type: boolean}
+  failure_cost_usd: *amount
   early_stopping: {type: boolean}
   sandbox: {enum: [auto, required]}
   report_text: {type: boolean}

@@ -21,7 +21,7 @@ from bakeoff.config.validation import validated
 from bakeoff.config.yaml_text import parse_yaml
 from bakeoff.errors import UserError
 
-_PASSED_ON = ("task_type", "kind", "critical", "verified", "feedback", "unchecked")
+_PASSED_ON = ("task_type", "kind", "critical", "verified", "feedback", "unchecked", "group_column")
 
 
 def load_cases(entries: Sequence[str], project: Path, where: str, judge: Lane | None = None) -> tuple[Case, ...]:
@@ -88,6 +88,8 @@ def load_folder(folder: Path, project: Path, judge: Lane | None = None) -> list[
     )
     if "table" in spec:
         return cases_of_table(case, request, folder / spec["table"], project)
+    if case.group_column:
+        raise UserError(f"{where}: group_column names a column, so it needs a table")
     return [replace(case, **request.fields(None, place))]
 
 

@@ -22,6 +22,7 @@ DEFAULT_CONFIG = Path("config/config.yaml")
 _PASSED_ON = (
     "repeats", "attempts", "concurrency", "budget_usd", "hourly_rate_usd", "margin", "round", "job", "note", "mode",
     "max_repair_minutes", "early_stopping", "sandbox", "report_text", "batch_above", "batch_size",
+    "whole_lanes", "failure_cost_usd",
 )  # fmt: skip
 
 

@@ -58,6 +58,7 @@ class Case:
     inputs: tuple[InputFile, ...] = ()
     row_id: str | None = None
     row: Mapping[str, str] = field(default_factory=dict)
+    group_column: str | None = None  # rows that share its value belong together, also across case folders
     task_type: str = "general"
     kind: str = "ordinary"
     critical: bool = False
@@ -77,6 +78,12 @@ class Case:
     def group(self) -> str:
         """The name that the rows of one table share."""
         return self.name if self.row_id is None else self.name.removesuffix(f"/{self.row_id}")
+
+    @cached_property
+    def sampling_unit(self) -> str:
+        """What counts as one draw in intervals and samples: its group of rows by `group_column`, or else itself."""
+        value = self.row.get(self.group_column, "").strip() if self.group_column else ""
+        return f"/{self.group_column}/{value}" if value else self.name
 
     @property
     def prompt(self) -> str:
@@ -180,6 +187,8 @@ class Comparison:
     note: str | None = None  # shown at the top of every report
     mode: Literal["bakeoff", "race", "olympiad"] = "bakeoff"
     max_repair_minutes: float | None = None  # mean per reviewed result
+    whole_lanes: bool = False  # decide between the lanes as they are, whatever differs between them
+    failure_cost_usd: float | None = None  # of one result that is not accepted
     early_stopping: bool = False
     sandbox: Literal["auto", "required"] = "auto"
     report_text: bool = True  # false leaves prompts and answers out of report.html

@@ -24,6 +24,9 @@ def cases_of_table(template: Case, request: RequestTemplate, table: Path, projec
         raise UserError(f"{where}: the table has no rows")
     _refuse_shell_placeholders(template, shown(template.folder, project))
     columns = dict.fromkeys((column for row in rows for column in row.values), "")
+    if template.group_column and template.group_column not in columns:
+        hint = suggestion(template.group_column, columns)
+        raise UserError(f'{where}: there is no column "{template.group_column}", which group_column names{hint}')
     known = {file.name: file for file in template.inputs}
     # A column that only shares its name with one of bakeoff's is the user's data.
     asked = {name.strip().casefold() for name in PLACEHOLDER.findall(request.text)}
