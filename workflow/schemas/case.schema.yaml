@@ -19,6 +19,7 @@ properties:
   response_format: {type: [string, object]}
   settings: {type: [string, object]}
   expect_files: &words {type: array, items: {type: string, minLength: 1}}
+  reply_columns: *words
   verified: {type: string}
   feedback: {enum: [full, none]}
   unchecked: {type: boolean}

@@ -27,12 +27,26 @@ properties:
   max_repair_minutes: *amount
   whole_lanes: {type: boolean}
   failure_cost_usd: *amount
+  max_p95_latency_s: *seconds
+  slices: {type: array, items: {type: string, minLength: 1}}
+  policies: {type: object, additionalProperties: {$ref: "#/$defs/policy"}}
+  volume_per_month: {type: number, exclusiveMinimum: 0}
+  production_cached_share: {type: number, minimum: 0, maximum: 1}
   early_stopping: {type: boolean}
   sandbox: {enum: [auto, required]}
   report_text: {type: boolean}
   batch_above: {type: integer, minimum: 0}
   batch_size: {type: integer, minimum: 1}
 $defs:
+  policy:
+    description: A cascade, or a route with `to` and `otherwise`.
+    type: object
+    additionalProperties: false
+    properties:
+      cascade: {type: array, items: {type: string}}
+      route: {type: string, minLength: 1}
+      to: {type: object, minProperties: 1, additionalProperties: {type: string}}
+      otherwise: {type: string}
   variant:
     type: object
     additionalProperties: false

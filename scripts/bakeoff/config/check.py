@@ -19,6 +19,15 @@ class CheckSource:
     judge: Lane | None = None  # the config's
 
 
+@dataclass(frozen=True)
+class LabelKey:
+    """What a check that sorts answers into classes expects of one case."""
+
+    expected: str
+    labels: tuple[str, ...]  # all of them, where they are listed
+    min_recall: dict[str, float]
+
+
 @dataclass(frozen=True, kw_only=True)
 class CheckSpec:
     """One check of a case. Every field enters the key of its verdicts, unless it says otherwise or has its default."""
@@ -70,6 +79,11 @@ class CheckSpec:
     @property
     def expected_answer(self) -> str | None:
         """What a report shows as the right answer."""
+        return None
+
+    @property
+    def label_key(self) -> LabelKey | None:
+        """Set by a kind whose results name a `label`, and so make a confusion table."""
         return None
 
 

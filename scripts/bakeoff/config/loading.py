@@ -11,6 +11,7 @@ from bakeoff.config.digests import slug
 from bakeoff.config.lane import Lane
 from bakeoff.config.lanes import parse_lane, parse_lanes
 from bakeoff.config.model import Comparison, Judge
+from bakeoff.config.policies import parse_policies, parse_slices
 from bakeoff.config.recorded import load_recorded
 from bakeoff.config.text import read_text, shown, suggestion
 from bakeoff.config.validation import validated
@@ -22,6 +23,7 @@ DEFAULT_CONFIG = Path("config/config.yaml")
 _PASSED_ON = (
     "repeats", "attempts", "concurrency", "budget_usd", "hourly_rate_usd", "margin", "round", "job", "note", "mode",
     "max_repair_minutes", "early_stopping", "sandbox", "report_text", "batch_above", "batch_size",
+    "volume_per_month", "max_p95_latency_s", "production_cached_share",
     "whole_lanes", "failure_cost_usd",
 )  # fmt: skip
 
@@ -97,6 +99,8 @@ def parse_comparison(document: Mapping[str, Any], project: Path, source: str) ->
         lanes=lanes,
         baseline=_baseline(config.get("baseline"), lanes, source),
         judge=judge,
+        slices=parse_slices(config.get("slices", ()), cases, source),
+        policies=parse_policies(config.get("policies", {}), lanes, cases, source),
         recorded=load_recorded(lanes, cases, project),
         **{key: config[key] for key in _PASSED_ON if key in config},
     )

@@ -72,6 +72,8 @@ class Case:
     repository: Repository | None = None
     session_validator: tuple[str, ...] = ()
     scripts: tuple[InputFile, ...] = ()  # the files that its command checks can read
+    reply_columns: tuple[str, ...] = ()  # those that come from a logged reply, casefolded
+    check_placeholders: tuple[str, ...] = ()  # in its checks and rubric, as written
     answer_schema: Json = None  # of a judge's verdict: an API that can hold its answer to a schema is asked to
 
     @property
@@ -84,6 +86,11 @@ class Case:
         """What counts as one draw in intervals and samples: its group of rows by `group_column`, or else itself."""
         value = self.row.get(self.group_column, "").strip() if self.group_column else ""
         return f"/{self.group_column}/{value}" if value else self.name
+
+    def value_of(self, column: str) -> str:
+        """Its value in a column that results are sliced or routed by. Empty where it has none."""
+        name = column.strip().casefold()
+        return self.row.get(name, "").strip() or {"kind": self.kind, "task_type": self.task_type}.get(name, "")
 
     @property
     def prompt(self) -> str:
@@ -165,6 +172,37 @@ class Judge:
     head_to_head: bool = False
 
 
+@dataclass(frozen=True)
+class Cascade:
+    """A policy that asks its lanes in turn, until an answer passes the checks that production can run."""
+
+    name: str
+    lanes: tuple[str, ...]
+
+    def lanes_for(self, case: Case) -> tuple[str, ...]:
+        return self.lanes
+
+
+@dataclass(frozen=True)
+class Route:
+    """A policy that picks one lane by a column of the row."""
+
+    name: str
+    column: str
+    to: Mapping[str, str]  # the lane for each value
+    otherwise: str
+
+    @property
+    def lanes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.to.values(), self.otherwise]))
+
+    def lanes_for(self, case: Case) -> tuple[str, ...]:
+        return (self.to.get(case.value_of(self.column), self.otherwise),)
+
+
+Policy = Cascade | Route
+
+
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
     """A config with its cases and lanes, parsed."""
@@ -189,6 +227,11 @@ class Comparison:
     max_repair_minutes: float | None = None  # mean per reviewed result
     whole_lanes: bool = False  # decide between the lanes as they are, whatever differs between them
     failure_cost_usd: float | None = None  # of one result that is not accepted
+    max_p95_latency_s: float | None = None
+    slices: tuple[str, ...] = ()  # columns, as written
+    policies: tuple[Policy, ...] = ()
+    volume_per_month: float | None = None  # results
+    production_cached_share: float | None = None  # of the input tokens
     early_stopping: bool = False
     sandbox: Literal["auto", "required"] = "auto"
     report_text: bool = True  # false leaves prompts and answers out of report.html

@@ -46,6 +46,7 @@ CHECKS = Plugins(
     {
         "equals": "bakeoff.checks.equals:Equals",
         "number": "bakeoff.checks.number:Number",
+        "label": "bakeoff.checks.label:Label",
         "contains": "bakeoff.checks.contains:Contains",
         "regex": "bakeoff.checks.regex_match:RegexMatch",
         "json": "bakeoff.checks.json_value:JsonValue",

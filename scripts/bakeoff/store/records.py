@@ -131,6 +131,7 @@ class CheckResult(Record, frozen=True, kw_only=True):
     feedback: str = ""  # for the model
     fields: dict[str, bool] = {}  # a json check's verdict on each expected field
     confinement: str | None = None
+    label: str | None = None  # the class that a label check read in the answer; null if it was none
     score: float | None = None  # from 0 to 1, where the check grades
     requests: tuple[Request, ...] = ()  # the judge's, where it gave the verdict
 
