@@ -9,7 +9,7 @@ from bakeoff import __version__
 from bakeoff.cli.catalog import catalog
 from bakeoff.cli.compare import compare
 from bakeoff.cli.gate import gate
-from bakeoff.cli.import_manifest import import_manifest
+from bakeoff.cli.import_source import import_source
 from bakeoff.cli.init import init
 from bakeoff.cli.lint import lint
 from bakeoff.cli.olympiad import olympiad
@@ -32,7 +32,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(init)
-app.command("import")(import_manifest)
+app.command("import")(import_source)
 app.command()(lint)
 app.command()(prove)
 app.command()(plan)

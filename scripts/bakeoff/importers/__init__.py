@@ -1,1 +1,1 @@
-"""Turning another tool's manifest into a config and cases."""
+"""Turning what a user already has, such as a log of requests, into a config and cases."""

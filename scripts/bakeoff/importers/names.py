@@ -13,6 +13,8 @@ def plain_name(text: str, fallback: str) -> str:
 
 
 class Names:
+    """A supply of plain names, in which a name that is taken gets a number."""
+
     def __init__(self, fallback: str) -> None:
         self._fallback = fallback
         self._asked: Counter[str] = Counter()

@@ -11,8 +11,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from bakeoff import limits
-from bakeoff.importers.manifest import Manifest, Notes, Task
+from bakeoff.importers.base import Notes
 from bakeoff.importers.names import Names
+from bakeoff.importers.ringer.manifest import Manifest, Task
 
 _SCRIPT = re.compile(
     r"""(?<![^\s;&|])(["']?)((?:~|\$HOME)?/[^\s"';&|<>()$`]+\.(?:py|sh|js|mjs|rb|pl))\1(?![^\s;&|)])"""
@@ -25,6 +26,8 @@ _BASH_ONLY = re.compile(r"\[\[ |<<<|<\(|\bpipefail\b|(?:^|[;&|]\s*)source |&>")
 
 @dataclass
 class ImportedCase:
+    """The case folder that comes of the tasks with one spec and one check."""
+
     name: str
     prompt: str
     spec: dict[str, Any]

@@ -8,8 +8,10 @@ from typing import Any
 from bakeoff.config.lane import Lane, lane_class
 from bakeoff.config.plugins import HARNESSES
 from bakeoff.config.providers import PROVIDERS
-from bakeoff.importers.manifest import Notes, Task
+from bakeoff.importers.base import Notes
 from bakeoff.importers.names import Names
+from bakeoff.importers.ringer.manifest import Task
+from bakeoff.importers.writing import TO_FILL_IN
 from bakeoff.preflight.lint_keys import without_keys
 
 _HARNESSES = {name: name for name in HARNESSES.built_in if lane_class(name).third_party} | {
@@ -17,11 +19,12 @@ _HARNESSES = {name: name for name in HARNESSES.built_in if lane_class(name).thir
 }  # fmt: skip
 _OPTIONS = {"-m": "model", "--model": "model", "--variant": "effort", "--effort": "effort"}
 _CODEX_SETTINGS = {"model": "model", "model_reasoning_effort": "effort"}
-_TO_FILL_IN = "REPLACE-ME"
 
 
 @dataclass
 class ImportedLane:
+    """The lane that comes of the tasks with one engine, model and arguments."""
+
     name: str
     spec: dict[str, Any]
     lacks: str | None  # what the user must supply before it can run
@@ -34,7 +37,7 @@ def import_lanes(tasks: Sequence[Task], default_model: str | None, notes: Notes)
     for task in tasks:
         spec, lacks = _lane_of(task, default_model, notes)
         if (identity := repr(spec)) not in lanes:
-            model = spec["model"].rpartition("/")[2] if spec["model"] != _TO_FILL_IN else ""
+            model = spec["model"].rpartition("/")[2] if spec["model"] != TO_FILL_IN else ""
             name = names.take(f"{task.engine or 'codex'} {model} {spec.get('effort', '')}")
             lanes[identity] = ImportedLane(name, spec, lacks)
         lanes[identity].tasks.append(task)
@@ -62,16 +65,16 @@ def _lane_of(task: Task, default_model: str | None, notes: Notes) -> tuple[dict[
     model = lifted.get("model") or task.model.strip() or default_model
     if task.model.strip() not in ("", model):
         notes.add(place, f"engine_args names the model {model}, which was taken in place of {task.model}.")
-    spec: dict[str, Any] = {"model": model or _TO_FILL_IN, "harness": harness}
+    spec: dict[str, Any] = {"model": model or TO_FILL_IN, "harness": harness}
     lacks = [] if model else ["an exact model (or import again with --model)"]
     prefix, _, rest = (model or "").partition("/")
     if harness == "command":
-        spec["command"] = [_TO_FILL_IN, "{model}"]
+        spec["command"] = [TO_FILL_IN, "{model}"]
         lacks.append(f'the command that starts the engine "{task.engine}"')
     elif rest and (prefix == "openrouter" or (harness == "opencode" and prefix in (*PROVIDERS, "google"))):
         spec |= {"model": rest, "provider": prefix}
     elif not HARNESSES[harness].home_provider:
-        spec["provider"] = _TO_FILL_IN
+        spec["provider"] = TO_FILL_IN
         lacks.append("a provider, or a base_url with api_key_env")
     optional = {"effort": lifted.get("effort"), "args": args, "full_access": task.full_access}
     return spec | {name: value for name, value in optional.items() if value}, " and ".join(lacks) or None

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from bakeoff.config.loading import load_comparison
 from bakeoff.errors import UserError
-from bakeoff.importers.project import import_manifest
+from bakeoff.importers.ringer.project import import_manifest
 from bakeoff.preflight.lint import lint
 
 SAMPLE = Path(__file__).with_name("swarm.json")
@@ -21,7 +21,7 @@ def imported(folder, *changes, model=None, **top):
     tasks = [{"key": f"t{n}"} | TASK | change for n, change in enumerate(changes, 1)]
     (folder / "swarm.json").write_text(json.dumps({"run_name": "trial", "tasks": tasks, **top}))
     done = import_manifest(folder / "swarm.json", folder, model)
-    return load_comparison(folder, [done.config]), "\n".join(done.notes)
+    return load_comparison(folder, [done.destination.config]), "\n".join(done.notes)
 
 
 def errors(comparison):

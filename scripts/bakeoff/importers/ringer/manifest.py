@@ -12,13 +12,15 @@ from bakeoff import limits
 from bakeoff.config.json_text import parse_json
 from bakeoff.config.text import read_text, suggestion
 from bakeoff.errors import UserError
-from bakeoff.scoring.wording import listed
+from bakeoff.importers.base import Notes, start_of
 
 R = TypeVar("R")
 _Count = Annotated[int, msgspec.Meta(ge=1)]
 
 
 class Task(msgspec.Struct, frozen=True, kw_only=True):
+    """One task of a manifest, under the manifest's own field names."""
+
     key: str
     spec: str
     check: str = ""
@@ -34,6 +36,8 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """A Ringer manifest: a list of tasks, and where and how many at once they ran."""
+
     run_name: str
     workdir: str = ""
     max_parallel: _Count | None = None
@@ -41,17 +45,9 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     tasks: tuple[Task, ...]
 
 
-class Notes:
-    """What could not be carried over as it was: each message once, with all the places that it holds for."""
-
-    def __init__(self) -> None:
-        self._places: dict[str, dict[str, None]] = {}
-
-    def add(self, place: str, message: str) -> None:
-        self._places.setdefault(message, {})[place] = None
-
-    def lines(self) -> list[str]:
-        return [f"{listed(places, most=10)}: {message}" for message, places in self._places.items()]
+def is_manifest(path: Path) -> bool:
+    """Also one that is not valid JSON, so that its reader says where the mistake is."""
+    return bool(re.match(r'\s*\{.*"\s*tasks\s*"\s*:', start_of(path, limits.YAML_BYTES), re.DOTALL | re.IGNORECASE))
 
 
 def read_manifest(path: Path, notes: Notes) -> Manifest:

@@ -1,0 +1,83 @@
+"""bakeoff import"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def import_source(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="SOURCE...",
+            help="Logs of requests and replies, a promptfooconfig.yaml, a git repository or a Ringer manifest.",
+        ),
+    ],
+    into: Annotated[Path, typer.Option(metavar="DIR", help="The project to add it to, or to start.")] = Path(),
+    format_name: Annotated[
+        str | None,
+        typer.Option("--format", metavar="KIND", help="log, promptfoo, git or ringer. Default: known by its content."),
+    ] = None,
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="The name of the comparison.")] = None,
+    candidate: Annotated[
+        list[str] | None, typer.Option(metavar="MODEL", help="Log: a model to try. Repeat it for more.")
+    ] = None,
+    provider: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Log: the provider of the candidates and the judge.")
+    ] = None,
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Log: their address, if no provider.")] = None,
+    judge: Annotated[str | None, typer.Option(metavar="MODEL", help="Log: the model that judges free text.")] = None,
+    sample: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Log: how many requests to draw at random. Default: 300.")
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID",
+            help="Log: take the requests to this model. Default: the most frequent. "
+            "Manifest: the model of the tasks that name none.",
+        ),
+    ] = None,
+    commits: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Repository: how many commits to make cases of.")
+    ] = None,
+    test: Annotated[str | None, typer.Option(metavar="COMMAND", help="Repository: what runs its tests.")] = None,
+    setup: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COMMAND", help="Repository: what installs its dependencies. Repeat it for more."),
+    ] = None,
+) -> None:
+    """Make a config and cases from a log, a promptfoo config, a repository or a manifest.
+
+    Calls no model and replaces no file.
+    """
+    from bakeoff.config.loading import DEFAULT_CONFIG
+    from bakeoff.importers.base import ImportOptions
+    from bakeoff.importers.formats import run_import
+    from bakeoff.terminal import show
+
+    options = ImportOptions(
+        sources=tuple(sources),
+        into=into,
+        name=name,
+        model=model,
+        candidate=tuple(candidate or ()),
+        provider=provider,
+        base_url=base_url,
+        judge=judge,
+        sample=sample,
+        commits=commits,
+        test=test,
+        setup=tuple(setup or ()),
+    )
+    done = run_import(options, format_name)
+    lines = list(done.summary)
+    if done.notes:
+        lines += ["", "Not carried over as it was:", *(f"- {note}" for note in done.notes)]
+    config = done.destination.config
+    chosen = "" if config == DEFAULT_CONFIG else f" --configfile {config}"
+    commands = " and ".join(f"`bakeoff {command}{chosen}`" for command in done.next_commands)
+    first = f"{done.first}, then " if done.first else ""
+    where = "" if into == Path() else f", in {into}"
+    show([*lines, "", f"Next{where}: {first}{commands}."])

@@ -1,0 +1,1 @@
+"""Importing a Ringer manifest."""
