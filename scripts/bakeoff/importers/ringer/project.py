@@ -31,7 +31,7 @@ def import_manifest(path: Path, project: Path, default_model: str | None = None)
         notes.add(f"lane {lane.name}", f"it needs {lane.lacks}.{' Until then it is a comment.' * bool(complete)}")
     to = Destination.free(project, manifest.run_name)
     settings = to.settings | _settings(manifest, cases, complete or lanes, notes)
-    files = {}
+    files: dict[Path, bytes] = {}
     for case in cases:
         own = {"prompt.md": case.prompt.encode(), "case.yaml": yaml_text(case.spec).encode(), **case.files}
         files |= {Path(case.name, file): content for file, content in own.items()}
