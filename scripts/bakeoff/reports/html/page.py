@@ -23,7 +23,7 @@ FILE_BYTES = 14_000_000  # small enough to mail
 LEAST_TEXT_BYTES = 1_000_000
 MOST_TALLIES = 20
 STYLES = ("theme.css", "report/report.css", "report/results.css")
-SCRIPTS = tuple(f"report/{name}.js" for name in ("data", "elements", "diff", "detail", "grid", "main"))
+SCRIPTS = tuple(f"report/{name}.js" for name in ("data", "elements", "diff", "cell", "detail", "grid", "main"))
 
 
 @cache

@@ -1,0 +1,150 @@
+// One cell as a column: its attempts with their checks, marks, files and receipts, and the judge's verdict.
+const CHECK_OUTCOMES = { pass: ["good", "✓ pass"], fail: ["bad", "✗ fail"], error: ["warn", "! error"] };
+
+const cellName = (cell) => (data.repeats > 1 ? `${cell.lane}, repeat ${cell.repeat}` : cell.lane);
+const block = (title, ...content) => make("div.block", null, title, content);
+const heading = (title, ...rest) => make("div.line", null, make("h4", null, title), rest);
+
+function faultNotice(fault, cell, lead = "") {
+  if (!fault || (fault.layer === "model" && fault.detail === "wrong")) return null;
+  const nextStep = data.next_steps[fault.next_step];
+  const own = fault.layer === "model";
+  return make(
+    own ? "div.notice.bad" : "div.notice.warn",
+    null,
+    make("strong", null, `${lead}${fault.layer} ${own ? "failure" : "error"}: ${spaced(fault.detail)}`),
+    passage(fault.message, recordLink(cell, "run"), "p"),
+    nextStep && make("p", null, `Next: ${nextStep}`),
+  );
+}
+
+function checkLines(attempt, cell) {
+  return attempt.checks.map(([name, verdict, output]) => [
+    make("div.line", null, badge(...CHECK_OUTCOMES[verdict]), `check: ${name}`),
+    passage(output, recordLink(cell, "check"), "pre.output"),
+  ]);
+}
+
+function patchLines(text) {
+  const tags = { "+": "span.added", "-": "span.removed" };
+  return (text.match(LINES) ?? []).map((line) => (tags[line[0]] ? make(tags[line[0]], null, line) : line));
+}
+
+function fileLines(attempt, cell) {
+  const files = attempt.files.map(([number, size, path, content]) => {
+    const [name, whole] = [textOf(number), evidenceLink(path)];
+    const shown = passage(content, whole) ?? make("p.muted", null, "This file cannot be shown as text.");
+    const stored = make("p", null, link(whole, "Stored file", name.split("/").at(-1)));
+    return folded([`File ${name} `, aside(`${count(size)} bytes`)], false, shown, stored);
+  });
+  const patch = attempt.diff && passage(attempt.diff[1], evidenceLink(attempt.diff[0]), "pre", patchLines);
+  return [
+    files,
+    attempt.more_files &&
+      make("p", null, link(recordLink(cell, "run"), `Files not shown here: ${count(attempt.more_files)}`)),
+    attempt.deleted !== null && folded("Deleted files", false, passage(attempt.deleted, recordLink(cell, "run"))),
+    patch && folded("Changes to the repository", false, patch),
+  ];
+}
+
+function markLines(attempt, cell) {
+  const minutes = (amount, work) => amount !== null && `${Number(amount.toFixed(1))} min ${work}`;
+  return attempt.marks.map(([reviewer, accepted, review, repair, type, note, blind]) => [
+    make(
+      "div.line",
+      null,
+      accepted ? badge("good", "✓ accepted") : badge("bad", "✗ rejected"),
+      `by ${reviewer}`,
+      aside(
+        [blind ? "blind" : "not blind", minutes(review, "review"), minutes(repair, "repair"), textOf(type)]
+          .filter(Boolean)
+          .join(" · "),
+      ),
+    ),
+    passage(note, evidenceLink("marks"), "blockquote"),
+  ]);
+}
+
+function receiptLines(attempt, cell) {
+  const receipt = attempt.receipt ? { ...data.receipts[attempt.receipt[0]], ...attempt.receipt[1] } : {};
+  const identity = receipt.Identity?.split(":")[0];
+  const log = attempt.log && link(evidenceLink(attempt.log), `results/evidence/${attempt.log}`);
+  const rows = [
+    ...Object.entries(receipt),
+    ["Started", `${attempt.time.replace("T", " ")} UTC`],
+    ["Evidence", cell.evidence],
+    ["Raw log", log],
+  ];
+  return folded(
+    [`Receipt${log ? " and raw log" : ""} `, aside(identity && `identity: ${identity}`)],
+    identity === "mismatch",
+    facts(rows),
+  );
+}
+
+function tryBlock(attempt, title, cell, marked) {
+  const run = recordLink(cell, "run");
+  const unanswered = attempt.fault && attempt.fault.layer !== "model" && !textOf(attempt.answer);
+  return block(
+    heading(title, aside(attempt.usage)),
+    faultNotice(attempt.fault, cell),
+    !unanswered && passage(attempt.answer, run, "pre.answer", marked),
+    checkLines(attempt, cell),
+    markLines(attempt, cell),
+    fileLines(attempt, cell),
+    attempt.feedback !== null && folded("What the retry was told", false, passage(attempt.feedback, run)),
+    receiptLines(attempt, cell),
+  );
+}
+
+function judgeBlock(cell) {
+  const { status, by, reason, scores, head_to_head: duel } = cell.judge;
+  const whole = recordLink(cell, "judge");
+  const winner = duel && { candidate: `${cell.lane} wins`, baseline: `${data.baseline} wins`, tie: "a tie" }[duel[0]];
+  return block(
+    heading("Judge", status !== "judged" && badge("warn", `! ${spaced(status)}`), aside(by)),
+    passage(reason, whole, "p"),
+    scores.map(([criterion, score, maximum, quote, why]) =>
+      make(
+        "div",
+        null,
+        make("strong", null, `${spaced(criterion)}: ${score} of ${maximum}`),
+        passage(quote, whole, "blockquote"),
+        passage(why, whole, "p.muted"),
+      ),
+    ),
+    duel && make("strong", null, `Head to head: ${winner}${duel[1] ? " (the verdict flipped with the order)" : ""}`),
+    duel && duel[2].map((why) => passage(why, whole, "p.muted")),
+  );
+}
+
+function column(cell, chosen, marked) {
+  const titles = cell.tries.length > 1 ? ["First try", "Retry"] : ["First try"];
+  const tries = cell.tries.map((attempt, n) =>
+    tryBlock(attempt, titles[n], cell, n === titles.length - 1 ? marked : undefined),
+  );
+  const told = cell.tries.some((attempt) => attempt.fault?.detail === cell.fault?.detail);
+  const errors = cell.errors.map((attempt) => tryBlock(attempt, "Call", cell));
+  return make(
+    `article.card.stack.column${chosen ? ".chosen" : ""}`,
+    { "aria-label": cellName(cell) },
+    make(
+      "div.line",
+      null,
+      make("h3", null, cellName(cell)),
+      cell.lane === data.baseline && data.lanes.length > 1 && aside("baseline"),
+      outcomeBadge(cell),
+      cell.evidence === "simulated" && badge("warn", "! simulated"),
+    ),
+    !told && faultNotice(cell.fault, cell),
+    faultNotice(cell.hold, cell, "The retry is held up by a "),
+    tries.reverse(),
+    cell.judge && judgeBlock(cell),
+    errors.length && block(folded("Latest calls that ended in an error", false, errors)),
+    make(
+      "p.line.small",
+      null,
+      ["run", "check", "receipt", "judge"].map((step) => link(recordLink(cell, step), `${step}.json`)),
+    ),
+  );
+}
