@@ -61,7 +61,7 @@ def test_the_reference_names_every_key():
     config, case = (yaml.safe_load((SCHEMAS / f"{name}.schema.yaml").read_text()) for name in ("config", "case"))
     lanes = [completed(config["$defs"]["lane"], {"harness": name}) for name in HARNESSES.built_in]
     checks = [completed(case["$defs"]["check"], {"kind": kind}) for kind in CHECKS.built_in]
-    for page, parts in (("config", [config, *lanes]), ("cases", [case, *checks])):
+    for page, parts in (("config", [config, *lanes]), ("cases", [case]), ("checks", checks)):
         text = (ROOT / f"docs/{page}.md").read_text()
         assert [key for part in parts for key in part["properties"] if f"`{key}" not in text] == []
 

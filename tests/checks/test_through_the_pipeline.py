@@ -9,7 +9,9 @@ from bakeoff.checks.base import Context
 from bakeoff.checks.output import Output
 from bakeoff.checks.verdict import check_output
 
-PAGE = (Path(__file__).parents[2] / "docs/cases.md").read_text()
+CHECKS_PAGE, TABLES_PAGE = (
+    (Path(__file__).parents[2] / f"docs/{page}.md").read_text() for page in ("checks", "tables")
+)
 EQUALS = [{"kind": "equals", "expected": "{{ expected }}"}]
 
 
@@ -112,8 +114,8 @@ def verdicts_on(project, check, *answers):
 
 
 def test_the_manuals_checks_do_what_it_says(project):
-    examples = re.findall(r"^\| `(\{kind: .*)` \| `(.*)` \| `(.*)` \|$", PAGE, re.MULTILINE)
-    numbers = re.findall(r"^\| `(\S+)` \| (-?[\d.]+) \|", PAGE, re.MULTILINE)
+    examples = re.findall(r"^\| `(\{kind: .*)` \| `(.*)` \| `(.*)` \|$", CHECKS_PAGE, re.MULTILINE)
+    numbers = re.findall(r"^\| `(\S+)` \| (-?[\d.]+) \|", CHECKS_PAGE, re.MULTILINE)
     assert len(examples) > 5 and len(numbers) > 5
     for check, right, wrong in examples:
         assert verdicts_on(project, check, right, wrong) == ["pass", "fail"], check
@@ -122,7 +124,7 @@ def test_the_manuals_checks_do_what_it_says(project):
 
 
 def test_the_manuals_table_is_proved_and_runs(project, provider):
-    for name, content in re.findall(r"^`(cases/\S+)`\n```\w*\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL):
+    for name, content in re.findall(r"^`(cases/\S+)`\n```\w*\n(.*?)^```", TABLES_PAGE, re.MULTILINE | re.DOTALL):
         project.write(name, content)
     provider.respond = lambda call: "A: -5"
     assert statuses(project) == ["pass", "fail"]
