@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from bakeoff.cli.main import app
 from bakeoff.errors import UserError
-from bakeoff.scoring.summarize import summarize
+from bakeoff.reports.summarize import summarize
 from bakeoff.store.files import encode
 from support.project import BIN, ROOT
 from support.scripted import Script, scripted

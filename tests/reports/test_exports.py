@@ -20,8 +20,8 @@ from bakeoff.reports.junit import junit_xml
 from bakeoff.reports.markdown_summary import summary_markdown
 from bakeoff.reports.plain_text import markdown_list, markdown_table, one_line
 from bakeoff.reports.score_sheet import score_sheet
+from bakeoff.reports.summarize import summarize
 from bakeoff.reports.terminal import print_summary
-from bakeoff.scoring.summarize import summarize
 from support.scripted import Script, scripted
 
 COLUMNS = (

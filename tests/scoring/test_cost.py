@@ -4,9 +4,9 @@ import pytest
 from pytest import approx
 
 from bakeoff.config.lane import Costs
-from bakeoff.scoring.summarize import summarize
-from bakeoff.scoring.wording import usd
+from bakeoff.reports.summarize import summarize
 from bakeoff.store.records import Mark
+from bakeoff.words import usd
 from support.scripted import Script, scripted
 
 LOCAL = {"harness": "local", "provider": None}

@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from bakeoff.scoring.summarize import summarize
+from bakeoff.reports.summarize import summarize
 from support.scripted import Script, scripted
 
 READY = {"data_path": "EU only, no retention", "rollback": "two wrong totals in a week"}

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from bakeoff.scoring.summarize import summarize
+from bakeoff.reports.summarize import summarize
 from bakeoff.scoring.summary import Summary
 from bakeoff.store.results import Charge, Finding, HeadToHead, Preflight, Proof, Score
 from support.scripted import Script, scripted

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from bakeoff.catalog.listing import Catalog, CatalogModel, Changes
 from bakeoff.catalog.names import is_moving_alias
-from bakeoff.scoring.wording import counted, usd
 from bakeoff.terminal import columns
+from bakeoff.words import counted, usd
 
 
 def _remark(model: CatalogModel) -> str:

@@ -43,8 +43,8 @@ def gate(
     """Exit 1 if a lane has regressed, for CI."""
     from bakeoff.config.text import suggestion
     from bakeoff.reports.plain_text import one_line
-    from bakeoff.scoring.regressions import DECISIONS, Demands, shortfalls
-    from bakeoff.scoring.wording import percent
+    from bakeoff.reports.shortfalls import DECISIONS, Demands, shortfalls
+    from bakeoff.words import percent
 
     decisions = {name: name for name in DECISIONS[2:]} | {"any": None}
     if require not in decisions:

@@ -48,8 +48,8 @@ def olympiad(
     from bakeoff.races.bundles import read_bundle
     from bakeoff.races.entrants import Server, judge_settings, lanes_named, project_config
     from bakeoff.races.setup import Setup
-    from bakeoff.scoring.wording import listed
     from bakeoff.terminal import say
+    from bakeoff.words import listed
 
     if bundle and language:
         raise UserError("--language chooses among bakeoff's own bundles. Leave it out, or leave out --bundle.")

@@ -43,7 +43,7 @@ def review(
     from bakeoff.review.items import Selection, items_to_review
     from bakeoff.review.packet import export_packet
     from bakeoff.review.sheet import SHEET, import_sheet
-    from bakeoff.scoring.wording import counted
+    from bakeoff.words import counted
 
     selection = Selection(sample, seed, unreviewed)
     if sheet and (export or selection != Selection()):

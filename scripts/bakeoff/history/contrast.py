@@ -10,8 +10,8 @@ from bakeoff.scoring.attribution import AGE_GAP, MODEL, VARIANT
 from bakeoff.scoring.differences import Paired
 from bakeoff.scoring.statistics import tango
 from bakeoff.scoring.summary import Interval
-from bakeoff.scoring.wording import counted, listed
 from bakeoff.store.records import FORMAT, Record
+from bakeoff.words import counted, listed
 
 Across = Literal["time", "system"]
 Cells = Sequence[PastCell]

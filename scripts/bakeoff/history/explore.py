@@ -9,9 +9,9 @@ from bakeoff.catalog.lines import origin_line
 from bakeoff.catalog.listing import Catalog, CatalogModel
 from bakeoff.catalog.names import is_moving_alias
 from bakeoff.history.rows import PROVEN_TASKS, Scoreboard
-from bakeoff.scoring.wording import usd
 from bakeoff.store.records import FORMAT, Record
 from bakeoff.terminal import columns
+from bakeoff.words import usd
 
 MOST_USD = 1.0
 MOST_MODELS = 10

@@ -6,8 +6,8 @@ from itertools import groupby
 from bakeoff.config.text import suggestion
 from bakeoff.history.contrast import Change, Contrast
 from bakeoff.history.rows import EARLY_SIGNAL, Scoreboard, ScoreboardRow
-from bakeoff.scoring.wording import counted, listed, percent, seconds, signed, usd
 from bakeoff.terminal import columns
+from bakeoff.words import counted, listed, percent, seconds, signed, usd
 
 _HEADER = ("Tier", "Tasks", "Attempts", "First try", "Eventual", "Tokens", "Time", "Per accepted", "Last used")
 _DIRECTIONS = {"better": "better", "worse": "worse", "unclear": "within chance"}

@@ -3,9 +3,9 @@
 from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Comparison
+from bakeoff.reports.lane_summary import provider_or_plan
 from bakeoff.scoring.attribution import Provenance, served_alike
 from bakeoff.scoring.cost import Ledger
-from bakeoff.scoring.lanes import provider_or_plan
 from bakeoff.scoring.tallies import accepted_at_once, grouped, is_scored
 from bakeoff.store.history import PREFIX, HistoryReader, Outcome, Outcomes, PastLane, history_dir
 from bakeoff.store.records import now

@@ -6,7 +6,7 @@ from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
 from bakeoff.history.contrast import Across, Cells, Contrast, contrast, round_name
 from bakeoff.history.past import PastCell, first_used, grouped
-from bakeoff.scoring.wording import listed
+from bakeoff.words import listed
 
 _NOUNS = {"time": "round", "system": "system"}
 _HOW_TO_GET_TWO = {

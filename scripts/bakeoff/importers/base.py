@@ -7,7 +7,7 @@ from pathlib import Path
 from bakeoff.importers.writing import Destination
 from bakeoff.preflight.lint_keys import without_keys
 from bakeoff.reports.plain_text import one_line
-from bakeoff.scoring.wording import listed
+from bakeoff.words import listed
 
 
 @dataclass(frozen=True, kw_only=True)

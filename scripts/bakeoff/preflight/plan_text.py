@@ -3,7 +3,7 @@
 import textwrap
 
 from bakeoff.preflight.plan import LanePlan, Plan
-from bakeoff.scoring.wording import counted, points, usd
+from bakeoff.words import counted, points, usd
 
 _REQUEST_CHARACTERS = 700
 

@@ -13,11 +13,11 @@ from bakeoff.engine.presenting import run_record
 from bakeoff.engine.session import Session
 from bakeoff.errors import UserError
 from bakeoff.harnesses.recorded import recorded_reply
-from bakeoff.scoring.wording import listed
 from bakeoff.store.attempts import FIRST_TRY, current_attempt, new_attempt
 from bakeoff.store.records import Attempt, now
 from bakeoff.store.redaction import Redactor
 from bakeoff.store.store import Store
+from bakeoff.words import listed
 
 
 def find_cell(comparison: Comparison, case: str | None, lane: str | None, repeat: int) -> Cell:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from bakeoff.config.lane import lane_class
-from bakeoff.reports import passages
+from bakeoff.reports import passages, wording
 from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
-from bakeoff.scoring import wording
+from bakeoff.reports.wording import VERDICTS, per_accepted
 from bakeoff.scoring.summary import Difference, LaneSummary, Summary, Tally, Versus
-from bakeoff.scoring.wording import VERDICTS, counted, per_accepted, percent, points, signed, usd
 from bakeoff.store.results import Results
+from bakeoff.words import counted, percent, points, signed, usd
 
 Blocks = Iterator[str]
 

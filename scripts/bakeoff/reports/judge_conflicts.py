@@ -2,8 +2,8 @@
 
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Comparison
-from bakeoff.scoring.wording import listed
 from bakeoff.store.identity import same_model
+from bakeoff.words import listed
 
 
 def conflicts_of(judge: Lane, comparison: Comparison) -> list[str]:

@@ -9,8 +9,8 @@ from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table, 
 from bakeoff.scoring.places import judge_points, mean, mean_seconds, places, unranked_lanes
 from bakeoff.scoring.summary import Summary
 from bakeoff.scoring.tallies import Cells, grouped, is_scored, passed
-from bakeoff.scoring.wording import listed, percent, seconds, usd
 from bakeoff.store.results import CellResult, Results, Score
+from bakeoff.words import listed, percent, seconds, usd
 
 LONGEST_QUOTE = 400
 _NO_JUDGE = (

@@ -3,8 +3,8 @@
 from bakeoff.reports import passages
 from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
 from bakeoff.scoring.summary import Summary
-from bakeoff.scoring.wording import listed
 from bakeoff.store.results import Results
+from bakeoff.words import listed
 
 MOST_CASES = 10
 

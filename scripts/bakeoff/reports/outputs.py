@@ -20,7 +20,7 @@ OUTPUTS = (*WRITERS, "summary.json")
 
 def write_outputs(results: Results) -> None:
     from bakeoff.reports.race_page import write_race_files
-    from bakeoff.scoring.summarize import summarize
+    from bakeoff.reports.summarize import summarize
 
     folder, summary = results.comparison.folder, summarize(results)
     for name, target in WRITERS.items():

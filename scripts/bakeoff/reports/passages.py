@@ -1,8 +1,9 @@
 """Tables and lines that DECISION.md, the Markdown summary and the terminal have in common. All are plain text."""
 
 from bakeoff.reports.plain_text import one_line
+from bakeoff.reports.wording import more_cases, per_accepted
 from bakeoff.scoring.summary import Agreement, ComparisonWarning, JudgeTally, LaneSummary, Summary, Versus
-from bakeoff.scoring.wording import counted, listed, more_cases, per_accepted, percent, seconds, usd
+from bakeoff.words import counted, listed, percent, seconds, usd
 
 MESSAGE_CHARACTERS = 400
 LANE_HEADER = ("Lane", "Model", "Accepted", "First try", "Errors", "Reviewed", "Median time", "Cost per accepted")

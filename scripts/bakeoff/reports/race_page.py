@@ -9,10 +9,10 @@ from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
 from bakeoff.scoring.medals import CAVEAT, Discipline, MedalTable, medal_table
 from bakeoff.scoring.race_tally import CaseTally, LaneRuns, race_tally
 from bakeoff.scoring.summary import Spread, Summary
-from bakeoff.scoring.wording import counted, listed, percent
 from bakeoff.store.files import encode, write_atomic
 from bakeoff.store.records import FORMAT, Record
 from bakeoff.store.results import Results
+from bakeoff.words import counted, listed, percent
 
 Table = tuple[list[str], list[list[str]]]  # the header and the rows
 

@@ -5,9 +5,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bakeoff.reports import passages
+from bakeoff.reports import passages, wording
 from bakeoff.reports.plain_text import one_line
-from bakeoff.scoring import wording
 from bakeoff.scoring.summary import Rate, Summary
 
 LANE_COLUMN = 30  # what the figures leave of 80 columns

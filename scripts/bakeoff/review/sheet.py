@@ -10,10 +10,10 @@ from bakeoff.errors import UserError
 from bakeoff.reports.plain_text import one_line
 from bakeoff.review.items import Item, Selection, former_answers, standing_items
 from bakeoff.review.marking import BadEntry, Entry, entry_of, mark_of, own_mark
-from bakeoff.scoring.wording import counted, listed
 from bakeoff.store.marks import current_marks, save_marks
 from bakeoff.store.records import Mark
 from bakeoff.store.store import Store
+from bakeoff.words import counted, listed
 
 SHEET = "marks.csv"
 COLUMNS = ("item", "accepted", "repair_minutes", "note", "review_minutes", "failure_type", "reviewer", "checks")

@@ -10,8 +10,8 @@ from itertools import combinations
 from bakeoff.config.lane import Lane
 from bakeoff.scoring.summary import Axis, ComparisonKind
 from bakeoff.scoring.tallies import Cells, is_scored
-from bakeoff.scoring.wording import listed
 from bakeoff.store.records import Attempt
+from bakeoff.words import listed
 
 MODEL = frozenset({"model", "revision", "file"})
 VARIANT = frozenset(

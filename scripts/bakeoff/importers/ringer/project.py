@@ -12,7 +12,7 @@ from bakeoff.importers.ringer.lanes import ImportedLane, import_lanes
 from bakeoff.importers.ringer.manifest import Manifest, is_manifest, read_manifest
 from bakeoff.importers.writing import TO_FILL_IN, Destination, notes_comment, yaml_text
 from bakeoff.preflight.lint_keys import without_keys
-from bakeoff.scoring.wording import counted
+from bakeoff.words import counted
 
 _MOST_ATTEMPTS = 2
 _MOST_IN_FLIGHT = 256

@@ -9,8 +9,8 @@ from bakeoff.config.lane import Lane
 from bakeoff.config.options import Json
 from bakeoff.reports.plain_text import one_line
 from bakeoff.scoring.summary import LaneSummary, Summary
-from bakeoff.scoring.wording import listed, points, usd
 from bakeoff.store.results import Results
+from bakeoff.words import listed, points, usd
 
 VALUE_CHARACTERS = 2_000
 NAMES_ONLY = ("headers", "env")  # a report gets mailed, and their values may be private

@@ -12,10 +12,10 @@ from bakeoff.reports.decision_page import SOURCES
 from bakeoff.reports.html.texts import FileText, Texts
 from bakeoff.scoring.places import judge_points
 from bakeoff.scoring.summary import Summary
-from bakeoff.scoring.wording import seconds, usd
 from bakeoff.store.records import Attempt, Failure, StoredFile, Verdict
 from bakeoff.store.results import CellResult, Charge, JudgeRecord, Receipt, Results
 from bakeoff.store.store import Store
+from bakeoff.words import seconds, usd
 
 # How many are listed for one cell, and for all cells together. run.json has the rest.
 MOST_FILES = (30, 20_000)

@@ -9,12 +9,12 @@ from markupsafe import Markup
 from msgspec.structs import replace
 
 from bakeoff.installation import TEMPLATES
-from bakeoff.reports import decision_page, passages
+from bakeoff.reports import decision_page, passages, wording
 from bakeoff.reports.html import conditions, plots
 from bakeoff.reports.html.grid import Grid
 from bakeoff.reports.html.texts import Texts, script_json
 from bakeoff.reports.templates import environment_for
-from bakeoff.scoring import medals, wording
+from bakeoff.scoring import medals
 from bakeoff.scoring.race_tally import race_tally
 from bakeoff.scoring.summary import LaneSummary, Summary
 from bakeoff.store.results import Results

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import get_args
 
+from bakeoff.reports.wording import VERDICTS, per_accepted
 from bakeoff.scoring.summary import Interval, LaneSummary, Summary
-from bakeoff.scoring.wording import VERDICTS, per_accepted, percent, seconds, signed, usd
 from bakeoff.store.records import Layer
+from bakeoff.words import percent, seconds, signed, usd
 
 COST_PARTS = {"provider": "provider", "tools": "tools", "human": "human time"}
 LAYERS = ("model", *(layer for layer in get_args(Layer) if layer != "model"))

@@ -13,8 +13,8 @@ from bakeoff.scoring.attribution import Provenance
 from bakeoff.scoring.cost import Ledger, tokens
 from bakeoff.scoring.summary import LaneSummary
 from bakeoff.scoring.tallies import grouped, is_scored, passed, tally
-from bakeoff.scoring.wording import counted, listed
 from bakeoff.store.results import Identity
+from bakeoff.words import counted, listed
 
 
 def provider_or_plan(lane: Lane) -> str:

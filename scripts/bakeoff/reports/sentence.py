@@ -3,7 +3,7 @@
 from bakeoff.config.lane import Lane, lane_class
 from bakeoff.config.model import Comparison
 from bakeoff.scoring.summary import Decision, LaneSummary
-from bakeoff.scoring.wording import counted, listed, usd
+from bakeoff.words import counted, listed, usd
 
 HEADLINES: dict[Decision, str] = {
     "no_decision": "This run cannot tell whether {candidate} can replace {baseline}",

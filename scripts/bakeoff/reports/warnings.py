@@ -5,14 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from bakeoff.config.lane import lane_class
+from bakeoff.reports.wording import VERDICTS
 from bakeoff.scoring.attribution import MACHINE, Provenance, age_gap, on_other_systems
 from bakeoff.scoring.cost import UNEVEN_REVIEW
 from bakeoff.scoring.differences import Paired
 from bakeoff.scoring.statistics import ALPHA, holm
 from bakeoff.scoring.summary import ComparisonWarning, LaneSummary, Versus, WarningKind
 from bakeoff.scoring.tallies import accepted, is_scored, stopped_early
-from bakeoff.scoring.wording import VERDICTS, counted, listed
 from bakeoff.store.results import CellResult, Results
+from bakeoff.words import counted, listed
 
 Warnings = Iterator[ComparisonWarning]
 Level = Literal["alert", "warning", "note"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from bakeoff.scoring.summary import Decision, Summary
-from bakeoff.scoring.wording import counted, percent, points
+from bakeoff.words import counted, percent, points
 
 DECISIONS: tuple[Decision, ...] = get_args(Decision)  # lowest first
 

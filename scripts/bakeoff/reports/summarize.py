@@ -6,16 +6,16 @@ from dataclasses import replace
 from msgspec.structs import asdict
 
 from bakeoff.config.model import Comparison
+from bakeoff.reports.lane_summary import summarize_lane
+from bakeoff.reports.ruling import PairedComparison
+from bakeoff.reports.sentence import HEADLINES, narrow_sentence, voided_by
+from bakeoff.reports.warnings import find_warnings
 from bakeoff.scoring.agreement import agreements, disagreements
 from bakeoff.scoring.attribution import Provenance, axes, name_comparison, served_alike, what_varies
 from bakeoff.scoring.cost import Ledger, Side
-from bakeoff.scoring.decision import PairedComparison
-from bakeoff.scoring.lanes import summarize_lane
-from bakeoff.scoring.sentence import HEADLINES, narrow_sentence, voided_by
 from bakeoff.scoring.statistics import smallest_margin
 from bakeoff.scoring.summary import ComparisonKind, LaneSummary, Summary, Versus
 from bakeoff.scoring.tallies import expected_fields, grouped, judge_tally
-from bakeoff.scoring.warnings import find_warnings
 from bakeoff.store.results import Results
 
 NO_COMPARISON: tuple[ComparisonKind, str] = (

@@ -1,9 +1,9 @@
-"""Figures in plain words, the same in every report."""
-
-import math
-from collections.abc import Iterable
+"""A summary's figures in plain words, the same in every report. Templates know this module as `wording`."""
 
 from bakeoff.scoring.summary import Cost, CostComparison, Difference, Rate, RateVerdict
+from bakeoff.words import counted, listed, percent, points, seconds, signed, usd
+
+__all__ = ["counted", "listed", "percent", "points", "seconds", "signed", "usd"]  # passed on to the templates
 
 VERDICTS: dict[RateVerdict, str] = {
     "better": "better",
@@ -13,52 +13,8 @@ VERDICTS: dict[RateVerdict, str] = {
 }
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def listed(words: Iterable[str], most: int = 5, joiner: str = "and") -> str:
-    items = list(words)
-    if len(items) > most:
-        items[most - 1 :] = [f"{len(items) - most + 1:,} more"]
-    return f"{', '.join(items[:-1])} {joiner} {items[-1]}" if len(items) > 1 else "".join(items)
-
-
-def _hundredths(share: float) -> str:
-    return f"{share * 100:.1f}".removesuffix(".0")
-
-
-def percent(share: float | None) -> str:
-    return "n/a" if share is None else f"{_hundredths(share)}%"
-
-
-def points(share: float) -> str:
-    size = _hundredths(abs(share))
-    return f"{size} point{'' if size == '1' else 's'}"
-
-
-def signed(share: float) -> str:
-    size = _hundredths(abs(share))
-    return size if size == "0" else f"{'+' if share > 0 else '-'}{size}"
-
-
 def rate_range(rate: Rate) -> str:
     return f"{rate.interval[0]:.0%} to {rate.interval[1]:.0%}" if rate.interval else "n/a"
-
-
-def usd(amount: float | None) -> str:
-    """Cents, or three significant digits below ten cents."""
-    if amount is None:
-        return "unknown"
-    decimals = 2 - math.floor(math.log10(amount)) if 0 < amount < 0.1 else 2
-    whole, fraction = f"{amount:,.{decimals}f}".split(".")
-    return f"${whole}.{fraction.rstrip('0'):0<2}"
-
-
-def seconds(duration: float | None) -> str:
-    if duration is None:
-        return "n/a"
-    return f"{duration:.2f} s" if duration < 1 else f"{duration:.1f} s" if duration < 100 else f"{duration:,.0f} s"
 
 
 def per_accepted(cost: Cost) -> str:
@@ -68,7 +24,7 @@ def per_accepted(cost: Cost) -> str:
 
 
 def _gap(share: float) -> str:
-    return "level" if _hundredths(abs(share)) == "0" else f"{points(share)} {'ahead' if share > 0 else 'behind'}"
+    return "level" if signed(share) == "0" else f"{points(share)} {'ahead' if share > 0 else 'behind'}"
 
 
 def plain_difference(found: Difference, candidate: str, baseline: str, margin: float) -> str:

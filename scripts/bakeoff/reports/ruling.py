@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bakeoff.config.model import CASE_KINDS, Comparison
+from bakeoff.reports.wording import VERDICTS, per_accepted
 from bakeoff.scoring.cost import Side, compare_costs, minutes
 from bakeoff.scoring.differences import Paired, difference
 from bakeoff.scoring.summary import CostComparison, Decision, DecisionResult, Difference, Gate, LaneSummary
 from bakeoff.scoring.tallies import accepted, accepted_at_once, case_counts, is_scored, passed, stopped_early
-from bakeoff.scoring.wording import VERDICTS, counted, listed, per_accepted, percent, points
+from bakeoff.words import counted, listed, percent, points
 
 CASES_FOR_DEFAULT = 20
 PROVIDER_ERROR_LIMIT = 0.05
