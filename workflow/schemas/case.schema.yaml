@@ -34,8 +34,14 @@ properties:
   repository:
     type: object
     additionalProperties: false
-    required: [source, commit]
-    properties: {source: {type: string}, commit: {type: string}, setup: *words, hidden_tests: {type: string}}
+    required: [source]
+    properties:
+      source: {type: string}
+      commit: {type: string}
+      fix: {type: string}
+      setup: *words
+      hidden_tests: {type: string}
+      test_paths: *words
   session_validator: {type: array, format: command, minItems: 1, items: {type: string}}
 $defs:
   check:

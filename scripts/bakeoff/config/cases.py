@@ -1,7 +1,6 @@
 """Case folders: finding them, and parsing each into one case, or into one for each row of its table."""
 
 import re
-import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,8 +12,9 @@ from bakeoff.config.check import CheckSource, CheckSpec, inside_workspace
 from bakeoff.config.digests import file_digest
 from bakeoff.config.inputs import InputFile, files_under, input_files
 from bakeoff.config.lane import Lane
-from bakeoff.config.model import Case, Fixture, Repository
+from bakeoff.config.model import Case, Fixture
 from bakeoff.config.plugins import CHECKS
+from bakeoff.config.repository import RepositoryTemplate
 from bakeoff.config.rows import cases_of_table
 from bakeoff.config.text import read_text, shown, suggestion
 from bakeoff.config.validation import validated
@@ -70,7 +70,7 @@ def load_folder(folder: Path, project: Path, judge: Lane | None = None) -> list[
         _check(check, CheckSource(folder, f"{where}: checks.{n}", judge))
         for n, check in enumerate(spec.get("checks", ()), 1)
     )
-    repository = _repository(spec["repository"], folder, where) if "repository" in spec else None
+    repository = RepositoryTemplate(spec["repository"], folder, project, where) if "repository" in spec else None
     fixtures = tuple(_fixture(fixture, folder, where) for fixture in spec.get("fixtures", ()))
     rubric = text_of("rubric.md", limits.PROMPT_BYTES)
     case = Case(
@@ -84,16 +84,16 @@ def load_folder(folder: Path, project: Path, judge: Lane | None = None) -> list[
         rubric=rubric,
         reply_columns=tuple(column.strip().casefold() for column in spec.get("reply_columns", ())),
         check_placeholders=tuple(re.findall(r"\{[{%][^{}]*[%}]\}", f"{spec.get('checks')} {checks} {rubric}")),
-        repository=repository,
         session_validator=tuple(spec.get("session_validator", ())),
         scripts=_scripts(folder, checks, repository, spec.get("table"), place),
         **{key: spec[key] for key in _PASSED_ON if key in spec},
     )
     if "table" in spec:
-        return cases_of_table(case, request, folder / spec["table"], project)
+        return cases_of_table(case, request, folder / spec["table"], project, repository)
     if case.group_column:
         raise UserError(f"{where}: group_column names a column, so it needs a table")
-    return [replace(case, **request.fields(None, place))]
+    case = replace(case, **request.fields(None, place))
+    return [repository.given_to(case, None) if repository else case]
 
 
 def _check(spec: dict[str, Any], source: CheckSource) -> CheckSpec:
@@ -102,34 +102,16 @@ def _check(spec: dict[str, Any], source: CheckSource) -> CheckSpec:
 
 
 def _fixture(spec: dict[str, Any], folder: Path, where: str) -> Fixture:
-    if not (folder / spec["path"]).is_dir():
-        raise UserError(f'{where}: fixtures: there is no folder "{spec["path"]}". It holds answer.txt and any files.')
+    if not (folder / spec["path"]).exists():
+        raise UserError(
+            f'{where}: fixtures: there is no folder "{spec["path"]}". A fixture is a patch, or a folder that holds '
+            "answer.txt and any files."
+        )
     return Fixture(folder / spec["path"], spec["expect"], tuple(spec.get("mentions", ())), spec.get("row"))
 
 
-def _repository(spec: dict[str, Any], folder: Path, where: str) -> Repository:
-    source, commit = spec["source"], spec["commit"]
-    remote = re.match(r"\w+://|[\w.-]+@[\w.-]+:", source)
-    if re.match(r"\w+://[^/@]*:[^/@]*@", source):
-        raise UserError(f"{where}: repository.source holds a password. Let git's credential helper supply it.")
-    if not remote:
-        source = str((folder / Path(source).expanduser()).resolve())
-    if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit):
-        if remote:
-            raise UserError(f"{where}: repository.commit: give the full commit id, since a name can move")
-        command = ["git", "-C", source, "rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}"]
-        try:
-            commit = subprocess.check_output(command, text=True, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        except (OSError, subprocess.CalledProcessError) as error:
-            raise UserError(f'{where}: repository: git finds no commit "{commit}" in {source}') from error
-    hidden = folder / spec["hidden_tests"] if "hidden_tests" in spec else None
-    if hidden and not hidden.is_dir():
-        raise UserError(f'{where}: repository.hidden_tests: there is no folder "{spec["hidden_tests"]}"')
-    return Repository(source, commit.strip(), tuple(spec.get("setup", ())), hidden)
-
-
 def _scripts(
-    folder: Path, checks: Sequence[CheckSpec], repository: Repository | None, table: str | None, place: str
+    folder: Path, checks: Sequence[CheckSpec], repository: RepositoryTemplate | None, table: str | None, place: str
 ) -> tuple[InputFile, ...]:
     """A command may read anything in its case folder, and any file that it names."""
     if not any(check.runs_code for check in checks):
@@ -139,6 +121,6 @@ def _scripts(
     own = [path for path in files_under(folder, place) if path not in unread and path.is_file()]
     paths = [Path(word.replace("{case}", str(folder))) for word in words if "/" in word and len(word) < 200]
     named = [path for path in paths if path.is_absolute() and path.is_file()]
-    hidden = files_under(repository.hidden_tests, place) if repository and repository.hidden_tests else []
+    hidden = repository.hidden_files() if repository else []
     names = {path: path.name for path in named + hidden} | {path: path.relative_to(folder).as_posix() for path in own}
     return tuple(InputFile(name, path, file_digest(path)) for path, name in names.items())

@@ -26,6 +26,7 @@ class Fixture:
     expect: Literal["pass", "fail"]
     mentions: tuple[str, ...] = ()
     row: str | None = None  # in a table, the id of the row that it answers; by default the first
+    commit: str | None = None  # the repository's `fix`, which stands in place of `path`
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,9 @@ class Repository:
     commit: str  # in full
     setup: tuple[str, ...] = ()
     hidden_tests: Path | None = None
+    fix: str | None = None  # the commit that did the work, in full
+    test_paths: tuple[str, ...] = ()
+    resolved: tuple[tuple[str, str], ...] = ()  # the commits that git looked up, each after the key of its note
 
 
 class CaseRequest(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -64,7 +68,7 @@ class Case:
     critical: bool = False
     expect_files: tuple[str, ...] = ()
     verified: str | None = None
-    feedback: Literal["full", "none"] = "full"
+    feedback: Literal["full", "none", "hide_tests"] = "full"  # the last is the default where tests are hidden
     checks: tuple[CheckSpec, ...] = ()
     unchecked: bool = False  # meant to have no check: any answer passes, and a judge or a person tells them apart
     fixtures: tuple[Fixture, ...] = ()
@@ -114,7 +118,9 @@ class Case:
         """All that can change a verdict on a given answer."""
         checks = [keyed_values(check) for check in self.checks]
         read = [[[file.name, file.digest] for file in self.scripts], dict(self.row)] if self.runs_code else None
-        return digest([checks, self.expect_files, read])
+        repository = self.repository
+        tests = [repository.fix, repository.test_paths] if repository else []
+        return digest([checks, self.expect_files, read, *(tests if any(tests) else [])])
 
     @property
     def runs_code(self) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from bakeoff.config.case_request import RequestTemplate
 from bakeoff.config.inputs import InputFile, input_file
 from bakeoff.config.model import CASE_KINDS, Case
+from bakeoff.config.repository import RepositoryTemplate
 from bakeoff.config.tables import read_table
 from bakeoff.config.templates import PLACEHOLDER, Filler
 from bakeoff.config.text import shown, suggestion
@@ -17,7 +18,9 @@ from bakeoff.errors import UserError
 _YES, _NO = ("true", "yes", "y", "x", "1"), ("false", "no", "n", "0")
 
 
-def cases_of_table(template: Case, request: RequestTemplate, table: Path, project: Path) -> list[Case]:
+def cases_of_table(
+    template: Case, request: RequestTemplate, table: Path, project: Path, repository: RepositoryTemplate | None
+) -> list[Case]:
     where = shown(table, project)
     rows = read_table(table, required=["id"], where=where, optional=["task_type"])
     if not rows:
@@ -61,6 +64,8 @@ def cases_of_table(template: Case, request: RequestTemplate, table: Path, projec
                 **_overrides(values, place, names_kinds),
             )
         )
+        if repository:
+            cases[-1] = repository.given_to(cases[-1], filler)
     return cases
 
 

@@ -78,6 +78,8 @@ class Reply(Record, frozen=True, kw_only=True):
     files: dict[str, StoredFile] | None = None  # what an agent made or changed; null for a lane with no folder
     deleted: tuple[str, ...] = ()
     diff: StoredFile | None = None
+    commit: str | None = None  # that a code case started from
+    setup_digest: str | None = None  # of its setup commands
     harness_version: str | None = None
     confinement: str | None = None  # bubblewrap, seatbelt, full_access or unavailable
     inner_model: str | None = None  # what the case's session validator found
@@ -123,6 +125,15 @@ class Attempt(Record, frozen=True, kw_only=True):
         return self.reply.failure is not None and self.reply.failure.layer != "model"
 
 
+class SuiteCounts(Record, frozen=True, kw_only=True):
+    """What became of the tests that pass on the good fixture. Those that passed before and still do are in none."""
+
+    fixed: int = 0
+    still_failing: int = 0
+    broken: int = 0
+    not_run: int = 0
+
+
 class CheckResult(Record, frozen=True, kw_only=True):
     kind: str
     name: str
@@ -133,6 +144,9 @@ class CheckResult(Record, frozen=True, kw_only=True):
     confinement: str | None = None
     label: str | None = None  # the class that a label check read in the answer; null if it was none
     score: float | None = None  # from 0 to 1, where the check grades
+    tests: SuiteCounts | None = None  # of a tests check
+    touched_tests: tuple[str, ...] = ()  # the tests and test settings of a repository that the work changed
+    tests_digest: str | None = None  # of the hidden tests that it ran
     requests: tuple[Request, ...] = ()  # the judge's, where it gave the verdict
 
 
