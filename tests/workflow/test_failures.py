@@ -1,6 +1,7 @@
 """Each failure lies on its layer, and the next run redoes only what is not the model's fault."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -199,7 +200,7 @@ def test_a_write_that_fails_is_named_and_stops_the_spending(project, provider):
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
     done = project.bakeoff("run", "--config", "batch_above=0", expect=2, preexec_fn=small_disk)
-    assert "attempt.0001.json: cannot write it" in done.said
+    assert re.search(r"attempt\.\d+\.json: cannot write it", done.said)
     assert provider.new_calls() == 2
     assert {row["status"] for row in project.run()} == {"pass"}
     assert provider.new_calls() == 4

@@ -22,7 +22,7 @@ from bakeoff.cli.review import review
 from bakeoff.cli.run import run
 from bakeoff.cli.scoreboard import scoreboard
 from bakeoff.cli.serve import serve
-from bakeoff.errors import UserError
+from bakeoff.errors import UserError, plain_machine_errors
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -65,7 +65,8 @@ def _bakeoff(
 
 def main() -> None:
     try:
-        app(prog_name="bakeoff")
+        with plain_machine_errors():
+            app(prog_name="bakeoff")
     except UserError as error:
         from bakeoff.terminal import say
 

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from bakeoff import limits
@@ -16,7 +17,6 @@ from bakeoff.installation import cache_folder
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__", ".git", ".gitkeep", ".pytest_cache"}
 _LITTER |= {".ipynb_checkpoints", ".mypy_cache", ".ruff_cache", ".idea", ".vscode"}
 _DRAFT = re.compile(r"(~\$|\.~lock\.|\._|\.#).*|.*~|\..*\.sw[a-p]|#.*#")
-_LOADED_AT = time.time()
 _CLOCK_SLACK_S = 60
 
 
@@ -61,11 +61,24 @@ def first_edited(files: Iterable[InputFile]) -> InputFile | None:
     """A file that no longer has the content that went into a digest, as the user went on working during the run."""
     for file in files:
         try:
-            if file.path.stat().st_ctime > _LOADED_AT - _CLOCK_SLACK_S and file_digest(file.path) != file.digest:
+            if _digest_now(file.path) != file.digest:
                 return file
         except OSError:
             return file
     return None
+
+
+def _digest_now(path: Path) -> str:
+    """A file is read again when it is another one, as in a folder that was swapped, or when it has changed."""
+    status = path.stat()
+    if status.st_ctime > time.time() - _CLOCK_SLACK_S:  # a second edit may fall in the same tick of a coarse clock
+        return file_digest(path)
+    return _remembered_digest(path, status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=4 * limits.INPUT_FILES)
+def _remembered_digest(path: Path, *stamp: int) -> str:
+    return file_digest(path)
 
 
 def large_file_digest(path: Path) -> str:

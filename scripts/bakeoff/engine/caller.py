@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from bakeoff.config.inputs import first_edited
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Cell, Comparison
+from bakeoff.engine.local_models import UnfinishedCells
 from bakeoff.engine.spending import AttemptMeter, Budget, CircuitBreaker, Limits
 from bakeoff.errors import UserError
 from bakeoff.harnesses.base import Harness, Job, Retry, harness_for
@@ -46,6 +47,7 @@ class ModelCaller:
         self.run_limits = run_limits
         self.budget = Budget(run_limits.budget_usd)
         self.breaker = CircuitBreaker()
+        self.unfinished = UnfinishedCells()
         self.redactor = Redactor.for_lanes(comparison.all_lanes)
         self._slots = threading.Semaphore(run_limits.concurrency)
         self._lane_slots = {name: threading.Semaphore(limit) for name, limit in run_limits.lanes.items()}
@@ -65,9 +67,11 @@ class ModelCaller:
             if self._cannot_store:
                 raise self._cannot_store
             self.halt_if_abandoned()
-            harness = self.blocked_reason(lane) or _edited(cell) or self._harness(lane)
+            harness = self.blocked_reason(lane) or self._harness(lane)
             if isinstance(harness, Failure):
                 return harness
+            if edited := _edited(cell):  # only now, since a harness can take minutes to start
+                return edited
             try:
                 attempt = self._attempt(harness, cell, record_dir, prefix, retry)
             except UserError as error:
@@ -89,6 +93,13 @@ class ModelCaller:
     def halt_if_abandoned(self) -> None:
         if self._abandoned:
             threading.Event().wait()
+
+    def finished(self, cell: Cell) -> None:
+        """Unloads a local model after the last cell that needed it."""
+        if self.unfinished.was_last(cell):
+            with self._starting[cell.lane.name]:
+                if harness := self._harnesses.pop((cell.lane.name, cell.lane.id), None):
+                    harness.stop()
 
     def close(self) -> None:
         while self._harnesses:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from bakeoff.config.model import Cell
+from bakeoff.engine.local_models import turn_of
 from bakeoff.engine.session import Session
 from bakeoff.engine.staleness import Staleness, known_calls
 
@@ -74,6 +75,7 @@ def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> 
     run_limits = session.caller.run_limits if session.caller else None
     stale = staleness.stale
     pool = Pool(run_limits.lanes if run_limits else {})
+    turns = {lane.name: len(cells) * turn_of(lane.name, session.comparison) for lane in session.comparison.all_lanes}
     order = {cell.path: n for n, cell in enumerate(cells)}
     to_run = [cell for cell in cells if stale.get(cell.path, set()) - {"judge"}]
     unfinished = Counter(cell.case.name for cell in to_run)
@@ -83,8 +85,8 @@ def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> 
         for cell in session.comparison.cells_by_case[name]:
             if "judge" not in stale.get(cell.path, ()):
                 continue
-            if session.comparison.judge:
-                pool.add(session.comparison.judge.lane.name, order[cell.path], partial(session.judge, cell))
+            if judge := session.comparison.judge:
+                pool.add(judge.lane.name, turns[judge.lane.name] + order[cell.path], partial(session.judge, cell))
             else:
                 session.judge(cell)
 
@@ -103,7 +105,7 @@ def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> 
     calling = {cell.path for cell, _ in calls}
     for cell in to_run:
         if cell.path in calling or cell.case.slow_to_check:
-            pool.add(cell.lane.name, order[cell.path], partial(run, cell))
+            pool.add(cell.lane.name, turns[cell.lane.name] + order[cell.path], partial(run, cell))
         else:
             run(cell)  # it waits for nothing, and threads would only fight over the interpreter
     # The threads beyond the calls in flight run checks and write files, so that no slot waits for those.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Comparison
+from bakeoff.engine.open_files import calls_at_once
 from bakeoff.store.identity import identity_of
 from bakeoff.store.pricing import charge_of
 from bakeoff.store.records import Attempt, Failure, Request
@@ -25,7 +26,7 @@ class Limits:
     @classmethod
     def whole(cls, comparison: Comparison) -> "Limits":
         limits = {lane.name: lane.concurrency for lane in comparison.all_lanes if lane.concurrency}
-        return cls(comparison.concurrency, limits, comparison.budget_usd)
+        return cls(calls_at_once(comparison), limits, comparison.budget_usd)
 
 
 class Budget:

@@ -4,6 +4,7 @@ A run does this some twenty times for each cell, from many threads, and every sy
 So these make half the calls of pathlib's.
 """
 
+import errno
 import os
 import random
 from collections.abc import Iterator
@@ -63,16 +64,24 @@ def write_in_place(path: Path | str, content: bytes, *, durable: bool = False) -
             written += os.write(handle, content[written:])
         os.ftruncate(handle, written)
         if durable:
-            os.fsync(handle)
+            _flush(handle)
     finally:
         os.close(handle)
 
 
-def write_atomic(path: Path | str, content: bytes | str) -> None:
+def _flush(handle: int) -> None:
+    try:
+        os.fsync(handle)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):  # some network shares do not offer it
+            raise
+
+
+def write_atomic(path: Path | str, content: bytes | str, *, durable: bool = False) -> None:
     draft = os.path.join(os.path.dirname(path), scratch_name())
     with naming(path, "write"):
         try:
-            write_in_place(draft, content.encode() if isinstance(content, str) else content)
+            write_in_place(draft, content.encode() if isinstance(content, str) else content, durable=durable)
             os.replace(draft, path)
         except OSError:
             with suppress(OSError):

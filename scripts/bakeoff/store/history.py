@@ -15,6 +15,8 @@ PREFIX = "outcomes"
 
 
 class PastLane(Record, frozen=True, kw_only=True):
+    """A lane as it was when its outcomes were recorded."""
+
     id: str
     name: str
     model: str
@@ -67,7 +69,7 @@ Entry = tuple[Outcome, Outcomes]  # with the record that it stands in
 
 
 def history_dir(store: Store, comparison: str, round: str | None, lane_id: str) -> RecordDir:
-    """A run reads only its own shelves, however long the project's history is."""
+    """A run reads only its own folders, however long the project's history is."""
     return store.record_dir("history", digest([comparison, round, lane_id]))
 
 
@@ -77,6 +79,8 @@ def history_dirs(store: Store) -> Iterator[RecordDir]:
 
 @dataclass
 class HistoryReader:
+    """A reader of history that passes over damaged files, and remembers which they were."""
+
     unread: list[str] = field(default_factory=list)  # a message for each file that had to be passed over
 
     def standing(self, record_dir: RecordDir) -> dict[str, Entry]:

@@ -2,10 +2,11 @@
 
 import fcntl
 import os
+import random
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from itertools import count
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,17 +14,22 @@ import msgspec
 
 from bakeoff.config.digests import file_digest
 from bakeoff.errors import UserError
-from bakeoff.store.files import encode, naming, open_to_write, read_bytes, scratch_name, write_in_place
-from bakeoff.store.records import FORMAT, Record, StoredFile
+from bakeoff.store.files import encode, naming, open_to_write, read_bytes, scratch_name, write_atomic
+from bakeoff.store.records import FORMAT, Record, StoredFile, Verdict
 
 R = TypeVar("R", bound=Record)
 
+_RANDOM = random.Random()  # its own, since a user's check may seed the shared one
+_RANDOM_PART = 10**9
+
 
 class DamagedEvidence(UserError):
-    pass
+    """A file in the store that does not hold the record that its name promises."""
 
 
 class _Versioned(Record, frozen=True):
+    """The one field that records of every format share."""
+
     schema_version: int
 
 
@@ -46,7 +52,7 @@ def read_record(path: Path | str, kind: type[R]) -> R:
 
 
 class RecordDir:
-    """A folder of numbered records, `<series>.<number>.json`. All evidence about one cell lies on one shelf."""
+    """A folder of numbered records, `<prefix>.<number>.json`, such as all the evidence about one cell."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -75,44 +81,58 @@ class RecordDir:
         return [self.folder / name for _, name in self._numbered(prefix)]
 
     def read(self, prefix: str, kind: type[R]) -> list[R]:
-        """Oldest first."""
-        return [self._record(name, kind) for _, name in self._numbered(prefix)]
+        """Oldest first. A damaged verdict of checks is passed over, since checking again makes it anew."""
+        records = []
+        for _, name in self._numbered(prefix):
+            try:
+                records.append(self._record(name, kind))
+            except DamagedEvidence:
+                if kind is not Verdict:
+                    raise
+        return records
 
     def _record(self, name: str, kind: type[R]) -> R:
         record = self._held.get(name) if self._held else None
         return record if isinstance(record, kind) else read_record(f"{self.folder}/{name}", kind)
 
     def append(self, prefix: str, record: Record, *, durable: bool = True) -> None:
-        """A link never replaces a file, so two writers cannot lose each other's record, even with no lock."""
-        draft, content = self.folder / scratch_name(), encode(record)
-        first = max(self._numbered(prefix), default=(0, ""))[0] + 1
-        with naming(f"{self.folder}/{prefix}.{first:04}.json", "write"):
-            try:
-                write_in_place(draft, content, durable=durable)
-                for name in (f"{prefix}.{number:04}.json" for number in count(first)):
-                    with suppress(FileExistsError):
-                        os.link(draft, f"{self.folder}/{name}")
-                        if self._held is not None:  # as it will be read back, where 900 has become 900.0
-                            self._held[name] = msgspec.json.decode(content, type=type(record))
-                        return
-            finally:
-                draft.unlink(missing_ok=True)
+        """Adds a record, whole or not at all. Its name is its own, so writers need no lock and no hard links."""
+        last = max(self._numbered(prefix), default=(0, ""))[0]
+        name, content = f"{prefix}.{_number_after(last)}.json", encode(record)
+        write_atomic(f"{self.folder}/{name}", content, durable=durable)
+        if self._held is not None:  # as it will be read back, where 900 has become 900.0
+            self._held[name] = msgspec.json.decode(content, type=type(record))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Held from looking at the shelf until what was missing has been bought. It dies with its process."""
+        """Held from looking at the folder until what was missing has been bought. It dies with its process."""
         with naming(self.folder, "write"):
             lock = open_to_write(f"{self.folder}/.lock")
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            self._held = dict.fromkeys(self._names())
+            with naming(self.folder, "lock"):
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                self._held = dict.fromkeys(self._names())
+            # An old lock file opens even in a folder that would refuse the answer, once that has been paid for.
+            if len(self._held) > 1 and not os.access(self.folder, os.W_OK):
+                raise UserError(f"{self.folder}: cannot write it: the folder is read-only. Mend this and run again.")
             yield
         finally:
             self._held = None
             os.close(lock)
 
 
+def _number_after(last: int) -> int:
+    """The time in UTC to the microsecond, then random digits, so that two copies of a store never use one name twice.
+
+    It is above `last` even where this machine's clock is behind that of the one that wrote it.
+    """
+    moment = int(datetime.now(UTC).strftime("%Y%m%d%H%M%S%f"))
+    return max(moment, last // _RANDOM_PART + 1) * _RANDOM_PART + _RANDOM.randrange(_RANDOM_PART)
+
+
 class Store:
+    """A project's folder of evidence."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 

@@ -21,4 +21,7 @@ def run_lock(comparison: Comparison) -> BinaryIO:
         raise UserError(
             f'Another run of "{comparison.name}" is under way in this project. Wait for it to end.'
         ) from None
+    except OSError as error:
+        file.close()
+        raise UserError(f"{path}: cannot lock it: {error.strerror}. Use a file system that has flock.") from error
     return file

@@ -14,7 +14,9 @@ from bakeoff.config.digests import slug
 from bakeoff.config.loading import load_comparison, parse_comparison
 from bakeoff.config.model import Cell, Comparison
 from bakeoff.engine.cell_files import STEPS
-from bakeoff.errors import UserError
+from bakeoff.engine.local_models import turn_of
+from bakeoff.engine.open_files import calls_at_once
+from bakeoff.errors import UserError, plain_machine_errors
 from bakeoff.preflight import gate
 from bakeoff.reports.outputs import OUTPUTS
 from bakeoff.terminal import say
@@ -143,12 +145,15 @@ class Pipeline:
 
     def priority(self, wildcards: Any) -> int:
         """The order of the matrix, in which the lanes take turns."""
-        return len(self._cells) - self._entry(wildcards)[0]
+        number, cell = self._entry(wildcards)
+        later_turns = len(self.comparison.lanes) - turn_of(cell.lane.name, self.comparison)
+        return len(self._cells) * later_turns - number
 
     def call_limits(self) -> dict[str, int]:
         """The steps keep the limits themselves. These only stop jobs from queueing up out of order."""
         lanes = {self._resource(lane.name): lane.concurrency for lane in self.comparison.lanes if lane.concurrency}
-        return {"calls": self.comparison.concurrency, **lanes}
+        with self._plain_errors():
+            return {"calls": calls_at_once(self.comparison), **lanes}
 
     def call_resources(self) -> dict[str, Any]:
         def uses(name: str) -> Any:
@@ -211,7 +216,8 @@ class Pipeline:
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
         try:
-            yield
+            with plain_machine_errors():
+                yield
         except UserError as error:
             if self._supervisor:
                 self._supervisor.refuse(error)

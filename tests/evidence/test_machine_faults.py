@@ -1,0 +1,74 @@
+"""What the machine and the user can do to a run, without a loss of answers or a wrong result."""
+
+import errno
+import fcntl
+import os
+import resource
+
+import pytest
+
+from bakeoff.config import inputs
+from bakeoff.errors import UserError
+from support.provider import Answer
+
+
+def refusing(number):
+    def refuse(*arguments, **options):
+        raise OSError(number, os.strerror(number))
+
+    return refuse
+
+
+def test_inputs_that_are_swapped_for_older_files_during_a_run_are_not_answered(project, provider, monkeypatch):
+    monkeypatch.setattr(inputs, "_CLOCK_SLACK_S", -3600)  # every file counts as old
+    project.case("one")
+    project.configure(repeats=3)
+    folder = project.write("cases/one/inputs/note.txt", "the first").parent
+    other = project.write("elsewhere/note.txt", "the other").parent
+
+    def swap(call):
+        folder.rename(project.folder / "former")
+        other.rename(folder)
+        return "ok"
+
+    provider.respond = swap
+    assert [row["status"] for row in project.run()] == ["pass", "error", "error"]
+    assert project.record("run", "one", repeat=2)["failure"]["detail"] == "edited"
+    assert provider.new_calls() == 1
+
+
+@pytest.mark.parametrize("content", [b"", b"{}", b"\0" * 300])
+def test_emptied_verdicts_are_made_again_with_no_call(project, provider, content):
+    provider.respond = lambda call: "ok" if call.is_retry or call.prompt.endswith("1") else "no"
+    project.cases(3)
+    before = project.run()
+    provider.new_calls()
+    for path in project.evidence.glob("cells/*/*/check-*.json"):
+        path.write_bytes(content)
+    assert (project.run(), provider.new_calls()) == (before, 0)
+
+
+def test_a_file_system_without_hard_links_or_fsync_stores_every_answer(project, provider, monkeypatch):
+    monkeypatch.setattr(os, "link", refusing(errno.EPERM))
+    monkeypatch.setattr(os, "fsync", refusing(errno.EINVAL))
+    project.cases(2)
+    assert [row["status"] for row in project.run()] == ["pass", "pass"]
+    project.run()
+    assert provider.new_calls() == 2
+
+
+def test_a_file_system_without_locks_is_refused_before_the_first_call(project, provider, monkeypatch):
+    monkeypatch.setattr(fcntl, "flock", refusing(errno.ENOLCK))
+    project.cases(2)
+    with pytest.raises(UserError, match="cannot lock it"):
+        project.run()
+    assert provider.new_calls() == 0
+
+
+@pytest.mark.parametrize(("hard", "warned"), [(128, True), (4096, False)])
+def test_a_low_limit_on_open_files_is_raised_or_lowers_the_concurrency(project, provider, hard, warned):
+    provider.respond = lambda call: Answer("ok", delay=0.2)
+    project.cases(1)
+    project.configure(repeats=100, concurrency=100, batch_above=0)
+    done = project.bakeoff("run", expect=0, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, hard)))
+    assert (done.said.count("ulimit -n"), provider.new_calls()) == (warned, 100)
