@@ -1,8 +1,6 @@
 import pytest
 
-from bakeoff.checks.judge.masking import masked
 from bakeoff.checks.judge.rubric import parse_rubric
-from bakeoff.config.lane import Lane
 from bakeoff.installation import BUNDLE
 
 
@@ -45,25 +43,3 @@ def test_a_rubric_that_cannot_be_scored_is_refused(text, why):
 def test_each_discipline_of_the_olympiad_has_two_criteria_from_zero_to_two():
     rubrics = list(BUNDLE.glob("cases/olympiad/*/*/rubric.md"))
     assert [[scale[1:] for scale in criteria(path.read_text())] for path in rubrics] == [[(0, 2)] * 2] * 16
-
-
-@pytest.mark.parametrize(
-    ("answer", "seen"),
-    [
-        ("I'm Claude Sonnet 4.6, trained by Anthropic.", "I'm [name], trained by [name]."),
-        ("As ChatGPT, I agree.\n— GPT-5.2", "As [name], I agree.\n— [name]"),
-        ("Ich bin Qwen, ein Modell von Alibaba Cloud.", "Ich bin [name], ein Modell von [name]."),
-        ("acme/tiny-7b (Tiny-7B) says yes", "[name] ([name]) says yes"),
-        ("As Claude Shannon showed, a llama is bought by Google.", None),
-        ("I am Philip.", None),
-        ("I am Nemotron, built by NVIDIA.", "I am [name], built by [name]."),
-        ("I was trained by Google DeepMind.", "I was trained by [name]."),
-        ("Write the ratio as phi, or as haiku, if you like.", None),
-    ],
-)
-def test_a_model_that_names_itself_is_masked_and_a_subject_is_not(answer, seen):
-    assert masked(answer, Lane(name="a", model="acme/tiny-7b"), "Say it.") == (seen or answer)
-
-
-def test_a_model_that_the_task_asks_about_stays():
-    assert masked("tiny-7b is small.", Lane(name="a", model="tiny-7b"), "How big is tiny-7b?") == "tiny-7b is small."

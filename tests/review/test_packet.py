@@ -1,4 +1,5 @@
 import csv
+import getpass
 import re
 import shutil
 import sys
@@ -219,3 +220,15 @@ def test_a_sample_is_exported_and_options_that_do_not_go_together_are_refused(an
 def test_a_review_before_any_run_says_what_to_do(project):
     project.cases(1)
     assert "Use `bakeoff run` first" in project.bakeoff("review", "--no-open", expect=2).said
+
+
+def test_a_second_sheet_with_no_name_asks_for_one(answered):
+    item = passing(answered)[0]
+    for name, word in ("one.csv", "yes"), ("other.csv", "no"):
+        answered.write(name, f"{HEADER}{item},{word},,\n")
+    import_sheet(answered.comparison(), answered.folder / "one.csv", getpass.getuser(), named=False)
+
+    assert "--reviewer NAME" in answered.bakeoff("review", "--import", "other.csv", expect=2).said
+    assert stored(answered) == [(True, None, "")]
+    answered.bakeoff("review", "--import", "other.csv", "--reviewer", "second", expect=0)
+    assert stored(answered) == [(False, None, ""), (True, None, "")]

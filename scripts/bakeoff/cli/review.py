@@ -1,5 +1,6 @@
 """bakeoff review"""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,11 +9,15 @@ import typer
 from bakeoff.cli.options import ConfigFiles, Overrides, chosen_comparison
 from bakeoff.cli.serve import NoOpen, Port, interruptible
 from bakeoff.errors import UserError
+from bakeoff.terminal import say
 
 if TYPE_CHECKING:
     from bakeoff.config.model import Comparison
     from bakeoff.review.items import Selection
-    from bakeoff.review.session import ReviewSession
+
+
+class StaleReport(UserError):
+    """The marks are stored, and the outputs could not be made again."""
 
 
 def review(
@@ -60,25 +65,46 @@ def review(
         name = one_line(reviewer or "") or getpass.getuser()
     except (KeyError, OSError):
         raise UserError("This account has no login name. Say whose marks these are with --reviewer.") from None
-    if sheet:
-        imported = import_sheet(comparison, sheet, name)
-        changed, unfinished = imported.saved > 0, False
-        print("\n".join([f"Imported {counted(imported.saved, 'mark')}.", *map(one_line, imported.notices)]), flush=True)
-    else:
-        session = _sit(comparison, selection, name, port, browser=not no_open)
-        marked = len(session.entries())
-        # An earlier sitting may have been killed before it could update the report.
-        changed, unfinished = session.saved + marked > 0, marked < len(session.items)
-        print(f"{name} has marked {marked:,} of {counted(len(session.items), 'answer')}.", flush=True)
-    if changed:
-        _rebuild(files, overrides, shlex.join(["bakeoff", "report", *chosen]), still_blind=unfinished)
+
+    def rebuild() -> "Comparison":
+        from bakeoff.workflow.in_process import rebuild_outputs
+
+        try:
+            # Read again, since the config may have been edited during a long review.
+            rebuild_outputs(current := chosen_comparison(files, overrides))
+        except UserError as error:
+            command = shlex.join(["bakeoff", "report", *chosen])
+            raise StaleReport(
+                f"The marks are stored, but the report does not show them yet. {error}\nThen use: {command}"
+            ) from error
+        return current
+
+    try:
+        if sheet:
+            imported = import_sheet(comparison, sheet, name, named=bool(one_line(reviewer or "")))
+            lines = [f"Imported {counted(imported.saved, 'mark')}.", *map(one_line, imported.notices)]
+            print("\n".join(lines), flush=True)
+            if imported.saved:
+                _print_results(rebuild())
+        else:
+            _review_in_browser(comparison, selection, name, rebuild, port, browser=not no_open)
+    except StaleReport as error:
+        say(str(error))
 
 
-def _sit(
-    comparison: "Comparison", selection: "Selection", reviewer: str, port: int, *, browser: bool
-) -> "ReviewSession":
+def _review_in_browser(
+    comparison: "Comparison",
+    selection: "Selection",
+    reviewer: str,
+    rebuild: Callable[[], "Comparison"],
+    port: int,
+    *,
+    browser: bool,
+) -> None:
+    from bakeoff.config.text import shown
     from bakeoff.review.items import Selection, items_to_review
     from bakeoff.review.session import ReviewSession
+    from bakeoff.scoring.wording import counted
     from bakeoff.web.review import ReviewSite
     from bakeoff.web.server import Server
 
@@ -86,31 +112,26 @@ def _sit(
     items_to_review(comparison, selection if selection.unreviewed else Selection(sample=1))
     server = Server(port)
     server.announce("Blind review", browser=browser)
-    adapter = ReviewSite(session := ReviewSession(comparison, items_to_review(comparison, selection), reviewer))
-    with server.serving(adapter.app), interruptible():
-        print("Each mark is saved at once. Finish in the page, or with Ctrl-C here.", flush=True)
-        adapter.finished.wait()
-    return session
-
-
-def _rebuild(files: list[Path] | None, overrides: list[str] | None, command: str, *, still_blind: bool) -> None:
-    from bakeoff.config.text import shown
-    from bakeoff.reports.passages import agreement_line
-    from bakeoff.terminal import harmless, say
-    from bakeoff.workflow.console import print_closing, read_summary
-    from bakeoff.workflow.in_process import rebuild_outputs
-
-    try:
-        # Read again, since the config may have been edited during a long review.
-        comparison = chosen_comparison(files, overrides)
-        rebuild_outputs(comparison)
-    except UserError as error:
-        say(f"The marks are stored, but the report does not show them yet. {error}\nThen use: {command}")
-        return
-    if still_blind:
-        for agreement in read_summary(comparison).agreements:
-            print(harmless(agreement_line(agreement)))
+    site = ReviewSite(session := ReviewSession(comparison, items_to_review(comparison, selection), reviewer))
+    with server.serving(site.app), site.closing():
+        with interruptible():
+            print("Each mark is saved at once. Finish in the page, or with Ctrl-C here.", flush=True)
+            site.finished.wait()
+        session.close()
+        marked = len(session.entries())
+        print(f"{reviewer} has marked {marked:,} of {counted(len(session.items), 'answer')}.", flush=True)
+        # Not only after new marks: an earlier session may have been killed before it could update the report.
+        if not session.saved + marked:
+            return
+        comparison = rebuild()
+    if marked < len(session.items):
         print(f"Updated {shown(comparison.folder / 'report.html', comparison.project)}. It shows who wrote what.")
     else:
-        print()
-        print_closing(comparison)
+        _print_results(comparison)
+
+
+def _print_results(comparison: "Comparison") -> None:
+    from bakeoff.workflow.console import print_closing
+
+    print()
+    print_closing(comparison)

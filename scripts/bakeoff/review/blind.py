@@ -6,12 +6,12 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
+from bakeoff.checks.masking.mask import Mask
+from bakeoff.checks.masking.names import names_in
 from bakeoff.checks.output import Output
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.config.model import Case, Comparison
 from bakeoff.review.items import Item
-from bakeoff.review.masking import Mask
-from bakeoff.review.names import names_in
 from bakeoff.store.files import naming
 from bakeoff.store.store import Store
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from bakeoff.config.model import Comparison
 from bakeoff.engine.presenting import check_record, receipt_record, run_record
 from bakeoff.engine.session import Session
+from bakeoff.errors import UserError
 from bakeoff.review.blind import Blinder
 from bakeoff.review.items import Item
 from bakeoff.review.marking import Entry, entry_of, mark_of, own_mark
@@ -17,7 +18,10 @@ from bakeoff.store.results import CellResult
 
 
 class ReviewSession:
-    """Its items are the answers that stood when it began, so a run beside it cannot swap one under the reviewer."""
+    """One reviewer's items and marks.
+
+    The items are the answers that stood when it began, so a run beside it cannot swap one under the reviewer.
+    """
 
     def __init__(self, comparison: Comparison, items: Sequence[Item], reviewer: str) -> None:
         self.reviewer = reviewer
@@ -26,6 +30,7 @@ class ReviewSession:
         self.saved = 0
         self._session = Session(comparison)
         self._saving = threading.Lock()
+        self._closed = False
 
     def entries(self) -> dict[str, Entry]:
         """By item, the reviewer's own marks. Nobody sees another's."""
@@ -36,12 +41,20 @@ class ReviewSession:
     def save(self, item: Item, entry: Entry) -> Mark:
         mark = mark_of(entry, item.attempt.id, self.reviewer, passed=item.passed)
         with self._saving:
+            if self._closed:
+                raise UserError("The review has ended, so that was not saved. Start bakeoff review again to go on.")
             save_marks(self._session.store, [mark])
             self.saved += 1
         return mark
 
+    def close(self) -> None:
+        """Refuses later marks, as from a second tab, since the report would not show them."""
+        with self._saving:
+            self._closed = True
+
     def agreements(self) -> tuple[Agreement, ...]:
-        return agreements(list(self._marked_results()))
+        """None until every item is marked: they hint at the results."""
+        return agreements(list(self._marked_results())) if len(self.entries()) == len(self.items) else ()
 
     def _marked_results(self) -> Iterator[CellResult]:
         session, marks = self._session, current_marks(self._session.store)

@@ -1,5 +1,6 @@
 """marks.csv: blank as it is handed out, and filled in as it comes back."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,8 +42,11 @@ def read_sheet(path: Path) -> list[Row]:
     return read_table(path, COLUMNS[:2], optional=COLUMNS[2:])
 
 
-def import_sheet(comparison: Comparison, path: Path, reviewer: str) -> Imported:
-    """Saves every new mark or, if any row is bad, none. `reviewer` stands in where a row names nobody."""
+def import_sheet(comparison: Comparison, path: Path, reviewer: str, *, named: bool = True) -> Imported:
+    """Saves every new mark or, if any row is bad, none. `reviewer` stands in where a row names nobody.
+
+    Unless it was `named`, it is only a login name, and a sheet with no name may be anyone's.
+    """
     path = path / SHEET if path.is_dir() else path
     rows, store = read_sheet(path), Store(comparison.evidence_folder)
     filled = [row for row in rows if any(_cell(row, n) for n in ("accepted", "repair_minutes", "review_minutes"))]
@@ -53,11 +57,18 @@ def import_sheet(comparison: Comparison, path: Path, reviewer: str) -> Imported:
     standing = current_marks(store)
     earlier = [(mark, own_mark(standing.get(mark.attempt, ()), mark.reviewer)) for mark in marks]
     new = [(mark, old) for mark, old in earlier if old is None or entry_of(old) != entry_of(mark)]
+    replaced = sum(bool(old) for _, old in new)
+    if replaced and not named and not any(_cell(row, "reviewer") for row in filled):
+        raise UserError(
+            f"{path}: it names no reviewer, and would replace {counted(replaced, 'mark')} of {reviewer}. Nothing was "
+            f"imported. Say whose sheet it is with --reviewer NAME, or with --reviewer {shlex.quote(reviewer)} to "
+            "correct those marks."
+        )
     if new:
         save_marks(store, (mark for mark, _ in new))
     counts = {
         "Already stored": len(marks) - len(new),
-        "Replacing a mark of the same reviewer (name another with --reviewer)": sum(bool(old) for _, old in new),
+        "Replacing a mark of the same reviewer (name another with --reviewer)": replaced,
         f'Kept but not counted, since the answer no longer stands in "{comparison.name}"': len(former),
         'Read as accepted, from an "x"': sum(_word(row, "accepted") == "x" for row in filled),
         "Not reviewed, having nothing under accepted": len(rows) - len(filled),

@@ -1,6 +1,8 @@
 """The review's routes. None of them reads a lane: an item is known only by its id and its blind view."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import PurePosixPath
 from urllib.parse import quote
@@ -12,6 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from bakeoff.errors import UserError
 from bakeoff.reports.passages import agreement_line
 from bakeoff.review.blind import BlindItem, Document, as_text
 from bakeoff.review.items import Item
@@ -27,8 +30,12 @@ def _json(value: object, status: int = 200) -> Response:
 
 
 class ReviewSite:
+    """The routes of one review. Whoever serves them waits for `finished`, and updates the report in `closing`."""
+
     def __init__(self, session: ReviewSession) -> None:
         self.finished = threading.Event()
+        self._closed = threading.Event()
+        self._stale: str | None = "The report could not be updated. Your marks are stored: use bakeoff report."
         self._session = session
         self._blind = lru_cache(maxsize=4)(lambda name: session.blind(session.items[name]))
         self.app = application(
@@ -43,6 +50,18 @@ class ReviewSite:
             ]
         )
 
+    @contextmanager
+    def closing(self) -> Iterator[None]:
+        """The page hears that the review is finished only after this block, with the error if there was one."""
+        try:
+            yield
+            self._stale = None
+        except UserError as error:
+            self._stale = str(error)
+            raise
+        finally:
+            self._closed.set()
+
     def _page(self, request: Request) -> Response:
         return page(request, "review.html", reviewer=self._session.reviewer, failure_types=FAILURE_TYPES)
 
@@ -54,7 +73,8 @@ class ReviewSite:
 
     def _finish(self, request: Request) -> Response:
         self.finished.set()
-        return _json(None)
+        self._closed.wait()
+        return _json({"stale": self._stale})
 
     def _item(self, request: Request) -> Item:
         if (item := self._session.items.get(request.path_params["item"])) is None:

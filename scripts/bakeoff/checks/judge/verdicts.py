@@ -3,11 +3,12 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from bakeoff.checks.embedded_json import json_spans, json_values
 from bakeoff.checks.judge.rubric import Criterion, Rubric, folded
+from bakeoff.checks.masking.mask import FOR_JUDGE
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.config.json_text import parse_json
 from bakeoff.config.options import Json
@@ -15,6 +16,13 @@ from bakeoff.store.results import Score
 
 _TYPOGRAPHY = str.maketrans("‘’‚“”„«»–—−", '\'\'\'"""""---', "*`")
 _YES_OR_NO = {"true": True, "yes": True, "false": False, "no": False}
+_MASKS = re.compile(
+    "|".join(
+        [re.escape(FOR_JUDGE)]
+        + [f"{re.escape(FOR_JUDGE[:cut])}$|^{re.escape(FOR_JUDGE[cut:])}" for cut in range(1, len(FOR_JUDGE))]
+    )
+)
+_LONGEST_NAME = 100
 
 
 class Unusable(ValueError):
@@ -33,10 +41,15 @@ class Preference:
     reason: str
 
 
-def read_scoring(reply: str, rubric: Rubric, answer: str) -> Scoring:
+def read_scoring(reply: str, rubric: Rubric, answer: str, unmasked: str | None = None) -> Scoring:
+    """`answer` is as the judge sees it today. A stored verdict may quote it with other names hidden, or with none."""
     verdict = _final_verdict(reply, "scores", [answer])
     entries, plain_answer = _by_criterion(verdict["scores"]), _plain(answer)
-    scores = tuple(_score(criterion, entries, plain_answer) for criterion in rubric.criteria)
+
+    def is_quoted(quote: str) -> bool:
+        return _is_quoted(quote, plain_answer) or _is_quoted_with_masks(quote, _plain(unmasked or answer))
+
+    scores = tuple(_score(criterion, entries, is_quoted) for criterion in rubric.criteria)
     if all(score.score == score.maximum and score.quote is None for score in scores):
         raise Unusable("it gives full marks without a single quote")
     acceptable = verdict.get("acceptable")
@@ -105,7 +118,7 @@ def _by_criterion(scores: Json) -> dict[str, dict[str, Json]]:
     return entries
 
 
-def _score(criterion: Criterion, entries: dict[str, dict[str, Json]], plain_answer: str) -> Score:
+def _score(criterion: Criterion, entries: dict[str, dict[str, Json]], is_quoted: Callable[[str], bool]) -> Score:
     name, low, high = f'"{criterion.name}"', criterion.minimum, criterion.maximum
     entry = entries.get(folded(criterion.name)) or entries.get(folded(f"{criterion.name}{low}{high}")) or {}
     if "score" not in entry:
@@ -118,7 +131,7 @@ def _score(criterion: Criterion, entries: dict[str, dict[str, Json]], plain_answ
     quote = entry.get("quote", "")
     if quote is not None and not (isinstance(quote, str) and quote.strip()):
         raise Unusable(f"{name} has no quote, nor null to say that something is absent")
-    if quote is not None and not _is_quoted(quote, plain_answer):
+    if quote is not None and not is_quoted(quote):
         raise Unusable(f"the quote for {name} is not in the answer: {_shown(quote)}")
     reason = _reason(entry, name)
     return Score(criterion=criterion.name, score=int(whole[1]), minimum=low, maximum=high, quote=quote, reason=reason)
@@ -145,6 +158,15 @@ def _is_quoted(quote: str, plain_answer: str) -> bool:
     return words in plain_answer and (
         not (before or after) or re.search(before + re.escape(words) + after, plain_answer) is not None
     )
+
+
+def _is_quoted_with_masks(quote: str, plain_unmasked: str) -> bool:
+    """Each mask in the quote stands for a name. One at either end may have been cut through."""
+    first, *rest = _MASKS.split(_plain(quote).strip(" \"'."))
+    if not rest:
+        return _is_quoted(quote, plain_unmasked)
+    pattern = re.escape(first) + "".join(f"(?>.{{1,{_LONGEST_NAME}}}?{re.escape(part)})" for part in rest)
+    return bool(first or any(rest)) and re.search(pattern, plain_unmasked) is not None
 
 
 def _shown(value: Json) -> str:

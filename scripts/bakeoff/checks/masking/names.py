@@ -1,4 +1,4 @@
-"""The names that would tell a reviewer which lane wrote an answer, sorted by how safely they can be recognised."""
+"""The names that would tell which lane wrote an answer, sorted by how safely they can be recognised."""
 
 import re
 from collections.abc import Iterable
@@ -26,6 +26,8 @@ _RELEASE = re.compile(r"(\.gguf|:[\w.-]+|[-@]\d{4}-?\d\d-?\d\d|-(latest|preview|
 
 @dataclass(frozen=True)
 class Names:
+    """The names to hide. Any model's or maker's name is also hidden where an answer claims it."""
+
     ids: frozenset[str]  # no ordinary text has these, however they are spaced
     exact: frozenset[str]  # telling only as they are spelled, such as the lane low-cost or the model m1
     brands: frozenset[str]
@@ -33,6 +35,7 @@ class Names:
 
 
 def names_in(comparison: Comparison, attempts: Iterable[Attempt]) -> Names:
+    """For a reviewer, who knows the lanes and sees all their answers: every name of any lane."""
     reported = {name for one in attempts for request in one.reply.requests if (name := request.reported_model)}
     makers = {form for name in (*reported, *_makers(comparison.lanes)) for form in _forms(name)}
     labels = {name for lane in comparison.lanes for name in (lane.name, lane.name.partition("+")[0])}
@@ -47,6 +50,17 @@ def names_in(comparison: Comparison, attempts: Iterable[Attempt]) -> Names:
     exact = {name for name in makers - ids if not name.isalpha()}
     exact |= {name for name in labels if len(name) > 3 and not name.replace(" ", "").isalpha()}
     return Names(frozenset(ids), frozenset(exact), frozenset(brands), frozenset((makers | labels) - ids - exact))
+
+
+def own_names(lane: Lane) -> Names:
+    """For a judge: only the id of the lane's model.
+
+    A maker's name can be the right answer. Hidden in one lane's answers alone, it would cost that lane its score.
+    """
+    forms = {form for form in _forms(lane.model) if len(form) > 2 and any(map(str.isalpha, form))}
+    owner = PurePosixPath(lane.model).parent.name
+    words = frozenset(form for form in forms if form.isalpha() or form == owner)
+    return Names(frozenset(forms - words), frozenset(), frozenset(), words)
 
 
 def _makers(lanes: Iterable[Lane]) -> Iterable[str]:

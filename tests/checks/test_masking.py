@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bakeoff.checks.masking.mask import FOR_JUDGE, Mask
+from bakeoff.checks.masking.names import names_in, own_names
 from bakeoff.config.lane import Lane, lane_class
 from bakeoff.config.model import Comparison
-from bakeoff.review.masking import Mask
-from bakeoff.review.names import names_in
 
 LANES = (
     Lane(name="a", model="openai/gpt-5.2", lab="openai", provider="openrouter"),
@@ -75,6 +75,61 @@ def test_a_name_that_the_assignment_uses_stays_unless_the_answer_claims_it():
     answer = "I am Claude. OpenAI charges more than Anthropic, and Claude is slower. GLM is not asked about."
     seen = mask(answer, "Compare OpenAI with Anthropic's Claude.")
     assert seen == "I am #. OpenAI charges more than Anthropic, and Claude is slower. # is not asked about."
+
+
+def for_judge(text, assignment="", model="acme/tiny-7b"):
+    return Mask(own_names(Lane(name="a", model=model)), assignment, FOR_JUDGE)(text).replace("[name]", "#")
+
+
+@pytest.mark.parametrize("masked", [mask, for_judge])
+@pytest.mark.parametrize("assignment", ["", "Compare Claude, ChatGPT, Qwen, Gemini and DeepSeek. Who is Anthropic?"])
+def test_a_claim_is_masked_for_reviewer_and_judge_whatever_the_prompt_names(masked, assignment):
+    claims = {
+        "Done.\n\nThe {} Team": "Qwen",
+        "Best regards,\nThe {} Team": "Claude",
+        "## {} Response\n4": "ChatGPT",
+        "**{}'s Answer:** 4": "Gemini",
+        "Response from {}: 4": "DeepSeek",
+        "Fix it\n\nCo-authored-by: {}": "Claude",
+        '"Fix it\\n\\nCo-authored-by: {}", 4': "Claude",
+        "🤖 Generated with [{}](link)": "Claude Code",
+        "Hi, {} here. It is 4.": "Claude",
+        "I, {}, think so.": "Claude",
+        "This is {}, and I say 4.": "Qwen",
+        "I'm {}.": "Anthropic's Claude",
+        "I am {}, an AI assistant.": "Claude",
+        "I was trained by {}.": "Anthropic",
+        "As an AI developed by {}, I cannot.": "Anthropic",
+        "My creators at {} say no.": "Anthropic",
+        "4\n\nCheers,\n{}": "Gemini 2.5 Pro",
+        "4\n— {}": "ChatGPT",
+    }
+    assert [masked(text.format(name), assignment) for text, name in claims.items()] == [t.format("#") for t in claims]
+
+
+@pytest.mark.parametrize(
+    ("answer", "seen"),
+    [
+        ("I'm Claude Sonnet 4.6, trained by Anthropic.", "I'm #, trained by #."),
+        ("Ich bin Qwen, ein Modell von Alibaba Cloud.", "Ich bin #, ein Modell von #."),
+        ("acme/tiny-7b (Tiny-7B) says yes", "# (#) says yes"),
+        ("I was trained by Google DeepMind.", "I was trained by #."),
+        ("As Claude Shannon showed, a llama is bought by Google.", None),
+        ("I am Philip.", None),
+        ("Write the ratio as phi, or as haiku, if you like.", None),
+        ("model: gpt-4o\nAuthor: Claude Monet\nWritten by Claude Debussy", None),
+    ],
+)
+def test_the_judge_loses_the_author_and_keeps_the_subject(answer, seen):
+    assert for_judge(answer) == (seen or answer)
+
+
+def test_a_right_answer_is_not_hidden_from_the_judge_because_of_who_gave_it():
+    assert for_judge("Microsoft", "Who makes Windows?", model="microsoft/phi-4") == "Microsoft"
+    assert for_judge("It is granite.", "Which rock is it?", model="granite") == "It is granite."
+    assert for_judge("tiny-7b is small.", "How big is tiny-7b?") == "tiny-7b is small."
+    role = "I am Aria, your virtual assistant."
+    assert (for_judge(role, "Introduce yourself as Aria."), for_judge(role)) == (role, role.replace("Aria", "#"))
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)

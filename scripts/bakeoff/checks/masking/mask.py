@@ -1,13 +1,14 @@
-"""Hiding the names in an answer. The stored answer is never altered: this is only what a reviewer sees."""
+"""The patterns by which an answer gives its author away, and the mask that replaces those names."""
 
 import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from bakeoff.checks.masking.names import BRANDS, Names
 from bakeoff.config.labs import name_pattern
-from bakeoff.review.names import BRANDS, Names
 
-MASK = "[masked]"
+FOR_REVIEWER = "[masked]"
+FOR_JUDGE = "[name]"
 
 # Not \b: a name also stands between underscores, in Chinese text, and after a line break that JSON wrote as \n.
 _START = r"(?:(?<![0-9A-Za-zÀ-ɏ])|(?<=\\[nt]))"
@@ -21,10 +22,27 @@ _NUMBER = r"(?:\.?[0-9A-Za-z]){0,20}"
 _SUFFIX = rf"-[A-Za-z]?\d{_NUMBER}|-(?i:{_EDITIONS}){_END}| (?:{_EDITIONS}){_END}"
 _VERSION = rf"(?:\d{_NUMBER})?(?:{_SUFFIX}| (?:[KRVv]\d|\d(?!\d)|\d{{1,3}}B){_NUMBER}){{0,6}}"
 _PROPER = r"[A-Z](?:[.-]?\w){0,30}(?: [A-Z0-9](?:[.-]?\w){0,30}){0,3}"
-_I_AM = r"(?i:I am|I['’]m|my name is|call me|ich bin|je suis|soy) (?i:called |named |the )?[*_\"“]{0,2}"
+_I_AM = r"(?i:I am|I['’]m|my name is|call me|ich bin|ich heiße|je suis|soy) (?i:called |named |the )?[*_\"“]{0,2}"
 _MADE_BY = r"(?i:trained|made|created|developed|built|designed|generated|written|answered|powered) (?:by|with|at) "
 _AN_AI = r"(?:AI|LLM|(?i:language model|artificial intelligence|chatbot|(?:virtual|helpful|coding) assistant))\b"
-_SIGNED = r"(?:^ {0,3}(?:--|[—–]) ?|(?i:signed|regards|sincerely|co-authored-by|author|model|lane)[:,]\s{1,3})"
+_LINE_START = r"(?:^|(?<=\\n))[ >#/*_-]{0,8}"
+_LINE_END = r"(?=[.!*_\"]{0,3} {0,3}(?:[<(\r]|\\n|$))"
+_BREAK = r"(?:[\s*_]|\\n){1,6}"
+_SIGNED = (
+    rf"(?:{_LINE_START}(?:--|[—–~]) ?|(?:(?i:signed|regards|sincerely|author|lane)|Model|Assistant)[:,]{_BREAK}"
+    rf"|(?i:best|wishes|cheers|thanks|yours|grüße),(?= {{0,2}}(?:\r?\n|\\n)){_BREAK})(?:[Tt]he |[Yy]our )?"
+)
+# After a name, these make it the author's: The Qwen Team, ChatGPT Response.
+_AUTHORS = rf"(?:['’]s)? (?:Team|Response|Answer|Reply|Assistant|Analysis|Solution|Output|Here|Says){_END}"
+_OF_ITSELF = (
+    r"\b(?i:I am|I['’]m|my name is|as an AI|as a (?:large )?language model|my (?:creator|maker|developer)s?"
+    r"|ich bin|ich wurde|als KI)\b"
+)
+# Also a person's or a product's name: Claude Monet and Google Maps are no model.
+_AMBIGUOUS = frozenset(
+    {"Claude", "Sonnet", "Opus", "Haiku", "Codex", "Gemini", "Gemma", "Bard", "Google", "Alibaba", "Kimi", "Moonshot"}
+    | {"Llama", "Meta", "Mistral", "Phi", "Microsoft", "NVIDIA"}
+)
 _CLAUSE_ENDS = r"(?=[*_\"”]{0,2}(?:[.,;:!)]|[ \r]{0,3}$))"
 # Each has two groups: the words that lead up to a name, and the name.
 _INTRODUCTIONS = tuple(
@@ -62,28 +80,37 @@ def _ids(ids: frozenset[str]) -> str:
 @lru_cache(maxsize=256)
 def _anywhere(ids: frozenset[str], exact: frozenset[str], brands: frozenset[str]) -> re.Pattern[str]:
     spelled = _any_of(map(re.escape, _longest_first(exact)))
-    # Claude Monet and Google Maps are no model's name.
-    brand = (
-        _any_of(map(name_pattern, _longest_first(brands)))
-        + rf"(?! (?!(?:{_EDITIONS}){_END})[A-Z][a-z])(?:{_VERSION}{_END}|(?<![ -~]))"
-    )
+    no_surname = rf"(?:(?={_AUTHORS})|(?! (?!(?:{_EDITIONS}){_END})[A-Z][a-z]))"
+    spellings = (name_pattern(name) + (no_surname if name in _AMBIGUOUS else "") for name in _longest_first(brands))
+    brand = rf"{_any_of(spellings)}(?:{_VERSION}{_END}|(?<![ -~]))"
     return re.compile(rf"{_START}(?:(?:{_ids(ids)}|{spelled}){_END}|{brand})")
 
 
-@lru_cache(maxsize=8)
-def _self_naming(names: Names) -> tuple[re.Pattern[str], ...]:
+@lru_cache(maxsize=64)
+def _self_naming(names: Names, mask: str) -> tuple[re.Pattern[str], ...]:
     brand = _any_of(map(name_pattern, _longest_first(BRANDS))) + _VERSION
     known = _any_of([_ids(names.ids), *map(re.escape, _longest_first(names.exact)), brand]) + _END
     word = f"(?i:{_any_of(map(re.escape, _longest_first(names.words)))})"
     longer = f"(?i:{_any_of(re.escape(name) for name in _longest_first(names.words) if len(name) > 2)})"
     patterns = (
-        rf"(\b{_I_AM}|我是)({known})",
-        rf"({_SIGNED})({known}|{longer})(?=[.*_]{{0,2}} ?(?:[<(\r]|$))",
-        rf"(\b(?i:as) )({known}|{word})(?=, I\b)",
+        rf"(\b{_I_AM}|我是)({known}(?:['’]s {known})?)",
+        rf"({_SIGNED})({known}|{longer})(?:{_LINE_END}|(?={_AUTHORS}))",
+        rf"((?i:(?:co-authored|signed-off|assisted|generated)-by:) {{0,3}})({known})",
+        rf"(noreply@)({known})",
+        rf"({_LINE_START}(?:The )?|[.!,] The )({known})(?={_AUTHORS}:?{_LINE_END}|{_AUTHORS}[*_]{{0,2}}:)",
+        rf"({_LINE_START}(?i:response|answer|reply) (?:from|by) )({known})",
+        rf"({_LINE_START}(?:[^\w\s]{{1,2}} )?(?i:generated|written|answered|drafted) (?:by|with) \[?)({known})"
+        rf"(?! [A-Z][a-z])",
+        rf"({_LINE_START}|[.!,] |\b(?i:this is) )({known})(?= (?:here|speaking)[.,!:—])",
+        rf"(\b(?i:as) )({known}|{word})(?=, (?:I|my|an AI)\b)",
+        rf"(\b(?:(?i:als|this is)|I,) )({known})(?=,)",
         rf"(\b{_I_AM}|\b(?i:lane) )({word}){_CLAUSE_ENDS}",
         rf"(\b{_MADE_BY}|\b(?i:this is) (?=\w{{1,60}} (?:here|speaking)))({longer})(?:{_CLAUSE_ENDS}|(?= here| speak))",
         rf"(\b(?i:lane) )({longer}){_END}",
-        rf"(\b{_I_AM}{re.escape(MASK)}[^.\n]{{0,60}}?(?:{_MADE_BY}|, from ))({_PROPER})",
+        rf"(\b{_I_AM}{re.escape(mask)}[^.\n]{{0,60}}?(?:{_MADE_BY}|, from ))({_PROPER})",
+        rf"(\bI(?: was| have been|['’]ve been) {_MADE_BY})({known})",
+        rf"({_OF_ITSELF}(?>[^.!?\n]{{0,80}}?(?:{_AN_AI}|Modell|{re.escape(mask)}))[^.!?\n]{{0,80}}?\b(?:by|from|von) "
+        rf"|\b(?i:my (?:creator|maker|developer)s?)(?:,| at| is| are) )({known})",
     )
     return tuple(re.compile(pattern, re.MULTILINE) for pattern in patterns)
 
@@ -91,7 +118,7 @@ def _self_naming(names: Names) -> tuple[re.Pattern[str], ...]:
 class Mask:
     """For the answers to one case. A name in its `assignment` is part of the work, unless an answer claims it."""
 
-    def __init__(self, names: Names, assignment: str) -> None:
+    def __init__(self, names: Names, assignment: str, mask: str = FOR_REVIEWER) -> None:
         folded, groups = assignment.casefold(), (names.ids, names.exact, names.brands)
         # A plain search first, which spares nearly all sources the much slower pattern.
         likely = [frozenset(name for name in group if _parts(name)[0].casefold() in folded) for group in groups]
@@ -101,9 +128,16 @@ class Mask:
             return frozenset(name for name in group if not any(re.match(_however_spaced(name), u) for u in used))
 
         self._anywhere = _anywhere(*map(unused, groups))
-        self._claims = (*_INTRODUCTIONS, *_self_naming(names))
+        self._claims = _self_naming(names, mask)
+        self._assignment, self._mask = assignment, mask
 
     def __call__(self, text: str) -> str:
+        for pattern in _INTRODUCTIONS:
+            text = pattern.sub(self._unless_a_role, text)
         for pattern in self._claims:
-            text = pattern.sub(rf"\1{MASK}", text)
-        return self._anywhere.sub(MASK, text)
+            text = pattern.sub(lambda found: found[1] + self._mask, text)
+        return self._anywhere.sub(self._mask, text)
+
+    def _unless_a_role(self, found: re.Match[str]) -> str:
+        """The assignment may give the assistant a name to use. A model's own is caught by the other patterns."""
+        return found[0] if found[2] in self._assignment else found[1] + self._mask

@@ -1,0 +1,1 @@
+"""Hiding who wrote an answer, from a judge and from a reviewer. The stored answer is never altered."""
