@@ -104,9 +104,9 @@ def _review_in_browser(
     from bakeoff.config.text import shown
     from bakeoff.review.items import Selection, items_to_review
     from bakeoff.review.session import ReviewSession
-    from bakeoff.scoring.wording import counted
     from bakeoff.web.review import ReviewSite
     from bakeoff.web.server import Server
+    from bakeoff.words import counted
 
     # One case is enough to know that there is something to show. Reading all of them can take seconds.
     items_to_review(comparison, selection if selection.unreviewed else Selection(sample=1))
