@@ -8,6 +8,7 @@ from typing import ClassVar, Literal, cast
 
 from bakeoff.checks.output import Output
 from bakeoff.config.check import CheckSpec
+from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Comparison
 from bakeoff.config.options import Json
 from bakeoff.harnesses.base import Caller
@@ -23,6 +24,7 @@ class Context:
 
     case: Case
     comparison: Comparison
+    lane: Lane | None = None  # None for a fixture
     caller: Caller | None = None  # None where nothing may be bought
 
 

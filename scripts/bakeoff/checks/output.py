@@ -34,14 +34,14 @@ class Output:
     deleted: tuple[str, ...] = ()
     answer_file: str | None = None  # the expected file that the answer stands for
     messages: tuple[Message, ...] = ()  # what the attempt added to the conversation, if that is more than the answer
-    attempt: str | None = None  # its id; None for a fixture
+    attempt: Attempt | None = None  # None for a fixture
 
     @classmethod
     def from_attempt(cls, attempt: Attempt, case: Case, store: Store) -> "Output":
         reply = attempt.reply
         files = {name: OutputFile(store.path_of(file), file.executable) for name, file in (reply.files or {}).items()}
         answer_file = sole_expected_file(case) if reply.files is None else None
-        return cls(reply.answer, files, reply.deleted, answer_file, reply.messages, attempt.id)
+        return cls(reply.answer, files, reply.deleted, answer_file, reply.messages, attempt)
 
     @classmethod
     def from_fixture(cls, folder: Path, case: Case) -> "Output":

@@ -28,6 +28,14 @@ class LabelKey:
     min_recall: dict[str, float]
 
 
+@dataclass(frozen=True)
+class Standard:
+    """What the judge goes by: a rubric as it was written, and perhaps an answer that is known to be good."""
+
+    rubric: str | None
+    reference: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class CheckSpec:
     """One check of a case. Every field enters the key of its verdicts, unless it says otherwise or has its default."""
@@ -75,6 +83,11 @@ class CheckSpec:
     def passed_variables(self) -> tuple[str, ...]:
         """The names of the user's environment variables that it is given."""
         return ()
+
+    @property
+    def standard(self) -> Standard | None:
+        """What it asks the judge to go by, if it asks."""
+        return None
 
     @property
     def expected_answer(self) -> str | None:

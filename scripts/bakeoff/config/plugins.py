@@ -51,6 +51,8 @@ CHECKS = Plugins(
         "regex": "bakeoff.checks.regex_match:RegexMatch",
         "json": "bakeoff.checks.json_value:JsonValue",
         "command": "bakeoff.checks.command:Command",
+        "python": "bakeoff.checks.python_function:PythonFunction",
+        "judge": "bakeoff.checks.judge.check:JudgeCheck",
     },
 )
 

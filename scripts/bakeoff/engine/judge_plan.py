@@ -1,9 +1,5 @@
 """How many calls the judge still needs, and of what size. It only reads.
 
-    found = survey(session)
-    planned = plan_judging(comparison, found.runs, session.store)
-    usd = [estimate(comparison.judge.lane, usage) for usage in planned]     # len(planned) is the number of calls
-
 A cell that has no answer yet counts too. Second requests, after an unusable verdict, count once they are known.
 """
 
@@ -15,10 +11,19 @@ from bakeoff.checks.judge.eligibility import CaseRuns, why_case_is_refused
 from bakeoff.checks.judge.filed import filed_verdict
 from bakeoff.checks.judge.inputs import shown_task
 from bakeoff.checks.judge.prompts import scoring_prompt
-from bakeoff.checks.judge.questions import Entry, Refused, entry_of, pairwise_question, scoring_question
+from bakeoff.checks.judge.questions import (
+    Entry,
+    Refused,
+    check_standards,
+    entry_of,
+    pairwise_question,
+    scoring_question,
+    standard_of,
+)
 from bakeoff.checks.judge.rubric import parse_rubric
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell, Comparison
+from bakeoff.engine.judging import check_questions
 from bakeoff.store.records import Usage
 from bakeoff.store.results import RunRecord
 from bakeoff.store.store import Store
@@ -38,7 +43,22 @@ def plan_judging(comparison: Comparison, runs: Mapping[str, RunRecord], store: S
         if not why_case_is_refused([(cell, run) for cell, run in case_runs if cell.lane.simulated or not run.pending]):
             with suppress(ValueError):  # lint reports a rubric that cannot be used
                 planned += _calls(cells[0].case, case_runs, comparison, store)
+        planned += (usage for cell, run in case_runs for usage in _check_calls(cell, run, comparison.judge.lane, store))
     return planned
+
+
+def _check_calls(cell: Cell, run: RunRecord, judge: Lane, store: Store) -> Iterator[Usage]:
+    """The calls of its `judge` checks, beyond the one that they share with the judge step."""
+    if not (run.pending and (standards := check_standards(cell.case))):
+        return
+    size = Usage(
+        input_tokens=len(cell.case.prompt) // CHARACTERS_PER_TOKEN + 2 * ANSWER_TOKENS, output_tokens=TOKENS_PER_REASON
+    )
+    missing = len(standards)
+    if run.hold is None and run.attempts:
+        questions = check_questions(cell, run, judge, store)
+        missing = sum(ask_judge(question, judge, store, None).need is not None for question in questions)
+    yield from [size] * (missing - (standard_of(cell.case) in standards))
 
 
 def _entries(case_runs: CaseRuns, store: Store) -> dict[tuple[str, int], tuple[Cell, Entry | None]]:
@@ -53,7 +73,7 @@ def _entries(case_runs: CaseRuns, store: Store) -> dict[tuple[str, int], tuple[C
 
 def _calls(case: Case, case_runs: CaseRuns, comparison: Comparison, store: Store) -> Iterator[Usage]:
     assert comparison.judge
-    judge, rubric, entries = comparison.judge.lane, parse_rubric(case.rubric), _entries(case_runs, store)
+    judge, rubric, entries = comparison.judge.lane, parse_rubric(standard_of(case).rubric), _entries(case_runs, store)
     prompt = len(scoring_prompt(shown_task(case, judge)[0], "", rubric)) // CHARACTERS_PER_TOKEN
     for cell, entry in entries.values():
         if entry is None or not (

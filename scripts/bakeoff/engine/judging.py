@@ -1,13 +1,25 @@
 """A cell's judge.json."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from bakeoff.checks.judge.calls import JudgeCall, ask_judge
+from bakeoff.checks.judge.calls import JudgeCall, Question, ask_judge
 from bakeoff.checks.judge.eligibility import CaseRuns
 from bakeoff.checks.judge.filed import filed_verdict, label
-from bakeoff.checks.judge.questions import Entry, Refused, admit, opponent, pairwise_question, run_of, scoring_question
+from bakeoff.checks.judge.questions import (
+    Entry,
+    Refused,
+    admit,
+    check_standards,
+    entry_for,
+    opponent,
+    pairwise_question,
+    run_of,
+    scoring_question,
+)
 from bakeoff.checks.judge.verdicts import Preference, Scoring, Unusable, read_scoring
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Cell, Comparison
@@ -15,7 +27,7 @@ from bakeoff.engine.caller import ModelCaller
 from bakeoff.store.identity import receipt_of
 from bakeoff.store.pricing import charge_of
 from bakeoff.store.records import Attempt
-from bakeoff.store.results import HeadToHead, JudgeRecord
+from bakeoff.store.results import HeadToHead, JudgeRecord, RunRecord
 from bakeoff.store.store import DamagedEvidence, Store
 
 AWAITED = "No verdict has been filed yet. Use `bakeoff record --verdict`."
@@ -26,30 +38,56 @@ _SWAPPED = {"a": "b", "b": "a", "tie": "tie"}
 def judge_cell(
     cell: Cell, case_runs: CaseRuns, comparison: Comparison, store: Store, caller: ModelCaller | None
 ) -> JudgeRecord:
-    """`rivals` are all cells of its case. Without a buyer it only reads."""
+    """`case_runs` are all cells of its case. Without a caller it only reads."""
+    record, calls = _judged(cell, case_runs, comparison, store, caller)
+    if comparison.judge is None:
+        return record
+    judge, run = comparison.judge.lane, run_of(case_runs, cell.lane.name, cell.repeat)
+    calls_of_checks = [ask_judge(question, judge, store, None) for question in check_questions(cell, run, judge, store)]
+    attempts = {attempt.id: attempt for call in (*calls, *calls_of_checks) for attempt in call.attempts}.values()
+    return replace(
+        record,
+        pending=any(call.need for call in calls),
+        charge=charge_of((request for attempt in attempts for request in attempt.reply.requests), judge),
+        receipts=tuple(receipt_of(attempt, judge) for attempt in attempts if not attempt.is_error),
+    )
+
+
+def check_questions(cell: Cell, run: RunRecord, judge: Lane, store: Store) -> Iterator[Question[Scoring]]:
+    """What the cell's `judge` checks ask about its answers."""
+    for standard in check_standards(cell.case):
+        for attempt in run.attempts:
+            with suppress(Refused):
+                if attempt.reply.failure is None:
+                    yield scoring_question(entry_for(cell, attempt, standard, store), judge)
+
+
+def _judged(
+    cell: Cell, case_runs: CaseRuns, comparison: Comparison, store: Store, caller: ModelCaller | None
+) -> tuple[JudgeRecord, list[JudgeCall[Any]]]:
     record = JudgeRecord(case=cell.case.name, lane=cell.lane.name, repeat=cell.repeat, status="not_requested")
     attempts = run_of(case_runs, cell.lane.name, cell.repeat).attempts
     try:
         filed = filed_verdict(attempts[-1].id, cell, comparison, store) if attempts else None
         if comparison.judge is None and filed is None:
-            return record
+            return record, []
         entry = admit(cell, case_runs, store)
     except Refused as refusal:
-        return replace(record, status="refused", reason=str(refusal))
+        return replace(record, status="refused", reason=str(refusal)), []
     except DamagedEvidence as error:
-        return replace(record, status="judge_error", reason=str(error))
+        return replace(record, status="judge_error", reason=str(error)), []
     judge = comparison.judge.lane if comparison.judge and comparison.judge.lane.makes_calls else None
     if filed:
         scoring, author = _filed(filed, entry), label(filed.settings["model"])
     elif judge:
         scoring, author = ask_judge(scoring_question(entry, judge), judge, store, caller), judge.model
     else:
-        return replace(record, reason=AWAITED)
+        return replace(record, reason=AWAITED), []
     record = replace(record, status="judge_error", reason=scoring.error, judged_by=author)
     if verdict := scoring.verdict:
         record = replace(record, status="judged", scores=verdict.scores, acceptable=verdict.acceptable)
     if judge is None:
-        return record
+        return record, []
     pairwise = []
     if other := opponent(cell, case_runs, comparison, store):
         pairwise = [
@@ -57,7 +95,7 @@ def judge_cell(
             for pair in ((entry, other), (other, entry))
         ]
         record = _with_pairwise(record, *pairwise)
-    return _with_receipts(record, [scoring, *pairwise], judge)
+    return record, [scoring, *pairwise]
 
 
 def _filed(attempt: Attempt, entry: Entry) -> JudgeCall[Scoring]:
@@ -75,13 +113,3 @@ def _with_pairwise(record: JudgeRecord, forward: JudgeCall[Preference], backward
     winner = _SIDES["tie" if flipped else forward.verdict.winner]
     reasons = (forward.verdict.reason, backward.verdict.reason)
     return replace(record, head_to_head=HeadToHead(winner=winner, flipped=flipped, reasons=reasons))
-
-
-def _with_receipts(record: JudgeRecord, calls: list[JudgeCall[Any]], judge: Lane) -> JudgeRecord:
-    attempts = [attempt for call in calls for attempt in call.attempts]
-    return replace(
-        record,
-        pending=any(call.need for call in calls),
-        charge=charge_of((request for attempt in attempts for request in attempt.reply.requests), judge),
-        receipts=tuple(receipt_of(attempt, judge) for attempt in attempts if not attempt.is_error),
-    )

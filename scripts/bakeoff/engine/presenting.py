@@ -1,11 +1,12 @@
 """A cell's run.json, check.json and receipt.json, as pure functions of where it stands."""
 
-from bakeoff.config.model import Cell
+from bakeoff.checks.verdict import all_checks
+from bakeoff.config.model import Cell, Judge
 from bakeoff.engine.state import Call, CellState, Try
 from bakeoff.store.identity import receipt_of, worst
 from bakeoff.store.pricing import charge_of
 from bakeoff.store.records import Failure
-from bakeoff.store.results import CheckRecord, ReceiptRecord, RunRecord, Status
+from bakeoff.store.results import Charge, CheckRecord, ReceiptRecord, RunRecord, Status
 
 NOT_RUN = Failure(layer="setup", detail="not_run", message="This has not been run yet.", next_step="Use `bakeoff run`.")
 NO_ANSWER = Failure(
@@ -72,7 +73,18 @@ def run_record(cell: Cell, state: CellState, hold: Failure | None = None) -> Run
     )
 
 
-def check_record(cell: Cell, state: CellState, run: RunRecord) -> CheckRecord:
+def _production_charge(cell: Cell, state: CellState, run: RunRecord, judge: Judge | None) -> Charge:
+    """What production would pay the judge, up to the answer that it delivers."""
+    if judge is None or not cell.case.slow_to_check:
+        return Charge()
+    verdicts = [one.verdict for one in state.tries[: run.delivered + 1] if one.verdict]
+    results = (pair for verdict in verdicts for pair in zip(all_checks(cell.case), verdict.results, strict=True))
+    return charge_of(
+        (one for check, result in results if check.runs_in_production for one in result.requests), judge.lane
+    )
+
+
+def check_record(cell: Cell, state: CellState, run: RunRecord, judge: Judge | None) -> CheckRecord:
     verdicts = {one.attempt.id: one.verdict for one in state.tries}
     return CheckRecord(
         case=run.case,
@@ -82,6 +94,7 @@ def check_record(cell: Cell, state: CellState, run: RunRecord) -> CheckRecord:
         first_try=run.first_try,
         verified=cell.case.verified,
         verdicts=tuple(verdicts.get(attempt.id) for attempt in run.attempts),
+        production_charge=_production_charge(cell, state, run, judge),
     )
 
 

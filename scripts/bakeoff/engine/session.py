@@ -58,7 +58,9 @@ class Session:
         return state, run
 
     def check(self, cell: Cell) -> None:
-        self.files.write(cell, check_record(cell, self.state(cell), self.files.read(cell, RunRecord)))
+        self.files.write(
+            cell, check_record(cell, self.state(cell), self.files.read(cell, RunRecord), self.comparison.judge)
+        )
 
     def receipt(self, cell: Cell) -> None:
         self.files.write(cell, receipt_record(cell, self.files.read(cell, RunRecord)))
@@ -76,7 +78,7 @@ class Session:
 
     def run_check_and_receipt(self, cell: Cell) -> None:
         state, run = self.run(cell)
-        self.files.write(cell, check_record(cell, state, run))
+        self.files.write(cell, check_record(cell, state, run, self.comparison.judge))
         self.files.write(cell, receipt_record(cell, run))
 
     def judged_with(self, cell: Cell) -> Sequence[Cell]:
@@ -94,7 +96,8 @@ class Session:
 
     def _verdict(self, cell: Cell, attempt: Attempt) -> Verdict:
         results = check_output(
-            Output.from_attempt(attempt, cell.case, self.store), Context(cell.case, self.comparison, self.caller)
+            Output.from_attempt(attempt, cell.case, self.store),
+            Context(cell.case, self.comparison, cell.lane, self.caller),
         )
         return Verdict(attempt=attempt.id, checks_digest=cell.case.checks_digest, results=results)
 

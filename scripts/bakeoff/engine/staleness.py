@@ -62,7 +62,7 @@ def _inspect_cell(session: Session, cell: Cell, found: Staleness) -> None:
     if run.pending or _differs(session, cell, run):
         found.stale[cell.path] = set(STEPS.values())
         return
-    for record in (check_record(cell, state, run), receipt_record(cell, run)):
+    for record in (check_record(cell, state, run, session.comparison.judge), receipt_record(cell, run)):
         if _differs(session, cell, record):
             found.stale.setdefault(cell.path, set()).add(STEPS[type(record)])
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from bakeoff.checks.base import Context
 from bakeoff.checks.output import Output
 from bakeoff.checks.presence import presence_checks
-from bakeoff.checks.verdict import all_checks, case_answered_by, check_output, conclusive_result, revision_of
+from bakeoff.checks.verdict import all_checks, case_answered_by, conclusive_result, revision_of
 from bakeoff.config.digests import digest, file_digest
 from bakeoff.config.inputs import files_under
 from bakeoff.config.model import Case, Comparison, Fixture
@@ -113,8 +113,10 @@ def _fixture_faults(fixture: Fixture, first: Case, comparison: Comparison) -> It
     if case is None or (fixture.row is not None and case.row_id is None):
         yield f'{name} answers the row "{fixture.row}", which this case does not have. Give `row` an id of its table.'
         return
+    executed = [n for n, check in enumerate(all_checks(case)) if not check.is_opinion]  # a proof buys nothing
     try:
-        results = check_output(Output.from_fixture(fixture.path, case), Context(case, comparison))
+        output = Output.from_fixture(fixture.path, case)
+        results = [conclusive_result(n, output, Context(case, comparison)) for n in executed]
     except UserError as error:
         yield str(error)
         return
@@ -125,6 +127,8 @@ def _fixture_faults(fixture: Fixture, first: Case, comparison: Comparison) -> It
         yield f"On {name}, a check gives no verdict.{_quoted(errors)}"
     elif fixture.expect == "pass" and failures:
         yield f"{name} should pass, but it fails. Mend the check or the fixture.{_quoted(failures)}"
+    elif not failures and len(executed) < len(all_checks(case)):
+        return
     elif fixture.expect == "fail" and not failures:
         yield f"{name} should fail, but it passes. Make the check stricter.{_quoted(results)}"
     elif unsaid := [words for words in fixture.mentions if words.casefold() not in said]:
@@ -136,6 +140,8 @@ def _gap(case: Case) -> str | None:
     verdicts = {fixture.expect for fixture in case.fixtures}
     if not case.checks:
         return "It has no check, so any answer passes. Only a judge or a person can tell them apart."
+    if any(check.is_opinion for check in case.checks):
+        return "The judge is not asked about fixtures. A reviewed sample shows how far it can be trusted."
     if all(check.guard for check in case.checks):
         if verdicts != {"pass", "fail"}:
             return "All its checks are guards. Add a good and a bad fixture to show that they can fail."
@@ -145,12 +151,14 @@ def _gap(case: Case) -> str | None:
         lacking = " and ".join(
             f"one with `expect: {verdict}`" for verdict in ("pass", "fail") if verdict not in verdicts
         )
-        return f"A command check needs fixtures to be proved. Add {lacking}."
+        return f"A check that runs your code needs fixtures to be proved. Add {lacking}."
     return None
 
 
 def _trials(rows: Sequence[Case]) -> Iterator[str]:
     first = rows[0]
+    if any(check.is_opinion for check in first.checks):
+        return
     for fixture in first.fixtures:
         mentions = f", and the output mentions {_listed(fixture.mentions)}" if fixture.mentions else ""
         yield f"{shown(fixture.path, first.folder)} {'passes' if fixture.expect == 'pass' else 'fails'}{mentions}."

@@ -5,8 +5,16 @@ from typing import Literal
 import msgspec
 
 from bakeoff.scoring.cost import minutes
-from bakeoff.store.records import EvidenceKind, Layer
+from bakeoff.store.records import EvidenceKind, Layer, Record
 from bakeoff.store.results import CellRecord, CellResult, Identity, PriceSource, Results, Status
+
+
+class CheckRow(Record, frozen=True, kw_only=True):
+    """One check's verdict on a cell's last answer."""
+
+    name: str
+    outcome: Status
+    score: float | None
 
 
 class CellRow(CellRecord, frozen=True, kw_only=True):
@@ -40,11 +48,16 @@ class CellRow(CellRecord, frozen=True, kw_only=True):
     first_token_s: float | None
     started_at: str | None
     key: str
+    row: dict[str, str]  # of the case's table
+    first_answer: str | None
+    checks: tuple[CheckRow, ...]
+    judge_scores: dict[str, int]  # by criterion, on the rubric's scale
 
 
 def cell_row(result: CellResult) -> CellRow:
     run, failure = result.run, result.run.failure
     first = run.attempts[0] if run.attempts else None
+    verdict = result.check.verdicts[-1] if result.check.verdicts else None
     return CellRow(
         case=run.case,
         lane=run.lane,
@@ -77,6 +90,12 @@ def cell_row(result: CellResult) -> CellRow:
         first_token_s=first.reply.first_token_s if first else None,
         started_at=first.started_at if first else None,
         key=run.key,
+        row=dict(result.cell.case.row),
+        first_answer=first.reply.answer if first and run.answer is not None else None,
+        checks=tuple(
+            CheckRow(name=c.name, outcome=c.outcome, score=c.score) for c in (verdict.results if verdict else ())
+        ),
+        judge_scores={score.criterion: score.score for score in result.judge.scores},
     )
 
 

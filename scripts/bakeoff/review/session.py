@@ -63,5 +63,5 @@ class ReviewSession:
             runs = [(cell, run_record(cell, standing)) for cell, standing in zip(cells, standings, strict=True)]
             for (cell, run), standing in zip(runs, standings, strict=True):
                 if own := {attempt.id: marks[attempt.id] for attempt in run.attempts if attempt.id in marks}:
-                    check, receipt = check_record(cell, standing, run), receipt_record(cell, run)
+                    check, receipt = check_record(cell, standing, run, None), receipt_record(cell, run)
                     yield CellResult(cell, run, check, receipt, session.judge_record(cell, runs, None), own)

@@ -36,13 +36,35 @@ def run_case_command(
     pass_env: Sequence[str] = (),
 ) -> processes.Finished:
     """It runs in the folder `work` of `scratch`."""
-    refuse_unconfined(comparison)
-    command, folder = case_command(words, case), case.folder.absolute()
     given = scratch / "given"
     given.mkdir()
-    (given / "answer.txt").write_bytes(answer.encode(errors="replace"))
-    (given / "row.json").write_text(json.dumps(dict(case.row)))
-    (given / "messages.json").write_text(json.dumps(chat_messages(messages)))
+    texts = {"ANSWER": ("answer.txt", answer), "MESSAGES": ("messages.json", json.dumps(chat_messages(messages)))}
+    texts |= {} if transcript is None else {"TRANSCRIPT": ("transcript.txt", transcript)}
+    for name, text in texts.values():
+        (given / name).write_bytes(text.encode(errors="replace"))
+    command, env, wrapper = _confined(words, case, comparison, scratch, network, pass_env)
+    env |= {f"BAKEOFF_{variable}": str(given / name) for variable, (name, _) in texts.items()}
+    return processes.run(
+        command, cwd=scratch / "work", env=env, timeout_s=timeout_s, wrapper=wrapper, merge=merge, limit=MIB
+    )
+
+
+def start_case_service(
+    words: Sequence[str], case: Case, comparison: Comparison, *, scratch: Path, network: bool, pass_env: Sequence[str]
+) -> processes.Service:
+    """Starts a program that lives on, confined in the same way. Raises ServiceError or a UserError."""
+    (scratch / "given").mkdir()
+    command, env, wrapper = _confined(words, case, comparison, scratch, network, pass_env)
+    return processes.Service(command, cwd=scratch / "work", env=env, wrapper=wrapper)
+
+
+def _confined(
+    words: Sequence[str], case: Case, comparison: Comparison, scratch: Path, network: bool, pass_env: Sequence[str]
+) -> tuple[list[str], dict[str, str], list[str]]:
+    """The command, its environment, and the sandbox's words that go before it."""
+    refuse_unconfined(comparison)
+    command, folder, row = case_command(words, case), case.folder.absolute(), scratch / "given" / "row.json"
+    row.write_text(json.dumps(dict(case.row)))
     program = find_program(command[0])
     sandbox = Sandbox(
         comparison.project,
@@ -57,24 +79,11 @@ def run_case_command(
     variables = {
         **clean_environment(scratch, network=network),
         **{name: os.environ[name] for name in pass_env if name in os.environ},
-        "BAKEOFF_MESSAGES": str(given / "messages.json"),
-        "BAKEOFF_ANSWER": str(given / "answer.txt"),
         "BAKEOFF_CASE": str(folder),
-        "BAKEOFF_ROW": str(given / "row.json"),
+        "BAKEOFF_ROW": str(row),
         "PYTHONUNBUFFERED": "1",  # so that what it printed comes in order, and survives a kill
     }
-    if transcript is not None:
-        (given / "transcript.txt").write_bytes(transcript.encode())
-        variables["BAKEOFF_TRANSCRIPT"] = str(given / "transcript.txt")
-    return processes.run(
-        command,
-        cwd=scratch / "work",
-        env=variables,
-        timeout_s=timeout_s,
-        wrapper=sandbox.wrapper(writable_in(scratch), network=network),
-        merge=merge,
-        limit=MIB,
-    )
+    return command, variables, sandbox.wrapper(writable_in(scratch), network=network)
 
 
 def writable_in(scratch: Path) -> list[Path]:

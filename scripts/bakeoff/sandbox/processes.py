@@ -27,6 +27,8 @@ Ending = Literal["exit", "signal", "timeout", "stopped", "overflow", "unstarted"
 
 @dataclass(frozen=True)
 class Finished:
+    """How a child ended, and what it printed."""
+
     ending: Ending
     code: int | None  # the exit code, or the signal's number
     stdout: str
@@ -86,6 +88,8 @@ class _Output:
 
 @dataclass(eq=False)
 class _Child:
+    """A process under its reaper, and the socket between the two."""
+
     process: "subprocess.Popen[bytes]"
     line: socket.socket
 
@@ -105,6 +109,27 @@ class _Child:
 _running: set[_Child] = set()
 
 
+def _spawn(command: Sequence[str], cwd: Path, env: Mapping[str, str], wrapper: Sequence[str], merge: bool) -> _Child:
+    ours, theirs = socket.socketpair()
+    try:
+        with theirs:
+            process = subprocess.Popen(
+                [*wrapper, sys.executable, "-I", "-S", str(REAPER), str(theirs.fileno()), *command],
+                cwd=cwd,
+                env={**env, "PWD": str(cwd)},  # OpenCode believes PWD rather than the real folder
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT if merge else subprocess.PIPE,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+    except BaseException:
+        ours.close()
+        raise
+    _running.add(child := _Child(process, ours))
+    return child
+
+
 def run(
     command: Sequence[str],
     *,
@@ -121,40 +146,27 @@ def run(
 ) -> Finished:
     """`wrapper` is a sandbox's command. `merge` joins stderr to stdout. `on_lines` gets whole lines of both."""
     began = time.monotonic()
-    ours, theirs = socket.socketpair()
-    with ours:
+    try:
+        child = _spawn(command, cwd, env, wrapper, merge)
+    except (OSError, ValueError) as error:
+        return Finished("unstarted", None, "", str(error), 0.0)
+    process = child.process
+    out, err, exit_status = _Output(limit, on_lines), _Output(limit, on_lines), _Output(4096, None)
+
+    def reason_to_end() -> Ending | None:
+        if stop and stop.is_set():
+            return "stopped"
+        if end_at_limit and out.excess:
+            return "overflow"
+        return "timeout" if time.monotonic() - began > timeout_s else None
+
+    with child.line, process:
         try:
-            with theirs:
-                process = subprocess.Popen(
-                    [*wrapper, sys.executable, "-I", "-S", str(REAPER), str(theirs.fileno()), *command],
-                    cwd=cwd,
-                    env={**env, "PWD": str(cwd)},  # OpenCode believes PWD rather than the real folder
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT if merge else subprocess.PIPE,
-                    pass_fds=[theirs.fileno()],
-                    start_new_session=True,
-                )
-        except (OSError, ValueError) as error:
-            return Finished("unstarted", None, "", str(error), 0.0)
-        child = _Child(process, ours)
-        out, err, exit_status = _Output(limit, on_lines), _Output(limit, on_lines), _Output(4096, None)
-
-        def reason_to_end() -> Ending | None:
-            if stop and stop.is_set():
-                return "stopped"
-            if end_at_limit and out.excess:
-                return "overflow"
-            return "timeout" if time.monotonic() - began > timeout_s else None
-
-        _running.add(child)
-        with process:
-            try:
-                cut = _pump(child, stdin, (out, err, exit_status), reason_to_end)
-            finally:
-                child.end(_GRACE_S)
-                taken = child not in _running
-                _running.discard(child)
+            cut = _pump(child, stdin, (out, err, exit_status), reason_to_end)
+        finally:
+            child.end(_GRACE_S)
+            taken = child not in _running
+            _running.discard(child)
     if taken:
         raise scratch.Interrupted
     stdout, stderr, duration_s = out.close(), err.close(), time.monotonic() - began
@@ -205,6 +217,84 @@ def _pump(
                 child.order_stop()
                 give_up = time.monotonic() + _GRACE_S
     return cut
+
+
+class ServiceError(Exception):
+    """A service gave no line. The text is the rest of a sentence about it."""
+
+
+class Service:
+    """A child that lives on, and answers lines on its stdin with lines on its stdout. One thread uses it at a time."""
+
+    def __init__(self, command: Sequence[str], *, cwd: Path, env: Mapping[str, str], wrapper: Sequence[str]) -> None:
+        try:
+            self._child = _spawn(command, cwd, env, wrapper, merge=False)
+        except (OSError, ValueError) as error:
+            raise ServiceError(f"could not start: {error}") from error
+        process = self._child.process
+        assert process.stdin and process.stdout and process.stderr
+        self._stdin, self._stdout, self._stderr = process.stdin, process.stdout, process.stderr
+        os.set_blocking(self._stdin.fileno(), False)
+        self._unsent, self._unread, self._stderr_tail = bytearray(), bytearray(), b""
+
+    def send(self, line: bytes) -> None:
+        """Queues a line. It is written while a reply is awaited, so that neither side can block the other."""
+        self._unsent += line + b"\n"
+
+    def receive(self, deadline: float) -> bytes:
+        """The next line. Raises ServiceError, or TimeoutError at the deadline, a time of `time.monotonic`."""
+        searched = 0
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._stdout, selectors.EVENT_READ)
+            selector.register(self._stderr, selectors.EVENT_READ)
+            selector.register(self._stdin, selectors.EVENT_WRITE)
+            while (end := self._unread.find(b"\n", searched)) < 0:
+                if (searched := len(self._unread)) > limits.REPLY_BYTES:
+                    raise ServiceError("printed more than the limit")
+                if self._stdout not in [key.fileobj for key in selector.get_map().values()]:
+                    raise self._ended()
+                if (left := deadline - time.monotonic()) <= 0:
+                    raise TimeoutError
+                for key, _ in selector.select(left):
+                    if not self._exchange(key.fd):
+                        selector.unregister(key.fileobj)
+        line = bytes(self._unread[:end])
+        del self._unread[: end + 1]
+        return line
+
+    def _exchange(self, handle: int) -> bool:
+        """Returns whether there is more to do on this stream."""
+        if handle == self._stdin.fileno():
+            try:
+                del self._unsent[: os.write(handle, self._unsent[:65536])]
+            except BrokenPipeError:
+                self._unsent.clear()
+            return bool(self._unsent)
+        chunk = os.read(handle, 65536)
+        if handle == self._stdout.fileno():
+            self._unread += chunk
+        else:
+            self._stderr_tail = (self._stderr_tail + chunk)[-_TAIL_BYTES:]
+        return bool(chunk)
+
+    def _ended(self) -> BaseException:
+        if self._child not in _running:
+            return scratch.Interrupted()
+        self._child.end(_GRACE_S)
+        os.set_blocking(self._stderr.fileno(), False)
+        printed = (self._stderr_tail + (self._stderr.read() or b"")).decode(errors="replace").strip()[-1500:]
+        word, _, rest = self._child.line.recv(4096).decode().partition(" ")
+        how = f"could not start: {rest}" if word == "unstarted" else f"ended with code {rest}" if rest else "ended"
+        return ServiceError(f"{how}. It printed:\n{printed}" if printed else f"{how}.")
+
+    def close(self, grace_s: float = 0) -> None:
+        """Closes its stdin, lets it finish for so long, and ends it with all its descendants."""
+        with self._child.line, self._child.process as process:
+            self._stdin.close()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(grace_s)
+            self._child.end(_GRACE_S)
+        _running.discard(self._child)
 
 
 def end_all() -> None:

@@ -56,8 +56,7 @@ class CheckRecord(CellRecord, frozen=True, kw_only=True):
     first_try: bool
     verified: str | None
     verdicts: tuple[Verdict | None, ...]  # one for each attempt; null where there was no answer to check
-    judge_charge: Charge = Charge()  # of the `judge` checks
-    production_charge: Charge = Charge()  # the part of that which production would pay, up to the answer it delivers
+    production_charge: Charge = Charge()  # of the `judge` checks that production runs; part of the judge's charge
 
 
 class Receipt(Record, frozen=True, kw_only=True):

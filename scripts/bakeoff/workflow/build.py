@@ -26,6 +26,7 @@ from bakeoff.preflight.lint import lint_machine
 from bakeoff.preflight.plan import Plan, make_plan
 from bakeoff.reports.outputs import OUTPUTS, write_outputs
 from bakeoff.reports.race_page import race_files
+from bakeoff.sandbox.functions import close_interpreters
 from bakeoff.store.files import encode, write_atomic
 from bakeoff.store.marks import current_marks
 from bakeoff.store.results import Finding, Preflight
@@ -72,6 +73,7 @@ class Build:
         return make_plan(self.session, self.staleness, show_requests=sound)
 
     def close(self) -> None:
+        close_interpreters()
         if self.session.caller:
             self.session.caller.close()
 
@@ -79,7 +81,10 @@ class Build:
     def lanes_to_call(self) -> list[Lane]:
         lanes = {cell.lane.name: cell.lane for cell, _ in self.staleness.calls}
         judge = self.comparison.judge
-        return [*lanes.values(), *([judge.lane] if judge and (lanes or self.staleness.judge_pending) else [])]
+        return [
+            *lanes.values(),
+            *([judge.lane] if judge and (lanes or self.staleness.judge_pending or self.staleness.unchecked) else []),
+        ]
 
     @cached_property
     def machine_findings(self) -> list[Finding]:

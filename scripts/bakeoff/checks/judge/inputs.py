@@ -3,9 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec.structs import replace as amend
+
 from bakeoff import limits
 from bakeoff.checks.judge.masking import masked
 from bakeoff.checks.thinking import without_thinking
+from bakeoff.config.conversation import transcript
 from bakeoff.config.inputs import InputFile
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell
@@ -20,8 +23,18 @@ def shown_answer(cell: Cell, reply: Reply, store: Store) -> str:
     """Without its thinking and its author's name; an agent's comes with its files, or with its diff."""
     files = {"changes.diff": reply.diff} if reply.diff and cell.case.repository else reply.files or {}
     names = sorted(files, key=lambda name: (name not in cell.case.expect_files, name))
-    text = _with_files(without_thinking(reply.answer).strip(), {name: store.path_of(files[name]) for name in names})
+    text = _with_files(_said(reply), {name: store.path_of(files[name]) for name in names})
     return masked(text, cell.lane, cell.case.prompt)
+
+
+def _said(reply: Reply) -> str:
+    """The answer or, where there were tool calls or several turns, all that followed the task."""
+    if len(reply.messages) > 1 or any(message.tool_calls for message in reply.messages):
+        return transcript(
+            amend(message, content=without_thinking(message.content)) if message.role == "assistant" else message
+            for message in reply.messages
+        )
+    return without_thinking(reply.answer).strip()
 
 
 def shown_task(case: Case, judge: Lane) -> tuple[str, tuple[InputFile, ...]]:
@@ -33,7 +46,9 @@ def shown_task(case: Case, judge: Lane) -> tuple[str, tuple[InputFile, ...]]:
         and (judge.has_workspace or not why_not_sendable(replace(case, inputs=(file,), repository=None), judge))
     )
     others = {file.name: file.path for file in case.inputs if file not in attached}
-    return _with_files(case.prompt.strip(), others), attached
+    tools = "".join(f"\n- {tool.name}: {tool.description}" for tool in case.request.tools)
+    task = case.prompt.strip() + (f"\n\nThe tools on offer:{tools}" if tools else "")
+    return _with_files(task, others), attached
 
 
 def _with_files(text: str, files: dict[str, Path]) -> str:

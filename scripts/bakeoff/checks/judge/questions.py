@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from bakeoff import limits
 from bakeoff.checks.judge import prompts
@@ -10,17 +11,19 @@ from bakeoff.checks.judge.eligibility import CaseRuns, why_answer_is_refused, wh
 from bakeoff.checks.judge.inputs import shown_answer, shown_task
 from bakeoff.checks.judge.rubric import Rubric, parse_rubric
 from bakeoff.checks.judge.verdicts import Preference, Scoring, read_preference, read_scoring
+from bakeoff.config.check import Standard
 from bakeoff.config.conversation import Message
 from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.config.options import Json
+from bakeoff.store.records import Attempt
 from bakeoff.store.results import RunRecord
 from bakeoff.store.store import Store
 
 
 class Refused(Exception):
-    pass
+    """An answer cannot be put to the judge. The text says why."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Entry:
     rubric: Rubric
     attempt: str
     text: str  # as the judge sees it
+    reference: str | None = None
 
 
 def admit(cell: Cell, case_runs: CaseRuns, store: Store) -> Entry:
@@ -47,16 +51,31 @@ def run_of(case_runs: CaseRuns, lane: str, repeat: int) -> RunRecord:
 def entry_of(cell: Cell, run: RunRecord, store: Store) -> Entry:
     if reason := why_answer_is_refused(run):
         raise Refused(reason)
+    return entry_for(cell, run.attempts[-1], standard_of(cell.case), store)
+
+
+def check_standards(case: Case) -> list[Standard]:
+    """What the case's `judge` checks ask, each once."""
+    return list(dict.fromkeys(check.standard for check in case.checks if check.standard))
+
+
+def standard_of(case: Case) -> Standard:
+    """What the judge step goes by. It shares the question of a `judge` check, unless rubric.md asks another."""
+    shared = (one for one in check_standards(case) if case.rubric is None or one.rubric == case.rubric)
+    return next(shared, Standard(case.rubric))
+
+
+def entry_for(cell: Cell, attempt: Attempt, standard: Standard, store: Store) -> Entry:
+    """Raises Refused, saying why."""
     try:
-        rubric = parse_rubric(cell.case.rubric)
+        rubric = parse_rubric(standard.rubric)
     except ValueError as error:
         raise Refused(f"The rubric cannot be used: {error}.") from error
-    attempt = run.attempts[-1]
     if len(attempt.reply.answer) > limits.JUDGED_CHARACTERS:
         raise Refused(f"The answer is longer than the limit of {limits.JUDGED_CHARACTERS:,} characters for judging.")
     if not (text := shown_answer(cell, attempt.reply, store)):
         raise Refused("The answer is empty, so there is nothing to judge.")
-    return Entry(cell.case, rubric, attempt.id, text)
+    return Entry(cell.case, rubric, attempt.id, text, standard.reference)
 
 
 def opponent(cell: Cell, case_runs: CaseRuns, comparison: Comparison, store: Store) -> Entry | None:
@@ -72,11 +91,12 @@ def opponent(cell: Cell, case_runs: CaseRuns, comparison: Comparison, store: Sto
 
 def scoring_question(entry: Entry, judge: Lane) -> Question[Scoring]:
     rubric = entry.rubric
-    key = digest(["scores", prompts.REVISION, judge.id, rubric.text, entry.attempt])
+    key = digest(["scores", prompts.REVISION, judge.id, rubric.text, entry.attempt, *filter(None, [entry.reference])])
 
     def case() -> Case:
         schema = prompts.scoring_schema(rubric, bounded=judge.runs_model)
-        return _case(key, entry.case, judge, lambda task: prompts.scoring_prompt(task, entry.text, rubric), schema)
+        prompt = partial(prompts.scoring_prompt, answer=entry.text, rubric=rubric, reference=entry.reference)
+        return _case(key, entry.case, judge, prompt, schema)
 
     return Question(key, case, lambda reply: read_scoring(reply, rubric, entry.text))
 
