@@ -35,6 +35,7 @@ def launch(arguments: Sequence[str]) -> int:
     gc.enable()
     words = _with_slurm_profile(arguments)
     _read_config_files(words)
+    logging.raiseExceptions = False  # on a full disk, each line of Snakemake's own log would print a traceback
     logging.getLogger("snakemake.logging").addFilter(lambda record: not str(record.msg).startswith("Assuming "))
     try:
         snakemake(["--workflow-profile", str(PROFILES / "default"), "--snakefile", str(BUNDLE / "Snakefile"), *words])

@@ -9,7 +9,7 @@ import msgspec
 
 from bakeoff.config.model import Case
 from bakeoff.reports.decision_page import SOURCES
-from bakeoff.reports.html.texts import FileText, Texts
+from bakeoff.reports.html.texts import FileText, MessageText, Texts
 from bakeoff.scoring.places import judge_points
 from bakeoff.scoring.summary import Summary
 from bakeoff.store.records import Attempt, Failure, StoredFile, Verdict
@@ -156,6 +156,7 @@ class Grid:
         }
 
     def _case(self, case: Case, cells: tuple[CellResult, ...]) -> GridCase:
+        texts = MessageText.all_of(case.messages)
         return GridCase(
             name=case.name,
             task_type=case.task_type,
@@ -163,8 +164,10 @@ class Grid:
             critical=case.critical,
             checked=bool(case.checks or case.expect_files),
             disagree=case.name in self._disagree,
-            earlier=[(message.role, self._text(message.content)) for message in case.messages[:-1]],
-            prompt=self._text(case.messages[-1].content),
+            earlier=[
+                (message.role, self._text(text)) for message, text in zip(case.messages, texts[:-1], strict=False)
+            ],
+            prompt=self._text(texts[-1]),
             expected=[self._text(check.expected_answer) for check in case.checks if check.expected_answer],
             inputs=self._text(", ".join(file.name for file in case.inputs) or None),
             verified=self._text(case.verified),

@@ -1,10 +1,13 @@
 """The long texts of a report: each is stored once, and the longest are shortened until all of them fit."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
+
+from bakeoff.config.conversation import Message
 
 LONGEST = 60_000  # characters of one text, however much room there is
 Shortened = tuple[str, str]  # its start and its end
@@ -39,7 +42,29 @@ class FileText:
         return (start, end[0]) if end else start
 
 
-def _within(text: str | FileText, most: int) -> str | Shortened | None:
+@dataclass(frozen=True)
+class MessageText:
+    """The content of one of a case's messages, read again when it is needed: many rows may share a long prompt."""
+
+    messages: Sequence[Message] = field(compare=False)
+    index: int = field(compare=False)
+    size: int
+    content_hash: int
+
+    @classmethod
+    def all_of(cls, messages: Sequence[Message]) -> list["MessageText"]:
+        return [cls(messages, n, len(one.content), hash(one.content)) for n, one in enumerate(messages)]
+
+    def __len__(self) -> int:
+        return self.size
+
+
+Text = str | FileText | MessageText
+
+
+def _within(text: Text, most: int) -> str | Shortened | None:
+    if isinstance(text, MessageText):
+        text = text.messages[text.index].content
     if isinstance(text, FileText):
         return text.within(most)
     # The end is kept too, since that is where a worked answer gives its result.
@@ -60,9 +85,9 @@ class Texts:
 
     def __init__(self, *, shown: bool) -> None:
         self.shown = shown
-        self._numbers: dict[str | FileText, int] = {}
+        self._numbers: dict[Text, int] = {}
 
-    def add(self, text: str | FileText | None) -> int | None:
+    def add(self, text: Text | None) -> int | None:
         return None if text is None or not self.shown else self._numbers.setdefault(text, len(self._numbers))
 
     def fitted(self, room: int) -> tuple[bytes, int]:
