@@ -1,13 +1,26 @@
-"""A real HTTP server on loopback that speaks OpenAI's chat format and Anthropic's, and counts its calls."""
+"""A real HTTP server on loopback that speaks the three wires, refuses what the real APIs refuse, and counts calls."""
 
 import json
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from support.wire_replies import REPLIES, event  # noqa: F401  (tests build streams of their own with it)
+from support.wire_rules import conversation, refusal
+
 AS_ASKED = object()
+WIRES = tuple(REPLIES)
+
+
+@dataclass
+class Use:
+    """A tool call in an Answer. `arguments` may be text, to send broken JSON. The provider makes up the id."""
+
+    name: str
+    arguments: object = field(default_factory=dict)
+    id: str | None = None
 
 
 @dataclass
@@ -20,6 +33,8 @@ class Answer:
     usage: dict | None = field(default_factory=lambda: {"prompt_tokens": 10, "completion_tokens": 20})
     extra: dict = field(default_factory=dict)  # more top-level fields
     delay: float = 0
+    calls: list = field(default_factory=list)  # of Use
+    thinking: str | None = None  # it is signed, and a request that has its calls without it is refused
 
 
 @dataclass
@@ -33,6 +48,8 @@ class Raw:
 
 @dataclass
 class Call:
+    """A request that the provider got."""
+
     number: int
     path: str
     headers: dict
@@ -44,13 +61,27 @@ class Call:
         return self.body["model"]
 
     @property
+    def wire(self):
+        return {"messages": "anthropic", "responses": "responses"}.get(self.path.split("?")[0].split("/")[-1], "openai")
+
+    @property
+    def messages(self):
+        """The conversation in OpenAI's chat form whatever the wire, with each content as plain text."""
+        return conversation(self.wire, self.body)
+
+    @property
+    def tools(self):
+        """The names of those that are offered."""
+        return [tool.get("function", tool)["name"] for tool in self.body.get("tools", [])]
+
+    @property
     def prompt(self):
         """The first user message."""
-        return next(message["content"] for message in self.body["messages"] if message["role"] == "user")
+        return next(m["content"] for m in self.body.get("messages") or self.messages if m["role"] == "user")
 
     @property
     def is_retry(self):
-        return any(message["role"] == "assistant" for message in self.body["messages"])
+        return any(message["role"] == "assistant" for message in self.messages)
 
 
 class Provider(ThreadingHTTPServer):
@@ -64,6 +95,8 @@ class Provider(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.respond = lambda call: "ok"
         self.calls = []
+        self.refused = []  # why, for each request that a real API would refuse
+        self._thoughts = {}
         self.in_flight = self.most_in_flight = self._counted = 0
         self.lock = threading.Lock()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -72,6 +105,20 @@ class Provider(ThreadingHTTPServer):
         """How many calls came since this was last asked."""
         new, self._counted = len(self.calls) - self._counted, len(self.calls)
         return new
+
+    def reply_to(self, call):
+        if why := refusal(call.wire, call.body, self._thoughts):
+            self.refused.append(why)
+            return Raw(400, json.dumps({"error": {"type": "invalid_request_error", "message": why}}))
+        reply = self.respond(call)
+        reply = Answer(reply) if isinstance(reply, str) else reply
+        if not isinstance(reply, Answer):
+            return reply
+        time.sleep(reply.delay)
+        uses = [replace(u, id=f"c{call.number:06}{n:02}") if u.id is None else u for n, u in enumerate(reply.calls)]
+        if reply.thinking is not None:
+            self._thoughts.update({use.id: reply.thinking for use in uses})
+        return _encoded(replace(reply, calls=uses), call)
 
     def handle_error(self, request, client_address):
         with suppress(ConnectionError):
@@ -101,11 +148,7 @@ class _Handler(BaseHTTPRequestHandler):
             server.in_flight += 1
             server.most_in_flight = max(server.most_in_flight, server.in_flight)
         try:
-            reply = server.respond(call)
-            reply = Answer(reply) if isinstance(reply, str) else reply
-            if isinstance(reply, Answer):
-                time.sleep(reply.delay)
-                reply = _encoded(reply, call)
+            reply = server.reply_to(call)
         finally:
             with server.lock:
                 server.in_flight -= 1
@@ -119,47 +162,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(b"0\r\n\r\n")
 
 
-def event(data):
-    return f"data: {json.dumps(data)}\n\n"
-
-
 def _encoded(answer, call):
     model = call.model if answer.model is AS_ASKED else answer.model
     head = {"id": f"reply-{call.number}", **({"model": model} if model else {}), **answer.extra}
-    whole, events = (_anthropic if call.path.endswith("/messages") else _openai)(answer, head)
+    whole, events = REPLIES[call.wire](answer, head, call.model)
     if call.body.get("stream"):
         return Raw(200, "".join(events), {"content-type": "text/event-stream"})
     return Raw(200, json.dumps(whole), {"content-type": "application/json"})
-
-
-def _halves(text):
-    return text[: len(text) // 2], text[len(text) // 2 :]
-
-
-def _openai(answer, head):
-    choice = {"index": 0, "message": {"role": "assistant", "content": answer.text}, "finish_reason": answer.finish}
-    chunks = [{"choices": [{"index": 0, "delta": {"content": half}}]} for half in _halves(answer.text)]
-    chunks += [{"choices": [{"index": 0, "delta": {}, "finish_reason": answer.finish}]}]
-    chunks += [{"choices": [], "usage": answer.usage}]
-    events = [event(head | chunk) for chunk in chunks] + ["data: [DONE]\n\n"]
-    return head | {"choices": [choice], "usage": answer.usage}, events
-
-
-def _anthropic(answer, head):
-    names = {"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens"}
-    usage = {names.get(name, name): count for name, count in (answer.usage or {}).items()}
-    stop = {"stop": "end_turn", "length": "max_tokens"}.get(answer.finish, answer.finish)
-    deltas = [{"type": "text_delta", "text": half} for half in _halves(answer.text)]
-    events = [
-        {"type": "message_start", "message": head | {"content": [], "usage": usage | {"output_tokens": 1}}},
-        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
-        *({"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas),
-        {
-            "type": "message_delta",
-            "delta": {"stop_reason": stop},
-            "usage": {"output_tokens": usage.get("output_tokens")},
-        },
-        {"type": "message_stop"},
-    ]
-    whole = head | {"content": [{"type": "text", "text": answer.text}], "stop_reason": stop, "usage": usage}
-    return whole, [f"event: {data['type']}\n{event(data)}" for data in events]

@@ -88,7 +88,7 @@ $defs:
       timeout_s: *seconds
       concurrency: *concurrency
       override_route: {type: boolean}
-      wire: {enum: [openai, anthropic]}
+      wire: {enum: [openai, anthropic, responses]}
       api_key_env:
         type: string
         pattern: "^(?!.*[A-Za-z0-9]{24})[A-Za-z_][A-Za-z0-9_]{0,63}$"

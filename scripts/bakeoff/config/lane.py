@@ -49,7 +49,7 @@ class Route:
 
     provider: str | None = None
     base_url: str | None = None
-    wire: Literal["openai", "anthropic"] = "openai"
+    wire: Literal["openai", "anthropic", "responses"] = "openai"
     headers: Mapping[str, str] = option({})  # values may name a variable: ${NAME}
     host: str | None = None  # pins a gateway's serving host
     quantization: str | None = None
@@ -125,6 +125,11 @@ class Lane(Declarations, RequestOptions, Route):
     def needs_address(cls, spec: Spec) -> bool:
         """Whether it cannot work without a provider or a base_url."""
         return False
+
+    @property
+    def takes_tools(self) -> bool:
+        """Whether a case's tools and settings reach its model. A program that works in a folder brings its own."""
+        return not self.has_workspace
 
     @property
     def prepaid(self) -> bool:

@@ -178,8 +178,8 @@ class CommandHarness(AgentHarness[CommandLane]):
         env = {f"BAKEOFF_{name.upper()}": value for name, value in values.items() if value}
         if setting.url and setting.key:
             root = setting.url.removesuffix("/v1") if lane.wire == "anthropic" else setting.url
-            keys = ("BAKEOFF_API_KEY", f"{lane.wire.upper()}_API_KEY")
-            env |= {f"{lane.wire.upper()}_BASE_URL": root, **dict.fromkeys(keys, setting.key)}
+            sdk = "ANTHROPIC" if lane.wire == "anthropic" else "OPENAI"
+            env |= {f"{sdk}_BASE_URL": root, **dict.fromkeys(("BAKEOFF_API_KEY", f"{sdk}_API_KEY"), setting.key)}
         if lane.api_key_env and setting.key:
             env[lane.api_key_env] = setting.key
         values |= {"prompt": setting.prompt}

@@ -166,6 +166,7 @@ def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault
             yield "error", f"it has no check, so it cannot fail. {next_step}"
     elif not (first.expect_files or first.unchecked) and all(check.guard for check in first.checks):
         yield "warning", "all its checks are guards, so doing nothing passes. Add one that needs the work."
+    yield from _request_faults(rows, comparison)
     files = {*first.expect_files, *(name for check in checks_of(first) if (name := check.file_read(first)))}
     files -= {sole_expected_file(first), *(file.name for file in first.inputs if file.name not in first.expect_files)}
     if files and (folderless := [lane.name for lane in comparison.lanes if not lane.has_workspace]):
@@ -174,6 +175,19 @@ def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault
             f"{', '.join(folderless)} can give only an answer, not the files {', '.join(sorted(files))}, and so cannot "
             "pass. An answer stands for a file when `expect_files` names exactly one.",
         )
+
+
+def _request_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault]:
+    if not (lanes := ", ".join(lane.name for lane in comparison.lanes if not lane.takes_tools)):
+        return
+    if any(row.request.tools for row in rows):
+        yield (
+            "error",
+            f"it offers tools, which cannot be given to {lanes}: an agent or a command brings its own. "
+            "Use the `api` or `local` harness, or put this case in another comparison.",
+        )
+    elif any(row.request.settings or row.request.response_format for row in rows):
+        yield "warning", f"its `settings` and `response_format` do not reach {lanes}, which makes its own requests."
 
 
 def _check_findings(rows: Sequence[Case], where: str) -> Iterator[Finding]:

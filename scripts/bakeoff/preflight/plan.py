@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
+import msgspec
+
 from bakeoff.config.lane import Lane
-from bakeoff.config.model import Cell
+from bakeoff.config.model import Case, Cell
 from bakeoff.engine.judge_plan import CHARACTERS_PER_TOKEN, plan_judging
 from bakeoff.engine.session import Session
 from bakeoff.engine.staleness import Staleness, known_calls
@@ -35,6 +37,8 @@ class LanePlan(Record, frozen=True, kw_only=True):
     why: dict[str, int]
     estimated_usd: float | None
     basis: str
+    tools: tuple[str, ...] = ()  # that the request offers
+    tool_tokens: int = 0  # a guess; they are sent with every call
 
 
 class Plan(Record, frozen=True, kw_only=True):
@@ -118,6 +122,8 @@ def _lane_plan(lane: Lane, session: Session, staleness: Staleness, show_request:
         why=dict(why.most_common()),
         estimated_usd=usd,
         basis=basis,
+        tools=tuple(tool.name for tool in case.request.tools) if lane.makes_calls else (),
+        tool_tokens=_tool_tokens(case) if lane.makes_calls else 0,
     )
 
 
@@ -184,10 +190,16 @@ def _repriced(run: RunRecord, lane: Lane) -> float | None:
     return charge_of((request for attempt in run.attempts for request in attempt.reply.requests), lane).usd
 
 
+def _tool_tokens(case: Case) -> int:
+    """A guess at what the tools' definitions add to every call."""
+    tools = case.request.tools
+    return round(len(msgspec.json.encode(tools)) / CHARACTERS_PER_TOKEN) if tools else 0
+
+
 def _guessed_usage(lane: Lane, cells: Sequence[Cell]) -> Usage:
     def tokens(cell: Cell) -> float:
         files = sum(_ATTACHMENT_CHARACTERS if media_type(f) else f.path.stat().st_size for f in cell.case.inputs)
-        return (len(cell.case.prompt) + len(lane.system or "") + files) / CHARACTERS_PER_TOKEN
+        return (len(cell.case.prompt) + len(lane.system or "") + files) / CHARACTERS_PER_TOKEN + _tool_tokens(cell.case)
 
     return Usage(
         input_tokens=round(fmean(map(tokens, cells))) + 10 + (_GUESSED_AGENT_TOKENS if lane.third_party else 0),

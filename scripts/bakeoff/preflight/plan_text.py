@@ -50,6 +50,11 @@ def _lane(name: str, lane: LanePlan) -> str:
     lines += [f"  {count:,} × {reason}" for reason, count in lane.why.items()]
     if lane.why:
         lines.append(f"  cost: {_about(lane.estimated_usd)} ({lane.basis})")
+    if lane.tools:
+        offered = f"{counted(len(lane.tools), 'tool')}, about {lane.tool_tokens:,} tokens in every call"
+        lines.append(
+            textwrap.fill(f"{offered}: {', '.join(lane.tools)}", 100, initial_indent="  ", subsequent_indent="    ")
+        )
     if lane.rechecks:
         lines.append(f"  {counted(lane.rechecks, 'answer')} will be checked again. Each that fails buys a retry.")
     lines += [f"  {reason}" for reason in lane.held]

@@ -42,8 +42,8 @@ def dripping(first, line):
 
 
 @pytest.mark.parametrize("stream", [True, False])
-@pytest.mark.parametrize("wire", ["openai", "anthropic"])
-def test_both_formats_give_the_answer_and_its_tokens(ask, project, wire, stream):
+@pytest.mark.parametrize("wire", ["openai", "anthropic", "responses"])
+def test_each_wire_gives_the_answer_and_its_tokens(ask, project, wire, stream):
     row = ask(wire=wire, stream=stream)
     assert (row["status"], row["identity"], row["input_tokens"], row["output_tokens"]) == ("pass", "match", 10, 20)
     attempt = project.record("run", "one")["attempts"][0]

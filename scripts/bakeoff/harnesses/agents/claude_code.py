@@ -6,8 +6,7 @@ from pathlib import Path
 from bakeoff.harnesses.agents.cli import CliHarness
 from bakeoff.harnesses.agents.launch import Account, Cli, Launch, Setting, SignIn, Spent, events, last
 from bakeoff.harnesses.api.anthropic import usage_of
-from bakeoff.harnesses.api.completion import label
-from bakeoff.harnesses.relay.formats import dig
+from bakeoff.harnesses.api.completion import dig, label
 from bakeoff.sandbox.processes import Finished
 
 _TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"

@@ -19,8 +19,7 @@ from bakeoff.harnesses.agents.launch import (
     last,
     status_in,
 )
-from bakeoff.harnesses.api.completion import count, label
-from bakeoff.harnesses.relay.formats import dig
+from bakeoff.harnesses.api.completion import count, dig, label
 from bakeoff.sandbox.processes import Finished
 from bakeoff.store.records import Usage
 
@@ -110,4 +109,11 @@ class Codex(CliHarness):
     """The `codex` harness."""
 
     home_provider = "openai"
-    cli = Cli("codex", "@openai/codex", _launch, _read, wires=("openai",), sign_in=SignIn(_auth_file, "codex login"))
+    cli = Cli(
+        "codex",
+        "@openai/codex",
+        _launch,
+        _read,
+        wires=("openai", "responses"),
+        sign_in=SignIn(_auth_file, "codex login"),
+    )

@@ -6,8 +6,7 @@ from typing import Any
 
 from bakeoff.harnesses.agents.cli import CliHarness
 from bakeoff.harnesses.agents.launch import Account, Cli, Launch, Setting, Spent, events, last, status_in
-from bakeoff.harnesses.api.completion import count, label
-from bakeoff.harnesses.relay.formats import dig
+from bakeoff.harnesses.api.completion import count, dig, label
 from bakeoff.sandbox.processes import Finished
 from bakeoff.store.records import Usage
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from bakeoff.harnesses.agents.cli import CliHarness
 from bakeoff.harnesses.agents.launch import Account, Cli, Launch, Setting, SignIn, Spent, events, events_in, status_in
-from bakeoff.harnesses.api.completion import count
-from bakeoff.harnesses.relay.formats import dig
+from bakeoff.harnesses.api.completion import count, dig
 from bakeoff.sandbox.processes import Finished
 from bakeoff.store.records import Usage
 

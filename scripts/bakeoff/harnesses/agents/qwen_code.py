@@ -5,8 +5,7 @@ from pathlib import Path
 
 from bakeoff.harnesses.agents.cli import CliHarness
 from bakeoff.harnesses.agents.launch import Account, Cli, Launch, Setting, Spent, events, events_in, last, status_in
-from bakeoff.harnesses.api.completion import count, label
-from bakeoff.harnesses.relay.formats import dig
+from bakeoff.harnesses.api.completion import count, dig, label
 from bakeoff.sandbox.processes import Finished
 from bakeoff.store.records import Usage
 

@@ -1,1 +1,1 @@
-"""Lanes that make one HTTP request, in one of two wire formats."""
+"""Lanes that make one HTTP request, in one of three wire formats."""

@@ -2,65 +2,119 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from bakeoff.config.chat_form import PDF
-from bakeoff.config.conversation import Attachment, Message
+from bakeoff.config.conversation import Attachment, Message, Tool, ToolCall
 from bakeoff.config.lane import Lane
-from bakeoff.harnesses.api.completion import Completion, Ending, count, label
+from bakeoff.config.options import Json
+from bakeoff.harnesses.api.completion import Block, Body, Completion, count, dig, label
+from bakeoff.harnesses.api.history import NO_ANSWER
+from bakeoff.harnesses.api.settings import CHAT_ONLY, Settings, parameters_of, present
 from bakeoff.store.records import Usage
 
 PATH = "/messages"
+TOKEN_LIMIT_FIELD = "max_tokens"
 DEFAULT_MAX_TOKENS = 16_000  # the API has no default
 
-_ENDINGS: dict[str, Ending] = {
-    "max_tokens": "cut_off",
-    "pause_turn": "cut_off",
-    "refusal": "refusal",
-    "model_context_window_exceeded": "context_overflow",
-}
+_NO_FIELD = CHAT_ONLY | {
+    "top_logprobs", "verbosity", "user", "store", "prompt_cache_key", "safety_identifier", "reasoning", "metadata"
+}  # fmt: skip
 
 
 def headers(lane: Lane, key: str | None) -> dict[str, str]:
     return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
 
 
-def body(lane: Lane, turns: Sequence[Message]) -> dict[str, Any]:
-    output = {"effort": lane.effort, "format": _format(lane)}
+def body(lane: Lane, turns: Sequence[Message], settings: Settings) -> Body:
     return {
         "model": lane.model,
         "system": "\n\n".join(turn.content for turn in turns if turn.role == "system") or None,
-        "messages": [{"role": turn.role, "content": _content(turn)} for turn in turns if turn.role != "system"],
-        "max_tokens": lane.max_tokens or DEFAULT_MAX_TOKENS,
-        "temperature": lane.temperature,
-        "output_config": {name: value for name, value in output.items() if value} or None,
+        "messages": _messages([turn for turn in turns if turn.role != "system"]),
+        "tools": [_tool(tool) for tool in settings.tools] or None,
+        "tool_choice": _tool_choice(settings),
+        "max_tokens": settings.max_tokens or DEFAULT_MAX_TOKENS,
+        "temperature": settings.temperature,
+        "stop_sequences": settings.stop,
+        "output_config": present({"effort": settings.effort, "format": _format(settings)}) or None,
+        **settings.without(_NO_FIELD),
         "stream": lane.stream,
     }
 
 
-def _format(lane: Lane) -> Any:
-    """A `response_format` may be written as for OpenAI, so that one config serves both."""
-    wanted = lane.response_format or {}
-    if isinstance(inner := wanted.get("json_schema"), dict):
-        return {"type": "json_schema", "schema": inner.get("schema")}
-    return wanted
+def unsent(settings: Settings) -> list[str]:
+    any_json = dig(settings.response_format, "type") == "json_object"
+    return [*(name for name in settings.other if name in _NO_FIELD), *(["response_format"] if any_json else [])]
 
 
-def sent_effort(sent: dict[str, Any]) -> str | None:
-    output = sent.get("output_config")
-    return label(output.get("effort")) if isinstance(output, dict) else None
+def _tool(tool: Tool) -> Body:
+    written = {"name": tool.name, "description": tool.description or None, "input_schema": parameters_of(tool)}
+    return present(written | {"strict": tool.strict or None})
 
 
-def _content(turn: Message) -> Any:
-    return [*map(_part, turn.attachments), {"type": "text", "text": turn.content}] if turn.attachments else turn.content
+def _tool_choice(settings: Settings) -> Body | None:
+    choice, one_at_a_time = settings.tool_choice, settings.parallel_tool_calls is False
+    if choice is None and not one_at_a_time:
+        return None
+    kind = "tool" if settings.forced_tool else "any" if choice == "required" else choice or "auto"
+    only_one = (one_at_a_time and kind != "none") or None
+    return present({"type": kind, "name": settings.forced_tool, "disable_parallel_tool_use": only_one})
 
 
-def _part(attachment: Attachment) -> dict[str, Any]:
-    source = {"type": "base64", "media_type": attachment.media_type, "data": attachment.base64}
+def _format(settings: Settings) -> Body | None:
+    """The API holds a reply to a schema, and has no format for any JSON or for plain text."""
+    wanted = settings.json_schema
+    return {"type": "json_schema", "schema": wanted.get("schema")} if wanted else None
+
+
+def sent_effort(sent: Body) -> str | None:
+    return label(dig(sent, "output_config", "effort"))
+
+
+def _messages(turns: Sequence[Message]) -> list[Body]:
+    """All results of a turn's calls go in one message of the user, before anything that the user says next."""
+    messages: list[Body] = []
+    after_result = False
+    for turn in turns:
+        blocks = [_result(turn)] if turn.role == "tool" else _blocks(turn)
+        if after_result and turn.role != "assistant":
+            messages[-1]["content"] += blocks
+        elif turn.role == "tool" or turn.attachments or turn.tool_calls or dig(turn.provider_data, "anthropic"):
+            messages.append({"role": "assistant" if turn.role == "assistant" else "user", "content": blocks})
+        else:
+            messages.append({"role": turn.role, "content": turn.content if blocks else NO_ANSWER})
+        after_result = turn.role == "tool"
+    return messages
+
+
+def _blocks(turn: Message) -> list[Body]:
+    """The API refuses a block of text that is blank."""
+    calls = iter(turn.tool_calls)
+    if own := dig(turn.provider_data, "anthropic"):
+        blocks = [block | _use(next(calls)) if block.get("type") == "tool_use" else block for block in own]
+    else:
+        blocks = [*map(_part, turn.attachments), {"type": "text", "text": turn.content}, *map(_use, calls)]
+    return [block for block in blocks if block.get("type") != "text" or block.get("text", "").strip()]
+
+
+def _use(call: ToolCall) -> Body:
+    return {"type": "tool_use", "id": call.id, "name": call.name, "input": json.loads(call.arguments)}
+
+
+def _result(turn: Message) -> Body:
+    content = _blocks(turn) if turn.attachments else turn.content if turn.content.strip() else None
+    result = {"type": "tool_result", "tool_use_id": turn.tool_call_id, "content": content}
+    return present(result | ({"is_error": True, "content": content or "The call failed."} if turn.is_error else {}))
+
+
+def _part(attachment: Attachment) -> Body:
+    inline = {"type": "base64", "media_type": attachment.media_type, "data": attachment.base64}
+    source = {"type": "url", "url": attachment.url} if attachment.url else inline
     return {"type": "document" if attachment.media_type == PDF else "image", "source": source}
 
 
-def read(event: dict[str, Any], completion: Completion) -> None:
+def read(event: Body, completion: Completion) -> None:
     """Take in a whole reply, or one event of a stream."""
     completion.error = event.get("error") or completion.error
     message = event.get("message") if event.get("type") == "message_start" else event
@@ -71,25 +125,41 @@ def read(event: dict[str, Any], completion: Completion) -> None:
     blocks = [(index, event["content_block"])] if "content_block" in event else enumerate(message.get("content") or [])
     for n, block in blocks:
         completion.working = True
+        completion.blocks[n] = Block(block)
         completion.add_text(block.get("text"))
         if block.get("type") == "tool_use":
-            completion.add_tool_call(n, block.get("name"), block.get("input") and json.dumps(block["input"]))
+            completion.start_call(n, block.get("id"), block.get("name")).add_arguments(block.get("input"))
     delta = event.get("delta") or {}
     completion.add_text(delta.get("text"))
-    if delta.get("partial_json") and index in completion.tool_calls:
-        completion.add_tool_call(index, "", delta["partial_json"])
+    if call := completion.call_at(index):
+        call.add_arguments(delta.get("partial_json"))
+    elif opened := completion.blocks.get(index):
+        for name in ("text", "thinking", "signature", "partial_json"):
+            opened.extend(name, delta.get(name))
     if reason := delta.get("stop_reason") or message.get("stop_reason"):
-        completion.ending = _ENDINGS.get(reason, "done")
+        completion.finish(reason)
     if isinstance(usage := message.get("usage"), dict):
         completion.raw_usage |= {name: value for name, value in usage.items() if value is not None}
         # A stream opens with a made-up output count, which only its end corrects.
         if event.get("type") != "message_start":
             completion.usage = usage_of(completion.raw_usage)
-        if tier := label(usage.get("service_tier")):
-            completion.details["service_tier"] = tier
+        completion.note("service_tier", usage.get("service_tier"))
 
 
-def usage_of(usage: dict[str, Any]) -> Usage | None:
+def provider_data(completion: Completion, with_tools: bool) -> Json:
+    """All blocks in their order, if one of them is more than text or a call."""
+    blocks: list[dict[str, Any]] = [block.whole for block in completion.blocks.values()]
+    for block in blocks:
+        if "partial_json" in block:  # the input of a tool that the provider ran itself
+            with suppress(ValueError):
+                block["input"] = json.loads(block.pop("partial_json"))
+    is_plain = all(block.get("type") in ("text", "tool_use") for block in blocks)
+    # Thinking that was cut off has no signature, and would be refused.
+    is_unsigned = completion.ending != "done" and any("thinking" in b and not b.get("signature") for b in blocks)
+    return None if is_plain or is_unsigned else blocks
+
+
+def usage_of(usage: Body) -> Usage | None:
     """Here `input_tokens` leaves out what the cache read and wrote."""
     read, written = count(usage.get("cache_read_input_tokens")), count(usage.get("cache_creation_input_tokens"))
     found = Usage(
@@ -97,7 +167,7 @@ def usage_of(usage: dict[str, Any]) -> Usage | None:
         output_tokens=count(usage.get("output_tokens")),
         cache_read_tokens=read,
         cache_write_tokens=written,
-        cache_write_1h_tokens=count((usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens")),
-        reasoning_tokens=count((usage.get("output_tokens_details") or {}).get("thinking_tokens")),
+        cache_write_1h_tokens=count(dig(usage, "cache_creation", "ephemeral_1h_input_tokens")),
+        reasoning_tokens=count(dig(usage, "output_tokens_details", "thinking_tokens")),
     )
     return found if found.input_tokens or found.output_tokens else None

@@ -11,8 +11,10 @@ from bakeoff.config.inputs import InputFile
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case
 from bakeoff.config.providers import PROVIDERS
+from bakeoff.harnesses.api.history import answered
 from bakeoff.harnesses.base import Retry
 from bakeoff.harnesses.prompts import worded_messages
+from bakeoff.store.records import Reply
 
 _MEDIA_TYPES = {
     ".png": "image/png",
@@ -45,10 +47,16 @@ def messages_for(case: Case, lane: Lane, retry: Retry | None = None, history: Se
     text = "\n\n".join([messages[last].content, *texts])
     messages[last] = replace(messages[last], content=text, attachments=messages[last].attachments + attachments)
     if retry:
-        # Some APIs refuse an empty turn.
-        earlier = retry.earlier.answer if retry.earlier.answer.strip() else "(no answer)"
-        messages += [Message("assistant", earlier), Message("user", retry.feedback)]
+        messages += [*answered(_first_try(retry.earlier, case)), Message("user", retry.feedback)]
     return [*messages, *history]
+
+
+def _first_try(reply: Reply, case: Case) -> Sequence[Message]:
+    """Where no tool is in play, a single reply goes back as its text alone."""
+    added = reply.messages
+    if len(added) > 1 or (added and (added[0].tool_calls or case.request.tools)):
+        return added
+    return [Message("assistant", reply.answer)]
 
 
 def why_not_sendable(case: Case, lane: Lane) -> str | None:

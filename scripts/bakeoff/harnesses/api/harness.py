@@ -5,23 +5,24 @@ import os
 import re
 import ssl
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from bakeoff import __version__
-from bakeoff.config.conversation import Message
 from bakeoff.config.lane import VARIABLE, Lane, Spec
 from bakeoff.config.model import Case, Comparison
 from bakeoff.errors import UserError
-from bakeoff.harnesses.api import anthropic, openai
-from bakeoff.harnesses.api.content import messages_for, why_not_sendable
+from bakeoff.harnesses.api.content import why_not_sendable
 from bakeoff.harnesses.api.failures import RUN_AGAIN, error_text, http_failure, wait_before_resending
-from bakeoff.harnesses.base import Harness, Job, Retry
+from bakeoff.harnesses.api.lint import setting_faults
+from bakeoff.harnesses.api.wires import WIRES, added_messages, refuses_models_output, request_body
+from bakeoff.harnesses.base import Harness, Job
 from bakeoff.store.records import Failure, Reply, Request, now
 from bakeoff.store.redaction import Redactor
+from bakeoff.store.results import Fault
 
 if TYPE_CHECKING:
     import httpx2
@@ -33,6 +34,7 @@ ENDINGS = {
     "cut_off": "The reply was cut off at the token limit.",
     "refusal": "The model refused to answer.",
     "context_overflow": "The conversation outgrew the model's context.",
+    "bad_call": "The provider refused what the model wrote, since it was no valid tool call or JSON.",
 }
 
 
@@ -41,15 +43,6 @@ def _trust() -> ssl.SSLContext:
     import httpx2
 
     return httpx2.create_ssl_context()
-
-
-def laid_over(body: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
-    """The lane's `extra_body` wins, and a null in it removes a field."""
-    merged = body | {
-        name: body[name] | value if isinstance(value, dict) and isinstance(body.get(name), dict) else value
-        for name, value in extra.items()
-    }
-    return {name: value for name, value in merged.items() if value is not None}
 
 
 def key_problems(lane: Lane) -> list[str]:
@@ -87,13 +80,16 @@ class ApiHarness(Harness[Lane]):
     def __init__(self, lane: Lane, comparison: Comparison, key: str | None = None) -> None:
         super().__init__(lane, comparison)
         self._key = key
-        self._wire = anthropic if lane.wire == "anthropic" else openai
+        self._wire = WIRES[lane.wire]
         self._client: httpx2.Client | None = None
         address = urlsplit(lane.base_url or "")
         root = address.path or ("/v1" if lane.wire == "anthropic" else "")
-        self._url = address._replace(path=root + self._wire.PATH).geturl()
+        self._url = address._replace(path=root + self._wire.path).geturl()
         self._server = address.netloc
         self._takes_schemas = True
+
+    def lint(self) -> Iterable[Fault]:
+        return setting_faults(self.lane, self.comparison)
 
     def problems(self, cases: Sequence[Case]) -> list[str]:
         unsendable = next(filter(None, (why_not_sendable(case, self.lane) for case in cases)), None)
@@ -102,7 +98,7 @@ class ApiHarness(Harness[Lane]):
     def describe(self, case: Case) -> str:
         if reason := why_not_sendable(case, self.lane):
             return f"POST {self._url}, but {reason}"
-        return self._logged(json.dumps(self._body(case, None), ensure_ascii=False))
+        return self._logged(json.dumps(request_body(case, self.lane), ensure_ascii=False))
 
     def start(self) -> None:
         import httpx2
@@ -125,13 +121,6 @@ class ApiHarness(Harness[Lane]):
         if self._client:
             self._client.close()
 
-    def _body(self, case: Case, retry: Retry | None, history: Sequence[Message] = ()) -> dict[str, Any]:
-        lane = self.lane
-        if case.answer_schema and not lane.response_format:
-            schema = {"name": "verdict", "strict": True, "schema": case.answer_schema}
-            lane = replace(lane, response_format={"type": "json_schema", "json_schema": schema})
-        return laid_over(self._wire.body(lane, messages_for(case, lane, retry, history)), dict(lane.extra_body))
-
     def _logged(self, content: str) -> str:
         return f"POST {self._url}\n" + _BASE64.sub(r"\1...", content)
 
@@ -151,7 +140,7 @@ class ApiHarness(Harness[Lane]):
         from bakeoff.harnesses.api.exchange import exchange
 
         assert self._client is not None, "start() comes first"
-        body = self._body(case, job.retry, job.history)
+        body = request_body(case, self.lane, job.retry, job.history)
         content = json.dumps(body, ensure_ascii=False)
         job.log.write(f"> {self._logged(content)}")
         deadline = time.monotonic() + self.lane.timeout_s
@@ -160,7 +149,7 @@ class ApiHarness(Harness[Lane]):
             request = self._client.build_request("POST", self._url, content=content.encode())
             at, seconds = now(), deadline - time.monotonic() if requests else self.lane.timeout_s
             result = exchange(self._client, request, self._wire.read, max(seconds, 0.001), job.log)
-            failure = self._failure(result, seconds, job.log.redactor)
+            failure = self._failure(result, body, seconds, job.log.redactor)
             requests.append(self._request(at, body, result, failure))
             if failure is None:
                 break
@@ -177,13 +166,16 @@ class ApiHarness(Harness[Lane]):
             duration_s=round(result.seconds, 4),
             first_token_s=result.first_token_s and round(result.first_token_s, 4),
             harness_version=__version__,
+            messages=added_messages(result.completion, case, self.lane, job.history),
         )
 
     def _request(self, at: str, body: dict[str, Any], result: "Exchange", failure: Failure | None) -> Request:
         completion = result.completion
         return Request(
             at=at,
-            served=failure is None or bool(completion.working or completion.usage or completion.ending),
+            served=failure is None
+            or failure.detail == "bad_call"
+            or bool(completion.working or completion.usage or completion.ending),
             status=result.status,
             sent_model=body["model"],
             sent_effort=self._wire.sent_effort(body),
@@ -196,12 +188,16 @@ class ApiHarness(Harness[Lane]):
             details=completion.details,
         )
 
-    def _failure(self, result: "Exchange", seconds: float, redactor: Redactor) -> Failure | None:
+    def _failure(self, result: "Exchange", sent: dict[str, Any], seconds: float, redactor: Redactor) -> Failure | None:
         completion = result.completion
         if result.unreachable:
             message = f"Cannot reach {self._server}: {result.unreachable}"
             next_step = "Check that the server is up, and the lane's base_url."
             return Failure(layer="provider", detail="unreachable", message=message, next_step=next_step)
+        error = json.dumps(completion.error) if completion.error else result.body if result.status != 200 else ""
+        if refuses_models_output(error, sent):
+            said = http_failure(result.status or 0, redactor.text(error), self.lane).message
+            return Failure(layer="model", detail="bad_call", message=f"{ENDINGS['bad_call']} {said}")
         if result.status is not None and result.status >= 300:
             return http_failure(result.status, redactor.text(result.body), self.lane)
         if result.timed_out:

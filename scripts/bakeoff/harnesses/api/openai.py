@@ -1,18 +1,27 @@
 """OpenAI's chat format, which most providers and servers speak."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bakeoff.config.chat_form import chat_messages
-from bakeoff.config.conversation import Message
+from msgspec.structs import replace
+
+from bakeoff.config.chat_form import chat_message
+from bakeoff.config.conversation import Attachment, Message, Tool
 from bakeoff.config.lane import Lane
+from bakeoff.config.options import Json
 from bakeoff.config.providers import PROVIDERS
-from bakeoff.harnesses.api.completion import Completion, Ending, amount, count, label
+from bakeoff.harnesses.api.completion import Block, Body, Completion, PartialCall, amount, count, dig, label
+from bakeoff.harnesses.api.history import NO_ANSWER
+from bakeoff.harnesses.api.settings import Settings, parameters_of, present
 from bakeoff.store.records import Usage
 
 PATH = "/chat/completions"
+TOKEN_LIMIT_FIELD = "max_tokens"
 
-_ENDINGS: dict[str, Ending] = {"length": "cut_off", "content_filter": "refusal"}
+_REASONING = ("reasoning_content", "reasoning")
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Google's mark for a foreign call
+_MISTRALS = ("mistral", "mixtral", "ministral", "magistral", "devstral", "codestral", "pixtral")
 
 
 def headers(lane: Lane, key: str | None) -> dict[str, str]:
@@ -20,44 +29,92 @@ def headers(lane: Lane, key: str | None) -> dict[str, str]:
     return signed | ({"x-openrouter-metadata": "enabled"} if lane.provider == "openrouter" else {})
 
 
-def pin(lane: Lane) -> dict[str, Any]:
+def pin(lane: Lane) -> Body:
     """Without `require_parameters`, a host at OpenRouter silently drops what it lacks."""
     wanted = {"only": lane.host, "quantizations": lane.quantization}
     chosen = {name: [value] for name, value in wanted.items() if value}
     return {"provider": chosen | {"allow_fallbacks": False, "require_parameters": True}} if chosen else {}
 
 
-def body(lane: Lane, messages: Sequence[Message]) -> dict[str, Any]:
+def body(lane: Lane, messages: Sequence[Message], settings: Settings) -> Body:
     preset = PROVIDERS.get(lane.provider or "")
     at_openrouter = lane.provider == "openrouter"
     return {
         "model": lane.model,
-        "messages": chat_messages(messages),
-        "temperature": lane.temperature,
-        preset.token_limit_field if preset else "max_tokens": lane.max_tokens,
-        "response_format": lane.response_format,
-        "reasoning": {"effort": lane.effort} if lane.effort and at_openrouter else None,
-        "reasoning_effort": None if at_openrouter else lane.effort,
+        "messages": [_message(message, lane, bool(settings.tools)) for message in _turns(messages, lane)],
+        "tools": [_tool(tool) for tool in settings.tools] or None,
+        "tool_choice": settings.tool_choice,
+        "parallel_tool_calls": settings.parallel_tool_calls,
+        "temperature": settings.temperature,
+        preset.token_limit_field if preset else TOKEN_LIMIT_FIELD: settings.max_tokens,
+        "stop": settings.stop,
+        "response_format": settings.response_format,
+        "reasoning": {"effort": settings.effort} if settings.effort and at_openrouter else None,
+        "reasoning_effort": None if at_openrouter else settings.effort,
+        **settings.other,
         "stream": lane.stream,
         "stream_options": {"include_usage": True} if lane.stream else None,
         **pin(lane),
     }
 
 
-def sent_effort(sent: dict[str, Any]) -> str | None:
-    reasoning = sent.get("reasoning")
-    return label(sent.get("reasoning_effort") or (isinstance(reasoning, dict) and reasoning.get("effort")))
+def unsent(settings: Settings) -> list[str]:
+    return []
 
 
-def read(event: dict[str, Any], completion: Completion) -> None:
+def _tool(tool: Tool) -> Body:
+    function = {"name": tool.name, "description": tool.description or None, "parameters": parameters_of(tool)}
+    return {"type": "function", "function": present(function | {"strict": tool.strict or None})}
+
+
+def _turns(messages: Sequence[Message], lane: Lane) -> Iterator[Message]:
+    """A result holds only text, so its images follow in a user's turn. Mistral's models take none after a result."""
+    attached: list[Attachment] = []
+    for message, following in zip(messages, [*messages[1:], None], strict=True):
+        if message.role != "tool":
+            yield message
+            continue
+        attached += message.attachments
+        yield replace(message, attachments=())
+        next_role = following.role if following else None
+        if next_role != "tool":
+            if (attached or next_role == "user") and any(name in lane.model.lower() for name in _MISTRALS):
+                yield Message("assistant", NO_ANSWER)
+            if attached:
+                yield Message("user", "These came with the results of the calls.", tuple(attached))
+                attached.clear()
+
+
+def _message(message: Message, lane: Lane, has_tools: bool) -> Body:
+    written = chat_message(message)
+    if message.role != "assistant":
+        return written
+    own = dig(message.provider_data, "openai") or {}
+    calls = written.get("tool_calls", [])
+    for call, extra in zip(calls, own.get("calls", []), strict=False):
+        call.update(extra)
+    written |= own.get("message", {})
+    # These providers refuse a turn that lacks their reasoning, as one does that another model made.
+    route = f"{lane.provider} {lane.base_url}".lower()
+    if calls and ("gemini" in route or "googleapis.com" in route):
+        calls[0].setdefault("extra_content", _UNSIGNED)
+    if ("deepseek" in route and (has_tools or calls)) or (calls and "moonshot" in route):
+        written.setdefault("reasoning_content", " ")
+    return written
+
+
+def sent_effort(sent: Body) -> str | None:
+    return label(sent.get("reasoning_effort") or dig(sent, "reasoning", "effort"))
+
+
+def read(event: Body, completion: Completion) -> None:
     """Take in a whole reply, or one event of a stream."""
     completion.error = event.get("error") or completion.error
     completion.name_model(event.get("model"), "response.model")
     completion.response_id = label(event.get("id")) or completion.response_id
     completion.host = _host(event) or completion.host
     for name in ("service_tier", "system_fingerprint"):
-        if value := label(event.get(name)):
-            completion.details[name] = value
+        completion.note(name, event.get(name))
     if isinstance(usage := event.get("usage"), dict):
         completion.usage = usage_of(usage) or completion.usage
         completion.billed_usd = billed_usd(usage)
@@ -66,35 +123,98 @@ def read(event: dict[str, Any], completion: Completion) -> None:
             _read_choice(choice, completion)
 
 
-def _read_choice(choice: dict[str, Any], completion: Completion) -> None:
+def _read_choice(choice: Body, completion: Completion) -> None:
+    streamed = bool(choice.get("delta"))
     message = choice.get("delta") or choice.get("message") or {}
     content = message.get("content")
     for text in [part.get("text") for part in content] if isinstance(content, list) else [content]:
         completion.add_text(text)
-    for n, call in enumerate(message.get("tool_calls") or []):
-        function = call.get("function") or {}
-        completion.add_tool_call(call.get("index", n), function.get("name"), function.get("arguments"))
-    if message.get("reasoning") or message.get("reasoning_content") or message.get("reasoning_details"):
-        completion.working = True
+    for piece in message.get("tool_calls") or []:
+        _read_call(piece, completion, streamed)
+    _read_reasoning(message, completion, streamed)
     if message.get("refusal"):
         completion.add_text(message["refusal"])
         completion.ending = "refusal"
-    reason = choice.get("finish_reason")
-    if reason in ("error", "insufficient_system_resource") or choice.get("error"):
-        completion.error = choice.get("error") or completion.error or f"finish_reason: {reason}"
-    elif (reason or "message" in choice) and completion.ending is None:
-        completion.ending = _ENDINGS.get(reason or "", "done")
+    if choice.get("error"):
+        completion.error = choice["error"]
+    elif (reason := choice.get("finish_reason")) or "message" in choice:
+        completion.finish(reason or "stop")
 
 
-def _host(event: dict[str, Any]) -> str | None:
-    if metadata := event.get("openrouter_metadata"):
-        for endpoint in (metadata.get("endpoints") or {}).get("available") or []:
-            if endpoint.get("selected"):
-                return label(endpoint.get("provider"))
+def _read_call(piece: Body, completion: Completion, streamed: bool) -> None:
+    index, call_id = piece.get("index"), str(piece.get("id") or "")
+    name, arguments = str(dig(piece, "function", "name") or ""), dig(piece, "function", "arguments")
+    candidates = [call for call in completion.calls if streamed and index in (None, call.index)]
+    call = next((call for call in reversed(candidates) if call_id and call.id == call_id), None)
+    if call is None and candidates and not _starts_another(candidates[-1], call_id, name, arguments):
+        call = candidates[-1]
+    call = call or completion.start_call(index)
+    call.id = call.id or call_id
+    # Some servers repeat the name in each piece, and a few split it.
+    call.name = name if name.startswith(call.name) else call.name + name
+    call.add_arguments(arguments)
+    if piece.get("extra_content"):
+        call.extra["extra_content"] = piece["extra_content"]
+
+
+def _starts_another(call: PartialCall, call_id: str, name: str, arguments: Any) -> bool:
+    """Some servers give every call the same index, or none, and some no id either."""
+    if not name or not call.name:
+        return False
+    if call_id and call.id:
+        return True
+    opens = isinstance(arguments, dict) or str(arguments).lstrip().startswith("{")
+    if not call.pieces or not (opens or name != call.name):
+        return False
+    try:
+        json.loads("".join(call.pieces))
+    except ValueError:
+        return False
+    return True
+
+
+def _read_reasoning(message: Body, completion: Completion, streamed: bool) -> None:
+    blocks = completion.blocks
+    for name in (*_REASONING, "reasoning_details"):
+        completion.working |= bool(message.get(name))
+    own = blocks.setdefault("message", Block())
+    for name in _REASONING:
+        own.extend(name, message.get(name))
+    if message.get("extra_content"):
+        own.fields["extra_content"] = message["extra_content"]
+    for detail in message.get("reasoning_details") or []:
+        # A stream splits a text into many details. Its signature is of the whole, and comes with the last.
+        last = blocks.get(len(blocks) - 1)
+        continues = last and all(last.fields.get(name) == detail.get(name) for name in ("type", "index"))
+        if streamed and last and continues and "data" not in detail and not last.fields.get("signature"):
+            for name, value in detail.items():
+                if name in ("text", "summary"):
+                    last.extend(name, value)
+                elif value:
+                    last.fields[name] = value
+        else:
+            blocks[len(blocks)] = Block(dict(detail))
+
+
+def provider_data(completion: Completion, with_tools: bool) -> Json:
+    """Signed reasoning, and beside tools the plain reasoning too, under the names that it came with."""
+    own = completion.blocks.get("message", Block()).whole
+    details = [block.whole for key, block in completion.blocks.items() if key != "message"]
+    if details or not with_tools:
+        own = {name: value for name, value in own.items() if name not in _REASONING}
+    extras = [call.extra for call in completion.calls]
+    message = own | ({"reasoning_details": details} if details else {})
+    return present({"message": message or None, "calls": extras if any(extras) else None})
+
+
+def _host(event: Body) -> str | None:
+    for endpoint in dig(event, "openrouter_metadata", "endpoints", "available") or []:
+        if endpoint.get("selected"):
+            return label(endpoint.get("provider"))
     return label(event.get("provider"))
 
 
-def usage_of(usage: dict[str, Any]) -> Usage | None:
+def usage_of(usage: Body) -> Usage | None:
     prompt, output = count(usage.get("prompt_tokens")), count(usage.get("completion_tokens"))
     if not prompt and not output:
         return None
@@ -106,14 +226,14 @@ def usage_of(usage: dict[str, Any]) -> Usage | None:
         output_tokens=output + hidden,
         cache_read_tokens=count(cache.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")),
         cache_write_tokens=count(cache.get("cache_write_tokens")),
-        reasoning_tokens=count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens")) or hidden,
+        reasoning_tokens=count(dig(usage, "completion_tokens_details", "reasoning_tokens")) or hidden,
     )
 
 
-def billed_usd(usage: dict[str, Any]) -> float | None:
+def billed_usd(usage: Body) -> float | None:
     """With the user's own key at OpenRouter, `cost` is only the gateway's fee."""
     cost = amount(usage.get("cost"))
     if cost is None or not usage.get("is_byok"):
         return cost
-    upstream = amount((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+    upstream = amount(dig(usage, "cost_details", "upstream_inference_cost"))
     return None if upstream is None else cost + upstream

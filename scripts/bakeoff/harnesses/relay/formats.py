@@ -3,17 +3,14 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import unquote
 
 from bakeoff.config.lane import Lane
 from bakeoff.config.providers import PROVIDERS
-from bakeoff.harnesses.api import anthropic, openai
-from bakeoff.harnesses.api.completion import Completion, Ending, count, label
-from bakeoff.harnesses.api.harness import laid_over
+from bakeoff.harnesses.api import openai
+from bakeoff.harnesses.api.completion import Body, Completion, count, dig, label
+from bakeoff.harnesses.api.wires import WIRES, laid_over
 from bakeoff.store.records import Usage
-
-Body = dict[str, Any]
 
 # What costs nothing. Any other path could spend unrecorded money, or manage the account.
 FREE = {
@@ -22,41 +19,6 @@ FREE = {
 }
 
 _GEMINI = re.compile(r"(?:/v1\w*)?/models/([\w.@-]+):(?:streamG|g)enerateContent")
-_GEMINI_ENDINGS: dict[str, Ending] = {"MAX_TOKENS": "cut_off", "SAFETY": "refusal", "PROHIBITED_CONTENT": "refusal"}
-
-
-def dig(value: Any, *names: str) -> Any:
-    for name in names:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
-
-
-def responses_usage(usage: Any) -> Usage | None:
-    found = Usage(
-        input_tokens=count(dig(usage, "input_tokens")),
-        output_tokens=count(dig(usage, "output_tokens")),
-        cache_read_tokens=count(dig(usage, "input_tokens_details", "cached_tokens")),
-        cache_write_tokens=count(dig(usage, "input_tokens_details", "cache_write_tokens")),
-        reasoning_tokens=count(dig(usage, "output_tokens_details", "reasoning_tokens")),
-    )
-    return found if found.input_tokens or found.output_tokens else None
-
-
-def _read_responses(event: Body, completion: Completion) -> None:
-    kind, response = str(event.get("type")), event.get("response") or event
-    completion.error = response.get("error") or (event if kind == "error" else completion.error)
-    completion.name_model(response.get("model"), "response.model")
-    completion.response_id = label(response.get("id")) or completion.response_id
-    completion.host = label(response.get("provider")) or completion.host
-    completion.working |= kind.endswith(".delta") or kind.startswith("response.output_item")
-    if isinstance(usage := response.get("usage"), dict):
-        completion.usage, completion.billed_usd = responses_usage(usage), openai.billed_usd(usage)
-    if response.get("status") == "incomplete":
-        completion.ending = (
-            "refusal" if dig(response, "incomplete_details", "reason") == "content_filter" else "cut_off"
-        )
-    elif kind == "response.completed" or response.get("status") == "completed":
-        completion.ending = "done"
 
 
 def _read_gemini(event: Body, completion: Completion) -> None:
@@ -77,13 +39,7 @@ def _read_gemini(event: Body, completion: Completion) -> None:
     for candidate in (event.get("candidates") or [])[:1]:
         completion.working = True
         if reason := candidate.get("finishReason"):
-            completion.ending = _GEMINI_ENDINGS.get(reason, "done")
-
-
-def _chat_effort(body: Body, lane: Lane) -> str | None:
-    """`thinking.effort` is Moonshot's own field, which the providers with a preset do not read."""
-    moonshots = None if lane.provider in PROVIDERS else label(dig(body, "thinking", "effort"))
-    return openai.sent_effort(body) or moonshots
+            completion.finish(reason)
 
 
 def _gemini_effort(body: Body, lane: Lane) -> str | None:
@@ -93,10 +49,23 @@ def _gemini_effort(body: Body, lane: Lane) -> str | None:
 
 @dataclass(frozen=True)
 class Format:
+    """A wire format as the relay sees it: the paths that it is sent to, and how its settings and replies are read."""
+
     path: re.Pattern[str]
     read: Callable[[Body, Completion], None]
     effort: Callable[[Body, Lane], str | None]
     token_limit: str
+
+    @classmethod
+    def of_wire(cls, name: str, endpoints: str = "") -> "Format":
+        wire = WIRES[name]
+
+        def effort(body: Body, lane: Lane) -> str | None:
+            """`thinking.effort` is Moonshot's own field, which the other providers with a preset do not read."""
+            reads_it = name != "anthropic" and lane.provider not in PROVIDERS
+            return wire.sent_effort(body) or (label(dig(body, "thinking", "effort")) if reads_it else None)
+
+        return cls(re.compile(f"(/v1)?{wire.path}{endpoints}"), wire.read, effort, wire.token_limit_field)
 
     def model(self, path: str, body: Body) -> str | None:
         return label(unquote(found[1]) if (found := _GEMINI.fullmatch(path)) else body.get("model"))
@@ -122,11 +91,6 @@ class Format:
         return body
 
 
-CHAT = Format(re.compile(r"(/v1)?/chat/completions"), openai.read, _chat_effort, "max_tokens")
+CHAT = Format.of_wire("openai")
 GEMINI = Format(_GEMINI, _read_gemini, _gemini_effort, "maxOutputTokens")
-FORMATS = (
-    CHAT,
-    GEMINI,
-    Format(re.compile(r"(/v1)?/responses(/compact)?"), _read_responses, _chat_effort, "max_output_tokens"),
-    Format(re.compile(r"(/v1)?/messages"), anthropic.read, lambda body, _: anthropic.sent_effort(body), "max_tokens"),
-)
+FORMATS = (CHAT, GEMINI, Format.of_wire("responses", "(/compact)?"), Format.of_wire("anthropic"))

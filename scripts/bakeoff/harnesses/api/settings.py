@@ -1,0 +1,91 @@
+"""What one request asks for beside its messages: the case's tools and settings, under the lane's own."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bakeoff.config.conversation import Tool
+from bakeoff.config.lane import Lane
+from bakeoff.config.model import CaseRequest
+from bakeoff.config.options import Json
+
+# Settings that the wires spell differently, by the name that they have here.
+_SPELLINGS = {
+    "max_tokens": ("max_tokens", "max_completion_tokens", "max_output_tokens"),
+    "effort": ("effort", "reasoning_effort"),
+    "stop": ("stop", "stop_sequences"),
+}
+_NAMES = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings}
+# What only OpenAI's chat format has.
+CHAT_ONLY = frozenset({"seed", "frequency_penalty", "presence_penalty", "logit_bias", "logprobs", "prediction"})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings of one request, in OpenAI's chat form. Each wire writes them in its own."""
+
+    tools: tuple[Tool, ...]
+    tool_choice: Json
+    parallel_tool_calls: bool | None
+    response_format: Mapping[str, Json] | None
+    temperature: float | None
+    max_tokens: int | None
+    effort: str | None
+    stop: list[str] | None
+    other: Mapping[str, Json]  # under the names that the case gave them
+
+    @classmethod
+    def of(cls, request: CaseRequest, lane: Lane) -> "Settings":
+        """What the lane sets, in `extra_body` too and under any spelling, wins over the case."""
+        overridden = {_NAMES.get(name, name) for name in lane.extra_body}
+        if {"reasoning", "thinking"} & overridden:
+            overridden.add("effort")
+        asked = {_NAMES.get(name, name): value for name, value in request.settings.items()}
+        own = {"temperature": lane.temperature, "max_tokens": lane.max_tokens, "effort": lane.effort}
+        values = {name: value for name, value in asked.items() if name not in overridden}
+        values |= {name: value for name, value in own.items() if value is not None}
+        stop, parallel = values.pop("stop", None), values.pop("parallel_tool_calls", None)
+        return cls(
+            tools=request.tools,
+            # Providers refuse these two in a request that has no tools.
+            tool_choice=request.tool_choice if request.tools else None,
+            parallel_tool_calls=parallel if request.tools else None,
+            response_format=lane.response_format or request.response_format or lane.response_format,
+            temperature=values.pop("temperature", None),
+            max_tokens=values.pop("max_tokens", None),
+            effort=values.pop("effort", None),
+            stop=[stop] if isinstance(stop, str) else stop or None,
+            other=values,
+        )
+
+    @property
+    def forced_tool(self) -> str | None:
+        """The one tool that the model is made to call."""
+        return self.tool_choice["function"]["name"] if isinstance(self.tool_choice, dict) else None
+
+    @property
+    def forces_a_call(self) -> bool:
+        return self.tool_choice not in (None, "auto", "none")
+
+    @property
+    def json_schema(self) -> dict[str, Json] | None:
+        """The name, schema and strictness of the reply, however the `response_format` nests them."""
+        wanted = self.response_format or {}
+        if wanted.get("type") != "json_schema" and "json_schema" not in wanted:
+            return None
+        inner = wanted.get("json_schema")
+        return dict(inner) if isinstance(inner, dict) else {k: v for k, v in wanted.items() if k != "type"}
+
+    def without(self, names: frozenset[str]) -> dict[str, Json]:
+        """The other settings, but for those that a wire has no field for."""
+        return {name: value for name, value in self.other.items() if name not in names}
+
+
+def parameters_of(tool: Tool) -> dict[str, Json]:
+    """A tool's schema as the APIs demand it: an object, with properties."""
+    schema = dict(tool.parameters or {})
+    return schema | {name: value for name, value in {"type": "object", "properties": {}}.items() if name not in schema}
+
+
+def present(fields: Mapping[str, Json]) -> dict[str, Json]:
+    """Those that have a value."""
+    return {name: value for name, value in fields.items() if value is not None}
