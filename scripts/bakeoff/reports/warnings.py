@@ -6,7 +6,7 @@ from typing import Literal
 
 from bakeoff.config.lane import lane_class
 from bakeoff.reports.wording import VERDICTS
-from bakeoff.scoring.attribution import MACHINE, Provenance, age_gap, on_other_systems
+from bakeoff.scoring.attribution import MACHINE, Provenance, age_gap, mixed_corrections, on_other_systems
 from bakeoff.scoring.cost import UNEVEN_REVIEW
 from bakeoff.scoring.differences import Paired
 from bakeoff.scoring.statistics import ALPHA, holm
@@ -91,6 +91,9 @@ def _route(name: str, provenance: Provenance, lane: LaneSummary) -> Warnings:
     receipts = [receipt for result in provenance.cells for receipt in result.receipt.attempts]
     for text, count in Counter(text for receipt in receipts for text in receipt.warnings).most_common(MOST_OF_A_KIND):
         yield _warn("receipt", "warning", [name], f"{name}, {counted(count, 'attempt')}: {text}")
+    for change in sorted(correction.change for correction, made_after in provenance.ways if not made_after):
+        message = f"{name} has answers that were made before {change}."
+        yield _warn("receipt", "warning", [name], message, "They are kept. Change round to make them again.")
     if loose := Counter(r.confinement for r in receipts if r.confinement in ("unavailable", "full_access")):
         why = "no sandbox was available" if "unavailable" in loose else "it has full_access"
         message = f"{name} ran unconfined in {counted(loose.total(), 'attempt')} ({why}), so it could read the checks."
@@ -224,6 +227,7 @@ def find_warnings(
             next_step = (
                 "Change round and run both on one machine." if MACHINE in ruling.varies else "Vary one at a time."
             )
+            next_step = "Change round, and run again." if mixed_corrections(ruling.varies) else next_step
             found.append(_warn("confounded", "alert", [name, baseline], message, next_step))
         found += _fairness(provenances[name], provenances[baseline], lanes, ruling)
     for name, provenance in provenances.items():

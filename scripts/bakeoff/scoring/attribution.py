@@ -10,6 +10,7 @@ from itertools import combinations
 from bakeoff.config.lane import Lane
 from bakeoff.scoring.summary import Axis, ComparisonKind
 from bakeoff.scoring.tallies import Cells, is_scored
+from bakeoff.store.corrections import CORRECTIONS, Correction, ways_made
 from bakeoff.store.records import Attempt
 from bakeoff.words import listed
 
@@ -33,6 +34,12 @@ class Provenance:
         """An answer that was filed by hand bears the time and machine of its filing, which say nothing."""
         scored = filter(is_scored, self.cells)
         return [attempt for result in scored for attempt in result.run.attempts if attempt.evidence != "manual"]
+
+    @cached_property
+    def ways(self) -> set[tuple[Correction, bool]]:
+        """Each correction that affects its answers, with whether they were made after it. Both can be so."""
+        made = ((attempt, result.cell) for result in filter(is_scored, self.cells) for attempt in result.run.attempts)
+        return {way for attempt, cell in made if attempt.evidence != "manual" for way in ways_made(attempt, cell)}
 
     @cached_property
     def machines(self) -> set[str]:
@@ -102,7 +109,14 @@ def what_varies(candidate: Provenance, baseline: Provenance) -> tuple[str, ...]:
     # The machine that only sends a request cannot change the answer. One that runs the model or its tools can.
     if on_other_systems(candidate, baseline) and all(lane.has_workspace or lane.runs_model for lane in (one, other)):
         names.append(MACHINE)
+    ways = candidate.ways | baseline.ways
+    names += [found.name for found in CORRECTIONS if {(found, True), (found, False)} <= ways]
     return tuple(name for name in dict.fromkeys(names) if name != "simulated")
+
+
+def mixed_corrections(varies: Collection[str]) -> list[Correction]:
+    """Those that some of the answers were made before, and some after."""
+    return [correction for correction in CORRECTIONS if correction.name in varies]
 
 
 def _groups(varies: Collection[str]) -> Mapping[str, list[str]]:
@@ -117,6 +131,9 @@ def _groups(varies: Collection[str]) -> Mapping[str, list[str]]:
 
 def name_comparison(varies: Collection[str]) -> tuple[ComparisonKind, str]:
     """Its kind, and what that means."""
+    if mixed := mixed_corrections(varies):
+        before = f"Some answers were made before {listed(correction.change for correction in mixed)}, and some after"
+        return "confounded", f"{before}. A new `round` in the config makes them all again, the same way."
     groups = _groups(varies)
     parts = listed(
         group if names in (["model"], [MACHINE]) else f"{group} ({', '.join(names)})" for group, names in groups.items()

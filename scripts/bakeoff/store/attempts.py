@@ -9,6 +9,7 @@ from functools import cache
 from bakeoff import __version__
 from bakeoff.config.model import Cell
 from bakeoff.installation import commit
+from bakeoff.store.corrections import with_corrections
 from bakeoff.store.records import Attempt, EvidenceKind, Reply, System
 
 FIRST_TRY = "attempt"  # the series of a shelf's first tries
@@ -59,7 +60,7 @@ def new_attempt(
         bakeoff_version=__version__,
         bakeoff_commit=commit(),
         log=None,
-        reply=reply,
+        reply=reply if by_hand else with_corrections(reply, cell),
     )
 
 
