@@ -176,6 +176,8 @@ class Mark(Record, frozen=True, kw_only=True):
     failure_type: str | None = None
     note: str = ""
     blind: bool = True
+    seed: int | None = 0  # of the order that the review went in; null for a label made elsewhere
+    random_sample: bool = False  # a label made elsewhere, on cases that the user says were drawn at random
 
 
 class Marks(Record, frozen=True, kw_only=True):
