@@ -1,5 +1,4 @@
 // The cases and cells, as reports/html/grid.py wrote them. The report's scripts are joined into one module.
-const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("grid-data").textContent);
 const texts = JSON.parse(byId("text-data").textContent);
 

@@ -1,22 +1,6 @@
-// Every element is made here. Strings become text nodes, so nothing that a model wrote is ever read as HTML.
-function make(selector, attributes, ...children) {
-  const [tag, ...classes] = selector.split(".");
-  const element = document.createElement(tag);
-  element.classList.add(...classes);
-  for (const [name, value] of Object.entries(attributes ?? {})) {
-    if (typeof value === "function") element.addEventListener(name, value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
-  }
-  for (const child of children.flat(Infinity)) if (child) element.append(child);
-  return element;
-}
-
-const count = (number) => number.toLocaleString("en-US");
+// The small pieces that the grid and the view of a case are made of.
 const spaced = (word) => word.replaceAll("_", " ");
-const badge = (tone, text) => make(tone ? `span.badge.${tone}` : "span.badge", null, text);
-const aside = (text) => text && make("span.muted.small", null, text);
 const link = (href, text, download) => make("a", { href, download }, text);
-const folded = (title, open, ...content) => make("details", { open }, make("summary", null, title), content);
 const facts = (pairs) =>
   make(
     "dl.facts",

@@ -1,43 +1,56 @@
-// An item's sources and files, each fetched when it is opened: text as text, a picture as one, the rest to download.
+// Texts, and an item's sources and files: text as text, a picture as one, the rest to download.
+import { aside, byId, count, make } from "./make.js";
+import { address, get } from "./requests.js";
+
 const OPEN_AT_FIRST = 5;
-const SHOWN_CHARACTERS = 200_000;
 
-const address = (path) => `${document.body.dataset.root}/${path}`;
-
-export function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+// The style sheet shows one of the two forms. `html` comes from web/rendering.py, which escapes all that it is given.
+export function shownText({ raw, html }, selector = "pre") {
+  if (!html) return make(selector, null, raw);
+  const rendered = Object.assign(make("div.markdown.rendered"), { innerHTML: html });
+  return make("div", null, rendered, make("pre.raw", null, raw));
 }
 
-export async function reach(path, options) {
-  const response = await fetch(address(path), options).catch(() => null);
-  if (!response || response.status === 403) {
-    throw new Error("The review has ended, so that was not saved. Your earlier marks are safe: start bakeoff review again to go on.");
-  }
-  if (!response.ok) throw new Error(await response.text());
-  return response;
+function zoom(source, name) {
+  const picture = make("img", { src: source, alt: name, click: () => picture.classList.toggle("enlarged") });
+  byId("zoomed").replaceChildren(picture);
+  byId("zoom").showModal();
+}
+
+async function picture(path, name) {
+  const image = make("img", { src: address(path), alt: name });
+  await image.decode().catch(() => {}); // a broken one shows its name
+  return make("button.picture", { type: "button", title: "Zoom", click: () => zoom(image.src, name) }, image);
 }
 
 async function content(path, name) {
-  const response = await reach(path);
-  const type = response.headers.get("content-type");
-  const link = (text) => element("p", {}, element("a", { href: address(path), target: "_blank" }, text));
-  if (!type.startsWith("text/")) {
-    await response.body.cancel();
-    return [type.startsWith("image/") ? element("img", { src: address(path), alt: name }) : link("Download it. It is not text.")];
+  const link = (text) => make("p", null, make("a", { href: address(path), target: "_blank" }, text));
+  try {
+    const { kind, text, whole } = await get(`${path}/view`);
+    if (kind === "picture") return [await picture(path, name)];
+    if (kind === "other") return [link("Download it. It is not text.")];
+    const shown = text.raw ? shownText(text) : aside("(empty)");
+    return whole ? [shown] : [link("Only its beginning is shown here. Open all of it."), shown];
+  } catch (error) {
+    return [make("p.notice.bad", null, error.message)];
   }
-  const text = await response.text();
-  const shown = element("pre", { textContent: text.slice(0, SHOWN_CHARACTERS) || "(empty)" });
-  return text.length > SHOWN_CHARACTERS ? [link("Only its beginning is shown here. Open all of it."), shown] : [shown];
 }
 
-export function documents(item, section) {
-  return item[section].map((name, number) => {
-    const details = element("details", {}, element("summary", {}, element("code", {}, name)));
-    const load = () => content(`items/${item.id}/${section}/${number}`, name).catch((error) => [element("p", {}, error.message)]);
-    details.addEventListener("toggle", async () => details.append(...(await load())), { once: true });
-    details.open = number < OPEN_AT_FIRST;
-    return details;
+// A list of the names, and the documents. The first few are loaded by the time that this returns.
+export async function documents(item, section) {
+  const parts = await Promise.all(
+    item[section].map(async (name, number) => {
+      const details = make("details", { open: number < OPEN_AT_FIRST }, make("summary", null, make("code", null, name)));
+      const load = async () => details.append(...(await content(`items/${item.id}/${section}/${number}`, name)));
+      if (details.open) await load();
+      else details.addEventListener("toggle", load, { once: true });
+      return details;
+    }),
+  );
+  const entries = parts.map((details, number) => {
+    const click = () => Object.assign(details, { open: true }).scrollIntoView();
+    return make("li", null, make("button", { type: "button", click }, item[section][number]));
   });
+  const list = parts.length > 1 && make("ul.file-list", { "aria-label": `${count(parts.length)} ${section}` }, entries);
+  return { list, parts };
 }

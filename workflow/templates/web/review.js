@@ -1,184 +1,155 @@
-// The review page. Text from cases and models only ever reaches it through textContent.
-import { documents, element, reach } from "./documents.js";
+// The course of a review: moving between answers, marking, undoing and finishing.
+import { FIELDS, fields, forgetSaved, isCorrected, setEdits, showForm, tick, valuesOf } from "./form.js";
+import { loadItem, showChecks, showItem, toggleChecks, toggleRaw } from "./item.js";
+import { byId, count, make } from "./make.js";
+import { get, post } from "./requests.js";
 
-const $ = (id) => document.getElementById(id);
-const fields = $("mark").elements;
-const FIELDS = ["repair_minutes", "review_minutes", "failure_type", "note"];
+const PLACE = `${document.body.dataset.root}/place`;
+const otherTabs = new BroadcastChannel(document.body.dataset.root);
 
 let items = [];
 let marks = {};
-let position = 0; // items.length is the summary
-let awaitsReason = false;
-let advancing = 0; // actions under way that may put another answer on the screen
-const drafts = new Map(); // by item: what is typed but not saved, and the time spent on it
-const undoable = [];
+let position = -1; // items.length is the summary
+let moving = 0; // actions under way that may put another answer on the screen
+let shownAt = Infinity; // when the last of them ended, by the clock of events
+let undoable = [];
+let finished = false;
 
 const current = () => items[position];
 const firstOpen = (from) => [...items.keys()].map((n) => (n + from) % items.length).find((n) => !marks[items[n]]);
-
-async function call(path, body) {
-  const options = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
-  return (await reach(path, body === undefined ? {} : options)).json();
-}
+const say = (text) => (byId("status").textContent = text);
 
 function complain(message) {
-  $("problem").textContent = message;
-  $("problem").hidden = !message;
+  byId("problem").textContent = message;
+  byId("problem").hidden = !message;
 }
 
 // One action at a time, in the order in which they were asked for.
 let queue = Promise.resolve();
 function act(action) {
-  return (queue = queue.then(action).catch((error) => complain(error.message)));
+  return (queue = queue.then(() => finished || action()).catch((error) => complain(error.message)));
 }
 
-// The clock runs while an unmarked answer is on the screen, until its minutes are corrected by hand.
-let tickedAt = performance.now();
-function tick(visible = !document.hidden) {
-  const draft = drafts.get(current());
-  const elapsed = performance.now() - tickedAt;
-  tickedAt += elapsed;
-  if (!draft?.timed || !visible) return;
-  draft.milliseconds += Math.min(elapsed, 5000); // a longer gap between ticks is a computer that slept
-  if (document.activeElement !== fields.review_minutes) fields.review_minutes.value = measured(draft);
-}
-const measured = (draft) => (draft.milliseconds / 60000).toFixed(2);
-
-function typed() {
-  return Object.fromEntries(FIELDS.map((name) => [name, fields[name].value.toWellFormed()]));
+function move(action) {
+  moving += 1;
+  act(action).then(() => {
+    moving -= 1;
+    shownAt = new Event("now").timeStamp;
+  });
 }
 
 function showMark() {
   const mark = marks[current()];
   const done = Object.keys(marks).length;
-  Object.assign($("bar"), { max: items.length, value: done });
-  $("tally").textContent = `${done.toLocaleString("en")} of ${items.length.toLocaleString("en")} marked`;
-  $("own").hidden = !mark;
-  $("own").textContent = mark?.accepted ? "You accepted it" : "You rejected it";
-  $("own").className = `badge ${mark?.accepted ? "good" : "bad"}`;
-  $("undo").disabled = !mark && !undoable.length;
-  $("previous").disabled = position === 0;
-  $("next").disabled = $("summary").disabled = !current();
-}
-
-function showTask(item) {
-  for (const name of ["case", "assignment", "rubric"]) $(name).textContent = item[name];
-  $("rubric-part").hidden = $("rubric-link").hidden = !item.rubric;
-  $("sources-part").hidden = $("sources-link").hidden = !item.sources.length;
-  $("sources").replaceChildren(...documents(item, "sources"));
-  $("task").scrollTop = 0;
-}
-
-function showItem(item) {
-  // Between the answers to one case, the reviewer keeps their place in its sources.
-  if ($("case").textContent !== item.case) showTask(item);
-  for (const name of ["answer", "checks"]) $(name).textContent = item[name];
-  $("position").textContent = `${position + 1} of ${items.length}`;
-  $("answer").hidden = !item.answer.trim();
-  $("no-answer").hidden = !$("answer").hidden;
-  $("deleted").textContent = item.deleted.join("\n");
-  $("deleted-part").hidden = !item.deleted.length;
-  $("files-part").hidden = $("files-link").hidden = !item.files.length;
-  $("files").replaceChildren(...documents(item, "files"));
-  $("verdict").textContent = item.passed ? "Checks passed" : "Checks failed";
-  $("verdict").className = `badge ${item.passed ? "good" : "bad"}`;
-  $("checks-part").open = false;
-
-  if (!drafts.has(item.id)) {
-    const values = marks[item.id] ?? { repair_minutes: "0", review_minutes: "0.00", failure_type: "", note: "" };
-    drafts.set(item.id, { values, timed: !marks[item.id], milliseconds: 0 });
-  }
-  const { values } = drafts.get(item.id);
-  // A sheet may have brought a failure type of the reviewer's own.
-  if (![...fields.failure_type.options].some((option) => option.value === values.failure_type)) {
-    fields.failure_type.add(new Option(values.failure_type));
-  }
-  for (const name of FIELDS) fields[name].value = values[name];
-}
-
-function showChecks(open) {
-  $("checks-part").open = open;
-  $("checks-part").scrollIntoView({ block: "nearest" });
+  Object.assign(byId("bar"), { max: items.length, value: done });
+  byId("tally").textContent = `${count(done)} of ${count(items.length)} marked`;
+  byId("own").hidden = !mark;
+  byId("own").textContent = mark?.accepted ? "You accepted it" : "You rejected it";
+  byId("own").className = `badge ${mark?.accepted ? "good" : "bad"}`;
+  if (!mark) showChecks({ passed: null, checks: null });
+  byId("undo").disabled = !mark && !undoable.length;
+  byId("previous").disabled = position === 0;
+  byId("next").disabled = byId("summary").disabled = !current();
+  showForm(current(), mark);
 }
 
 async function showSummary() {
   const verdicts = Object.values(marks);
   const accepted = verdicts.filter((mark) => mark.accepted).length;
   const left = items.length - verdicts.length;
-  $("end-title").textContent = left ? `${left} ${left === 1 ? "answer has" : "answers have"} no mark yet` : "Every answer is marked";
-  $("totals").textContent = `You accepted ${accepted} and rejected ${verdicts.length - accepted}.`;
-  const lines = await call("agreement");
-  $("agreement").replaceChildren(...lines.map((line) => element("li", { textContent: line })));
-  $("agreement-part").hidden = !lines.length;
+  byId("end-title").textContent = left ? `${left} ${left === 1 ? "answer has" : "answers have"} no mark yet` : "Every answer is marked";
+  byId("totals").textContent = `You accepted ${accepted} and rejected ${verdicts.length - accepted}.`;
+  const lines = await get("agreement");
+  byId("agreement").replaceChildren(...lines.map((line) => make("li", null, line)));
+  byId("agreement-part").hidden = !lines.length;
 }
 
 async function go(to) {
   if (to < 0 || to > items.length) return;
-  const item = items[to] && (await call(`items/${items[to]}`));
-  tick();
-  if (drafts.has(current()) && !$("mark").hidden) drafts.get(current()).values = typed();
-  position = to;
-  awaitsReason = false;
+  const item = items[to] && (await loadItem(items[to]));
+  await saveCorrection();
+  sessionStorage.setItem(PLACE, (position = to));
   complain("");
-  $("item").hidden = $("mark").hidden = !item;
-  $("end").hidden = Boolean(item);
+  byId("item").hidden = byId("mark").hidden = !item;
+  byId("end").hidden = Boolean(item);
+  byId("position").textContent = item ? `${position + 1} of ${items.length}` : "";
   if (item) showItem(item);
   showMark();
-  $(item ? "work" : "end-title").focus({ preventScroll: true });
-  for (const pane of [$("work"), document.querySelector("main"), document.documentElement]) pane.scrollTop = 0;
+  byId(item ? "work" : "end-title").focus({ preventScroll: true });
+  for (const pane of [byId("work"), document.querySelector("main"), document.documentElement]) pane.scrollTop = 0;
   if (!item) await showSummary();
 }
 
 async function store(id, entry) {
-  const reply = await call(`items/${id}/mark`, entry);
+  const reply = await post(`items/${id}/mark`, entry);
   if (reply.problem) {
-    awaitsReason = reply.field === "note" && entry.accepted;
-    if (awaitsReason) showChecks(true);
-    complain(awaitsReason ? `${reply.problem} Then press Enter.` : reply.problem);
     fields[reply.field].focus();
-    return false;
+    throw new Error(reply.problem);
   }
   complain("");
   if (reply.mark) marks[id] = reply.mark;
   else delete marks[id];
-  return true;
+  otherTabs.postMessage("marked");
 }
 
 async function save(accepted) {
   const [id, before] = [current(), marks[current()]];
   tick();
-  if (!(await store(id, { accepted, ...typed() }))) return false;
-  undoable.push({ position, before });
-  drafts.get(id).timed = false;
-  $("status").textContent = `Saved: answer ${position + 1} is ${accepted ? "accepted" : "rejected"}.`;
+  const values = valuesOf(id, before);
+  await store(id, { accepted, ...values });
+  forgetSaved(id, values);
+  undoable.push({ position, before, values });
+  say(`Saved: answer ${position + 1} is ${accepted ? "accepted" : "rejected"}.`);
   showMark();
-  return true;
+}
+
+const hasCorrection = () => marks[current()] && isCorrected(current(), marks[current()]);
+
+async function saveCorrection() {
+  if (hasCorrection()) await save(marks[current()].accepted);
 }
 
 async function decide(accepted) {
-  if (current() && (await save(accepted))) await go(firstOpen(position) ?? items.length);
+  if (!current()) return;
+  await save(accepted);
+  await go(firstOpen(position) ?? items.length);
 }
 
 async function undo() {
-  const last = undoable.at(-1) ?? (marks[current()] && { position });
+  const last = undoable.at(-1) ?? (marks[current()] && { position, values: valuesOf(current(), marks[current()]) });
   if (!last) return;
   const id = items[last.position];
   if (last.position !== position) await go(last.position);
-  if (!(await store(id, last.before ?? { accepted: null }))) return;
-  undoable.pop();
-  if (last.before) for (const name of FIELDS) fields[name].value = last.before[name];
-  const draft = drafts.get(id);
-  draft.timed = !last.before && fields.review_minutes.value === measured(draft);
-  $("status").textContent = `Undone: answer ${position + 1} ${last.before ? "has its earlier mark" : "has no mark"}.`;
+  await store(id, last.before ?? { accepted: null });
+  undoable = undoable.filter((one) => one !== last);
+  // What was typed stays in the form, for the next verdict.
+  setEdits(id, {});
+  const blank = valuesOf(id);
+  if (!last.before) setEdits(id, Object.fromEntries(Object.entries(last.values).filter(([name, value]) => blank[name] !== value)));
+  say(`Undone: answer ${position + 1} ${last.before ? "has its earlier mark" : "has no mark"}.`);
   showMark();
 }
 
+// Takes in what another tab, or an imported sheet, has changed.
+async function catchUp() {
+  const [before, now] = [marks, await get("marks").catch(() => null)];
+  if (!now || position < 0) return;
+  marks = now.marks;
+  const changed = (id) => JSON.stringify(before[id]) !== JSON.stringify(marks[id]);
+  undoable = undoable.filter((one) => !changed(items[one.position]));
+  showMark();
+  if (!current()) await showSummary();
+  else if (changed(current())) showChecks(await get(`items/${current()}`));
+}
+
 async function finish() {
-  await call("finish", {});
-  $("end-title").textContent = "The review is finished";
-  $("closing").textContent = "The terminal says where the report is. You can close this page.";
-  for (const part of [$("end-buttons"), document.querySelector("nav"), document.querySelector("footer")]) part.hidden = true;
-  document.removeEventListener("keydown", onKey);
+  byId("closing").textContent = "Updating the report…";
+  const { stale } = await post("finish", {});
+  finished = true;
+  byId("end-title").textContent = "The review is finished";
+  byId("closing").textContent = stale ?? "The report is up to date, and the terminal says where it is. You can close this page.";
+  byId("closing").className = stale ? "notice warn" : "";
+  for (const part of [byId("end-buttons"), document.querySelector("nav"), document.querySelector("footer")]) part.hidden = true;
 }
 
 const ACTIONS = {
@@ -191,48 +162,48 @@ const ACTIONS = {
   undo,
   finish,
 };
+const CHANGES_A_MARK = ["accept", "reject", "undo"];
 const KEYS = { a: "accept", r: "reject", u: "undo", j: "next", k: "previous", arrowright: "next", arrowleft: "previous" };
 const FIELD_KEYS = { m: "repair_minutes", t: "review_minutes", f: "failure_type", n: "note" };
+const VIEW_KEYS = { c: toggleChecks, v: toggleRaw };
 
-// A key that is held, or a double click, must not mark an answer that was never on the screen.
-function perform(name, repeated) {
-  if (["accept", "reject"].includes(name) && (repeated || advancing)) return;
-  advancing += 1;
-  act(ACTIONS[name]).then(() => (advancing -= 1));
+// A held key changes one mark. A verdict counts only if it was given while its answer was on the screen.
+function perform(name, event) {
+  const isVerdict = name === "accept" || name === "reject";
+  if (event.repeat && CHANGES_A_MARK.includes(name)) return;
+  if (isVerdict && (event.detail > 1 || moving || event.timeStamp < shownAt)) return;
+  move(ACTIONS[name]);
 }
 
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || byId("zoom").open) return;
   const key = event.key.toLowerCase();
   if (FIELDS.includes(event.target.name)) {
     if (key !== "escape" && (key !== "enter" || event.shiftKey)) return;
-    const accepts = awaitsReason && key === "enter" && event.target === fields.note;
-    $("work").focus({ preventScroll: true });
-    if (accepts) perform("accept");
+    byId("work").focus({ preventScroll: true });
   } else if (key in KEYS) {
-    perform(KEYS[key], event.repeat);
+    perform(KEYS[key], event);
   } else if (key in FIELD_KEYS) {
     fields[FIELD_KEYS[key]].focus();
-    if (key === "m" || key === "t") document.activeElement.select();
-  } else if (key === "c") {
-    showChecks(!$("checks-part").open);
-  } else return;
+    if (key === "m" || key === "t") fields[FIELD_KEYS[key]].select();
+  } else if (key in VIEW_KEYS) {
+    VIEW_KEYS[key]();
+  } else if (!(key === "enter" && event.repeat)) return; // held on a button, Enter would click it again and again
   event.preventDefault();
 }
 
 document.addEventListener("keydown", onKey);
-document.addEventListener("visibilitychange", () => tick(document.hidden));
-setInterval(tick, 500);
-for (const name of Object.keys(ACTIONS)) {
-  $(name).addEventListener("click", (event) => perform(name, event.detail > 1));
-}
-$("mark").addEventListener("submit", (event) => event.preventDefault());
-fields.review_minutes.addEventListener("input", () => (drafts.get(current()).timed = false));
-$("mark").addEventListener("change", () => {
-  const id = current();
-  if (marks[id] && !awaitsReason) act(() => id === current() && save(marks[id].accepted));
+for (const name of Object.keys(ACTIONS)) byId(name).addEventListener("click", (event) => perform(name, event));
+byId("raw").addEventListener("click", toggleRaw);
+for (const type of ["focusout", "change"]) byId("mark").addEventListener(type, () => act(saveCorrection));
+addEventListener("pagehide", () => {
+  if (!hasCorrection()) return;
+  const mark = marks[current()];
+  post(`items/${current()}/mark`, { ...mark, ...valuesOf(current(), mark) }, { keepalive: true }).catch(() => {});
 });
-act(async () => {
-  ({ items, marks } = await call("marks"));
-  await go(firstOpen(0) ?? items.length);
+addEventListener("focus", () => act(catchUp));
+otherTabs.addEventListener("message", () => act(catchUp));
+move(async () => {
+  ({ items, marks } = await get("marks"));
+  await go(Number(sessionStorage.getItem(PLACE) ?? firstOpen(0) ?? items.length));
 });
