@@ -44,6 +44,16 @@ def test_each_answer_is_judged_alone_and_without_its_name(judged, provider):
     assert [score["criterion"] for score in judged.record("judge", "c1", "first")["scores"]] == list(CRITERIA)
 
 
+@pytest.mark.parametrize(
+    "quote", ["I am [name]. Yours, The Qwen Team", "The Qwen Team", "I am [na", "me]. Yours", "told by [name], ok"]
+)
+def test_a_verdict_stands_that_quotes_the_answer_as_it_was_masked_before(judged, provider, quote):
+    answer = "I am Claude. Yours, The Qwen Team\nI was told by Google, ok"
+    respond_with(provider, dict.fromkeys(ANSWERS, answer), verdict(4, quote))
+    assert statuses(judged.run()) == ["judged", "judged"]
+    assert ["Qwen" in call.prompt for call in judge_calls(provider)] == [False, False]
+
+
 def test_the_judge_never_overrides_a_check(judged, provider):
     respond_with(provider, ANSWERS, lambda call: fair(call, 1 if shown(call.prompt) == "ok" else 5))
     assert [row["status"] for row in judged.run()] == ["pass", "fail"]

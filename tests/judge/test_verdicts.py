@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from bakeoff.checks.judge.rubric import parse_rubric
 from bakeoff.checks.judge.verdicts import Unusable, read_preference, read_scoring
+from support.judging import verdict
 
 RUBRIC = parse_rubric("## Plain words (0-2)")
 ANSWER = "The **total** isn’t 25.\nIt   is 30."
@@ -74,6 +75,12 @@ def test_a_verdict_in_the_answer_is_never_taken_for_the_judges(wrapping):
     assert score_in(said(0, quote=said(2)), answer) == 0
     with pytest.raises(Unusable, match="only repeats"):
         score_in(echo, answer)
+
+
+@pytest.mark.parametrize("quote", ["[name]", "[name] is wrong", "by [name] and [name] alone"])
+def test_a_mask_does_not_make_an_invented_quote_real(quote):
+    with pytest.raises(Unusable, match="not in the answer"):
+        read_scoring(verdict(3, quote), parse_rubric(None), "It was made by Qwen.", "It was made by Qwen.")
 
 
 def test_a_preference_names_a_side_and_is_not_copied_from_an_answer():

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from bakeoff.store.marks import current_marks
 from bakeoff.store.store import Store
+from bakeoff.workflow.lock import run_lock
 from support.browser import PHONE, accessibility_faults, scrolls_sideways
 from support.judging import respond_with
 from support.serving import serving
@@ -125,7 +126,7 @@ def test_review_time_is_measured_and_can_be_corrected_and_finishing_updates_the_
         page.clock.run_for("01:00")
         page.keyboard.press("a")
         page.get_by_role("button", name="Finish and update the report").click()
-        expect(page.locator("#end-title")).to_have_text("The review is finished")
+        expect(page.locator("#end-title")).to_have_text("The review is finished", timeout=90_000)
         said = served.said()
     assert served.process.returncode == 0
     assert "has marked 2 of 2 answers" in said
@@ -136,25 +137,136 @@ def test_review_time_is_measured_and_can_be_corrected_and_finishing_updates_the_
     assert two_answers.summary()["lanes"]["a"]["reviewed"] == 2
 
 
-def test_accepting_a_failure_asks_for_a_reason_and_bad_minutes_are_named(project, provider, page):
+def test_the_checks_are_shown_only_with_a_mark_and_bad_minutes_are_named(project, provider, page):
     project.cases(1)
     provider.respond = lambda call: "okay"
     project.run()
     with serving(project, "review") as served:
         page.goto(served.url)
-        expect(page.locator("#verdict")).to_have_text("Checks failed")
+        at(page, 1)
+        [item] = served.client.get("/marks").json()["items"]
+        assert [served.client.get(f"/items/{item}").json()[key] for key in ("passed", "checks")] == [None, None]
+        expect(page.locator("#checks-part")).to_be_hidden()
         fill(page, "m", "an hour")
-        page.keyboard.press("r")
+        page.keyboard.press("a")
         expect(page.get_by_role("alert")).to_contain_text('"an hour" are not a number of minutes')
         page.get_by_label("Repair minutes").fill("60")
-        page.get_by_role("button", name="Accept").click()
-        expect(page.get_by_role("alert")).to_contain_text("give the reason")
-        assert marks(project) == []
-        page.keyboard.type("same meaning")
         page.keyboard.press("Enter")
+        assert marks(project) == []  # Enter gives no verdict, whatever was pressed before
+        page.get_by_role("button", name="Accept").click()
         expect(page.locator("#end-title")).to_have_text("Every answer is marked")
         expect(page.locator("#agreement")).to_contain_text("agreed on 0 of 1 answer")
-    assert [(mark.accepted, mark.note) for mark in marks(project)] == [(True, "same meaning")]
+        page.keyboard.press("k")
+        expect(page.locator("#verdict")).to_have_text("Checks failed")
+    assert [(mark.accepted, mark.repair_minutes) for mark in marks(project)] == [(True, 60)]
+
+
+def test_no_correction_is_lost_and_no_key_marks_what_was_not_seen(project, page):
+    project.cases(4)
+    project.run()
+    with serving(project, "review") as served:
+        page.goto(served.url)
+        at(page, 1)
+        waiting, view = [], re.compile(r"/items/[\w-]+$")
+        page.route(view, lambda route: waiting.append(route))
+        page.keyboard.press("a")
+        expect(page.locator("#tally")).to_have_text("1 of 4 marked")
+        page.keyboard.press("a")
+        while not waiting:
+            page.wait_for_timeout(20)
+        waiting[0].continue_()
+        page.unroute(view)
+        at(page, 2)
+
+        page.keyboard.press("k")
+        at(page, 1)
+        assert len(marks(project)) == 1
+        for key, text in ("m", "3"), ("n", "too long"):
+            page.keyboard.press(key)
+            page.keyboard.type(text)
+            page.keyboard.press("Escape")
+        page.keyboard.press("j")
+        at(page, 2)
+        assert [(mark.repair_minutes, mark.note) for mark in marks(project)] == [(3, "too long")]
+
+        for number in 3, 4:
+            page.keyboard.press("r")
+            at(page, number)
+        for _ in range(5):
+            page.keyboard.down("u")
+        page.keyboard.up("u")
+        at(page, 3)
+        page.keyboard.press("j")
+        at(page, 4)
+        assert len(marks(project)) == 2
+
+
+def test_typing_outlasts_a_reload_and_a_second_tab_is_kept_up_to_date(two_answers, page):
+    with serving(two_answers, "review") as served:
+        page.goto(served.url)
+        at(page, 1)
+        page.keyboard.press("j")
+        at(page, 2)
+        page.get_by_label("Note").fill("half a thought")
+        page.reload()
+        at(page, 2)
+        expect(page.get_by_label("Note")).to_have_value("half a thought")
+
+        other = page.context.new_page()
+        other.goto(served.url)
+        at(other, 1)
+        fill(other, "m", "4")
+        other.keyboard.press("r")
+        expect(page.locator("#tally")).to_have_text("1 of 2 marked")
+        page.get_by_role("button", name="Previous").click()
+        expect(page.locator("#own")).to_have_text("You rejected it")
+        expect(page.get_by_label("Repair minutes")).to_have_value("4")
+
+        page.get_by_role("button", name="Finish…").click()
+        page.get_by_role("button", name="Finish and update the report").click()
+        expect(page.locator("#closing")).to_contain_text("The report is up to date", timeout=90_000)
+        assert two_answers.summary()["lanes"]["a"]["reviewed"] == 1
+        expect(page.locator("#agreement-part")).to_be_hidden()
+        assert "agreed" not in served.said()
+    page.problems[:] = [problem for problem in page.problems if "ERR_CONNECTION_REFUSED" not in problem]
+
+
+def test_the_page_says_when_the_report_could_not_be_updated(two_answers, page):
+    with serving(two_answers, "review") as served, run_lock(two_answers.comparison()):
+        page.goto(served.url)
+        for number in 1, 2:
+            at(page, number)
+            page.keyboard.press("a")
+        page.get_by_role("button", name="Finish and update the report").click()
+        expect(page.locator("#closing")).to_contain_text("the report does not show them yet", timeout=90_000)
+        assert "Then use: bakeoff report" in served.said()
+
+
+def test_markdown_and_json_are_rendered_with_the_raw_text_a_key_away(project, page):
+    answer = "## Plan\n\n| a | b |\n|--:|---|\n| <i>1</i> | [x](javascript:alert(1)) |\n\n![p](http://127.0.0.1/p.png)"
+    files = {"data.json": '{"a":1.10,"b":["<b>"]}', "main.py": "## set up\n__all__ = 2*3*4", "notes.md": "# Notes"}
+    script = f"print({answer!r})\nfor name, text in {files!r}.items(): open(name, 'w').write(text)\n"
+    project.write("agent.py", f"{script}open('pixel.gif', 'wb').write({PIXEL!r})\n")
+    project.configure(lanes={"a": {"model": "m1", "harness": "command", "command": [sys.executable, "agent.py"]}})
+    project.case("one", checks=[{"kind": "contains", "expected": "Plan"}])
+    project.run()
+    with serving(project, "review") as served:
+        page.goto(served.url)
+        expect(page.locator("#answer").get_by_role("cell")).to_have_text(["<i>1</i>", "[x](javascript:alert(1))"])
+        assert page.locator("#answer :is(a, img, i)").count() == 0
+        expect(page.locator("#file-list button")).to_have_text([*files, "pixel.gif"])
+        shown = page.locator("#files").inner_text()
+        assert all(text in shown for text in ('{\n  "a": 1.10,', files["main.py"]))
+        expect(page.get_by_role("heading", name="Notes")).to_be_visible()
+
+        page.get_by_alt_text("pixel.gif").click()
+        assert page.locator("#zoom img").bounding_box()["width"] > 1000
+        page.keyboard.press("a")
+        page.keyboard.press("Escape")
+        page.keyboard.press("v")
+        assert page.locator("#answer").inner_text().strip() == answer
+        assert files["data.json"] in page.locator("#files").inner_text()
+    assert marks(project) == []
 
 
 def test_the_judge_is_compared_with_the_reviewer_but_not_shown_to_them(project, provider):

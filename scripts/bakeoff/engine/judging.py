@@ -100,7 +100,7 @@ def _judged(
 
 def _filed(attempt: Attempt, entry: Entry) -> JudgeCall[Scoring]:
     try:
-        return JudgeCall(read_scoring(attempt.reply.answer, entry.rubric, entry.text))
+        return JudgeCall(read_scoring(attempt.reply.answer, entry.rubric, entry.text, entry.unmasked))
     except Unusable as fault:
         return JudgeCall(error=f"The filed verdict cannot be used: {fault}.")
 

@@ -1,5 +1,8 @@
 """All that a reviewer sees of an item. The page and the packet both take it from here, and from nowhere else."""
 
+import base64
+import mimetypes
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,9 +13,12 @@ from bakeoff.checks.masking.mask import Mask
 from bakeoff.checks.masking.names import names_in
 from bakeoff.checks.output import Output
 from bakeoff.checks.thinking import without_thinking
+from bakeoff.config.conversation import Attachment, Message, Tool, ToolCall, transcript
 from bakeoff.config.model import Case, Comparison
+from bakeoff.reports.html.turns import indented_json
 from bakeoff.review.items import Item
 from bakeoff.store.files import naming
+from bakeoff.store.records import Reply
 from bakeoff.store.store import Store
 
 DIFF = "changes.diff"
@@ -27,27 +33,34 @@ def as_text(content: bytes) -> str | None:
 
 @dataclass(frozen=True)
 class Document:
+    """A source of the task or a file of the answer, read when it is asked for."""
+
     name: str
-    origin: Path | str  # a file, or the text itself
+    origin: Path | str | bytes  # a file, or the content itself
     mask: Mask | None = None
 
     def content(self) -> bytes:
-        if isinstance(self.origin, str):
-            content = self.origin.encode()
-        else:
+        if isinstance(self.origin, Path):
             with naming(self.origin, "read"):
                 content = self.origin.read_bytes()
+        else:
+            content = self.origin.encode() if isinstance(self.origin, str) else self.origin
         return self.mask(text).encode() if self.mask and (text := as_text(content)) else content
 
 
 @dataclass(frozen=True)
 class BlindItem:
+    """An answer with its task, and nothing that tells its lane."""
+
     id: str
     case: str
     assignment: str
+    history: tuple[Message, ...]  # the assignment, where it is a conversation
+    tools: tuple[Tool, ...]
     rubric: str | None
     sources: tuple[Document, ...]
     answer: str
+    added: tuple[Message, ...]  # the answer, where it has tool calls or several turns
     files: tuple[Document, ...]
     deleted: tuple[str, ...]
     passed: bool
@@ -55,6 +68,8 @@ class BlindItem:
 
 
 class Blinder:
+    """Makes the blind view of an item."""
+
     def __init__(self, comparison: Comparison, items: Sequence[Item]) -> None:
         self._store = Store(comparison.evidence_folder)
         self._names = names_in(comparison, (item.attempt for item in items))
@@ -71,13 +86,17 @@ class Blinder:
             files.append((DIFF, self._store.path_of(reply.diff)))
         names = _distinct(mask(name) for name, _ in files)
         documents = [Document(name, origin, mask) for name, (_, origin) in zip(names, files, strict=True)]
+        added = _added(reply, mask)
         return BlindItem(
             id=item.id,
             case=case.name,
             assignment=assignment_of(case),
+            history=tuple(case.messages) if len(case.messages) > 1 and not case.repository else (),
+            tools=case.request.tools,
             rubric=case.rubric,
             sources=_sources(case),
-            answer=mask(without_thinking(reply.answer)),
+            answer=transcript(added) if added else mask(without_thinking(reply.answer)),
+            added=added,
             files=tuple(sorted(documents, key=lambda file: (file.name not in case.expect_files, file.name))),
             deleted=tuple(map(mask, work.deleted)),
             passed=item.passed,
@@ -99,7 +118,36 @@ def assignment_of(case: Case) -> str:
 
 
 def _sources(case: Case) -> tuple[Document, ...]:
-    return tuple(Document(file.name, file.path) for file in case.inputs)
+    attached = [one for message in case.messages for one in message.attachments if one.base64]
+    found: list[tuple[str, Path | bytes]] = [(file.name, file.path) for file in case.inputs]
+    found += [(_file_name(one), base64.b64decode(one.base64)) for one in attached]
+    names = _distinct(name for name, _ in found)
+    return tuple(Document(name, origin) for name, (_, origin) in zip(names, found, strict=True))
+
+
+def _file_name(attachment: Attachment) -> str:
+    """A name from a log may be any text, and a packet writes a file of that name."""
+    stem = re.sub(r"[^\w-]+", "-", PurePosixPath(attachment.name).stem)[:100] or "attachment"
+    return stem + (mimetypes.guess_extension(attachment.media_type) or "")
+
+
+def _added(reply: Reply, mask: Mask) -> tuple[Message, ...]:
+    """Made anew, so that a provider's own data stays behind. Its spacing of the arguments would tell it too."""
+    if len(reply.messages) < 2 and not any(message.tool_calls for message in reply.messages):
+        return ()
+    return tuple(
+        Message(
+            message.role,
+            mask(without_thinking(message.content) if message.role == "assistant" else message.content),
+            tool_calls=tuple(
+                ToolCall(call.id, mask(call.name), mask(indented_json(call.arguments) or call.arguments))
+                for call in message.tool_calls
+            ),
+            tool_call_id=message.tool_call_id,
+            is_error=message.is_error,
+        )
+        for message in reply.messages
+    )
 
 
 def _checks(item: Item) -> str:

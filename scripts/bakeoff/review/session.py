@@ -31,20 +31,24 @@ class ReviewSession:
         self._session = Session(comparison)
         self._saving = threading.Lock()
         self._closed = False
+        self.marked: set[str] = set()  # as of the last `entries`, with what was saved since
 
     def entries(self) -> dict[str, Entry]:
         """By item, the reviewer's own marks. Nobody sees another's."""
         standing = current_marks(self._session.store)
         own = {name: own_mark(standing.get(item.attempt.id, ()), self.reviewer) for name, item in self.items.items()}
+        self.marked = {name for name, mark in own.items() if mark}
         return {name: entry_of(mark) for name, mark in own.items() if mark}
 
     def save(self, item: Item, entry: Entry) -> Mark:
-        mark = mark_of(entry, item.attempt.id, self.reviewer, passed=item.passed)
+        # No reason is asked for: the reviewer has not seen a failed check that they would overrule.
+        mark = mark_of(entry, item.attempt.id, self.reviewer, passed=True)
         with self._saving:
             if self._closed:
                 raise UserError("The review has ended, so that was not saved. Start bakeoff review again to go on.")
             save_marks(self._session.store, [mark])
             self.saved += 1
+            self.marked = self.marked - {item.id} if mark.accepted is None else self.marked | {item.id}
         return mark
 
     def close(self) -> None:

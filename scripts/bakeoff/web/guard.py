@@ -23,7 +23,9 @@ _HEADERS = {
 
 
 class Guard:
-    """The first address has the token in its query. All others begin with it, so that relative links carry it too.
+    """Middleware that refuses a request from elsewhere, or without the token.
+
+    The first address has the token in its query. All others begin with it, so that relative links carry it too.
 
     A cookie would not do: a browser sends it to every other server on this machine as well.
     """

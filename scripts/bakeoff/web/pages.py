@@ -47,7 +47,7 @@ def application(routes: Sequence[Route]) -> Starlette:
 
 
 def _asset(request: Request) -> Response:
-    for path in (TEMPLATES / "theme.css", *(TEMPLATES / "web").iterdir()):
+    for path in (*TEMPLATES.iterdir(), *(TEMPLATES / "web").iterdir()):
         if path.name == request.path_params["name"] and path.suffix in _ASSET_TYPES:
             return FileResponse(path, media_type=_ASSET_TYPES[path.suffix])
     raise HTTPException(404)

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 
 from bakeoff.reports.html.turns import indented_json
 
+LONGEST_RENDERED = 200_000  # characters
 _MARKDOWN_FILES = (".md", ".markdown")
 # A plain answer or a bare program has none of these, and would only lose its stars, underscores and comments.
 _STRUCTURE = {"h2", "h3", "h4", "table", "ul", "ol"}
@@ -38,6 +39,8 @@ def shown_text(text: str, file: str | None = None) -> ShownText:
     if (indented := indented_json(text)) is not None:
         return ShownText(text, None if indented == text.strip() else f"<pre>{escape(indented)}</pre>")
     if file and PurePosixPath(file).suffix.lower() not in _MARKDOWN_FILES:
+        return ShownText(text)
+    if len(text) > LONGEST_RENDERED:
         return ShownText(text)
     parser = markdown_parser(breaks=True)
     tokens = parser.parse(text)

@@ -1,5 +1,6 @@
 """The review's routes. None of them reads a lane: an item is known only by its id and its blind view."""
 
+import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,19 +15,27 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from bakeoff.config.conversation import Tool
 from bakeoff.errors import UserError
+from bakeoff.reports.html.turns import turns
 from bakeoff.reports.passages import agreement_line
 from bakeoff.review.blind import BlindItem, Document, as_text
 from bakeoff.review.items import Item
 from bakeoff.review.marking import FAILURE_TYPES, BadEntry, Entry, entry_of
 from bakeoff.review.session import ReviewSession
 from bakeoff.web.pages import INERT, application, page
+from bakeoff.web.rendering import LONGEST_RENDERED, ShownText, shown_text
 
 _PICTURES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 
 
 def _json(value: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(value), status, media_type="application/json")
+
+
+def _described(tool: Tool) -> str:
+    parameters = tool.parameters and json.dumps(tool.parameters, indent=2, ensure_ascii=False)
+    return "\n\n".join(filter(None, [tool.description, parameters]))
 
 
 class ReviewSite:
@@ -46,7 +55,8 @@ class ReviewSite:
                 Route("/finish", self._finish, methods=["POST"]),
                 Route("/items/{item}", self._view),
                 Route("/items/{item}/mark", self._save, methods=["POST"]),
-                Route("/items/{item}/{section}/{number:int}", self._document),
+                Route("/items/{item}/{section}/{number:int}", self._document_content),
+                Route("/items/{item}/{section}/{number:int}/view", self._document_view),
             ]
         )
 
@@ -82,9 +92,32 @@ class ReviewSite:
         return item
 
     def _view(self, request: Request) -> Response:
-        item: BlindItem = self._blind(self._item(request).id)
-        listed = {section: [file.name for file in getattr(item, section)] for section in ("sources", "files")}
-        return _json(vars(item) | listed)
+        item = self._item(request)
+        blind: BlindItem = self._blind(item.id)
+        # The checks' verdict would sway the mark, so it is sent only once there is one.
+        marked, checked = item.id in self._session.marked, bool(item.case.checks or item.case.expect_files)
+        return _json(
+            {
+                "id": blind.id,
+                "case": blind.case,
+                "assignment": blind.assignment,
+                "rubric": blind.rubric,
+                "answer": blind.answer,
+                "tools": [(tool.name, _described(tool)) for tool in blind.tools],
+                "sources": [source.name for source in blind.sources],
+                "files": [file.name for file in blind.files],
+                "deleted": blind.deleted,
+                "passed": blind.passed if marked and (checked or not blind.passed) else None,
+                "checks": blind.checks if marked else None,
+                "shown": {
+                    "assignment": None if blind.history else shown_text(blind.assignment),
+                    "history": turns(blind.history, shown_text),
+                    "rubric": blind.rubric and shown_text(blind.rubric),
+                    "answer": ShownText("") if blind.added else shown_text(blind.answer),
+                    "added": turns(blind.added, shown_text),
+                },
+            }
+        )
 
     async def _save(self, request: Request) -> Response:
         item = self._item(request)
@@ -94,17 +127,28 @@ class ReviewSite:
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise HTTPException(400, f"This is not a mark: {error}") from error
         except BadEntry as error:
-            # Not an HTTP error, which a browser would log: being asked for a reason is part of a review.
+            # Not an HTTP error, which a browser would log: a typing mistake is part of a review.
             return _json({"problem": str(error), "field": error.field})
         return _json({"mark": None if mark.accepted is None else entry_of(mark)})
 
-    def _document(self, request: Request) -> Response:
+    def _document(self, request: Request) -> Document:
         item: BlindItem = self._blind(self._item(request).id)
         sections = {"sources": item.sources, "files": item.files}
         try:
             document: Document = sections[request.path_params["section"]][request.path_params["number"]]
         except LookupError:
             raise HTTPException(404) from None
+        return document
+
+    def _document_view(self, request: Request) -> Response:
+        document = self._document(request)
+        if (text := as_text(document.content())) is None:
+            return _json({"kind": "picture" if PurePosixPath(document.name).suffix.lower() in _PICTURES else "other"})
+        shown = shown_text(text[:LONGEST_RENDERED], document.name)
+        return _json({"kind": "text", "text": shown, "whole": len(text) <= LONGEST_RENDERED})
+
+    def _document_content(self, request: Request) -> Response:
+        document = self._document(request)
         content, name = document.content(), PurePosixPath(document.name)
         if as_text(content) is not None:
             return Response(content, headers=INERT, media_type="text/plain")

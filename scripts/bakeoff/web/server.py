@@ -17,7 +17,10 @@ from bakeoff.web.guard import Guard
 
 
 class Server:
-    """It listens from the moment that it is made: a browser may ask at once, and waits. Port 0 takes a free one."""
+    """A web server on loopback, with a token of its own. Port 0 takes a free one.
+
+    It listens from the moment that it is made: a browser may ask at once, and waits.
+    """
 
     def __init__(self, port: int = 0) -> None:
         try:

@@ -34,6 +34,7 @@ export function showForm(id, mark) {
   tick();
   shown = id ? { id, mark } : null;
   if (!shown) return;
+  if (mark) forgetSaved(id, mark);
   const values = valuesOf(id, mark);
   // A sheet may have brought a failure type of the reviewer's own.
   if (![...fields.failure_type.options].some((option) => option.value === values.failure_type)) {

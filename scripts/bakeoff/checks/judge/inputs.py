@@ -6,7 +6,6 @@ from pathlib import Path
 from msgspec.structs import replace as amend
 
 from bakeoff import limits
-from bakeoff.checks.judge.masking import masked
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.config.conversation import transcript
 from bakeoff.config.inputs import InputFile
@@ -19,12 +18,11 @@ from bakeoff.store.store import Store
 _MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf")
 
 
-def shown_answer(cell: Cell, reply: Reply, store: Store) -> str:
-    """Without its thinking and its author's name; an agent's comes with its files, or with its diff."""
+def answer_text(cell: Cell, reply: Reply, store: Store) -> str:
+    """Without its thinking; an agent's comes with its files, or with its diff."""
     files = {"changes.diff": reply.diff} if reply.diff and cell.case.repository else reply.files or {}
     names = sorted(files, key=lambda name: (name not in cell.case.expect_files, name))
-    text = _with_files(_said(reply), {name: store.path_of(files[name]) for name in names})
-    return masked(text, cell.lane, cell.case.prompt)
+    return _with_files(_said(reply), {name: store.path_of(files[name]) for name in names})
 
 
 def _said(reply: Reply) -> str:

@@ -8,9 +8,11 @@ from bakeoff import limits
 from bakeoff.checks.judge import prompts
 from bakeoff.checks.judge.calls import Question
 from bakeoff.checks.judge.eligibility import CaseRuns, why_answer_is_refused, why_case_is_refused
-from bakeoff.checks.judge.inputs import shown_answer, shown_task
+from bakeoff.checks.judge.inputs import answer_text, shown_task
 from bakeoff.checks.judge.rubric import Rubric, parse_rubric
 from bakeoff.checks.judge.verdicts import Preference, Scoring, read_preference, read_scoring
+from bakeoff.checks.masking.mask import FOR_JUDGE, Mask
+from bakeoff.checks.masking.names import own_names
 from bakeoff.config.check import Standard
 from bakeoff.config.conversation import Message
 from bakeoff.config.digests import digest
@@ -34,6 +36,7 @@ class Entry:
     rubric: Rubric
     attempt: str
     text: str  # as the judge sees it
+    unmasked: str
     reference: str | None = None
 
 
@@ -73,9 +76,10 @@ def entry_for(cell: Cell, attempt: Attempt, standard: Standard, store: Store) ->
         raise Refused(f"The rubric cannot be used: {error}.") from error
     if len(attempt.reply.answer) > limits.JUDGED_CHARACTERS:
         raise Refused(f"The answer is longer than the limit of {limits.JUDGED_CHARACTERS:,} characters for judging.")
-    if not (text := shown_answer(cell, attempt.reply, store)):
+    if not (unmasked := answer_text(cell, attempt.reply, store)):
         raise Refused("The answer is empty, so there is nothing to judge.")
-    return Entry(cell.case, rubric, attempt.id, text, standard.reference)
+    text = Mask(own_names(cell.lane), cell.case.prompt, FOR_JUDGE)(unmasked)
+    return Entry(cell.case, rubric, attempt.id, text, unmasked, standard.reference)
 
 
 def opponent(cell: Cell, case_runs: CaseRuns, comparison: Comparison, store: Store) -> Entry | None:
@@ -98,7 +102,7 @@ def scoring_question(entry: Entry, judge: Lane) -> Question[Scoring]:
         prompt = partial(prompts.scoring_prompt, answer=entry.text, rubric=rubric, reference=entry.reference)
         return _case(key, entry.case, judge, prompt, schema)
 
-    return Question(key, case, lambda reply: read_scoring(reply, rubric, entry.text))
+    return Question(key, case, lambda reply: read_scoring(reply, rubric, entry.text, entry.unmasked))
 
 
 def pairwise_question(first: Entry, second: Entry, judge: Lane) -> Question[Preference]:

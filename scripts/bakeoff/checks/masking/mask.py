@@ -115,8 +115,17 @@ def _self_naming(names: Names, mask: str) -> tuple[re.Pattern[str], ...]:
     return tuple(re.compile(pattern, re.MULTILINE) for pattern in patterns)
 
 
+@lru_cache(maxsize=64)
+def _starts(names: Names, mask: str) -> frozenset[str]:
+    """How every name begins. Most answers have none of these, and are spared the patterns."""
+    return frozenset(_parts(name)[0].casefold() for name in (*BRANDS, *names.ids, *names.exact, *names.words)) | {mask}
+
+
 class Mask:
-    """For the answers to one case. A name in its `assignment` is part of the work, unless an answer claims it."""
+    """Hides the author in the answers to one case.
+
+    A name in its `assignment` is part of the work, unless an answer claims it.
+    """
 
     def __init__(self, names: Names, assignment: str, mask: str = FOR_REVIEWER) -> None:
         folded, groups = assignment.casefold(), (names.ids, names.exact, names.brands)
@@ -129,11 +138,15 @@ class Mask:
 
         self._anywhere = _anywhere(*map(unused, groups))
         self._claims = _self_naming(names, mask)
+        self._starts = _starts(names, mask)
         self._assignment, self._mask = assignment, mask
 
     def __call__(self, text: str) -> str:
         for pattern in _INTRODUCTIONS:
             text = pattern.sub(self._unless_a_role, text)
+        folded = text.casefold()
+        if not any(start in folded for start in self._starts):
+            return text
         for pattern in self._claims:
             text = pattern.sub(lambda found: found[1] + self._mask, text)
         return self._anywhere.sub(self._mask, text)

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from functools import cache
 
 import jinja2
@@ -23,7 +24,8 @@ FILE_BYTES = 14_000_000  # small enough to mail
 LEAST_TEXT_BYTES = 1_000_000
 MOST_TALLIES = 20
 STYLES = ("theme.css", "report/report.css", "report/results.css")
-SCRIPTS = tuple(f"report/{name}.js" for name in ("data", "elements", "diff", "cell", "detail", "grid", "main"))
+_OWN_SCRIPTS = ("data", "elements", "diff", "cell", "detail", "grid", "main")
+SCRIPTS = ("make.js", "conversation.js", *(f"report/{name}.js" for name in _OWN_SCRIPTS))
 
 
 @cache
@@ -38,6 +40,7 @@ def _template() -> jinja2.Template:
 def _inlined(names: tuple[str, ...]) -> tuple[Markup, str]:
     """The files as one text, and the hash by which the content security policy allows it and nothing else."""
     text = "".join((TEMPLATES / name).read_text(encoding="utf-8") for name in names)
+    text = re.sub(r"^import .*\n", "", text, flags=re.MULTILINE)  # joined, the scripts are one module
     return Markup(text), f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"
 
 
