@@ -152,5 +152,6 @@ class Mask:
         return self._anywhere.sub(self._mask, text)
 
     def _unless_a_role(self, found: re.Match[str]) -> str:
-        """The assignment may give the assistant a name to use. A model's own is caught by the other patterns."""
-        return found[0] if found[2] in self._assignment else found[1] + self._mask
+        """The assignment may give the assistant a name to use."""
+        is_role = found[2] in self._assignment and _parts(found[2])[0] not in BRANDS
+        return found[0] if is_role else found[1] + self._mask
