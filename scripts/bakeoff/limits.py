@@ -17,6 +17,7 @@ LOG_BYTES = 64 * MIB
 OUTPUT_BYTES = 256 * MIB  # all files that one attempt leaves
 OUTPUT_FILES = 10_000
 CHECK_OUTPUT_CHARACTERS = 20_000
+TOOL_SECONDS = 120.0  # for an MCP server to start, or to answer one call
 REGEX_SECONDS = 2.0
 NOTE_CHARACTERS = 20_000  # in a mark
 MARK_MINUTES = 100_000

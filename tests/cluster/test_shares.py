@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from bakeoff.errors import UserError
-from bakeoff.workflow import handover
 from bakeoff.workflow.batches import MOST_BATCHES, batches_of
 from bakeoff.workflow.build import Build
+from bakeoff.workflow.cluster import leases
 from bakeoff.workflow.cluster.batch_job import BatchJob
 from bakeoff.workflow.cluster.leases import RUN_VARIABLE, Leases, earlier_runs, take_over
 from bakeoff.workflow.cluster.shares import divide
@@ -84,7 +84,7 @@ def test_a_job_asks_for_what_its_batch_holds(project):
 
 @pytest.fixture
 def offered(project, monkeypatch):
-    monkeypatch.setattr(handover, "PULSE_S", 0.02)
+    monkeypatch.setattr(leases, "PULSE_S", 0.02)
     project.cases(2)
     project.configure(budget_usd=5)
     comparison = project.comparison()
@@ -110,7 +110,7 @@ def test_a_share_has_one_holder_at_a_time_and_the_next_gets_what_is_left(offered
 
 
 def test_a_silent_holder_loses_its_share_and_its_budget_counts_as_spent(offered, monkeypatch):
-    monkeypatch.setattr(handover, "DEAD_AFTER_S", 0.1)
+    monkeypatch.setattr(leases, "DEAD_AFTER_S", 0.1)
     silent, lost = offered.take(1), threading.Event()
     assert offered.take(1).left_usd == 0
     silent.keep(on_loss=lost.set)
@@ -131,7 +131,7 @@ def test_a_later_run_waits_for_a_living_job_and_leaves_a_queued_one_nothing(proj
 
 
 def test_a_later_run_does_not_wait_for_ever_for_a_dead_job(project, offered, monkeypatch):
-    monkeypatch.setattr(handover, "DEAD_AFTER_S", 0.1)
+    monkeypatch.setattr(leases, "DEAD_AFTER_S", 0.1)
     offered.take(1)
     take_over(earlier_runs(project.comparison(), "second"))
     assert not offered.folder.exists()

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from bakeoff.checks.base import Context
 from bakeoff.checks.output import Output
 from bakeoff.checks.verdict import check_output
 from bakeoff.config.loading import parse_comparison
@@ -75,4 +76,4 @@ def test_an_api_lanes_fenced_answer_is_checked_as_the_result_file(tmp_path):
     config = {"name": "x", "cases": [str(CASE)], "lanes": {"one": {"model": "m", "provider": "vllm"}}}
     comparison = parse_comparison(config, tmp_path, "config.yaml")
     work = Output(f"Here it is:\n```json\n{GOOD}```", answer_file="result.json")
-    assert [result.outcome for result in check_output(work, comparison.cases[0], comparison)] == ["pass"] * 3
+    assert [result.outcome for result in check_output(work, Context(comparison.cases[0], comparison))] == ["pass"] * 3

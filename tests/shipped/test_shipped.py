@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from bakeoff.checks.base import Context
 from bakeoff.checks.judge.rubric import parse_rubric
 from bakeoff.checks.output import Output
 from bakeoff.checks.verdict import check_output
@@ -29,7 +30,9 @@ def comparison_of(cases, project):
 
 
 def failed(answer, case, comparison):
-    return [result.name for result in check_output(Output(answer), case, comparison) if result.outcome != "pass"]
+    return [
+        result.name for result in check_output(Output(answer), Context(case, comparison)) if result.outcome != "pass"
+    ]
 
 
 def good_answer(case):

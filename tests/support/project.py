@@ -67,6 +67,9 @@ class Project:
     def bakeoff(self, *arguments, expect=None, **options):
         return self._execute([*BAKEOFF, *arguments], expect, **options)
 
+    def start(self, *arguments):
+        return subprocess.Popen([*BAKEOFF, *arguments], cwd=self.folder, stdin=subprocess.DEVNULL)
+
     def snakemake(self, *arguments, expect=0, **options):
         return self._execute([*SNAKEMAKE, *arguments], expect, **options)
 

@@ -139,7 +139,7 @@ def test_what_the_judge_costs_is_part_of_what_a_run_spends(project, provider):
     with Heartbeat(build.comparison, build.staleness):
         assert overview.comparisons()[0].progress.unjudged == 2
         build.allow_calls()
-        build.run(build.comparison.cells)
+        build.run_cells(build.comparison.cells)
         build.close()
         progress = overview.comparisons()[0].progress
     assert (progress.unjudged, round(progress.spent_usd, 2)) == (0, 0.4)

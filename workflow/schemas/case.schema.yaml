@@ -18,6 +18,18 @@ properties:
   tool_choice: {description: "auto, none, required, a tool's name, or a placeholder."}
   response_format: {type: [string, object]}
   settings: {type: [string, object]}
+  tool_results: {type: [string, object]}
+  mcp: {type: array, format: command, minItems: 1, items: {type: string}}
+  mcp_network: {type: boolean}
+  mcp_pass_env:
+    type: array
+    items:
+      type: string
+      pattern: "^(?!.*[A-Za-z0-9]{24})[A-Za-z_][A-Za-z0-9_]{0,63}$"
+      description: the name of an environment variable, never the key itself
+  turns: {type: [string, array], items: {type: string}}
+  user: {type: string}
+  max_turns: {type: integer, minimum: 1, maximum: 1000}
   expect_files: &words {type: array, items: {type: string, minLength: 1}}
   reply_columns: *words
   verified: {type: string}

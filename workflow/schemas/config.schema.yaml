@@ -19,6 +19,7 @@ properties:
   round: {type: string}
   variants: {type: object, minProperties: 1, additionalProperties: {$ref: "#/$defs/variant"}}
   judge: {$ref: "#/$defs/judge"}
+  user: {$ref: "#/$defs/lane"}
   head_to_head: {type: boolean}
   routes: {type: object, additionalProperties: {$ref: "#/$defs/route"}}
   job: {type: string}

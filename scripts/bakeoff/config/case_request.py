@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from bakeoff import limits
 from bakeoff.config.chat_form import messages_from_chat, tools_from_chat
 from bakeoff.config.conversation import Message, Tool
 from bakeoff.config.json_text import parse_json
+from bakeoff.config.loop import LoopTemplate
 from bakeoff.config.model import CaseRequest
 from bakeoff.config.options import Json
 from bakeoff.config.templates import PLACEHOLDER, Filler
@@ -27,15 +30,18 @@ class RequestTemplate:
     written: dict[str, Json]  # by the keys of case.yaml
     prompt: str | None
     shared_tools: tuple[Tool, ...]  # from a file, which is no template
+    loop: LoopTemplate | None = None
 
     @classmethod
-    def read(cls, spec: dict[str, Any], prompt: str | None, folder: Path, where: str) -> "RequestTemplate":
+    def read(
+        cls, spec: dict[str, Any], prompt: str | None, folder: Path, where: str, loop: LoopTemplate | None
+    ) -> "RequestTemplate":
         written = {key: spec[key] for key in ("messages", *CaseRequest.__struct_fields__) if key in spec}
         tools: tuple[Tool, ...] = ()
         if isinstance(name := written.get("tools"), str) and not PLACEHOLDER.search(name):
             with _at(f"{where}: {written.pop('tools')}"):
                 tools = tools_from_chat(parse_json(read_text(folder / name, f"{where}: {name}", limits.YAML_BYTES)))
-        return cls(written, prompt, tools)
+        return cls(written, prompt, tools, loop)
 
     @property
     def text(self) -> str:
@@ -53,7 +59,10 @@ class RequestTemplate:
         messages: tuple[Message, ...] = parsed("messages", messages_from_chat, ())
         if self.prompt is not None:
             messages += (Message("user", filler.text(self.prompt) if filler else self.prompt),)
-        if not any(message.role == "user" for message in messages):
+        loop = self.loop.filled(filler, where) if self.loop else None
+        if loop and loop.turns and not (messages and messages[-1].role in ("user", "tool")):
+            messages, loop = (*messages, Message("user", loop.turns[0])), replace(loop, turns=loop.turns[1:])
+        if not any(message.role == "user" for message in messages) and not (loop and loop.user):
             raise UserError(f"{where}: there is no prompt.md, and `messages` has no message from the user")
         tools = parsed("tools", tools_from_chat, self.shared_tools)
         request = CaseRequest(
@@ -61,6 +70,7 @@ class RequestTemplate:
             tool_choice=parsed("tool_choice", lambda value: _tool_choice(value, tools), None),
             response_format=parsed("response_format", _mapping, None),
             settings=parsed("settings", _settings, {}),
+            loop=loop,
         )
         return {"messages": messages, "request": request}
 

@@ -12,6 +12,7 @@ from bakeoff.config.check import CheckSource, CheckSpec, inside_workspace
 from bakeoff.config.digests import file_digest
 from bakeoff.config.inputs import InputFile, files_under, input_files
 from bakeoff.config.lane import Lane
+from bakeoff.config.loop import LoopTemplate
 from bakeoff.config.model import Case, Fixture
 from bakeoff.config.plugins import CHECKS
 from bakeoff.config.repository import RepositoryTemplate
@@ -24,7 +25,9 @@ from bakeoff.errors import UserError
 _PASSED_ON = ("task_type", "kind", "critical", "verified", "feedback", "unchecked", "group_column")
 
 
-def load_cases(entries: Sequence[str], project: Path, where: str, judge: Lane | None = None) -> tuple[Case, ...]:
+def load_cases(
+    entries: Sequence[str], project: Path, where: str, judge: Lane | None = None, user: Lane | None = None
+) -> tuple[Case, ...]:
     folders: dict[str, Path] = {}
     for entry in entries:
         root = (project / Path(entry).expanduser()).resolve()
@@ -40,7 +43,7 @@ def load_cases(entries: Sequence[str], project: Path, where: str, judge: Lane | 
             if folders.setdefault(folder.name, folder) != folder:
                 both = f"{shown(folders[folder.name], project)} and {shown(folder, project)}"
                 raise UserError(f'{where}: cases: the names of {both} collide. Rename one "{folder.name}".')
-    return tuple(case for folder in folders.values() for case in load_folder(folder, project, judge))
+    return tuple(case for folder in folders.values() for case in load_folder(folder, project, judge, user))
 
 
 def _case_folders(folder: Path, project: Path, depth: int) -> Iterator[Path]:
@@ -57,7 +60,7 @@ def _case_folders(folder: Path, project: Path, depth: int) -> Iterator[Path]:
             yield from _case_folders(path, project, depth + 1)
 
 
-def load_folder(folder: Path, project: Path, judge: Lane | None = None) -> list[Case]:
+def load_folder(folder: Path, project: Path, judge: Lane | None = None, user: Lane | None = None) -> list[Case]:
     place = shown(folder, project)
     where = f"{place}/case.yaml"
 
@@ -65,11 +68,12 @@ def load_folder(folder: Path, project: Path, judge: Lane | None = None) -> list[
         return read_text(folder / name, f"{place}/{name}", limit) if (folder / name).exists() else None
 
     spec = validated(parse_yaml(text_of("case.yaml", limits.YAML_BYTES) or "", where), "case", where)
-    request = RequestTemplate.read(spec, text_of("prompt.md", limits.PROMPT_BYTES), folder, where)
     checks = tuple(
         _check(check, CheckSource(folder, f"{where}: checks.{n}", judge))
         for n, check in enumerate(spec.get("checks", ()), 1)
     )
+    loop = LoopTemplate.read(spec, checks, user, folder, where)
+    request = RequestTemplate.read(spec, text_of("prompt.md", limits.PROMPT_BYTES), folder, where, loop)
     repository = RepositoryTemplate(spec["repository"], folder, project, where) if "repository" in spec else None
     fixtures = tuple(_fixture(fixture, folder, where) for fixture in spec.get("fixtures", ()))
     rubric = text_of("rubric.md", limits.PROMPT_BYTES)

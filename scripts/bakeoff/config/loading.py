@@ -85,7 +85,10 @@ def parse_comparison(document: Mapping[str, Any], project: Path, source: str) ->
         raise UserError(f'{source}: name: "evidence" collides with the folder of the evidence. Choose another.')
     lanes = parse_lanes(config, project, source)
     judge = _judge(config, project, source)
-    cases = load_cases(config["cases"], project, source, judge.lane if judge else None)
+    user = (
+        parse_lane("simulated user", config["user"], config, project, f"{source}: user") if "user" in config else None
+    )
+    cases = load_cases(config["cases"], project, source, judge.lane if judge else None, user)
     cells = len(cases) * len(lanes) * config.get("repeats", 1)
     if cells > limits.CELLS:
         raise UserError(
@@ -99,6 +102,7 @@ def parse_comparison(document: Mapping[str, Any], project: Path, source: str) ->
         lanes=lanes,
         baseline=_baseline(config.get("baseline"), lanes, source),
         judge=judge,
+        user=user if any(case.request.loop and case.request.loop.user for case in cases) else None,
         slices=parse_slices(config.get("slices", ()), cases, source),
         policies=parse_policies(config.get("policies", {}), lanes, cases, source),
         recorded=load_recorded(lanes, cases, project),

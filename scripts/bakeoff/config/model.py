@@ -42,6 +42,21 @@ class Repository:
     resolved: tuple[tuple[str, str], ...] = ()  # the commits that git looked up, each after the key of its note
 
 
+class Loop(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How an attempt goes on after the first reply: what answers its tool calls, and what the user says next."""
+
+    tool_results: dict[str, str] = {}  # by the tool's name
+    mcp: tuple[str, ...] = ()  # the server's command, with `python` and {case} still in it
+    mcp_network: bool = False
+    mcp_pass_env: tuple[str, ...] = ()
+    server_files: dict[str, str] = {}  # the digest of each file of the case folder that the server may read
+    server_row: dict[str, str] = {}
+    turns: tuple[str, ...] = ()
+    user: str | None = None  # instructions for the lane that plays the user
+    user_lane: str | None = None  # its id
+    max_turns: int = 40  # the lane's model calls in one attempt
+
+
 class CaseRequest(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What a case asks of every lane beside its messages, in OpenAI's chat form."""
 
@@ -49,6 +64,7 @@ class CaseRequest(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
     tool_choice: Json = None
     response_format: dict[str, Json] | None = None
     settings: dict[str, Json] = {}  # temperature and the like; a lane's own win
+    loop: Loop | None = None  # without one, an attempt ends at the first reply
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -227,6 +243,7 @@ class Comparison:
     margin: float = 0.10
     round: str | None = None
     judge: Judge | None = None
+    user: Lane | None = None  # plays the user, in the cases that have one
     job: str | None = None  # the work in a few words, for the decision's sentence
     note: str | None = None  # shown at the top of every report
     mode: Literal["bakeoff", "race", "olympiad"] = "bakeoff"
@@ -270,8 +287,8 @@ class Comparison:
 
     @property
     def all_lanes(self) -> list[Lane]:
-        """With the judge's."""
-        return [*self.lanes, *([self.judge.lane] if self.judge else [])]
+        """The lanes that are compared, the judge's and the simulated user's."""
+        return [*self.lanes, *([self.judge.lane] if self.judge else []), *([self.user] if self.user else [])]
 
     def lane(self, name: str) -> Lane:
         return next(lane for lane in self.lanes if lane.name == name)

@@ -11,6 +11,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from bakeoff.config.conversation import Message
 from bakeoff.config.inputs import first_edited
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Cell, Comparison
@@ -60,7 +61,14 @@ class ModelCaller:
         """Why nothing more is bought for this lane."""
         return self.breaker.blocked_reason(lane) or self.budget.blocked_reason(lane)
 
-    def buy(self, cell: Cell, record_dir: RecordDir, prefix: str, retry: Retry | None = None) -> Attempt | Failure:
+    def buy(
+        self,
+        cell: Cell,
+        record_dir: RecordDir,
+        prefix: str,
+        retry: Retry | None = None,
+        history: tuple[Message, ...] = (),
+    ) -> Attempt | Failure:
         """The new attempt, which may be an error, or why no call was made. The caller holds the shelf's lock."""
         lane = cell.lane
         with self._slot(lane):
@@ -73,7 +81,7 @@ class ModelCaller:
             if edited := _edited(cell):  # only now, since a harness can take minutes to start
                 return edited
             try:
-                attempt = self._attempt(harness, cell, record_dir, prefix, retry)
+                attempt = self._attempt(harness, cell, record_dir, prefix, retry, history)
             except UserError as error:
                 self._cannot_store = error
                 raise
@@ -127,14 +135,20 @@ class ModelCaller:
             return self.breaker.blocked_reason(lane) or self._harnesses[lane.name, lane.id]
 
     def _attempt(
-        self, harness: Harness[Any], cell: Cell, record_dir: RecordDir, prefix: str, retry: Retry | None
+        self,
+        harness: Harness[Any],
+        cell: Cell,
+        record_dir: RecordDir,
+        prefix: str,
+        retry: Retry | None,
+        history: tuple[Message, ...],
     ) -> Attempt:
         lane = cell.lane
         log = Log(running_log(self.comparison, cell), self.redactor)
         meter = AttemptMeter(self.budget, lane)
         started_at = now()
         try:
-            reply = harness.work(Job(cell, retry, log, self.store, meter))
+            reply = harness.work(Job(cell, retry, log, self.store, meter, history))
         except UserError:
             raise
         except Exception as error:

@@ -53,6 +53,7 @@ def run_record(cell: Cell, state: CellState, hold: Failure | None = None) -> Run
     if error and not attempts and hold == error.reply.failure:
         attempts, evidence, errors = [error], "failed", errors[:-1]
     durations = [attempt.reply.duration_s for attempt in attempts if attempt.reply.duration_s is not None]
+    of_user = [request for one in (*attempts, *errors) for request in one.reply.user_requests]
     return RunRecord(
         case=cell.case.name,
         lane=cell.lane.name,
@@ -69,6 +70,7 @@ def run_record(cell: Cell, state: CellState, hold: Failure | None = None) -> Run
         charge=charge_of((request for one in (*attempts, *errors) for request in one.reply.requests), cell.lane),
         attempts=tuple(attempts),
         errors=tuple(errors),
+        user_charge=charge_of(of_user, state.user) if state.user and of_user else None,
         delivered=int(state.retry_in_production and len(state.tries) > 1 and _is_scored(state.tries[1])),
     )
 

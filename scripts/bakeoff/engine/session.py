@@ -12,6 +12,7 @@ from bakeoff.config.inputs import first_edited
 from bakeoff.config.model import Cell, Comparison
 from bakeoff.engine.caller import ModelCaller
 from bakeoff.engine.cell_files import CellFiles
+from bakeoff.engine.conversation import buy_attempt
 from bakeoff.engine.early_stop import EarlyStop
 from bakeoff.engine.presenting import check_record, lacks_recording, receipt_record, run_record
 from bakeoff.engine.state import Call, CellState, Checking, read_state
@@ -128,6 +129,6 @@ class Session:
                 record_dir.append(need.prefix, verdict, durable=cell.case.slow_to_check)
             elif self.caller is None or lacks_recording(cell):
                 break
-            elif isinstance(bought := self.caller.buy(cell, record_dir, need.prefix, need.retry), Failure):
+            elif isinstance(bought := buy_attempt(cell, record_dir, need, self.caller), Failure):
                 return state, bought
         return state, None

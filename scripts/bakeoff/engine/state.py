@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bakeoff.checks.verdict import revision_of
+from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.engine.retries import plan_retry
 from bakeoff.engine.spending import mismatch_failure
@@ -49,6 +50,7 @@ class CellState:
     last_error: Attempt | None = None  # of the call that is needed
     damage: Failure | None = None
     retry_in_production: bool = False
+    user: Lane | None = None  # the lane that plays the user, to price its calls
 
 
 DryCheck = Callable[[Attempt], Verdict]
@@ -58,7 +60,7 @@ def read_state(
     cell: Cell, comparison: Comparison, record_dir: RecordDir, dry_check: DryCheck | None = None
 ) -> CellState:
     """`dry_check` stands in for a verdict that is not stored yet."""
-    state = CellState()
+    state = CellState(user=comparison.user)
     try:
         first = _read_try(state, cell, record_dir, Call(FIRST_TRY), dry_check)
         can_retry = comparison.attempts > 1 and cell.lane.makes_calls

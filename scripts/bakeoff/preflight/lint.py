@@ -11,6 +11,8 @@ from bakeoff.config.digests import slug
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Comparison
 from bakeoff.config.text import shown
+from bakeoff.engine.toolbox import as_first_sent
+from bakeoff.errors import UserError
 from bakeoff.harnesses.base import harness_for
 from bakeoff.preflight.folders import case_folders, missing_programs
 from bakeoff.preflight.lint_catalog import catalog_faults, catalog_obstacles
@@ -53,7 +55,7 @@ def lint_machine(comparison: Comparison, lanes: Sequence[Lane]) -> list[Finding]
     findings = [
         Finding(level="error", where=_place(lane, comparison), message=problem)
         for lane in lanes
-        for problem in harness_for(lane, comparison).problems(() if _is_judge(lane, comparison) else comparison.cases)
+        for problem in harness_for(lane, comparison).problems(comparison.cases if lane in comparison.lanes else ())
     ]
     findings += (_finding(fault, _place(lane, comparison)) for lane in lanes for fault in catalog_obstacles(lane))
     firsts = [rows[0] for rows in case_folders(comparison)]
@@ -65,8 +67,13 @@ def lint_machine(comparison: Comparison, lanes: Sequence[Lane]) -> list[Finding]
         for name in (name for check in case.checks for name in check.passed_variables if name not in os.environ):
             message = f"a check needs the variable {name}, which is not set. Set it with: export {name}=..."
             findings.append(Finding(level="error", where=shown(case.folder, comparison.project), message=message))
+    for case in firsts if lanes else ():
+        try:
+            as_first_sent(case, comparison)
+        except UserError as error:
+            findings.append(Finding(level="error", where=shown(case.folder, comparison.project), message=str(error)))
     runs_programs = any(harness_for(lane, comparison).wants_sandbox for lane in lanes) or any(
-        case.runs_code for case in firsts
+        case.runs_code or (case.request.loop and case.request.loop.mcp) for case in firsts
     )
     if runs_programs and confinement() == "unavailable":
         fault: Fault = (
@@ -84,7 +91,8 @@ def _is_judge(lane: Lane, comparison: Comparison) -> bool:
 
 def _place(lane: Lane, comparison: Comparison) -> str:
     written = lane.name.removesuffix(f"+{lane.variant}") if lane.variant else lane.name
-    return f"{comparison.source}: {'judge' if _is_judge(lane, comparison) else f'lanes.{written}'}"
+    key = "judge" if _is_judge(lane, comparison) else "user" if lane is comparison.user else f"lanes.{written}"
+    return f"{comparison.source}: {key}"
 
 
 def _finding(fault: Fault, where: str) -> Finding:
@@ -105,6 +113,8 @@ def _lane_faults(lane: Lane, comparison: Comparison) -> Iterator[Fault]:
     else:
         yield from catalog_faults(lane)
     yield from harness_for(lane, comparison).lint()
+    if lane is comparison.user and not (lane.takes_tools and lane.makes_calls):
+        yield "error", "the simulated user must be an `api` or a `local` lane."
     if comparison.budget_usd is not None and not has_price(lane):
         next_step = "Give it `price: {input: ..., output: ...}`, in USD per million tokens"
         yield "warning", f"budget_usd is unenforceable on this lane, since its price is not known. {next_step}."
@@ -151,10 +161,13 @@ def _collisions(source: str, section: str, paths: Iterable[tuple[str, str]]) -> 
 
 def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault]:
     first = rows[0]
-    if empty := [row for row in rows if not any(m.content.strip() for m in row.messages if m.role == "user")]:
+    spoken = [row for row in rows if not (row.request.loop and row.request.loop.user)]
+    if empty := [row for row in spoken if not any(m.content.strip() for m in row.messages if m.role == "user")]:
         message = f"the prompt is empty{_in_rows(empty)}. Write what the model is to do."
         yield "warning" if all(row.inputs for row in empty) else "error", message
-    elif len(rows) > 1 and all((row.messages, row.inputs) == (first.messages, first.inputs) for row in rows):
+    elif len(rows) > 1 and all(
+        (row.messages, row.inputs, row.request) == (first.messages, first.inputs, first.request) for row in rows
+    ):
         yield "warning", "every row has the same prompt. Put a column into prompt.md, as {{ column }}."
     if _TOTALS.fullmatch(rows[-1].row_id or "") and "" in rows[-1].row.values():
         yield "warning", f'the last row, "{rows[-1].row_id}", looks like a line of totals, but is a case. Delete it.'
@@ -169,7 +182,8 @@ def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault
     yield from _request_faults(rows, comparison)
     files = {*first.expect_files, *(name for check in checks_of(first) if (name := check.file_read(first)))}
     files -= {sole_expected_file(first), *(file.name for file in first.inputs if file.name not in first.expect_files)}
-    if files and (folderless := [lane.name for lane in comparison.lanes if not lane.has_workspace]):
+    has_server = first.request.loop and first.request.loop.mcp
+    if files and not has_server and (folderless := [lane.name for lane in comparison.lanes if not lane.has_workspace]):
         yield (
             "warning",
             f"{', '.join(folderless)} can give only an answer, not the files {', '.join(sorted(files))}, and so cannot "
@@ -178,9 +192,21 @@ def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault
 
 
 def _request_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault]:
+    loops = [(row, row.request.loop) for row in rows if row.request.loop]
+    for row, loop in loops[:1]:
+        offered = {tool.name for tool in row.request.tools}
+        if not loop.mcp and (strays := loop.tool_results.keys() - offered):
+            yield "error", f"tool_results names {', '.join(sorted(strays))}, which `tools` does not offer."
+        elif not loop.mcp and (silent := offered - loop.tool_results.keys()):
+            yield (
+                "warning",
+                f"a call of {', '.join(sorted(silent))} gets an error, since tool_results has no result for it.",
+            )
     if not (lanes := ", ".join(lane.name for lane in comparison.lanes if not lane.takes_tools)):
         return
-    if any(row.request.tools for row in rows):
+    if loops:
+        yield "error", f"it takes several turns, which {lanes} cannot be led through. Use the `api` or `local` harness."
+    elif any(row.request.tools for row in rows):
         yield (
             "error",
             f"it offers tools, which cannot be given to {lanes}: an agent or a command brings its own. "

@@ -12,6 +12,8 @@ from bakeoff.config.model import Case, Cell
 from bakeoff.engine.judge_plan import CHARACTERS_PER_TOKEN, plan_judging
 from bakeoff.engine.session import Session
 from bakeoff.engine.staleness import Staleness, known_calls
+from bakeoff.engine.toolbox import as_first_sent
+from bakeoff.errors import UserError
 from bakeoff.harnesses.api.content import media_type
 from bakeoff.harnesses.base import harness_for
 from bakeoff.scoring.statistics import smallest_margin
@@ -24,6 +26,7 @@ from bakeoff.store.results import RunRecord
 _UNANSWERED = ("blocked", "failed", "unknown")
 _ATTACHMENT_CHARACTERS = 8000  # an image or a short PDF costs far fewer tokens than its bytes suggest
 _GUESSED_OUTPUT_TOKENS = 500
+_GUESSED_TURNS = 5
 _GUESSED_AGENT_TOKENS = 100_000  # an agent's own prompt and tools come to some 20,000, and it sends them every turn
 
 
@@ -111,6 +114,10 @@ def _lane_plan(lane: Lane, session: Session, staleness: Staleness, show_request:
     runs = [run for run in staleness.runs.values() if run.lane == lane.name and run.evidence not in _UNANSWERED]
     usd, basis = _estimate(lane, [*first, *retries], runs, list(former.values()))
     case = first[0].case if first else comparison.cases[0]
+    try:
+        case = as_first_sent(case, comparison) if show_request else case
+    except UserError:  # lint says why
+        show_request = False
     request = harness_for(lane, comparison).describe(case) if show_request else "(not shown while lint finds errors)"
     return LanePlan(
         request=Redactor.for_lanes([lane]).text(request),
@@ -182,8 +189,10 @@ def _estimate(
     else:
         usage = _guessed_usage(lane, cells)
         basis = f"a guess: {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out for each call, and no retry"
+        basis += f"; {_GUESSED_TURNS} calls for a conversation" if any(c.case.request.loop for c in cells) else ""
     each = estimate(lane, usage)
-    return (None, "no price is known; give the lane a price") if each is None else (round(each * len(cells), 8), basis)
+    calls = sum(_GUESSED_TURNS if cell.case.request.loop and not sizes else 1 for cell in cells)
+    return (None, "no price is known; give the lane a price") if each is None else (round(each * calls, 8), basis)
 
 
 def _repriced(run: RunRecord, lane: Lane) -> float | None:

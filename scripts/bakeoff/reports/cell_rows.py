@@ -52,6 +52,7 @@ class CellRow(CellRecord, frozen=True, kw_only=True):
     first_answer: str | None
     checks: tuple[CheckRow, ...]
     judge_scores: dict[str, int]  # by criterion, on the rubric's scale
+    user_charge: float | None  # of the simulated user
 
 
 def cell_row(result: CellResult) -> CellRow:
@@ -90,6 +91,7 @@ def cell_row(result: CellResult) -> CellRow:
         first_token_s=first.reply.first_token_s if first else None,
         started_at=first.started_at if first else None,
         key=run.key,
+        user_charge=run.user_charge.usd if run.user_charge else None,
         row=dict(result.cell.case.row),
         first_answer=first.reply.answer if first and run.answer is not None else None,
         checks=tuple(

@@ -86,6 +86,7 @@ class Reply(Record, frozen=True, kw_only=True):
     facts: dict[str, str] = {}  # for the receipt, such as weights_sha256 and quantization
     notes: tuple[str, ...] = ()  # warnings for the receipt
     messages: tuple[Message, ...] = ()  # what it added to the conversation, if that is more than the answer
+    user_requests: tuple[Request, ...] = ()  # of the lane that played the user
 
 
 class System(Record, frozen=True, kw_only=True):

@@ -47,6 +47,7 @@ class RunRecord(CellRecord, frozen=True, kw_only=True):
     attempts: tuple[Attempt, ...]  # the first try (or the error in its place), then the retry
     errors: tuple[Attempt, ...]  # other calls that ended in an error
     delivered: int = 0  # which of `attempts` production would have delivered: the retry only if it could have made it
+    user_charge: Charge | None = None  # of the lane that played the user; no part of `charge`
 
 
 class CheckRecord(CellRecord, frozen=True, kw_only=True):

@@ -83,6 +83,7 @@ class Build:
         judge = self.comparison.judge
         return [
             *lanes.values(),
+            *([self.comparison.user] if self.comparison.user and lanes else []),
             *([judge.lane] if judge and (lanes or self.staleness.judge_pending or self.staleness.unchecked) else []),
         ]
 

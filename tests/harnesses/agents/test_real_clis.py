@@ -5,12 +5,14 @@ import json
 import shutil
 
 import pytest
-from bakeoff.harnesses.agents.clis import CLIS
 
+from bakeoff.config.lane import lane_class
+from bakeoff.config.plugins import HARNESSES
 from support.agent_provider import ANSWER, KEY, WRITE_RESULT
 from support.agents import attempt, content, everything_stored
 from support.loopback import loopback_only
 
+CLIS = {name: HARNESSES[name].cli for name in HARNESSES.built_in if lane_class(name).third_party}
 SIGN_IN_TOKEN = "dummy-sign-in-token-0123456789"
 
 

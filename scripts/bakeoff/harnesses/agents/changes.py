@@ -9,16 +9,26 @@ from pathlib import Path, PurePosixPath
 
 from bakeoff import limits
 from bakeoff.config.digests import file_digest
-from bakeoff.harnesses.base import Job
+from bakeoff.config.model import Case
 from bakeoff.sandbox.repository import git
 from bakeoff.sandbox.scratch import open_up
 from bakeoff.sandbox.workspace import Workspace
 from bakeoff.store.records import Failure, StoredFile
+from bakeoff.store.redaction import Redactor
+from bakeoff.store.store import Store
 
 _LITTER = {".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 _INSTALLED = {"node_modules", ".venv", "venv"}
 
 Listing = dict[str, tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Keeper:
+    """Where files are stored, and what takes the keys out of them first."""
+
+    store: Store
+    redactor: Redactor
 
 
 @dataclass(frozen=True)
@@ -60,18 +70,21 @@ def inside(path: Path, folder: Path) -> Path | None:
     return None
 
 
-def keep_changes(workspace: Workspace, start: Listing, job: Job) -> Changes:
-    """Call it once the agent's processes have ended. `start` lists the case's starting state."""
+def keep_changes(
+    workspace: Workspace, start: Listing, case: Case, keeper: Keeper, carried: Collection[str] = ()
+) -> Changes:
+    """Call it once the agent's processes have ended. `start` lists the case's starting state, and `carried` names
+    the files of an earlier try that were laid over it.
+    """
     folder = workspace.folder
     if not folder.is_symlink():
         open_up(folder)
     now = {} if folder.is_symlink() else listing(folder)
-    carried = (job.retry.earlier.files or {}) if job.retry else {}
     touched = {name for name in now.keys() | start.keys() if now.get(name) != start.get(name) or name in carried}
     unusable = {name for name in touched if name != name.encode(errors="replace").decode()}
     touched -= unusable
     if workspace.checkout:
-        touched -= workspace.checkout.ignored(touched) - set(job.cell.case.expect_files)
+        touched -= workspace.checkout.ignored(touched) - set(case.expect_files)
     notes = []
     made = {name: path for name in sorted(touched & now.keys()) if (path := inside(folder / name, folder))}
     if _too_much(made.values()):
@@ -86,9 +99,11 @@ def keep_changes(workspace: Workspace, start: Listing, job: Job) -> Changes:
         notes.append(f"Not kept, being no regular file inside the working folder or having no UTF-8 name: {names}.")
     stage = folder.with_name("stage")
     stage.mkdir()
-    files = {name: _keep(path, stage, job) for name, path in made.items() if not _same(path, workspace.original(name))}
+    files = {
+        name: _keep(path, stage, keeper) for name, path in made.items() if not _same(path, workspace.original(name))
+    }
     deleted = tuple(sorted((touched & start.keys()) - made.keys()))
-    diff = _diff(workspace, files, deleted, stage, job) if workspace.checkout and (files or deleted) else None
+    diff = _diff(workspace, files, deleted, stage, keeper) if workspace.checkout and (files or deleted) else None
     return Changes(files, deleted, diff, tuple(notes))
 
 
@@ -109,13 +124,13 @@ def _write(path: Path, content: bytes, executable: bool) -> Path:
     return path
 
 
-def _keep(path: Path, stage: Path, job: Job) -> StoredFile:
-    content = job.log.redactor.content(path.read_bytes())
-    return job.store.keep_file(_write(stage / "file", content, bool(path.stat().st_mode & 0o100)))
+def _keep(path: Path, stage: Path, keeper: Keeper) -> StoredFile:
+    content = keeper.redactor.content(path.read_bytes())
+    return keeper.store.keep_file(_write(stage / "file", content, bool(path.stat().st_mode & 0o100)))
 
 
 def _diff(
-    workspace: Workspace, files: dict[str, StoredFile], deleted: tuple[str, ...], stage: Path, job: Job
+    workspace: Workspace, files: dict[str, StoredFile], deleted: tuple[str, ...], stage: Path, keeper: Keeper
 ) -> StoredFile:
     """Made from copies of both sides, so that it owes nothing to the agent's .git."""
     for side in "ab":
@@ -124,6 +139,6 @@ def _diff(
         if original := workspace.original(name):
             _write(stage / "a" / name, original.read_bytes(), bool(original.stat().st_mode & 0o100))
     for name, file in files.items():
-        _write(stage / "b" / name, job.store.path_of(file).read_bytes(), file.executable)
+        _write(stage / "b" / name, keeper.store.path_of(file).read_bytes(), file.executable)
     git(stage, "diff", "--no-index", "--no-prefix", "--no-renames", "--output=diff", "a", "b", fine=(0, 1))
-    return _keep(stage / "diff", stage, job)
+    return _keep(stage / "diff", stage, keeper)

@@ -15,7 +15,7 @@ from bakeoff.config.json_text import whole_characters
 from bakeoff.config.model import Case, Comparison
 from bakeoff.errors import UserError
 from bakeoff.harnesses.agents.assignment import SKILLS, assignment
-from bakeoff.harnesses.agents.changes import keep_changes, listing
+from bakeoff.harnesses.agents.changes import Keeper, keep_changes, listing
 from bakeoff.harnesses.agents.failures import classify_failure
 from bakeoff.harnesses.agents.lane import AgentLane
 from bakeoff.harnesses.agents.launch import Account, Launch, Setting, Spent
@@ -149,8 +149,8 @@ class AgentHarness(Harness[A]):
         finally:
             requests = relay.close() if relay else ()
         account = self._account(done, scratch / "home", job)
-        changes = keep_changes(workspace, start, job)
         earlier = job.retry.earlier.files if job.retry else None
+        changes = keep_changes(workspace, start, job.cell.case, Keeper(job.store, job.log.redactor), earlier or ())
         confined = self.confinement in ("bubblewrap", "seatbelt")
         failure = classify_failure(
             self.lane, done, account, relay, changed=changes.files != (earlier or {}), confined=confined
