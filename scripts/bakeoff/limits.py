@@ -14,6 +14,7 @@ TABLE_CELLS = 20_000_000  # rows × columns
 CELLS = 1_000_000
 REPLY_BYTES = 64 * MIB  # on the wire, where a stream spends some 200 bytes on each token
 LOG_BYTES = 64 * MIB
+LOG_RECORD_CHARACTERS = 32 * MIB  # of one line of a log that is imported
 OUTPUT_BYTES = 256 * MIB  # all files that one attempt leaves
 OUTPUT_FILES = 10_000
 CHECK_OUTPUT_CHARACTERS = 20_000

@@ -95,6 +95,11 @@ class CheckSpec:
         return None
 
     @property
+    def expected_tools(self) -> tuple[str, ...] | None:
+        """The tool of each call that it expects. Set by a kind whose results list `calls`, for accuracy by tool."""
+        return None
+
+    @property
     def label_key(self) -> LabelKey | None:
         """Set by a kind whose results name a `label`, and so make a confusion table."""
         return None

@@ -50,6 +50,7 @@ CHECKS = Plugins(
         "contains": "bakeoff.checks.contains:Contains",
         "regex": "bakeoff.checks.regex_match:RegexMatch",
         "json": "bakeoff.checks.json_value:JsonValue",
+        "tool_calls": "bakeoff.checks.tool_calls:ToolCalls",
         "command": "bakeoff.checks.command:Command",
         "python": "bakeoff.checks.python_function:PythonFunction",
         "judge": "bakeoff.checks.judge.check:JudgeCheck",

@@ -135,6 +135,14 @@ class SuiteCounts(Record, frozen=True, kw_only=True):
     not_run: int = 0
 
 
+class CallResult(Record, frozen=True, kw_only=True):
+    """What a check found of one tool call that was expected, or made. An `invalid` one breaks its tool's schema."""
+
+    tool: str
+    outcome: Literal["right", "wrong_arguments", "invalid", "missing", "unexpected"]
+    arguments: tuple[str, ...] = ()  # the dotted names of those that differ
+
+
 class CheckResult(Record, frozen=True, kw_only=True):
     kind: str
     name: str
@@ -144,6 +152,7 @@ class CheckResult(Record, frozen=True, kw_only=True):
     fields: dict[str, bool] = {}  # a json check's verdict on each expected field
     confinement: str | None = None
     label: str | None = None  # the class that a label check read in the answer; null if it was none
+    calls: tuple[CallResult, ...] = ()  # of a tool_calls check
     score: float | None = None  # from 0 to 1, where the check grades
     tests: SuiteCounts | None = None  # of a tests check
     touched_tests: tuple[str, ...] = ()  # the tests and test settings of a repository that the work changed
