@@ -2,7 +2,7 @@
 
 import pytest
 
-from bakeoff.harnesses.base import Job, harness_for
+from bakeoff.harnesses.base import Job, Meter, harness_for
 from bakeoff.sandbox.confinement import confinement
 from bakeoff.store.log import Log
 from bakeoff.store.redaction import Redactor
@@ -11,16 +11,9 @@ from bakeoff.store.store import Store
 needs_sandbox = pytest.mark.skipif(confinement() != "bubblewrap", reason="bubblewrap is not usable here")
 
 
-class _NoBudget:
-    exhausted = False
-
-    def add(self, request):
-        pass
-
-
 def job_for(project, comparison):
     log = Log(project.folder / "attempt.log", Redactor.for_lanes(comparison.lanes))
-    return Job(comparison.cells[0], None, log, Store(comparison.evidence_folder), _NoBudget())
+    return Job(comparison.cells[0], None, log, Store(comparison.evidence_folder), Meter())
 
 
 def attempt(project, **lane):

@@ -99,6 +99,7 @@ $defs:
       attachments: {type: boolean}
       stream: {type: boolean}
       resends: {type: integer, minimum: 0, maximum: 20}
+      outage_s: {type: number, minimum: 0, maximum: 86400}
       harness_version: {type: string}
       price:
         type: object

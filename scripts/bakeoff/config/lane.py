@@ -58,6 +58,7 @@ class Route:
     attachments: bool = option(True, keyed=False)
     stream: bool = option(True, keyed=False)
     resends: int = option(3, keyed=False)
+    outage_s: float = option(120, keyed=False)  # how long a provider that lets nothing through is waited for
     unranked: str | None = derived(None)  # why the lane runs without being ranked
 
 

@@ -5,7 +5,8 @@ import threading
 import traceback
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,13 @@ from bakeoff.config.conversation import Message
 from bakeoff.config.inputs import first_edited
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Cell, Comparison
+from bakeoff.engine.budget import Budget, Reservation
 from bakeoff.engine.local_models import UnfinishedCells
-from bakeoff.engine.spending import AttemptMeter, Budget, CircuitBreaker, Limits
+from bakeoff.engine.slots import Slots
+from bakeoff.engine.spending import CircuitBreaker, Limits
 from bakeoff.errors import UserError
 from bakeoff.harnesses.base import Harness, Job, Retry, harness_for
+from bakeoff.harnesses.traffic import Endpoint, Traffic, endpoint_id
 from bakeoff.installation import commit
 from bakeoff.store.attempts import new_attempt, this_system
 from bakeoff.store.log import Log
@@ -26,6 +30,8 @@ from bakeoff.store.pricing import has_price, with_list_price
 from bakeoff.store.records import Attempt, Failure, Reply, now
 from bakeoff.store.redaction import Redactor
 from bakeoff.store.store import RecordDir, Store
+
+_ENDING = Failure(layer="setup", detail="not_run", message="The run ended while this waited.", next_step="Run again.")
 
 
 def running_log(comparison: Comparison, cell: Cell) -> Path:
@@ -42,6 +48,8 @@ def _edited(cell: Cell) -> Failure | None:
 
 
 class ModelCaller:
+    """Makes and stores the calls of one invocation, from any thread."""
+
     def __init__(self, comparison: Comparison, store: Store, run_limits: Limits) -> None:
         self.comparison = comparison
         self.store = store
@@ -50,8 +58,14 @@ class ModelCaller:
         self.breaker = CircuitBreaker()
         self.unfinished = UnfinishedCells()
         self.redactor = Redactor.for_lanes(comparison.all_lanes)
-        self._slots = threading.Semaphore(run_limits.concurrency)
-        self._lane_slots = {name: threading.Semaphore(limit) for name, limit in run_limits.lanes.items()}
+        self._slots = Slots(run_limits.concurrency, run_limits.lanes)
+        endpoints: dict[object, Endpoint] = defaultdict(Endpoint)
+        self._traffic = {
+            lane.name: Traffic(endpoints[endpoint_id(lane)], partial(self._slots.lent, lane.name))
+            for lane in comparison.all_lanes
+        }
+        self._unstored = 0  # the calls that have begun
+        self._stored = threading.Condition()
         self._harnesses: dict[tuple[str, str], Harness[Any]] = {}
         self._starting: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._cannot_store: UserError | None = None
@@ -59,7 +73,25 @@ class ModelCaller:
 
     def blocked_reason(self, lane: Lane) -> Failure | None:
         """Why nothing more is bought for this lane."""
-        return self.breaker.blocked_reason(lane) or self.budget.blocked_reason(lane)
+        return self.breaker.blocked_reason(lane) or self._traffic[lane.name].stopped or self.budget.blocked_reason(lane)
+
+    def expect(self, lane: str, change: int) -> None:
+        """Counts a lane as one with cells to come, or no longer, so that a slot is kept for it."""
+        if any(one.name == lane and one.makes_calls for one in self.comparison.all_lanes):
+            self._slots.expect(lane, change)
+
+    def holdups(self) -> dict[str, str]:
+        """By lane, what it waits for now, or that it was stopped."""
+        found = {}
+        for lane in self.comparison.all_lanes:
+            traffic = self._traffic[lane.name]
+            if traffic.stopped or self.breaker.blocked_reason(lane):
+                found[lane.name] = "is stopped"
+            elif waits := traffic.waits_for(lane):
+                found[lane.name] = f"waits for {waits}"
+            elif self.budget.waiting(lane.name):
+                found[lane.name] = "waits for room in the budget"
+        return found
 
     def buy(
         self,
@@ -69,7 +101,7 @@ class ModelCaller:
         retry: Retry | None = None,
         history: tuple[Message, ...] = (),
     ) -> Attempt | Failure:
-        """The new attempt, which may be an error, or why no call was made. The caller holds the shelf's lock."""
+        """The new attempt, which may be an error, or why no call was made. The caller holds the folder's lock."""
         lane = cell.lane
         with self._slot(lane):
             if self._cannot_store:
@@ -80,19 +112,33 @@ class ModelCaller:
                 return harness
             if edited := _edited(cell):  # only now, since a harness can take minutes to start
                 return edited
+            traffic = self._traffic[lane.name]
+            reservation = Reservation(self.budget, lane, traffic.lend_slot)
             try:
-                attempt = self._attempt(harness, cell, record_dir, prefix, retry, history)
+                log = Log(running_log(self.comparison, cell), self.redactor)
+                job = Job(cell, retry, log, self.store, reservation, history, traffic)
+                attempt = self._attempt(harness, job, reservation, record_dir, prefix)
             except UserError as error:
                 self._cannot_store = error
+                self._end_waits()
                 raise
-            self.breaker.note(attempt, lane, tried_before=attempt.is_error and len(record_dir.paths(prefix)) > 1)
+            finally:
+                reservation.release()
+            if isinstance(attempt, Attempt):
+                tried_before = attempt.is_error and len(record_dir.paths(prefix)) > 1
+                self.breaker.note(attempt, lane, tried_before=tried_before, in_outage=traffic.outlasted)
             return attempt
 
     def wait_for_calls(self, reason: UserError) -> None:
         """Let the calls in flight be stored, and allow no more."""
         self._cannot_store = reason
-        for _ in range(self.run_limits.concurrency):
-            self._slots.acquire()
+        self._end_waits()
+        with self._stored:
+            self._stored.wait_for(lambda: not self._unstored)
+
+    def _end_waits(self) -> None:
+        for traffic in self._traffic.values():
+            traffic.stop(_ENDING)
 
     def abandon(self) -> None:
         """The workers are about to be killed. What they then bring back says nothing of the model."""
@@ -110,14 +156,21 @@ class ModelCaller:
                     harness.stop()
 
     def close(self) -> None:
+        self._end_waits()
         while self._harnesses:
             self._harnesses.popitem()[1].stop()
 
     @contextmanager
     def _slot(self, lane: Lane) -> Iterator[None]:
-        own: AbstractContextManager[object] = self._lane_slots.get(lane.name) or nullcontext()
-        with own, self._slots:
-            yield
+        with self._slots.held(lane.name):
+            with self._stored:
+                self._unstored += 1
+            try:
+                yield
+            finally:
+                with self._stored:
+                    self._unstored -= 1
+                    self._stored.notify_all()
 
     def _harness(self, lane: Lane) -> Harness[Any] | Failure:
         with self._starting[lane.name]:
@@ -135,20 +188,19 @@ class ModelCaller:
             return self.breaker.blocked_reason(lane) or self._harnesses[lane.name, lane.id]
 
     def _attempt(
-        self,
-        harness: Harness[Any],
-        cell: Cell,
-        record_dir: RecordDir,
-        prefix: str,
-        retry: Retry | None,
-        history: tuple[Message, ...],
-    ) -> Attempt:
-        lane = cell.lane
-        log = Log(running_log(self.comparison, cell), self.redactor)
-        meter = AttemptMeter(self.budget, lane)
+        self, harness: Harness[Any], job: Job, reservation: Reservation, record_dir: RecordDir, prefix: str
+    ) -> Attempt | Failure:
+        """Reserve, send, settle and store."""
+        cell, lane, log, retry = job.cell, job.cell.lane, job.log, job.retry
         started_at = now()
         try:
-            reply = harness.work(Job(cell, retry, log, self.store, meter, history))
+            if self.budget.holds(lane):
+                refused = reservation.take(harness.most_usd(job)) or self.breaker.blocked_reason(lane)
+                if refused := refused or job.traffic.stopped:
+                    log.path.unlink(missing_ok=True)
+                    return refused
+                started_at = now()
+            reply = harness.work(job)
         except UserError:
             raise
         except Exception as error:
@@ -160,8 +212,11 @@ class ModelCaller:
         finally:
             log.close()
         self.halt_if_abandoned()
+        if reply.failure and reply.failure is job.traffic.stopped and not reply.requests:
+            log.path.unlink(missing_ok=True)
+            return reply.failure
         requests = tuple(with_list_price(request, lane) for request in reply.requests)
-        meter.close(requests)
+        reservation.close(requests)
         attempt = new_attempt(
             cell,
             self.redactor.record(replace(reply, requests=requests)),

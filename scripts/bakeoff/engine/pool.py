@@ -1,26 +1,41 @@
-"""Many cells through one pool of threads: in order, but a lane at its limit holds up no other."""
+"""Many cells through one pool of threads, in which a lane that is slow, waits or is at its limit holds up no other."""
 
 import heapq
 import itertools
 import os
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 from bakeoff.config.model import Cell
 from bakeoff.engine.local_models import turn_of
 from bakeoff.engine.session import Session
+from bakeoff.engine.slots import worker
 from bakeoff.engine.staleness import Staleness, known_calls
 
 Task = Callable[[], None]
 
 
 class Pool:
-    def __init__(self, lane_limits: Mapping[str, int]) -> None:
-        self._limits = lane_limits
+    """Runs each lane's tasks in order, and gives a free thread to the lane that has the fewest.
+
+    A thread that waits for a provider does not count, so another starts in its place: up to `most_waiting` for a lane.
+    `rank` comes before all that: a lane gets a thread only if none with a lower rank can use it.
+    """
+
+    def __init__(
+        self, lane_limits: Mapping[str, int], rank: Mapping[str, int], *, most_waiting: int, in_order: bool
+    ) -> None:
+        self.on_demand: Callable[[str, int], None] = lambda lane, change: None  # +1 while a lane wants more threads
+        self._limits, self._rank, self._most_waiting, self._in_order = lane_limits, rank, most_waiting, in_order
         self._queues: dict[str, list[tuple[int, int, Task]]] = defaultdict(list)
-        self._active: Counter[str] = Counter()
+        self._running: Counter[str] = Counter()
+        self._waiting: Counter[str] = Counter()
+        self._wanting: set[str] = set()
+        self._threads: list[threading.Thread] = []
+        self._most_running = 0
         self._ties = itertools.count()
         self._changed = threading.Condition()
         self._error: BaseException | None = None
@@ -29,53 +44,102 @@ class Pool:
         """Tasks may add more."""
         with self._changed:
             heapq.heappush(self._queues[lane], (order, next(self._ties), task))
+            self._note_demand(lane)
             self._changed.notify()
 
     def drain(self, threads: int) -> None:
         """After an error, the tasks that have begun are finished and no other begins."""
-        workers = [threading.Thread(target=self._work, daemon=True) for _ in range(threads)]
-        for harness in workers:
-            harness.start()
-        for harness in workers:
-            harness.join()
+        with self._changed:
+            self._most_running = threads
+            self._start_threads()
+        for thread in self._threads:  # which grows while some of them work
+            thread.join()
         if self._error:
             raise self._error
+
+    def _start_threads(self) -> None:
+        while len(self._threads) < self._most_running + self._waiting.total():
+            thread = threading.Thread(target=self._work, daemon=True)
+            thread.start()
+            self._threads.append(thread)
+
+    def _note_demand(self, lane: str) -> None:
+        wants = bool(self._queues[lane]) and not (self._waiting[lane] or self._rank[lane] or self._error)
+        if wants != (lane in self._wanting):
+            self._wanting ^= {lane}
+            self.on_demand(lane, 1 if wants else -1)
+
+    def _can_start(self, lane: str) -> bool:
+        below_limit = lane not in self._limits or self._running[lane] < self._limits[lane]
+        return below_limit and self._waiting[lane] < self._most_waiting
 
     def _next(self) -> tuple[str, Task] | None:
         with self._changed:
             while not self._error:
                 heads = [
-                    (queue[0][:2], lane)
+                    (self._rank[lane], 0 if self._in_order else self._running[lane], queue[0][:2], lane)
                     for lane, queue in self._queues.items()
-                    if queue and (lane not in self._limits or self._active[lane] < self._limits[lane])
+                    if queue and self._can_start(lane)
                 ]
-                if heads:
-                    lane = min(heads)[1]
-                    self._active[lane] += 1
-                    return lane, heapq.heappop(self._queues[lane])[2]
-                if not self._active.total():
+                if heads and self._running.total() < self._most_running:
+                    lane = min(heads)[-1]
+                    self._running[lane] += 1
+                    task = heapq.heappop(self._queues[lane])[2]
+                    self._note_demand(lane)
+                    return lane, task
+                if not self._running.total() and not self._waiting.total():
                     break
                 self._changed.wait()
+            for lane in self._queues:
+                self._note_demand(lane)
             self._changed.notify_all()
             return None
 
     def _work(self) -> None:
         while taken := self._next():
+            lane, task = taken
+            worker.waiting = partial(self._wait, lane)
             try:
-                taken[1]()
+                task()
             except BaseException as error:
                 self._error = self._error or error
             with self._changed:
-                self._active[taken[0]] -= 1
+                self._running[lane] -= 1
                 self._changed.notify()
+
+    @contextmanager
+    def _wait(self, lane: str) -> Iterator[None]:
+        self._count_waiting(lane, 1)
+        try:
+            yield
+        finally:
+            self._count_waiting(lane, -1)
+
+    def _count_waiting(self, lane: str, change: int) -> None:
+        with self._changed:
+            self._waiting[lane] += change
+            self._running[lane] -= change
+            self._note_demand(lane)
+            if not self._error:
+                self._start_threads()
+            self._changed.notify()
 
 
 def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> None:
     """Redo what is stale. `cells` holds whole cases, since a case is judged once all its cells have run."""
     run_limits = session.caller.run_limits if session.caller else None
     stale = staleness.stale
-    pool = Pool(run_limits.lanes if run_limits else {})
-    turns = {lane.name: len(cells) * turn_of(lane.name, session.comparison) for lane in session.comparison.all_lanes}
+    comparison, in_flight = session.comparison, run_limits.concurrency if run_limits else 0
+    pool = Pool(
+        run_limits.lanes if run_limits else {},
+        {lane.name: turn_of(lane.name, comparison) for lane in comparison.all_lanes},
+        # An outage shows in that a second case fails too.
+        most_waiting=max(in_flight // 2, comparison.repeats + 1),
+        # A candidate that ran ahead of the baseline would have spent its money before it could be stopped.
+        in_order=comparison.early_stopping,
+    )
+    if session.caller and not comparison.early_stopping:
+        pool.on_demand = session.caller.expect
     order = {cell.path: n for n, cell in enumerate(cells)}
     to_run = [cell for cell in cells if stale.get(cell.path, set()) - {"judge"}]
     unfinished = Counter(cell.case.name for cell in to_run)
@@ -86,7 +150,7 @@ def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> 
             if "judge" not in stale.get(cell.path, ()):
                 continue
             if judge := session.comparison.judge:
-                pool.add(judge.lane.name, turns[judge.lane.name] + order[cell.path], partial(session.judge, cell))
+                pool.add(judge.lane.name, order[cell.path], partial(session.judge, cell))
             else:
                 session.judge(cell)
 
@@ -105,11 +169,10 @@ def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> 
     calling = {cell.path for cell, _ in calls}
     for cell in to_run:
         if cell.path in calling or cell.case.slow_to_check:
-            pool.add(cell.lane.name, turns[cell.lane.name] + order[cell.path], partial(run, cell))
+            pool.add(cell.lane.name, order[cell.path], partial(run, cell))
         else:
             run(cell)  # it waits for nothing, and threads would only fight over the interpreter
     # The threads beyond the calls in flight run checks and write files, so that no slot waits for those.
     # One call at a time is the stopwatch, though: strictly in order, with nothing running beside it.
-    in_flight = run_limits.concurrency if run_limits else 0
     stopwatch = in_flight == 1 and (calling or session.comparison.judge)
     pool.drain(1 if stopwatch else in_flight + min(os.cpu_count() or 1, 8))

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from bakeoff.config.conversation import Message
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.config.plugins import HARNESSES
+from bakeoff.harnesses.traffic import Traffic
 from bakeoff.store.log import Log
 from bakeoff.store.records import Attempt, Failure, Reply, Request
 from bakeoff.store.results import Fault
@@ -17,13 +18,19 @@ from bakeoff.store.store import RecordDir, Store
 L = TypeVar("L", bound=Lane)
 
 
-class Meter(Protocol):
-    """The budget, for a harness that makes many requests in one attempt. What it does not report is counted after."""
+class Meter:
+    """The budget, for a harness that makes several requests in one call. This one has no limit."""
 
-    def add(self, request: Request) -> None: ...
+    def add(self, request: Request) -> None:
+        """Counts a request that has ended. The reply's requests after those that were added are counted at its end."""
+
+    def renew(self) -> Failure | None:
+        """Waits until the budget has room to send the same request again, or says that it has none."""
+        return None
 
     @property
-    def exhausted(self) -> bool: ...
+    def exhausted(self) -> bool:
+        return False
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,7 @@ class Job:
     store: Store
     meter: Meter
     history: tuple[Message, ...] = ()  # what this attempt has added to the conversation so far
+    traffic: Traffic = field(default_factory=Traffic)  # the lane's pace, and what is known of an outage
 
 
 @dataclass(frozen=True)
@@ -69,6 +77,10 @@ class Harness(ABC, Generic[L]):
     @abstractmethod
     def work(self, job: Job) -> Reply:
         """Answers within the lane's time limit. Whatever goes wrong is the reply's `failure`, on its layer."""
+
+    def most_usd(self, job: Job) -> float | None:
+        """The most that `work` can cost, where there is a bound. The budget reserves it."""
+        return None
 
     def lint(self) -> Iterable[Fault]:
         """Mistakes in how the lane is written."""

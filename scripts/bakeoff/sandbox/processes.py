@@ -143,8 +143,12 @@ def run(
     end_at_limit: bool = False,
     on_lines: Callable[[str], None] | None = None,
     stop: threading.Event | None = None,
+    excused_s: Callable[[], float] = lambda: 0,
 ) -> Finished:
-    """`wrapper` is a sandbox's command. `merge` joins stderr to stdout. `on_lines` gets whole lines of both."""
+    """`wrapper` is a sandbox's command. `merge` joins stderr to stdout. `on_lines` gets whole lines of both.
+
+    `excused_s` gives the time so far that does not count towards `timeout_s`.
+    """
     began = time.monotonic()
     try:
         child = _spawn(command, cwd, env, wrapper, merge)
@@ -158,7 +162,7 @@ def run(
             return "stopped"
         if end_at_limit and out.excess:
             return "overflow"
-        return "timeout" if time.monotonic() - began > timeout_s else None
+        return "timeout" if time.monotonic() - began - excused_s() > timeout_s else None
 
     with child.line, process:
         try:

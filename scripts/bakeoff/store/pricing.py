@@ -11,6 +11,8 @@ from bakeoff.config.providers import PROVIDERS
 from bakeoff.store.records import Request, Usage, now
 from bakeoff.store.results import Charge, PriceSource
 
+GUESS_FACTOR = 2  # a call that nothing bounds is taken to cost at most this many times its lane's dearest
+
 
 def with_list_price(request: Request, lane: Lane) -> Request:
     """Where it is needed. It is stored with a new attempt, so that a newer price list does not rewrite the past."""
@@ -98,12 +100,14 @@ def _cost(request: Request, lane: Lane) -> tuple[float | None, PriceSource]:
 
 def charge_of(requests: Iterable[Request], lane: Lane) -> Charge:
     """Each request is priced by itself, since a price can depend on the size of one request."""
-    served = [request for request in requests if request.served]
+    served = [request for request in requests if request.served or request.lost]
     if not served:
         return Charge()
     costs = [_cost(request, lane) for request in served]
     known = round(sum(usd for usd, _ in costs if usd is not None), 12)
-    total = known if all(usd is not None for usd, _ in costs) else None
+    lost = [request for request in served if request.lost]
+    priced = all(usd is not None or request.lost for request, (usd, _) in zip(served, costs, strict=True))
+    total = known if priced and not lost else None
     usages: Sequence[Usage] = [request.usage for request in served if request.usage]
     on_plan = lane.on_plan
     return Charge(
@@ -113,4 +117,6 @@ def charge_of(requests: Iterable[Request], lane: Lane) -> Charge:
         sources=tuple(sorted({source for _, source in costs})),
         input_tokens=sum(usage.input_tokens for usage in usages) if usages else None,
         output_tokens=sum(usage.output_tokens for usage in usages) if usages else None,
+        lost=len(lost),
+        lost_usd=sum(request.reserved_usd or 0 for request in lost) if lost and priced and not on_plan else None,
     )

@@ -59,6 +59,8 @@ class Request(Record, frozen=True, kw_only=True):
     list_usd: float | None = None  # by genai-prices, on the day; filled in when the attempt is stored
     list_model: str | None = None
     details: dict[str, str] = {}  # such as service_tier and system_fingerprint
+    lost: bool = False  # the provider may bill for it, and its reply ended before it said how much
+    reserved_usd: float | None = None  # what a lost request is taken to have cost at most, where there is a price
 
 
 class StoredFile(Record, frozen=True, kw_only=True):

@@ -22,6 +22,8 @@ class Charge(Record, frozen=True, kw_only=True):
     estimate_usd: float | None = None  # on a plan, where nothing is charged per call: the list price
     input_tokens: int | None = None
     output_tokens: int | None = None
+    lost: int = 0  # requests whose reply ended before it said what they cost
+    lost_usd: float | None = None  # the sum of their reservations; null unless only they make `usd` unknown
 
 
 class CellRecord(Record, frozen=True, kw_only=True):

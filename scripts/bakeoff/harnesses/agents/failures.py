@@ -1,15 +1,16 @@
 """Putting the end of an agent's attempt on its layer."""
 
 import re
-import time
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bakeoff import limits
 from bakeoff.config.lane import Lane
 from bakeoff.harnesses.agents.launch import Account
-from bakeoff.harnesses.api.failures import RUN_AGAIN, error_text, http_failure
-from bakeoff.harnesses.api.harness import ENDINGS
+from bakeoff.harnesses.api.failures import ENDINGS, IDLE_SHARE, error_text, http_failure
+from bakeoff.sandbox.disk import NO_SPACE, is_full
 from bakeoff.sandbox.processes import Finished
+from bakeoff.store.blame import RUN_AGAIN, SLEPT
 from bakeoff.store.records import Failure
 
 if TYPE_CHECKING:
@@ -25,6 +26,19 @@ _SANDBOX = (
 )
 
 
+def machine_failure(lane: Lane, done: Finished, scratch: Path, slept_s: float) -> Failure | None:
+    """What this machine did to the attempt. An agent may well report success after it could not write its work."""
+    if done.ending == "timeout" and slept_s > IDLE_SHARE * lane.timeout_s:
+        return SLEPT
+    # Its output may quote such words from the task, so they count only beside other signs.
+    if is_full(scratch, done.stdout + done.stderr) or (not done.ok and NO_SPACE.search(done.stderr)):
+        message = f"The disk of {scratch.parent} was full during the attempt."
+        return Failure(
+            layer="setup", detail="disk_full", message=message, next_step="Make room or set TMPDIR, and run again."
+        )
+    return None
+
+
 def classify_failure(
     lane: Lane, done: Finished, account: Account, relay: "Relay | None", *, changed: bool, confined: bool
 ) -> Failure | None:
@@ -32,7 +46,7 @@ def classify_failure(
     if relay and relay.fatal:
         return relay.fatal
     calls = relay.calls if relay else []
-    served = [call for call in calls if call.request.served]
+    served = [call.exchange.completion for call in calls if call.exchange.served]
     if done.ending == "timeout":
         return _timeout(lane, relay, working=bool(served) if calls else account.working or changed)
     if done.ending == "overflow":
@@ -41,7 +55,7 @@ def classify_failure(
     failed = not done.ok or account.error is not None or not account.complete
     if relay and relay.failure and (failed or not served):
         return relay.failure
-    ending = account.ending or (served[-1].completion.ending if served else None)
+    ending = account.ending or (served[-1].ending if served else None)
     if ending in ENDINGS and (failed or not (changed and account.answer.strip())):
         return Failure(layer="model", detail=ending, message=ENDINGS[ending])
     if not failed:
@@ -55,9 +69,9 @@ def classify_failure(
 
 
 def _timeout(lane: Lane, relay: "Relay | None", working: bool) -> Failure:
-    last = relay.calls[-1] if relay and relay.calls else None
-    silent_s = time.monotonic() - last.began if last and not last.request.served else 0
-    waited = working and relay is not None and relay.waited_s + silent_s > 0.1 * lane.timeout_s
+    last = relay.cut.exchange if relay and relay.cut else None
+    silent = last and (last.stalled(lane.timeout_s) if last.served else last.silent_s > IDLE_SHARE * lane.timeout_s)
+    waited = working and silent
     if working and not waited:
         return Failure(
             layer="model", detail="timeout", message=f"The work was not finished within {lane.timeout_s:g} s."

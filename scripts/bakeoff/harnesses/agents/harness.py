@@ -16,7 +16,7 @@ from bakeoff.config.model import Case, Comparison
 from bakeoff.errors import UserError
 from bakeoff.harnesses.agents.assignment import SKILLS, assignment
 from bakeoff.harnesses.agents.changes import Keeper, keep_changes, listing
-from bakeoff.harnesses.agents.failures import classify_failure
+from bakeoff.harnesses.agents.failures import classify_failure, machine_failure
 from bakeoff.harnesses.agents.lane import AgentLane
 from bakeoff.harnesses.agents.launch import Account, Launch, Setting, Spent
 from bakeoff.harnesses.agents.sign_in import link_sign_in, redact_sign_in
@@ -25,6 +25,7 @@ from bakeoff.harnesses.api.harness import key_problems
 from bakeoff.harnesses.base import Footprint, Harness, Job
 from bakeoff.sandbox import processes
 from bakeoff.sandbox.case_commands import writable_in
+from bakeoff.sandbox.clock import SleepTimer
 from bakeoff.sandbox.confinement import Sandbox, confinement, kept_from_agents, refuse_unconfined
 from bakeoff.sandbox.programs import clean_environment, find_program, installation_of
 from bakeoff.sandbox.scratch import scratch_folder
@@ -142,7 +143,7 @@ class AgentHarness(Harness[A]):
             workspace.delete(job.retry.earlier.deleted)
             for name, file in (job.retry.earlier.files or {}).items():
                 workspace.copy_in(name, job.store.path_of(file), file.executable)
-        at, stop = now(), threading.Event()
+        at, stop, sleep = now(), threading.Event(), SleepTimer()
         relay = self._relay(job, stop)
         try:
             done = self._run(job, scratch, relay, stop)
@@ -152,7 +153,7 @@ class AgentHarness(Harness[A]):
         earlier = job.retry.earlier.files if job.retry else None
         changes = keep_changes(workspace, start, job.cell.case, Keeper(job.store, job.log.redactor), earlier or ())
         confined = self.confinement in ("bubblewrap", "seatbelt")
-        failure = classify_failure(
+        failure = machine_failure(self.lane, done, scratch, sleep.slept_s) or classify_failure(
             self.lane, done, account, relay, changed=changes.files != (earlier or {}), confined=confined
         )
         inner, doubt = inner_model(job, self.comparison, scratch, account.answer, done.stdout)
@@ -167,7 +168,7 @@ class AgentHarness(Harness[A]):
             answer=account.answer,
             failure=failure or changes.failure,
             requests=requests,
-            duration_s=round(max(0.0, done.duration_s - (relay.waited_s if relay else 0)), 3),
+            duration_s=round(max(0.0, done.duration_s - (relay.waited_s() if relay else 0)), 3),
             files=changes.files,
             deleted=changes.deleted,
             diff=changes.diff,
@@ -213,6 +214,7 @@ class AgentHarness(Harness[A]):
             end_at_limit=True,
             on_lines=job.log.write,
             stop=stop,
+            excused_s=relay.waited_s if relay else lambda: 0,
         )
         if lane.prepaid:
             redact_sign_in(launch, job.log.redactor)  # it may have been refreshed

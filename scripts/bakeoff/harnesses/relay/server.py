@@ -18,7 +18,7 @@ class Caller(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: "Server"
-    gone = False
+    begun = gone = False
 
     def do_POST(self) -> None:
         self.close_connection = True
@@ -48,6 +48,7 @@ class Caller(BaseHTTPRequestHandler):
                 return bytes(content)
 
     def begin(self, status: int, headers: Iterable[tuple[str, str]]) -> None:
+        self.begun = True
         self.send_response_only(status)
         for name, value in [*headers, ("transfer-encoding", "chunked"), ("connection", "close")]:
             self.send_header(name, value)
@@ -76,6 +77,8 @@ class Caller(BaseHTTPRequestHandler):
 
 
 class Server(socketserver.ThreadingTCPServer):
+    """The relay's listening socket, with a thread for each request."""
+
     daemon_threads = True
     request_queue_size = 64
 

@@ -1,0 +1,15 @@
+"""Noticing that a program failed for want of disk space."""
+
+import re
+import shutil
+from pathlib import Path
+
+from bakeoff.limits import MIB
+
+NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|\bENOSPC\b|database or disk is full", re.IGNORECASE)
+
+
+def is_full(folder: Path, printed: str = "") -> bool:
+    """Whether its disk has no room, or so little that a program which `printed` that it had none is to be believed."""
+    free = shutil.disk_usage(folder).free
+    return free < 64 * 1024 or (free < 256 * MIB and bool(NO_SPACE.search(printed)))
