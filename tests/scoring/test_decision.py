@@ -69,7 +69,7 @@ def test_first_tries_are_never_merged_with_retries():
 
 def test_a_cheaper_lane_within_the_margin_is_a_specialist():
     found = versus("p" * 40, cheap())
-    assert (found.decision, missing(found)) == ("specialist", ["reviewed_blind", "data_path", "rollback"])
+    assert (found.decision, missing(found)) == ("specialist", ["reviewed_blind", "calibrated", "data_path", "rollback"])
 
 
 def test_a_lane_that_meets_every_gate_is_the_default():
@@ -82,10 +82,10 @@ def test_a_lane_that_meets_every_gate_is_the_default():
     ("changes", "gates"),
     [
         ({"outcomes": "p" * 30 + "r" * 10}, ["first_try"]),
-        ({"outcomes": "p" * 19, "margin": 0.2}, ["enough_cases", "reviewed_blind"]),
+        ({"outcomes": "p" * 19, "margin": 0.2}, ["enough_cases", "reviewed_blind", "calibrated"]),
         ({"case": lambda n: {"kind": "ordinary"}}, ["all_kinds"]),
         ({"marks": [{"blind": False}]}, ["reviewed_blind"]),
-        ({"reviewed": 19}, ["reviewed_blind"]),
+        ({"reviewed": 19}, ["reviewed_blind", "calibrated"]),
         ({"outcomes": "p" * 38 + "ee", "margin": 0.2}, ["provider_errors"]),
         ({"lane": {"rollback": "ever wrong"}}, ["data_path"]),
         ({"lane": {"data_path": "EU"}}, ["rollback"]),

@@ -99,6 +99,7 @@ def _result(cell, script, position):
             charge=charge_of([request for attempt in attempts for request in attempt.reply.requests], cell.lane),
             attempts=tuple(attempts),
             errors=(),
+            delivered=max(0, len(passes) - 1) if cell.case.checks and cell.case.checks[0].runs_in_production else 0,
         ),
         check=CheckRecord(**where, status=status, first_try=letter == "p", verified=None, verdicts=tuple(verdicts)),
         receipt=ReceiptRecord(**where, identity=worst(receipt.identity for receipt in receipts), attempts=receipts),
@@ -111,7 +112,8 @@ def scripted(lanes, *, repeats=1, case=lambda n: {}, preflight=None, **config):
     """`lanes` maps names to Scripts or to their outcomes; the first is the baseline. The kinds of case take turns."""
     scripts = {name: Script(script) if isinstance(script, str) else script for name, script in lanes.items()}
     baseline = next(iter(scripts))
-    usual = {"folder": Path(), "messages": (Message("user", "?"),), "checks": (Equals(kind="equals", expected=""),)}
+    check = Equals(kind="equals", expected="", in_production=True)
+    usual = {"folder": Path(), "messages": (Message("user", "?"),), "checks": (check,)}
     comparison = Comparison(
         name="job",
         project=Path(),

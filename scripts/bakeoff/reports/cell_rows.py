@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from bakeoff.scoring.cost import minutes
+from bakeoff.scoring.summary import Summary
 from bakeoff.store.records import EvidenceKind, Layer, Record
 from bakeoff.store.results import CellRecord, CellResult, Identity, PriceSource, Results, Status
 
@@ -101,7 +102,7 @@ def cell_row(result: CellResult) -> CellRow:
     )
 
 
-def cells_jsonl(results: Results) -> str:
+def cells_jsonl(results: Results, summary: Summary) -> str:
     lines = msgspec.json.Encoder().encode_lines(map(cell_row, results.cells)).decode()
     # JSON allows these three bare, but readers such as str.splitlines take them for the end of a row.
     return lines.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")

@@ -121,8 +121,8 @@ def _candidate(summary: Summary, name: str, versus: Versus) -> Blocks:
     yield f"## {markdown(name)} against {markdown(base)}"
     if versus.decision == "no_decision":
         yield "These figures are for information only: they do not support a decision."
-    yield markdown(wording.plain_difference(versus.eventual, name, base, summary.margin))
-    if settle := wording.more_cases(versus.eventual):
+    yield markdown(wording.plain_difference(versus.deciding, name, base, summary.margin))
+    if versus.deciding.more_cases and (settle := wording.more_cases(versus.deciding)):
         if summary.smallest_margin >= summary.margin:
             settle += (
                 f" With {counted(summary.cases, 'case')}, even two lanes that always agree could only be shown to be "

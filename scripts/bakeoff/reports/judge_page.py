@@ -6,7 +6,8 @@ from bakeoff.config.model import Comparison
 from bakeoff.reports import passages
 from bakeoff.reports.judge_conflicts import conflicts_of
 from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table, one_line
-from bakeoff.scoring.places import judge_points, mean, mean_seconds, places, unranked_lanes
+from bakeoff.reports.wording import unranked_labels
+from bakeoff.scoring.places import judge_points, mean, mean_seconds, places
 from bakeoff.scoring.summary import Summary
 from bakeoff.scoring.tallies import Cells, grouped, is_scored, passed
 from bakeoff.store.results import CellResult, Results, Score
@@ -32,7 +33,7 @@ def judge_markdown(results: Results, summary: Summary) -> str:
         blocks.append(_NO_JUDGE)
     else:
         blocks += [*_opening(results, summary), *_head_to_head(summary)]
-        unranked = unranked_lanes(results.cells)
+        unranked = unranked_labels(results)
         for name, cells in grouped(results.cells, lambda result: result.run.case).items():
             blocks += [f"## {markdown(name)}", *_case(cells, unranked, comparison)]
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -4,6 +4,7 @@ from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from bakeoff.reports.plain_text import one_line, printable
+from bakeoff.scoring.summary import Summary
 from bakeoff.scoring.tallies import Cells, grouped, is_scored, stopped_early
 from bakeoff.store.results import CellResult, Results
 
@@ -43,7 +44,7 @@ def _problem(result: CellResult, with_text: bool) -> tuple[str, str, str]:
     return kind, failure.message, "\n".join(filter(None, [*(outputs or [failure.message]), failure.next_step]))
 
 
-def junit_xml(results: Results) -> str:
+def junit_xml(results: Results, summary: Summary) -> str:
     comparison = results.comparison
     root = Element("testsuites", _totals(comparison.name, results.cells))
     for lane, cells in grouped(results.cells, lambda result: result.run.lane).items():

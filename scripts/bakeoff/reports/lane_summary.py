@@ -1,20 +1,26 @@
 """All that is known about one lane."""
 
+import dataclasses
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import CASE_KINDS
+from bakeoff.reports.cost_records import Source, cost_record, exact_per_accepted, lane_cost
+from bakeoff.reports.wording import unranked_reasons
 from bakeoff.scoring import tallies
 from bakeoff.scoring.attribution import Provenance
+from bakeoff.scoring.calibration import calibrate, random_sample
 from bakeoff.scoring.cost import Ledger, tokens
-from bakeoff.scoring.summary import LaneSummary
+from bakeoff.scoring.cost_comparison import Account
+from bakeoff.scoring.outcomes import Contender, agreement_checks, basis_of, values
+from bakeoff.scoring.summary import CalibratedRate, LaneSummary, Production
 from bakeoff.scoring.tallies import grouped, is_scored, passed, tally
+from bakeoff.scoring.units import rate_of, unit_means
 from bakeoff.store.results import Identity
-from bakeoff.words import counted, listed
 
 
 def provider_or_plan(lane: Lane) -> str:
@@ -22,23 +28,45 @@ def provider_or_plan(lane: Lane) -> str:
     return lane.plan or lane.provider or address or ("local" if lane.runs_model else "unknown")
 
 
+def production_of(side: Contender, sources: tuple[Source, ...] = ()) -> Production:
+    """Of a lane or a policy. Results that nothing has checked stay out of its rate and its cost per accepted result."""
+    checked = Account(dataclasses.replace(side, outcomes=[one for one in side.outcomes if not one.unchecked]))
+    rated = checked.side.rated
+    cost = cost_record(side.spending, 0, sources)
+    if cost.basis != "unknown" and checked.accepted:
+        cost = replace(cost, per_accepted=checked.spending.split(checked.accepted))
+    return Production(
+        **asdict(rate_of(unit_means(values(rated, lambda outcome: outcome.accepted)).values())),
+        accepted=sum(outcome.accepted for outcome in rated),
+        scored=len(side.rated),
+        cost_per_accepted=exact_per_accepted(cost),
+        cost=cost,
+        basis=basis_of(side.rated),
+        agreement=agreement_checks(side.rated),
+        unchecked=len(side.rated) - len(rated),
+        first_try_accepted=sum(outcome.accepted_at_once for outcome in rated),
+        reviewed=sum(bool(outcome.marks) for outcome in side.scored),
+        uncounted_retries=sum(len(one.result.run.attempts) > one.attempt + 1 for one in side.scored),
+        cost_per_result=side.spending.total / len(side.scored) if side.spending.exact and side.scored else None,
+    )
+
+
+def calibrated_rate(side: Contender) -> CalibratedRate | None:
+    calibration = calibrate(random_sample(side.scored), side.scored)
+    return calibration.rate_record() if calibration else None
+
+
 def summarize_lane(
-    provenance: Provenance, ledger: Ledger, served_like: Sequence[str], fields: Mapping[str, dict[str, bool]]
+    provenance: Provenance, ledger: Ledger, side: Contender, fields: Mapping[str, dict[str, bool]]
 ) -> LaneSummary:
-    lane, cells = provenance.lane, provenance.cells
+    lane, cells, (trust,) = provenance.lane, provenance.cells, side.lanes
     scored = list(filter(is_scored, cells))
     receipts = [receipt for result in cells for receipt in result.receipt.attempts]
     identities: Counter[Identity] = Counter(
         result.receipt.identity for result in cells if is_scored(result) or result.receipt.identity == "mismatch"
     )
     evidence = Counter[str](result.run.evidence for result in cells)
-    reasons = [
-        identities["mismatch"] and f"another model answered {counted(identities['mismatch'], 'time')}",
-        served_like and f"the same model served {listed(served_like)}",
-        (lane.simulated or evidence["simulated"]) and "its answers are simulated",
-        lane.unranked,
-    ]
-    cost = ledger.cost(cells)
+    cost = lane_cost(ledger, cells)
     input_tokens, output_tokens = tokens(cells)
     by_kind = grouped(cells, lambda result: result.cell.case.kind)
     return LaneSummary(
@@ -51,16 +79,16 @@ def summarize_lane(
         provider_or_plan=provider_or_plan(lane),
         effort=lane.effort,
         variant=lane.variant,
-        ranked=not any(reasons),
-        unranked_reasons=tuple(str(reason) for reason in reasons if reason),
-        identity="mismatch" if identities["mismatch"] else "match" if set(identities) == {"match"} else "unverified",
+        ranked=trust.ranked,
+        unranked_reasons=unranked_reasons(trust),
+        identity=trust.identity,
         identities=dict(identities),
         vouched=lane.vouched,
         reported_models=tuple(sorted({model for receipt in receipts for model in receipt.reported_models})),
         hosts=dict(Counter(host for receipt in receipts for host in receipt.hosts)),
         evidence=dict(evidence),
         provider_charge=cost.provider_charge,
-        cost_per_accepted=cost.per_accepted.total if cost.basis == "exact" and cost.per_accepted else None,
+        cost_per_accepted=exact_per_accepted(cost),
         cost=cost,
         input_tokens=input_tokens,
         output_tokens=output_tokens,
@@ -73,4 +101,7 @@ def summarize_lane(
         judge=tallies.judge_tally(cells),
         by_task_type={name: tally(part) for name, part in grouped(cells, lambda r: r.cell.case.task_type).items()},
         by_kind={kind: tally(by_kind[kind]) for kind in CASE_KINDS if kind in by_kind},
+        production=production_of(side, cost.sources),
+        calibrated=calibrated_rate(side),
+        scores=tallies.mean_scores(cells),
     )

@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from bakeoff.store.files import encode, write_atomic
 from bakeoff.store.results import Results
 
-# Each takes the results, and the summary if it has a second parameter, and returns text.
+# Each takes the results and the summary, and returns text.
 WRITERS = {
     "report.html": "bakeoff.reports.html.page:report_html",
     "score-sheet.csv": "bakeoff.reports.score_sheet:score_sheet",
@@ -24,7 +24,6 @@ def write_outputs(results: Results) -> None:
 
     folder, summary = results.comparison.folder, summarize(results)
     for name, target in WRITERS.items():
-        writer = resolve_name(target)
-        write_atomic(folder / name, writer(*(results, summary)[: writer.__code__.co_argcount]))
+        write_atomic(folder / name, resolve_name(target)(results, summary))
     write_race_files(results, summary)
     write_atomic(folder / "summary.json", encode(summary))

@@ -1,7 +1,7 @@
 """Tables and lines that DECISION.md, the Markdown summary and the terminal have in common. All are plain text."""
 
 from bakeoff.reports.plain_text import one_line
-from bakeoff.reports.wording import more_cases, per_accepted
+from bakeoff.reports.wording import per_accepted
 from bakeoff.scoring.summary import Agreement, ComparisonWarning, JudgeTally, LaneSummary, Summary, Versus
 from bakeoff.words import counted, listed, percent, seconds, usd
 
@@ -20,9 +20,7 @@ def why_no_decisions(summary: Summary) -> str | None:
 
 def reasons(versus: Versus) -> list[str]:
     """Why a candidate got its decision, and what could still change it."""
-    lines = list(versus.reasons)
-    if versus.decision == "challenger" and (settle := more_cases(versus.eventual)):
-        lines.insert(lines.index(next(gate.detail for gate in versus.gates if gate.name == "good_enough")) + 1, settle)
+    lines = [*versus.reasons, *dict.fromkeys(gate.next_step for gate in versus.missing_gates if gate.next_step)]
     for outcome, decisions in ("earned the work", ("specialist", "default")), ("should be kept out", ("keep_out",)):
         types = [name for name, ruling in versus.by_task_type.items() if ruling.decision in decisions]
         if types and versus.decision not in (*decisions, "no_decision"):

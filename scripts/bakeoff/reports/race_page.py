@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from bakeoff.config.model import Cell, Comparison
 from bakeoff.reports.answer_files import answer_markdown
 from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
+from bakeoff.reports.wording import unranked_labels
 from bakeoff.scoring.medals import CAVEAT, Discipline, MedalTable, medal_table
 from bakeoff.scoring.race_tally import CaseTally, LaneRuns, race_tally
 from bakeoff.scoring.summary import Spread, Summary
@@ -38,11 +39,15 @@ def race_files(comparison: Comparison) -> list[str]:
     return [] if comparison.mode == "bakeoff" else ["race.json", "RACE.md", *map(_answer_file, comparison.cells)]
 
 
+def olympiad_medals(results: Results) -> MedalTable:
+    return medal_table(results, unranked_labels(results))
+
+
 def write_race_files(results: Results, summary: Summary) -> None:
     comparison, folder = results.comparison, results.comparison.folder
     if comparison.mode == "bakeoff":
         return
-    medals = medal_table(results) if comparison.mode == "olympiad" else None
+    medals = olympiad_medals(results) if comparison.mode == "olympiad" else None
     report = RaceReport(tallies=race_tally(results), medals=medals)
     shutil.rmtree(folder / "answers", ignore_errors=True)
     for result in results.cells:

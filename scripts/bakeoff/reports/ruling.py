@@ -1,224 +1,361 @@
-"""The gates that a candidate must pass, and the decision that follows from them."""
+"""A ruling in words: for each gate, what was found and what would change it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
-from bakeoff.config.model import CASE_KINDS, Comparison
-from bakeoff.reports.wording import VERDICTS, per_accepted
-from bakeoff.scoring.cost import Side, compare_costs, minutes
-from bakeoff.scoring.differences import Paired, difference
-from bakeoff.scoring.summary import CostComparison, Decision, DecisionResult, Difference, Gate, LaneSummary
-from bakeoff.scoring.tallies import accepted, accepted_at_once, case_counts, is_scored, passed, stopped_early
-from bakeoff.words import counted, listed, percent, points
+from bakeoff.reports.basis import ask_for_reviews, proxy_name, rests_on
+from bakeoff.reports.cost_records import cost_record, missing_costs
+from bakeoff.reports.wording import (
+    VERDICTS,
+    accepted_word,
+    cases_in_groups,
+    gap_range,
+    more_cases,
+    per_accepted,
+    sample_size,
+    unranked_reasons,
+)
+from bakeoff.scoring.decision import CASES_FOR_DEFAULT, PROVIDER_ERROR_LIMIT, Condition, Ruling
+from bakeoff.scoring.outcomes import Outcome
+from bakeoff.scoring.pairing import Pairing
+from bakeoff.scoring.summary import DecisionResult, Difference, Gate
+from bakeoff.words import counted, listed, percent, points, usd
 
-CASES_FOR_DEFAULT = 20
-PROVIDER_ERROR_LIMIT = 0.05
-GOOD_ENOUGH = ("better", "within_margin")
 MERITS = ("good_enough", "cheaper", "identity")
 
-# The first level with a missing gate gives the decision.
-WHEN_MISSING: dict[str, Decision] = {
-    "no_decision": "no_decision",
-    "keep_out": "keep_out",
-    "specialist": "challenger",
-    "default": "specialist",
-}
 
-Finding = tuple[str, str, bool, str]  # a gate's name, label, whether it is met, and detail
+class Finding(NamedTuple):
+    """What was found at a gate, and what could change that if the gate is missing."""
+
+    detail: str
+    next_step: str | None = None
 
 
-@dataclass(frozen=True)
-class PairedComparison:
-    """A candidate against the baseline. Faults of a whole lane count in every task type."""
+class GateWords(NamedTuple):
+    """How a gate is worded."""
 
-    comparison: Comparison
-    candidate: Side
-    baseline: Side
-    lanes: dict[str, LaneSummary]
-    confounded: bool
-    explanation: str
+    label: str  # what must hold
+    problem: str  # what is wrong when it does not
+    finding: Callable[[Ruling], Finding]
 
-    def ruling(self) -> DecisionResult:
-        levels = {
-            "no_decision": self._trust(),
-            "keep_out": self._harm(),
-            "specialist": self._merit(),
-            "default": self._readiness(),
-        }
-        gates = tuple(
-            Gate(name=name, guards=level, label=label, met=met, detail=detail)  # type: ignore[arg-type]
-            for level, findings in levels.items()
-            for name, label, met, detail in findings
-        )
-        level = next((gate.guards for gate in gates if not gate.met), None)
-        # Whoever reads why a lane is held back should also learn how well it did.
-        shown = MERITS if level in ("default", None) else MERITS[:2] if level == "specialist" else ()
-        earned = [gate for gate in gates if gate.met and gate.name in shown]
-        return DecisionResult(
-            first_try=self._first_try,
-            eventual=self._eventual,
-            checks_only=difference(self.candidate, self.baseline, passed, self.comparison.margin),
-            cost=self._costs,
-            decision=WHEN_MISSING[level] if level else "default",
-            reasons=tuple(gate.detail for gate in earned + [g for g in gates if g.guards == level and not g.met]),
-            gates=gates,
-        )
 
-    @cached_property
-    def _eventual(self) -> Difference:
-        return difference(self.candidate, self.baseline, accepted, self.comparison.margin)
+_FAIR = Finding("The lanes can be compared.")
 
-    @cached_property
-    def _first_try(self) -> Difference:
-        return difference(self.candidate, self.baseline, accepted_at_once, self.comparison.margin)
 
-    @cached_property
-    def _costs(self) -> CostComparison:
-        return compare_costs(self.candidate, self.baseline, self._eventual.cases)
+def describe(ruling: Ruling, fairness: Finding = _FAIR) -> DecisionResult:
+    """`fairness` says what a difference between the two sides can be put down to."""
+    pairing = ruling.pairing
+    words = _GATES | {
+        "attributable": GateWords("A fair comparison", "the comparison is confounded", lambda _: fairness)
+    }
+    gates = tuple(
+        _gate(condition, words[condition.name], ruling) if isinstance(condition, Condition) else condition
+        for condition in ruling.conditions
+    )
+    level = next((gate.guards for gate in gates if not gate.met), None)
+    missing = [gate for gate in gates if gate.guards == level and not gate.met]
+    first_try, eventual, checks_only, cost = pairing.of_all_attempts()
+    return DecisionResult(
+        first_try=first_try,
+        eventual=eventual,
+        checks_only=checks_only,
+        cost=cost,
+        decision=ruling.decision,
+        reasons=tuple(gate.detail for gate in (*in_favour(gates), *missing)),
+        gates=gates,
+        deciding=pairing.deciding,
+        calibrated=pairing.calibrated,
+        break_even_failure_usd=pairing.break_even_failure_usd,
+        rests_on=rests_on(ruling),
+    )
 
-    def _standing(self, found: Difference, when: str = "") -> str:
-        if not found.cases:
-            return "The two lanes have no scored case in common."
-        undecided = f"and {self.baseline.lane.name} are too close to call{when}"
-        if abs(gap := found.difference or 0) > self.comparison.margin:
-            undecided = f"is {'ahead' if gap > 0 else 'behind'}{when}, but that may still be luck"
-        verdict = {
-            "better": f"is better{when}",
-            "within_margin": f"is good enough (at worst, less than {points(self.comparison.margin)} behind){when}",
-            "worse": f"is worse{when}",
-            "undecided": undecided,
-        }[found.verdict]
-        rates = f"{percent(found.candidate_rate)} accepted against {percent(found.baseline_rate)}"
-        some = found.cases < len({result.run.case for result in self.candidate.cells})
-        cases = f"the {counted(found.cases, 'case')} that both answered" if some else counted(found.cases, "case")
-        return f"{self.candidate.lane.name} {verdict}: {rates}, on {cases}."
 
-    def _trust(self) -> Iterator[Finding]:
-        both = {side.lane.name: self.lanes[side.lane.name] for side in (self.candidate, self.baseline)}
-        faults = [f"{name} is not ranked: {why}." for name, lane in both.items() for why in lane.unranked_reasons]
-        yield (
-            "ranked",
-            "Real answers from the right models",
-            not faults,
-            " ".join(dict.fromkeys(f"{fault.rstrip('.')}." for fault in faults))
-            or "No wrong model, simulated answer or unranked route was found.",
-        )
-        yield "attributable", "A fair comparison", not self.confounded, self.explanation
-        yield "few_errors", "Errors do not change the verdict", *self._errors()
+def in_favour(gates: tuple[Gate, ...]) -> list[Gate]:
+    """The merits that it has. Whoever reads why a lane is held back should also learn how well it did."""
+    level = next((gate.guards for gate in gates if not gate.met), None)
+    shown = MERITS if level in ("default", None) else MERITS[:2] if level == "specialist" else ()
+    return [gate for gate in gates if gate.met and gate.name in shown]
 
-    def _errors(self) -> tuple[bool, str]:
-        found = self._eventual.verdict
-        # What was left out because the candidate is clearly worse is not missing.
-        ours, theirs = (
-            [result for result in side.cells if not (found == "worse" and stopped_early(result))]
-            for side in (self.candidate, self.baseline)
-        )
-        errors = sum(not is_scored(result) for result in ours + theirs)
-        ended = f"{counted(errors, 'result')} ended in an error"
-        if not self._eventual.cases:
-            return False, f"{ended}, which leaves no case that both lanes answered." if errors else "No case was run."
-        if not errors:
-            return True, "There were no errors."
-        otherwise = Paired.of(ours, theirs, accepted).verdict(self.comparison.margin)
-        if otherwise == found:
-            return True, f"{ended}; counting errors as failures gives the same verdict."
+
+def _gate(condition: Condition, words: GateWords, ruling: Ruling) -> Gate:
+    detail, next_step = words.finding(ruling)
+    return Gate(
+        name=condition.name,
+        guards=condition.guards,
+        label=words.label,
+        met=condition.met,
+        detail=detail,
+        problem=words.problem,
+        next_step=None if condition.met else next_step,
+    )
+
+
+def _rates(pairing: Pairing, found: Difference) -> str:
+    about = "about " if pairing.calibrated and pairing.deciding_sample and found.wins + found.losses else ""
+    word = accepted_word(pairing.deciding)
+    some = found.cases < len({outcome.case.name for outcome in pairing.candidate.outcomes})
+    cases = cases_in_groups(found.cases, found.groups)
+    return (
+        f"{about}{percent(found.candidate_rate)} {word} against {percent(found.baseline_rate)}, "
+        f"on {f'the {cases} that both answered' if some else cases}"
+    )
+
+
+def _standing(pairing: Pairing, found: Difference, when: str = "") -> str:
+    name, margin = pairing.candidate.name, pairing.margin
+    if not found.cases:
+        return "The two lanes have no scored case in common."
+    if pairing.unchecked:
+        if found.verdict == "worse":
+            behind = points(found.difference or 0)
+            return f"{name} is worse{when}: {behind} behind, even if every answer that nothing has checked is good."
+        return f"Nothing has checked {counted(pairing.unchecked, 'result')}, so nobody knows how good they are."
+    if pairing.lacks_own_sample:
+        return f"Reviewers contradict {proxy_name(pairing)}, and too few of these cases are reviewed to go by."
+    if pairing.both_fail:
+        return f"Neither lane does this job: {_rates(pairing, found)}."
+    undecided = f"and {pairing.baseline.name} are too close to call{when}"
+    if abs(gap := found.difference or 0) > margin:
+        undecided = f"is {'ahead' if gap > 0 else 'behind'}{when}, but that may still be luck"
+    verdict = {
+        "better": f"is better{when}",
+        "within_margin": f"is good enough (at worst, less than {points(margin)} behind){when}",
+        "worse": f"agrees less often{when}" if pairing.worse_only_by_disagreeing else f"is worse{when}",
+        "undecided": undecided,
+    }[found.verdict]
+    return f"{name} {verdict}: {_rates(pairing, found)}."
+
+
+def _ranked(ruling: Ruling) -> Finding:
+    lanes = (trust for side in ruling.pairing.sides for trust in side.lanes)
+    faults = (f"{one.lane.name} is not ranked: {why.rstrip('.')}." for one in lanes for why in unranked_reasons(one))
+    detail = " ".join(dict.fromkeys(faults)) or "No wrong model, simulated answer or unranked route was found."
+    return Finding(detail, "Run both lanes with the real models that they name.")
+
+
+def _errors(ruling: Ruling) -> Finding:
+    pairing = ruling.pairing
+    errors, found, otherwise = pairing.errors, pairing.measured.verdict, pairing.verdict_if_errors_failed
+    ended = f"{counted(len(errors), 'result')} ended in an error"
+    next_step = "Mend the cause and run again: only the errors are redone."
+    if errors and all(outcome.unjudged for outcome in errors):
+        ended, next_step = f"The judge gave no verdict on {counted(len(errors), 'result')}", "JUDGE.md says why."
+    elif errors and all(outcome.stopped for outcome in errors):
+        ended, next_step = f"An early stop left out {counted(len(errors), 'result')}", "Run again to finish the lane."
+    if not pairing.units:
+        detail = f"{ended}, which leaves no case that both lanes answered." if errors else "No case was run."
+    elif not errors:
+        detail = "There were no errors."
+    elif otherwise == found:
+        detail = f"{ended}; counting errors as failures gives the same verdict."
+    else:
         change = f'from "{VERDICTS[found]}" to "{VERDICTS[otherwise]}"'
-        return False, f"{ended}; counting errors as failures would change the verdict {change}."
+        detail = f"{ended}; counting errors as failures would change the verdict {change}."
+    return Finding(detail, next_step)
 
-    def _harm(self) -> Iterator[Finding]:
-        lane, limit = self.candidate.lane, self.comparison.max_repair_minutes
-        yield "not_worse", "Not shown to be worse", self._eventual.verdict != "worse", self._standing(self._eventual)
 
-        ours, theirs = (
-            case_counts((r for r in side.cells if r.cell.case.critical and is_scored(r)), accepted)
-            for side in (self.candidate, self.baseline)
+def _some_accepted(ruling: Ruling) -> Finding:
+    next_step = "Suspect the prompt or the check: read a few of the failures in report.html."
+    return Finding(_standing(ruling.pairing, ruling.pairing.measured), next_step)
+
+
+def _not_worse(ruling: Ruling) -> Finding:
+    pairing = ruling.pairing
+    next_step = "A better prompt or another model could change this."
+    if not pairing.calibrated and pairing.deciding.basis != "reviewers":
+        next_step = f"If good answers may have failed {proxy_name(pairing)}, let people say. {ask_for_reviews(pairing)}"
+    return Finding(_standing(pairing, pairing.measured), next_step)
+
+
+def _case_names(outcomes: Iterable[Outcome]) -> str:
+    return listed(dict.fromkeys(outcome.case.name for outcome in outcomes))
+
+
+def _critical(ruling: Ruling) -> Finding:
+    name, base = (side.name for side in ruling.pairing.sides)
+    doubtful = set(map(id, ruling.doubtful_losses))
+    if lost := [outcome for outcome in ruling.critical_losses if id(outcome) not in doubtful]:
+        return Finding(f"{name} failed critical work that {base} always got right: {_case_names(lost)}.")
+    if doubtful:
+        return Finding("No critical case is known for certain to be lost.")
+    if any(outcome.case.critical for outcome in ruling.pairing.candidate.rated):
+        return Finding(f"{name} failed no critical case that {base} always got right.")
+    return Finding("No critical case was scored.")
+
+
+def _critical_reviewed(ruling: Ruling) -> Finding:
+    cases = _case_names(ruling.doubtful_losses)
+    detail = f"{ruling.pairing.candidate.name} may have failed critical work, which nobody has reviewed: {cases}."
+    return Finding(detail, "Review those answers: bakeoff review.")
+
+
+def _repair(ruling: Ruling) -> Finding:
+    limit, repair = ruling.comparison.max_repair_minutes, ruling.repair_minutes
+    if limit is None or repair is None:
+        return Finding("No limit is set." if limit is None else "Nothing has been reviewed.")
+    return Finding(f"Repairs took {repair:.3g} minutes per reviewed result; your limit is {limit:g}.")
+
+
+def _data_path_acceptable(ruling: Ruling) -> Finding:
+    candidate = ruling.pairing.candidate
+    barred = [trust.lane.name for trust in candidate.lanes if not trust.lane.data_path_acceptable]
+    return Finding(
+        f"The data path of {listed(barred) or candidate.name} is {'not ' * (not barred)}marked as unacceptable."
+    )
+
+
+def _good_enough(ruling: Ruling) -> Finding:
+    pairing = ruling.pairing
+    next_step = more_cases(pairing.measured)
+    if pairing.unchecked:
+        next_step = f"Add a check or a judge, or let people say. {ask_for_reviews(pairing)}"
+    elif pairing.worse_only_by_disagreeing:
+        next_step = f"Only people can say whether the answers that differ are wrong. {ask_for_reviews(pairing)}"
+    elif pairing.lacks_own_sample or (pairing.deciding_sample and len(pairing.sample) < pairing.units):
+        next_step = ask_for_reviews(pairing)
+    return Finding(_standing(pairing, pairing.measured), next_step)
+
+
+def _cheaper(ruling: Ruling) -> Finding:
+    pairing = ruling.pairing
+    (ours, theirs), name = pairing.accounts, pairing.candidate.name
+    if not ours.accepted:
+        return Finding(f"No result of {name} was accepted.")
+    if pairing.cheaper is None and (lacking := [one for one in (ours, theirs) if missing_costs(one.spending)]):
+        missing = dict.fromkeys(part for one in lacking for part in missing_costs(one.spending))
+        whose = "both lanes" if len(lacking) > 1 else lacking[0].side.name
+        return Finding(f"Whether {name} is cheaper is not known.", f"Enter for {whose}: {listed(missing)}.")
+    unit = "answer" if pairing.unchecked else "accepted result"
+    amounts = " against ".join(per_accepted(cost_record(one.spending, one.accepted)) for one in (ours, theirs))
+    if failures := pairing.failures_usd:
+        unit = "result, with what failures cost you"
+        amounts = " against ".join(
+            f"{'at least ' * (not one.spending.exact)}{usd(one.spending.total / one.results + extra)}"
+            for one, extra in zip((ours, theirs), failures, strict=True)
         )
-        always = {case for case, (met, total) in theirs.items() if met == total}
-        failed = [case for case, (met, total) in ours.items() if met < total and case in always]
-        detail = "No critical case was scored."
-        if failed:
-            detail = (
-                f"{lane.name} failed critical work that {self.baseline.lane.name} always got right: {listed(failed)}."
-            )
-        elif ours:
-            detail = f"{lane.name} failed no critical case that {self.baseline.lane.name} always got right."
-        yield "critical_cases", "No critical case lost", not failed, detail
+    if pairing.cheaper is None:
+        detail = f"{name} looks cheaper ({amounts}) only because fewer of its results have been reviewed."
+        return Finding(detail, "Review as many answers in both lanes.")
+    detail = f"{name} is {'' if pairing.cheaper else 'not '}cheaper per {unit}: {amounts}."
+    if pairing.saves_only_by_fewer_failures and pairing.deciding.verdict != "better":
+        return Finding(f"{name} spends more, and is not shown to fail less.", "More cases could show that it does.")
+    if (extra := pairing.break_even_failure_usd) is None:
+        return Finding(detail)
+    if failures:
+        return Finding(detail, f"It would be cheaper if a result that is not accepted cost you more than {usd(extra)}.")
+    return Finding(
+        f"{detail} Each extra accepted result costs {usd(extra)}.",
+        f"If a result that is not accepted costs you more than {usd(extra)}, set failure_cost_usd in the config.",
+    )
 
-        reviewed = [result for result in self.candidate.cells if result.marks]
-        repair = (minutes(reviewed, "repair_minutes") or 0) / len(reviewed) if reviewed else 0
-        detail = "No limit is set." if limit is None else "Nothing has been reviewed."
-        if limit is not None and reviewed:
-            detail = f"Repairs took {repair:.3g} minutes per reviewed result; your limit is {limit:g}."
-        yield "repair_minutes", "Repair time within your limit", limit is None or repair <= limit, detail
 
-        detail = f"The data path of {lane.name} is {'not ' * lane.data_path_acceptable}marked as unacceptable."
-        yield "data_path_acceptable", "Data path not ruled out", lane.data_path_acceptable, detail
+def _identity(ruling: Ruling) -> Finding:
+    lanes = ruling.pairing.candidate.lanes
+    if any(trust.identity == "mismatch" for trust in lanes):
+        return Finding("Another model answered.")
+    if unknown := [trust.lane.name for trust in lanes if not trust.confirmed]:
+        detail = f"Nothing confirms which model answered for {listed(unknown)}."
+        return Finding(detail, "If you know which model answered, set vouched: true on the lane.")
+    if all(trust.identity == "match" for trust in lanes):
+        return Finding("Every answer came from the model that was asked for.")
+    return Finding("You vouch for which model answered; bakeoff could not confirm it.")
 
-    def _merit(self) -> Iterator[Finding]:
-        lane = self.candidate.lane
-        untested = sum(r.cell.case.unchecked and is_scored(r) and not r.final_marks for r in self.candidate.cells)
-        detail = self._standing(self._eventual)
-        if untested:
-            detail = f"{counted(untested, 'result')} had neither a check nor a review, so any answer passed."
-        yield "good_enough", "Better or good enough", self._eventual.verdict in GOOD_ENOUGH and not untested, detail
-        yield "cheaper", "Cheaper per accepted result", bool(self._costs.cheaper), self._cost_detail()
 
-        identity = self.lanes[lane.name].identity
-        vouched = identity == "unverified" and lane.vouched
-        detail = {
-            "match": "Every answer came from the model that was asked for.",
-            "mismatch": "Another model answered.",
-            "unverified": "You vouch for which model answered; bakeoff could not confirm it."
-            if vouched
-            else f"Nothing confirms which model answered for {lane.name} (if you know, set vouched: true on the lane).",
-        }[identity]
-        yield "identity", "The model is confirmed", identity == "match" or vouched, detail
+def _judge_calibrated(ruling: Ruling) -> Finding:
+    return Finding(
+        "A judge's opinion cannot earn the work until people have tested it.", ask_for_reviews(ruling.pairing)
+    )
 
-    def _cost_detail(self) -> str:
-        ours, theirs = (side.ledger.cost(side.cells) for side in (self.candidate, self.baseline))
-        name = self.candidate.lane.name
-        if not any(map(accepted, self.candidate.cells)):
-            return f"No result of {name} was accepted."
-        amounts = f"{per_accepted(ours)} against {per_accepted(theirs)}"
-        if self._costs.cheaper is not None:
-            return f"{name} is {'' if self._costs.cheaper else 'not '}cheaper per accepted result: {amounts}."
-        if missing := dict.fromkeys(ours.missing + theirs.missing):
-            lanes = [lane for lane, cost in ((name, ours), (self.baseline.lane.name, theirs)) if cost.missing]
-            whose = "both lanes" if len(lanes) > 1 else lanes[0]
-            return f"Whether {name} is cheaper is not known. Missing for {whose}: {listed(missing)}."
-        return f"{name} looks cheaper ({amounts}) only because fewer of its results have been reviewed."
 
-    def _readiness(self) -> Iterator[Finding]:
-        lane, sides = self.candidate.lane, (self.candidate, self.baseline)
-        detail = self._standing(self._first_try, " on first tries")
-        yield "first_try", "Better or good enough on first tries", self._first_try.verdict in GOOD_ENOUGH, detail
+def _calibrated(ruling: Ruling) -> Finding:
+    pairing = ruling.pairing
+    if (found := pairing.calibrated) is None:
+        return Finding("No random sample of the answers has been reviewed in both lanes.", ask_for_reviews(pairing))
+    return Finding(
+        f"By a reviewed sample of {sample_size(found)}, {pairing.candidate.name} is {gap_range(found.interval)}: "
+        f"{VERDICTS[found.verdict]}.",
+        ask_for_reviews(pairing) if found.verdict == "undecided" else None,
+    )
 
-        ours, theirs = ({r.run.case: r.cell.case.kind for r in side.cells if is_scored(r)} for side in sides)
-        shared = ours.keys() & theirs.keys()
-        detail = f"Both lanes answered {counted(len(shared), 'case')}; a default needs {CASES_FOR_DEFAULT}."
-        yield "enough_cases", f"At least {CASES_FOR_DEFAULT} cases", len(shared) >= CASES_FOR_DEFAULT, detail
 
-        covered = {ours[case] for case in shared}
-        lacking = [kind for kind in CASE_KINDS if kind not in covered]
-        detail = f"No case is of the kind {listed(lacking, joiner='or')}." if lacking else "All five kinds are there."
-        yield "all_kinds", "Every kind of case", not lacking, detail
+def _sample_within_margin(ruling: Ruling) -> Finding:
+    pairing = ruling.pairing
+    gap = pairing.calibrated.difference if pairing.calibrated else 0
+    place = f"about {points(gap)} behind" if round(gap, 3) < 0 else "not behind"
+    detail = f"By the reviewed sample, {pairing.candidate.name} is {place}; your margin is {points(pairing.margin)}."
+    return Finding(detail, _calibrated(ruling).next_step)
 
-        blind = shared.intersection(
-            *({r.run.case for r in side.cells if any(mark.blind for mark in r.final_marks)} for side in sides)
-        )
-        detail = (
-            f"Blind review covers {counted(len(blind), 'case')} in both lanes; a default needs {CASES_FOR_DEFAULT}."
-        )
-        yield "reviewed_blind", "Reviewed blind", len(blind) >= CASES_FOR_DEFAULT, detail
 
-        calls = [call for result in self.candidate.cells for call in result.run.attempts + result.run.errors]
-        failed = sum(call.reply.failure is not None and call.reply.failure.layer == "provider" for call in calls)
-        detail = f"The provider failed {failed:,} of {counted(len(calls), 'attempt')}, earlier runs included."
-        label = f"Under {percent(PROVIDER_ERROR_LIMIT)} provider errors"
-        yield "provider_errors", label, bool(calls) and failed / len(calls) < PROVIDER_ERROR_LIMIT, detail
+def _first_try(ruling: Ruling) -> Finding:
+    return Finding(_standing(ruling.pairing, ruling.pairing.measured_first_tries, " on first tries"))
 
-        detail = lane.data_path or "Where its data goes is not stated (set data_path on the lane)."
-        yield "data_path", "A stated data path", bool(lane.data_path), detail
-        detail = lane.rollback or "When to switch back is not stated (set rollback on the lane)."
-        yield "rollback", "A stated rollback condition", bool(lane.rollback), detail
+
+def _units(ruling: Ruling, count: int) -> str:
+    return counted(count, "group" if ruling.pairing.measured.groups else "case")
+
+
+def _enough_cases(ruling: Ruling) -> Finding:
+    units = ruling.pairing.units
+    detail = f"Both lanes answered {_units(ruling, units)}; a default needs {CASES_FOR_DEFAULT}."
+    return Finding(detail, f"Add {_units(ruling, CASES_FOR_DEFAULT - units)}.")
+
+
+def _all_kinds(ruling: Ruling) -> Finding:
+    if not ruling.lacking_kinds:
+        return Finding("All five kinds are there.")
+    detail = f"No case is of the kind {listed(ruling.lacking_kinds, joiner='or')}."
+    return Finding(detail, "Add cases of the missing kinds, and set kind on them.")
+
+
+def _reviewed_blind(ruling: Ruling) -> Finding:
+    covered = _units(ruling, ruling.reviewed_blind)
+    next_step = "Labels made elsewhere count as blind only with yes in a column named blind."
+    detail = f"Blind review covers {covered} in both lanes; a default needs {CASES_FOR_DEFAULT}."
+    return Finding(detail, next_step if ruling.pairing.calibrated else ask_for_reviews(ruling.pairing))
+
+
+def _provider_errors(ruling: Ruling) -> Finding:
+    failed, calls = ruling.provider_errors
+    return Finding(f"The provider failed {failed:,} of {counted(calls, 'attempt')}, earlier runs included.")
+
+
+def _stated(texts: list[str | None], lack: str, key: str) -> Finding:
+    detail = "; ".join(dict.fromkeys(filter(None, texts))) if all(texts) else lack
+    return Finding(detail, f"Set {key} on the lane.")
+
+
+def _data_path(ruling: Ruling) -> Finding:
+    texts = [trust.lane.data_path for trust in ruling.pairing.candidate.lanes]
+    return _stated(texts, "Where its data goes is not stated.", "data_path")
+
+
+def _rollback(ruling: Ruling) -> Finding:
+    texts = [trust.lane.rollback for trust in ruling.pairing.candidate.lanes]
+    return _stated(texts, "When to switch back is not stated.", "rollback")
+
+
+_GATES = {
+    "ranked": GateWords("Real answers from the right models", "a lane is not ranked", _ranked),
+    "few_errors": GateWords("Errors do not change the verdict", "too many errors", _errors),
+    "some_accepted": GateWords("One of the lanes can do the job", "both lanes fail", _some_accepted),
+    "not_worse": GateWords("Not shown to be worse", "it is worse", _not_worse),
+    "critical_cases": GateWords("No critical case lost", "it failed a critical case", _critical),
+    "repair_minutes": GateWords("Repair time within your limit", "repairs take too long", _repair),
+    "data_path_acceptable": GateWords("Data path not ruled out", "its data path is ruled out", _data_path_acceptable),
+    "good_enough": GateWords("Better or good enough", "not shown to be good enough", _good_enough),
+    "cheaper": GateWords("Cheaper per accepted result", "not shown to be cheaper", _cheaper),
+    "identity": GateWords("The model is confirmed", "the model is unconfirmed", _identity),
+    "judge_calibrated": GateWords("People have tested the judge", "only a judge has spoken", _judge_calibrated),
+    "sample_within_margin": GateWords("The sample is within the margin", "behind in the sample", _sample_within_margin),
+    "critical_reviewed": GateWords("Critical failures reviewed", "a critical case needs review", _critical_reviewed),
+    "first_try": GateWords("Better or good enough on first tries", "not good enough on first tries", _first_try),
+    "enough_cases": GateWords(f"At least {CASES_FOR_DEFAULT} cases", "too few cases", _enough_cases),
+    "all_kinds": GateWords("Every kind of case", "some kinds of case are lacking", _all_kinds),
+    "reviewed_blind": GateWords("Reviewed blind", "too little blind review", _reviewed_blind),
+    "calibrated": GateWords("Good enough to reviewers", "not yet confirmed by reviewers", _calibrated),
+    "provider_errors": GateWords(
+        f"Under {percent(PROVIDER_ERROR_LIMIT)} provider errors", "too many provider errors", _provider_errors
+    ),
+    "data_path": GateWords("A stated data path", "no data path is stated", _data_path),
+    "rollback": GateWords("A stated rollback condition", "no rollback condition is stated", _rollback),
+}

@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Iterable
 
+from bakeoff.reports.cost_records import lane_cost
 from bakeoff.reports.plain_text import one_line
 from bakeoff.scoring.cost import Ledger, tokens
 from bakeoff.scoring.summary import LaneSummary, Summary
@@ -41,7 +42,7 @@ def _failures(cells: Cells) -> str:
 
 
 def _row(kind: str, cells: Cells, ledger: Ledger, lane: LaneSummary) -> dict[str, Value]:
-    tally, cost, times = lane.by_kind[kind], ledger.cost(cells), timing(cells)
+    tally, cost, times = lane.by_kind[kind], lane_cost(ledger, cells), timing(cells)
     input_tokens, output_tokens = tokens(cells)
     per_accepted = cost.per_accepted.total if cost.per_accepted else None
     return {

@@ -2,7 +2,7 @@
 
 from bakeoff.config.lane import Lane, lane_class
 from bakeoff.config.model import Comparison
-from bakeoff.scoring.summary import Decision, LaneSummary
+from bakeoff.scoring.summary import Decision, DecisionResult, LaneSummary
 from bakeoff.words import counted, listed, usd
 
 HEADLINES: dict[Decision, str] = {
@@ -19,6 +19,15 @@ OUTCOMES: dict[Decision, str] = {
     "specialist": "{candidate} earned the work of {baseline} as a specialist",
     "default": "{candidate} earned the work of {baseline} as the default",
 }
+
+
+def headline(result: DecisionResult, candidate: str, baseline: str) -> str:
+    missing, extra = {gate.name for gate in result.missing_gates}, result.break_even_failure_usd
+    if missing == {"some_accepted"}:
+        return f"Neither {candidate} nor {baseline} does this job: suspect the prompt or the check"
+    if result.decision == "challenger" and "cheaper" in missing and extra is not None:
+        return f"{candidate} is better than {baseline}, for {usd(extra)} more per extra accepted result"
+    return HEADLINES[result.decision].format(candidate=candidate, baseline=baseline)
 
 
 def _exact_model(lane: Lane) -> str:
@@ -47,12 +56,12 @@ def _checks(comparison: Comparison) -> str:
 
 
 def _review(comparison: Comparison, lane: LaneSummary) -> str:
-    if not lane.reviewed:
+    if not (reviewed := lane.production.reviewed or lane.reviewed):
         return "no human review"
     spent = (lane.cost.review_minutes or 0) + (lane.cost.repair_minutes or 0)
     rate = comparison.hourly_rate_usd
     price = "not priced" if rate is None else f"{usd(lane.cost.spent.human)} at {usd(rate)} an hour"
-    return f"{counted(lane.reviewed, 'result')} reviewed and repaired in {round(spent, 1):g} minutes ({price})"
+    return f"{counted(reviewed, 'result')} reviewed and repaired in {round(spent, 1):g} minutes ({price})"
 
 
 def narrow_sentence(comparison: Comparison, lane: Lane, summary: LaneSummary, decision: Decision) -> str:

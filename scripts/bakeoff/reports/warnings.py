@@ -5,13 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from bakeoff.config.lane import lane_class
+from bakeoff.reports.proxy_warnings import proxy_warnings
 from bakeoff.reports.wording import VERDICTS
-from bakeoff.scoring.attribution import MACHINE, Provenance, age_gap, mixed_corrections, on_other_systems
-from bakeoff.scoring.cost import UNEVEN_REVIEW
-from bakeoff.scoring.differences import Paired
+from bakeoff.scoring.attribution import MACHINE, Provenance, age_gap, on_other_systems, served_alike
+from bakeoff.scoring.cost_comparison import UNEVEN_REVIEW
+from bakeoff.scoring.decision import Ruling
+from bakeoff.scoring.scored_lanes import ScoredLanes
 from bakeoff.scoring.statistics import ALPHA, holm
 from bakeoff.scoring.summary import ComparisonWarning, LaneSummary, Versus, WarningKind
-from bakeoff.scoring.tallies import accepted, is_scored, stopped_early
+from bakeoff.scoring.tallies import is_scored, stopped_early
 from bakeoff.store.results import CellResult, Results
 from bakeoff.words import counted, listed
 
@@ -107,7 +109,12 @@ def _checks(results: Results) -> Warnings:
         yield _warn("unproved_checks", "alert", [], message, "Run bakeoff prove to see which.")
     unchecked = {case.group for case in results.comparison.cases if case.unchecked and not case.checks}
     if names := [proof.case for proof in proofs if proof.case in unchecked]:
-        yield _warn("unproved_checks", "note", [], f"There is no check on {listed(names)}, so any whole answer passes.")
+        yield _warn(
+            "unproved_checks",
+            "note",
+            [],
+            f"There is no check on {listed(names)}, so only a judge or a person can say how good an answer is.",
+        )
     if unproved := [proof.case for proof in proofs if proof.status == "unproved" and proof.case not in unchecked]:
         message = f"Nothing shows that the checks of {listed(unproved)} tell good work from bad."
         yield _warn("unproved_checks", "warning", [], message, "Add a good and a bad answer under fixtures.")
@@ -164,7 +171,7 @@ def _fairness(
             "The answers still count, but a difference in time is confounded with the machine."
         )
         yield _warn("several_machines", "warning", names, message)
-    ours, theirs = lanes[name], lanes[base]
+    ours, theirs = lanes[name].production, lanes[base].production
     if (
         ours.scored
         and theirs.scored
@@ -187,50 +194,40 @@ def _machines(provenances: Mapping[str, Provenance]) -> Warnings:
         yield _warn("several_machines", "warning", names, message)
 
 
-def _luck(results: Results, provenances: Mapping[str, Provenance], versus: Mapping[str, Versus]) -> Warnings:
-    if len(versus) < 2:
+def _luck(rulings: Mapping[str, Ruling]) -> Warnings:
+    if len(rulings) < 2:
         return
-    baseline = list(filter(is_scored, provenances[results.comparison.baseline].cells))
-    pairings = (Paired.of(filter(is_scored, provenances[name].cells), baseline, accepted) for name in versus)
-    adjusted = holm([paired.p_value(results.comparison.margin) for paired in pairings])
+    adjusted = holm([ruling.p_value for ruling in rulings.values()])
     doubtful = {
-        name: VERDICTS[found.eventual.verdict]
-        for (name, found), p_value in zip(versus.items(), adjusted, strict=True)
-        if found.eventual.verdict != "undecided" and p_value > ALPHA
+        name: VERDICTS[ruling.pairing.deciding.verdict]
+        for (name, ruling), p_value in zip(rulings.items(), adjusted, strict=True)
+        if ruling.pairing.deciding.verdict != "undecided" and p_value > ALPHA
     }
     if doubtful:
         verdicts = listed((f'{name} ("{verdict}")' for name, verdict in doubtful.items()), len(doubtful))
         message = (
-            f"With {len(versus)} candidates, one can stand out by luck. "
+            f"With {len(rulings)} candidates, one can stand out by luck. "
             f"A correction for that leaves no clear verdict on {verdicts}."
         )
         yield _warn("several_candidates", "warning", list(doubtful), message, "Confirm it on new cases.")
 
 
 def find_warnings(
-    results: Results,
-    provenances: Mapping[str, Provenance],
-    lanes: Mapping[str, LaneSummary],
-    versus: Mapping[str, Versus],
-    alike: Sequence[tuple[str, str, str]],
+    scored: ScoredLanes, lanes: Mapping[str, LaneSummary], versus: Mapping[str, Versus]
 ) -> tuple[ComparisonWarning, ...]:
-    baseline = results.comparison.baseline
-    found = []
-    for one, other, model in alike:
-        message = f"No comparison at all: {one} and {other} ask for different models, and {model} served both."
+    results, provenances, baseline = scored.results, scored.provenances, scored.comparison.baseline
+    found = list(proxy_warnings(scored))
+    for one, other, models in served_alike(provenances.values()):
+        message = f"No comparison at all: {one} and {other} ask for different models, and {listed(models)} served both."
         found.append(_warn("no_comparison", "alert", [one, other], message, "See which model each route loads."))
     found += _identity(lanes, provenances)
-    same_model = {frozenset(pair[:2]) for pair in alike}
     for name, ruling in versus.items():
-        if ruling.comparison == "confounded" and frozenset((name, baseline)) not in same_model:
+        if ruling.comparison == "confounded" and baseline not in scored.trust[name].served_like:
             message = f"{name} against {baseline} is confounded. {ruling.explanation}"
-            next_step = (
-                "Change round and run both on one machine." if MACHINE in ruling.varies else "Vary one at a time."
-            )
-            next_step = "Change round, and run again." if mixed_corrections(ruling.varies) else next_step
+            next_step = next(gate.next_step for gate in ruling.gates if gate.name == "attributable")
             found.append(_warn("confounded", "alert", [name, baseline], message, next_step))
         found += _fairness(provenances[name], provenances[baseline], lanes, ruling)
     for name, provenance in provenances.items():
         found += [*_errors(name, provenance), *_route(name, provenance, lanes[name])]
-    found += [*_checks(results), *_machines(provenances), *_luck(results, provenances, versus), *_recurring(results)]
+    found += [*_checks(results), *_machines(provenances), *_luck(scored.rulings), *_recurring(results)]
     return tuple(sorted(found, key=lambda warning: LEVELS.index(warning.level)))

@@ -1,6 +1,20 @@
 """A summary's figures in plain words, the same in every report. Templates know this module as `wording`."""
 
-from bakeoff.scoring.summary import Cost, CostComparison, Difference, Rate, RateVerdict
+from bakeoff.scoring.ranking import Trust, unranked_lanes
+from bakeoff.scoring.statistics import verdict
+from bakeoff.scoring.summary import (
+    CalibratedDifference,
+    CalibratedRate,
+    Cost,
+    CostComparison,
+    Deciding,
+    Difference,
+    Interval,
+    Production,
+    Rate,
+    RateVerdict,
+)
+from bakeoff.store.results import Results
 from bakeoff.words import counted, listed, percent, points, seconds, signed, usd
 
 __all__ = ["counted", "listed", "percent", "points", "seconds", "signed", "usd"]  # passed on to the templates
@@ -13,7 +27,7 @@ VERDICTS: dict[RateVerdict, str] = {
 }
 
 
-def rate_range(rate: Rate) -> str:
+def rate_range(rate: Rate | Production | CalibratedRate) -> str:
     return f"{rate.interval[0]:.0%} to {rate.interval[1]:.0%}" if rate.interval else "n/a"
 
 
@@ -27,10 +41,51 @@ def _gap(share: float) -> str:
     return "level" if signed(share) == "0" else f"{points(share)} {'ahead' if share > 0 else 'behind'}"
 
 
-def plain_difference(found: Difference, candidate: str, baseline: str, margin: float) -> str:
+def gap_range(interval: Interval) -> str:
+    return f"between {_gap(interval[0])} and {_gap(interval[1])}"
+
+
+def cases_in_groups(cases: int, groups: int | None) -> str:
+    return counted(cases, "case") + (f" in {counted(groups, 'group')}" if groups else "")
+
+
+def sample_size(found: CalibratedDifference | CalibratedRate) -> str:
+    return cases_in_groups(found.reviewed_cases, found.reviewed_groups)
+
+
+def accepted_word(found: Deciding | Production) -> str:
+    """What the share is a share of, as in "80% accepted"."""
+    if found.agreement != "none":
+        return "in agreement" if found.agreement == "all" else "accepted or in agreement"
+    return {"checks": "accepted", "judge": "accepted by the judge", "reviewers": "accepted by reviewers"}[found.basis]
+
+
+def unranked_reasons(trust: Trust) -> tuple[str, ...]:
+    reasons = {
+        f"another model answered {counted(trust.mismatches, 'time')}": trust.mismatches,
+        f"the same model served {listed(trust.served_like)}": trust.served_like,
+        "its answers are simulated": trust.simulated,
+        trust.lane.unranked or "": trust.lane.unranked,
+    }
+    return tuple(reason for reason, applies in reasons.items() if applies)
+
+
+def unranked_labels(results: Results) -> dict[str, str]:
+    """By lane that gets no place: why, in words that fit a table's cell."""
+    return {name: _unranked_label(trust) for name, trust in unranked_lanes(results).items()}
+
+
+def _unranked_label(trust: Trust) -> str:
+    if trust.simulated or trust.mismatches:
+        return "simulated" if trust.simulated else "another model answered"
+    return "the same model as another lane" if trust.served_like else "not on the sanctioned route"
+
+
+def plain_difference(found: Deciding, candidate: str, baseline: str, margin: float) -> str:
+    if found.unchecked:
+        return f"Nothing has checked {counted(found.unchecked, 'result')}, so there are no rates to compare."
     if found.interval is None:
         return f"{candidate} and {baseline} have no scored case in common."
-    low, high = found.interval
     allowed = f"the {points(margin)} that you allow"
     conclusion = {
         "better": "Even at worst it is ahead, so it is better.",
@@ -38,17 +93,16 @@ def plain_difference(found: Difference, candidate: str, baseline: str, margin: f
         "worse": f"Even at best it is behind, and it may be behind by more than {allowed}, so it is worse.",
         "undecided": f"It may be as good, or behind by more than {allowed}, so it is too close to call.",
     }
+    drawn = conclusion[found.verdict] if verdict(found.interval, margin) == found.verdict else ""
     return (
-        f"On {counted(found.cases, 'case')}, {percent(found.candidate_rate)} of the results of {candidate} were "
-        f"accepted, against {percent(found.baseline_rate)} for {baseline}. Some of that is the luck of which cases "
-        f"were picked. Over all work like this, {candidate} is probably between {_gap(low)} and {_gap(high)} "
-        f"(a point is one result in a hundred). {conclusion[found.verdict]}"
-    )
+        f"On {cases_in_groups(found.cases, found.groups)}, {percent(found.candidate_rate)} of the results of "
+        f"{candidate} were {accepted_word(found)}, against {percent(found.baseline_rate)} for {baseline}. Some of that "
+        f"is the luck of which cases were picked. Over all work like this, {candidate} is probably "
+        f"{gap_range(found.interval)} (a point is one result in a hundred). {drawn}"
+    ).strip()
 
 
-def more_cases(found: Difference) -> str | None:
-    if found.verdict != "undecided" or found.interval is None:
-        return None
+def more_cases(found: Difference) -> str:
     if found.more_cases is None:
         return "No number of cases like these would give a clear verdict; a wider margin would."
     price = "" if found.more_cases_usd is None else f", for about {usd(found.more_cases_usd)} in provider charges"

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import combinations
+from typing import Literal
 
 from bakeoff.config.lane import Lane
 from bakeoff.scoring.summary import Axis, ComparisonKind
 from bakeoff.scoring.tallies import Cells, is_scored
 from bakeoff.store.corrections import CORRECTIONS, Correction, ways_made
 from bakeoff.store.records import Attempt
-from bakeoff.words import listed
+
+Part = Literal["model", "route", "request", "machine"]
 
 MODEL = frozenset({"model", "revision", "file"})
 VARIANT = frozenset(
@@ -80,13 +82,13 @@ def _ask_for_different_models(one: Lane, other: Lane) -> bool:
     return any(one.settings.get(name) != other.settings.get(name) for name in MODEL)
 
 
-def served_alike(provenances: Collection[Provenance]) -> Iterator[tuple[str, str, str]]:
-    """Each two lanes that ask for different models and get the same one, and its name."""
+def served_alike(provenances: Collection[Provenance]) -> Iterator[tuple[str, str, tuple[str, ...]]]:
+    """Each two lanes that ask for different models and get the same one, and its names."""
     for one, other in combinations(provenances, 2):
         if one.served_by and other.served_by and _ask_for_different_models(one.lane, other.lane):
             (weights, names), (other_weights, other_names) = one.served_by, other.served_by
             if weights == other_weights and (weights or names == other_names):
-                yield one.lane.name, other.lane.name, listed(names)
+                yield one.lane.name, other.lane.name, names
 
 
 def age_gap(candidate: Provenance, baseline: Provenance) -> tuple[datetime, datetime] | None:
@@ -119,47 +121,41 @@ def mixed_corrections(varies: Collection[str]) -> list[Correction]:
     return [correction for correction in CORRECTIONS if correction.name in varies]
 
 
-def _groups(varies: Collection[str]) -> Mapping[str, list[str]]:
-    groups = {
-        "the model": [name for name in varies if name in MODEL],
-        "the route": [name for name in varies if name not in MODEL | VARIANT | {MACHINE}],
-        "the request": [name for name in varies if name in VARIANT],
-        "the machine": [name for name in varies if name == MACHINE],
+def settings_by_part(varies: Collection[str]) -> Mapping[Part, list[str]]:
+    """The settings that differ, by the part of a lane that they belong to."""
+    parts: dict[Part, list[str]] = {
+        "model": [name for name in varies if name in MODEL],
+        "route": [name for name in varies if name not in MODEL | VARIANT | {MACHINE}],
+        "request": [name for name in varies if name in VARIANT],
+        "machine": [name for name in varies if name == MACHINE],
     }
-    return {group: names for group, names in groups.items() if names}
+    return {part: names for part, names in parts.items() if names}
 
 
-def name_comparison(varies: Collection[str]) -> tuple[ComparisonKind, str]:
-    """Its kind, and what that means."""
-    if mixed := mixed_corrections(varies):
-        before = f"Some answers were made before {listed(correction.change for correction in mixed)}, and some after"
-        return "confounded", f"{before}. A new `round` in the config makes them all again, the same way."
-    groups = _groups(varies)
-    parts = listed(
-        group if names in (["model"], [MACHINE]) else f"{group} ({', '.join(names)})" for group, names in groups.items()
-    )
-    match list(groups):
+def comparison_kind(varies: Collection[str], whole_lanes: bool) -> ComparisonKind:
+    """The machine is no part of a lane, so `whole_lanes` does not excuse it."""
+    if mixed_corrections(varies):
+        return "confounded"
+    match list(settings_by_part(varies)):
         case []:
-            return "variance", "No setting differs, so any difference is the spread from one run to the next."
-        case ["the model"]:
-            return "model-only", "Only the model differs, so a difference can be put down to the model."
-        case ["the request"]:
-            return "twin", f"The model and its route are the same, so a difference can be put down to {parts}."
-        case ["the route"]:
-            return "operational-lane", f"The model is the same, so a difference can be put down to {parts}."
-        case ["the model", "the route"]:
-            return "operational-lane", f"Both {parts} differ, so a difference belongs to the lane, not the model alone."
-    return "confounded", f"The lanes differ in {parts} at once, so a difference cannot be put down to any one thing."
+            return "variance"
+        case ["model"]:
+            return "model-only"
+        case ["request"]:
+            return "twin"
+        case ["route"] | ["model", "route"]:
+            return "operational-lane"
+    return "operational-lane" if whole_lanes and MACHINE not in varies else "confounded"
 
 
 def axes(candidate: Provenance, baseline: Provenance, varies: Collection[str]) -> tuple[Axis, ...]:
     """A route is part of the system that a model runs in."""
-    groups = _groups(varies)
+    groups = settings_by_part(varies)
     differing: dict[Axis, bool] = {
         "time": age_gap(candidate, baseline) is not None,
-        "system": "the route" in groups or on_other_systems(candidate, baseline),
-        "model": "the model" in groups,
+        "system": "route" in groups or on_other_systems(candidate, baseline),
+        "model": "model" in groups,
         "run": not groups,
-        "variant": "the request" in groups,
+        "variant": "request" in groups,
     }
     return tuple(axis for axis, differs in differing.items() if differs)

@@ -1,21 +1,27 @@
-"""Cost per accepted result: (provider's charges + tools + people's minutes at the hourly rate) ÷ accepted results."""
+"""What results cost: the provider's charges + tools + people's minutes at the hourly rate."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import fsum
 from statistics import fmean
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from bakeoff.config.lane import Lane
-from bakeoff.scoring.statistics import cost_ratio
-from bakeoff.scoring.summary import Cost, CostComparison, CostSplit
-from bakeoff.scoring.tallies import Cells, grouped, is_scored
-from bakeoff.store.results import CellResult, PriceSource
+from bakeoff.scoring.summary import CostSplit
+from bakeoff.scoring.tallies import Cells, is_scored, marks_on
+from bakeoff.store.pricing import charge_of
+from bakeoff.store.results import CellResult, Charge
 
-CASES_FOR_RATIO_INTERVAL = 50
-UNEVEN_REVIEW = 0.2  # the gap between two lanes' shares of reviewed results
+Minutes = Literal["review_minutes", "repair_minutes"]
+GapKind = Literal["hardware", "plan_share", "price", "invoice", "machine_time", "judge_price", "lost"]
 
-Source = PriceSource | Literal["invoice", "plan_share"]
+
+class Gap(NamedTuple):
+    """A part of a lane's cost that is unknown."""
+
+    lane: str
+    kind: GapKind
 
 
 def was_served(result: CellResult) -> bool:
@@ -30,34 +36,71 @@ def tokens(cells: Cells) -> tuple[int | None, int | None]:
     return sum(charge.input_tokens or 0 for charge in charges), sum(charge.output_tokens or 0 for charge in charges)
 
 
-def minutes(cells: Iterable[CellResult], kind: Literal["review_minutes", "repair_minutes"]) -> float | None:
+def minutes(cells: Iterable[CellResult], kind: Minutes, attempts: int | None = None) -> float | None:
     """Several reviewers of one answer count as their mean: in real use it is read and repaired once."""
     answers = [
         fmean(given)
         for result in cells
-        for marks in result.marks.values()
-        if (given := [value for mark in marks if (value := getattr(mark, kind)) is not None])
+        if result.marks
+        for attempt in range(len(result.run.attempts[:attempts]))
+        if (given := [value for mark in marks_on(result, attempt) if (value := getattr(mark, kind)) is not None])
     ]
     return fsum(answers) if answers else None
 
 
-def reviewed_share(cells: Cells) -> float:
-    scored = list(filter(is_scored, cells))
-    return sum(bool(result.final_marks) for result in scored) / len(scored) if scored else 0
+def _sum_given(amounts: Iterable[float | None]) -> float | None:
+    given = [amount for amount in amounts if amount is not None]
+    return fsum(given) if given else None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Spending:
-    """What some cells of one lane cost."""
+    """What some results cost, as far as it is known. Two of them add up with +."""
 
+    served: int  # results that a call was made for
+    unpriced: int  # those of them whose provider's charge is unknown
     provider: float
-    provider_known: bool
     tools: float | None
     review_minutes: float | None
     repair_minutes: float | None
     hourly_rate: float | None
-    accepted: int
-    gaps: tuple[str, ...]  # what is unknown, the hourly rate apart
+    gaps: Mapping[Gap, int]  # what is unknown, the hourly rate apart, and for how many results
+    lost_usd: float = 0  # the most that the gaps of the kind `lost` can add: the reservations of dropped calls
+
+    @classmethod
+    def sum(cls, spendings: Iterable["Spending"]) -> "Spending":
+        parts = list(spendings)
+        gaps = Counter[Gap]()
+        for part in parts:
+            if part.gaps:
+                gaps.update(part.gaps)
+        return cls(
+            served=sum(part.served for part in parts),
+            unpriced=sum(part.unpriced for part in parts),
+            provider=fsum(part.provider for part in parts),
+            tools=_sum_given(part.tools for part in parts),
+            review_minutes=_sum_given(part.review_minutes for part in parts),
+            repair_minutes=_sum_given(part.repair_minutes for part in parts),
+            hourly_rate=parts[0].hourly_rate if parts else None,
+            gaps=gaps,
+            lost_usd=fsum(part.lost_usd for part in parts),
+        )
+
+    def __add__(self, other: "Spending") -> "Spending":
+        return Spending.sum([self, other])
+
+    @property
+    def provider_known(self) -> bool:
+        return bool(self.served) and not self.unpriced
+
+    @property
+    def money_known(self) -> bool:
+        return bool(self.served) and not self.gaps
+
+    @property
+    def money_bounded(self) -> bool:
+        """Whether it is at most `money` + `lost_usd`."""
+        return bool(self.served) and all(gap.kind == "lost" for gap in self.gaps)
 
     @property
     def money(self) -> float:
@@ -81,9 +124,9 @@ class Spending:
 
     @property
     def exact(self) -> bool:
-        return not self.gaps and not self.lacks_rate
+        return self.money_known and not self.lacks_rate
 
-    def split(self, count: int) -> CostSplit:
+    def split(self, count: float) -> CostSplit:
         return CostSplit(
             provider=self.provider / count,
             tools=(self.tools or 0) / count,
@@ -93,7 +136,7 @@ class Spending:
 
 
 class Ledger:
-    """One lane's costs. An amount that was entered for the whole lane is shared out over any part of it."""
+    """One lane's costs. An amount that was entered for the whole lane is shared out over its results."""
 
     def __init__(self, lane: Lane, cells: Cells, hourly_rate: float | None) -> None:
         self.lane = lane
@@ -104,130 +147,56 @@ class Ledger:
         self._charged = fsum(result.run.charge.known_usd for result in served) if priced else 0
 
     def spending(self, cells: Cells) -> Spending:
-        costs = self.lane.costs
-        served = list(filter(was_served, cells))
-        share = len(served) / self._served if self._served else 0
-        provider = fsum(result.run.charge.known_usd for result in served)
+        """Of all their attempts."""
+        return Spending.sum(map(self.spending_on, cells))
+
+    def spending_on(self, result: CellResult, attempts: int | None = None) -> Spending:
+        """Of a result's first so many attempts. A plan's share and `tools_usd` do not fall with fewer of them."""
+        costs, run, served = self.lane.costs, result.run, was_served(result)
+        counted = run.attempts[:attempts]
+        charge = run.charge if attempts is None else self._charge_up_to(result, attempts)
+        share = 1 / self._served if served else 0
+
+        provider = charge.known_usd
         if costs.invoice_usd is not None:
-            provider = costs.invoice_usd * (provider / self._charged if self._charged else share)
+            by_attempts = share * len(counted) / len(run.attempts) if run.attempts else share
+            provider = costs.invoice_usd * (provider / self._charged if self._charged else by_attempts)
         provider += (costs.plan_share_usd or 0) * share
-        entered = costs.invoice_usd is not None or costs.plan_share_usd is not None
-        unpriced = 0 if entered else sum(result.run.charge.usd is None for result in served)
+        unpriced = served and charge.usd is None and costs.invoice_usd is None and costs.plan_share_usd is None
+        lost_usd = charge.lost_usd if unpriced else None
+        gaps: list[GapKind | None] = ["lost" if lost_usd else self._unpriced() if unpriced else None]
 
-        tools = None if costs.tools_usd is None else costs.tools_usd * share
-        gaps = self._unpriced(unpriced, len(served))
-        if costs.machine_usd_per_hour is not None:
-            tools = (tools or 0) + costs.machine_usd_per_hour * fsum(r.run.duration_s or 0 for r in served) / 3600
-            if untimed := sum(result.run.duration_s is None for result in served):
-                gaps.append(f"the machine time of {untimed} results (set costs.tools_usd on the lane instead)")
+        tools = [None if costs.tools_usd is None else costs.tools_usd * share]
+        if costs.machine_usd_per_hour is not None and served:
+            duration = _sum_given(attempt.reply.duration_s for attempt in counted)
+            tools.append(costs.machine_usd_per_hour * (duration or 0) / 3600)
+            gaps.append("machine_time" if duration is None else None)
+        if (judging := result.check.production_charge).sources:
+            tools.append(judging.known_usd)
+            gaps.append("judge_price" if judging.usd is None else None)
         return Spending(
+            served=int(served),
+            unpriced=int(unpriced),
             provider=provider,
-            provider_known=bool(served) and not unpriced,
-            tools=tools,
-            review_minutes=minutes(cells, "review_minutes"),
-            repair_minutes=minutes(cells, "repair_minutes"),
+            tools=_sum_given(tools),
+            review_minutes=minutes([result], "review_minutes", attempts),
+            repair_minutes=minutes([result], "repair_minutes", attempts),
             hourly_rate=self.hourly_rate,
-            accepted=sum(result.accepted for result in cells),
-            gaps=tuple(gaps) if served else ("an answer to put a price on",),
+            gaps={Gap(self.lane.name, kind): 1 for kind in gaps if kind},
+            lost_usd=lost_usd or 0,
         )
 
-    def _unpriced(self, count: int, served: int) -> list[str]:
+    def _charge_up_to(self, result: CellResult, attempts: int) -> Charge:
+        run = result.run
+        if attempts > 1 or (len(run.attempts) <= 1 and not run.errors):
+            return run.charge
+        first_tries = (call for call in (*run.attempts[:1], *run.errors) if call.feedback is None)
+        return charge_of((request for call in first_tries for request in call.reply.requests), self.lane)
+
+    def _unpriced(self) -> GapKind | None:
         lane = self.lane
-        if not count:
-            return []
         if lane.runs_model:
-            known = lane.costs.tools_usd is not None or lane.costs.machine_usd_per_hour is not None
-            return [] if known else ["the hardware's cost (set costs.machine_usd_per_hour on the lane)"]
+            return "hardware" if lane.costs.tools_usd is None and lane.costs.machine_usd_per_hour is None else None
         if lane.plan or lane.prepaid:
-            return ["this job's share of the plan (set costs.plan_share_usd on the lane)"]
-        next_step = "price or costs.invoice_usd" if lane.makes_calls else "costs.invoice_usd"
-        part = "" if count == served else f" for {count:,} of {served:,} results"
-        return [f"the provider's charge{part} (set {next_step} on the lane)"]
-
-    def cost(self, cells: Cells) -> Cost:
-        spent, costs = self.spending(cells), self.lane.costs
-        charges = [result.run.charge for result in cells if was_served(result)]
-        sources: list[Source] = sorted({source for charge in charges for source in charge.sources})
-        if costs.invoice_usd is not None:
-            sources = ["invoice"]
-        if costs.plan_share_usd is not None:
-            sources = [*(source for source in sources if source != "unknown"), "plan_share"]
-        estimates = [charge.estimate_usd for charge in charges if charge.estimate_usd is not None]
-        no_rate = ["the price of review and repair time (set hourly_rate_usd)"] if spent.lacks_rate else []
-        known = spent.exact or spent.total > 0
-        return Cost(
-            basis="exact" if spent.exact else "lower_bound" if known else "unknown",
-            missing=(*spent.gaps, *no_rate),
-            spent=spent.split(1),
-            per_accepted=spent.split(spent.accepted) if known and spent.accepted else None,
-            provider_charge=spent.provider if spent.provider_known else None,
-            tools_usd=spent.tools,
-            sources=tuple(sources),
-            plan_estimate_usd=fsum(estimates) if estimates and len(estimates) == len(charges) else None,
-            review_minutes=spent.review_minutes,
-            repair_minutes=spent.repair_minutes,
-        )
-
-
-@dataclass(frozen=True)
-class Side:
-    """One lane's part in a comparison: all its cells, or those of one task type."""
-
-    ledger: Ledger
-    cells: Cells
-
-    @property
-    def lane(self) -> Lane:
-        return self.ledger.lane
-
-
-def _surely_cheaper(one: Spending, other: Spending, *, or_equal: bool) -> bool:
-    """Whatever the unknown parts turn out to be. Both must have accepted results."""
-    saved_money = round(other.money / other.accepted - one.money / one.accepted, 12)
-    saved_hours = round(other.hours / other.accepted - one.hours / one.accepted, 12)
-    if one.gaps or (one.hourly_rate is None and saved_hours < 0):
-        return False
-    saved = round(saved_money + saved_hours * (one.hourly_rate or 0), 12)
-    return saved >= 0 if or_equal else saved > 0
-
-
-def _cheaper(candidate: Spending, baseline: Spending, review_gap: float) -> bool | None:
-    if not candidate.accepted:
-        return False
-    if not baseline.accepted:
-        return None if candidate.gaps else True
-    if _surely_cheaper(candidate, baseline, or_equal=False):
-        # Minutes that nobody has yet spent on the candidate's answers are no saving.
-        only_by_minutes = candidate.money / candidate.accepted >= baseline.money / baseline.accepted
-        return None if only_by_minutes and review_gap > UNEVEN_REVIEW else True
-    return False if _surely_cheaper(baseline, candidate, or_equal=True) else None
-
-
-def _ratio_rows(candidate: Side, baseline: Side) -> list[tuple[float, float, float, float]]:
-    ours, theirs = (grouped(side.cells, lambda result: result.run.case) for side in (candidate, baseline))
-    pairs = ((candidate.ledger.spending(cells), baseline.ledger.spending(theirs[case])) for case, cells in ours.items())
-    return [(one.total, one.accepted, other.total, other.accepted) for one, other in pairs]
-
-
-def compare_costs(candidate: Side, baseline: Side, shared_cases: int) -> CostComparison:
-    ours, theirs = candidate.ledger.spending(candidate.cells), baseline.ledger.spending(baseline.cells)
-    ratio = interval = break_even = cheaper_below = None
-    review_gap = reviewed_share(baseline.cells) - reviewed_share(candidate.cells)
-    lopsided = abs(review_gap) > UNEVEN_REVIEW and (ours.hours or theirs.hours)
-    if ours.accepted and theirs.accepted and not ours.gaps and not theirs.gaps:
-        saved_money = theirs.money / theirs.accepted - ours.money / ours.accepted
-        extra_hours = round(ours.hours / ours.accepted - theirs.hours / theirs.accepted, 12)
-        if saved_money * extra_hours > 0:
-            break_even = saved_money / extra_hours
-            cheaper_below = (candidate if saved_money > 0 else baseline).lane.name
-        if ours.exact and theirs.exact and ours.total and theirs.total and not lopsided:
-            ratio = (ours.total / ours.accepted) / (theirs.total / theirs.accepted)
-            if shared_cases >= CASES_FOR_RATIO_INTERVAL and (found := cost_ratio(_ratio_rows(candidate, baseline))):
-                interval = found[1]
-    return CostComparison(
-        cheaper=_cheaper(ours, theirs, review_gap),
-        ratio=ratio,
-        interval=interval,
-        break_even_hourly_usd=break_even,
-        cheaper_below_break_even=cheaper_below,
-    )
+            return "plan_share"
+        return "price" if lane.makes_calls else "invoice"

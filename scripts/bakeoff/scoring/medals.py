@@ -1,9 +1,10 @@
 """An olympiad's medals: by check pass rate, then judge points, then latency. It counts, and concludes nothing."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Literal
 
-from bakeoff.scoring.places import judge_points, mean, mean_seconds, places, unranked_lanes
+from bakeoff.scoring.places import judge_points, mean, mean_seconds, places
 from bakeoff.scoring.tallies import Cells, grouped, is_scored
 from bakeoff.store.records import Record
 from bakeoff.store.results import CellResult, Results
@@ -45,9 +46,8 @@ class MedalTable(Record, frozen=True, kw_only=True):
     counts: tuple[MedalCount, ...]  # in the config's order, which is no ranking
 
 
-def medal_table(results: Results) -> MedalTable:
-    """A case folder is a discipline, with all the rows of its table."""
-    unranked = unranked_lanes(results.cells)
+def medal_table(results: Results, unranked: Mapping[str, str]) -> MedalTable:
+    """A case folder is a discipline, with all the rows of its table. `unranked` gives the note on each such lane."""
     disciplines = tuple(
         Discipline(name=name, placings=_placings(cells, unranked))
         for name, cells in grouped(results.cells, lambda result: result.cell.case.group).items()
@@ -68,14 +68,14 @@ def _share_of_checks(result: CellResult) -> float | None:
     return mean(check.outcome == "pass" for check in verdict.results) if verdict else 0
 
 
-def _placings(cells: Cells, unranked: dict[str, str]) -> tuple[Placing, ...]:
+def _placings(cells: Cells, unranked: Mapping[str, str]) -> tuple[Placing, ...]:
     lanes = grouped(cells, lambda result: result.run.lane)
     scored = {name: list(filter(is_scored, own)) for name, own in lanes.items()}
     figures = {
         name: (mean(map(_share_of_checks, own)), mean(map(judge_points, own)), mean_seconds(own))
         for name, own in scored.items()
     }
-    notes = {name: "no answer" for name, own in scored.items() if not any(map(_answered, own))} | unranked
+    notes = {name: "no answer" for name, own in scored.items() if not any(map(_answered, own))} | dict(unranked)
     found = places(
         {
             name: (rate, points, None if latency is None else -latency)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 
-from bakeoff.scoring.tallies import Cells, grouped, is_scored
+from bakeoff.scoring.tallies import Cells, is_scored
 from bakeoff.store.results import CellResult
 
 Figures = Sequence[float | None]  # in order of weight; higher is better, and None is unknown
@@ -40,16 +40,3 @@ def mean_seconds(cells: Cells) -> float | None:
     """To a hundredth: less than that is the machine's noise."""
     seconds = mean(result.run.duration_s for result in cells if is_scored(result))
     return None if seconds is None else round(seconds, 2)
-
-
-def unranked_lanes(cells: Cells) -> dict[str, str]:
-    """The lanes that get no place anywhere, and why."""
-    found = {}
-    for name, own in grouped(cells, lambda result: result.run.lane).items():
-        if own[0].cell.lane.simulated:
-            found[name] = "simulated"
-        elif any(result.receipt.identity == "mismatch" for result in own):
-            found[name] = "another model answered"
-        elif own[0].cell.lane.unranked:
-            found[name] = "not on the sanctioned route"
-    return found

@@ -1,6 +1,7 @@
 """The formulas. docs/decision.md says which is used where, and how well each holds."""
 
 import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from statistics import fmean, median, stdev
@@ -10,9 +11,10 @@ from bakeoff.scoring.summary import Interval, RateVerdict, Spread
 Z = 1.959964
 ALPHA = 0.05
 MOST_CASES = 10_000_000
+PRIOR_SQUARES = 2  # added to a sum of squares, so that a sample that shows no spread is not taken to have none
 
 
-def wilson(passes: float, cases: int) -> Interval:
+def wilson(passes: float, cases: float) -> Interval:
     """With repeats, `passes` is the sum of the cases' means."""
     rate = passes / cases
     centre = rate + Z**2 / (2 * cases)
@@ -21,7 +23,7 @@ def wilson(passes: float, cases: int) -> Interval:
     return (0.0 if passes <= 0 else (centre - reach) / scale, 1.0 if passes >= cases else (centre + reach) / scale)
 
 
-def _score(b: float, c: float, cases: int, difference: float) -> float:
+def _score(b: float, c: float, cases: float, difference: float) -> float:
     """How many standard errors the data lie above a supposed true difference."""
     linear = -b - c + (2 * cases - b + c) * difference
     variance = difference * (1 - difference)
@@ -40,7 +42,7 @@ def _edge(holds: Callable[[float], bool], inside: float, outside: float) -> floa
     return inside
 
 
-def tango(b: float, c: float, cases: int) -> Interval:
+def tango(b: float, c: float, cases: float) -> Interval:
     """The interval of (b - c) / cases, where b is what one side won and c is what it lost."""
 
     def plausible(difference: float) -> bool:
@@ -50,7 +52,7 @@ def tango(b: float, c: float, cases: int) -> Interval:
     return _edge(plausible, estimate, -1), _edge(plausible, estimate, 1)
 
 
-def tango_p(b: float, c: float, cases: int, difference: float) -> float:
+def tango_p(b: float, c: float, cases: float, difference: float) -> float:
     """Two-sided, and below 0.05 just when `difference` lies outside Tango's interval."""
     return math.erfc(abs(_score(b, c, cases, difference)) / math.sqrt(2))
 
@@ -65,21 +67,35 @@ def smallest_margin(cases: int) -> float:
     return Z**2 / (cases + Z**2)
 
 
-def cases_to_settle(b: float, c: float, cases: int, margin: float) -> int | None:
+def cases_to_settle(b: float, c: float, cases: float, margin: float) -> int | None:
     """How many cases in all would give a verdict, if wins and losses kept their shares. Null if none would."""
 
     def settled(total: int) -> bool:
         return verdict(tango(b * total / cases, c * total / cases, total), margin) != "undecided"
 
-    if settled(cases):
-        return cases
-    if not settled(MOST_CASES):
-        return None
-    too_few, enough = cases, MOST_CASES
-    while enough - too_few > 1:
-        middle = (too_few + enough) // 2
-        too_few, enough = (too_few, middle) if settled(middle) else (middle, enough)
-    return enough
+    return fewest(settled, math.ceil(cases), MOST_CASES)
+
+
+def fewest(is_enough: Callable[[int], bool], least: int, most: int) -> int | None:
+    """The smallest number in a range that is enough, given that more is then enough too. Null if none is."""
+    found = bisect_left(range(most + 1), True, lo=least, key=is_enough)
+    return found if found <= most else None
+
+
+def effective_size(means: Sequence[float], rows: Sequence[int]) -> float:
+    """How many independent cases some groups of rows are worth. `means` are the groups' rates or differences.
+
+    Kish's effective number of groups, raised as far as their means spread less than Wilson's and Tango's intervals
+    assume. Groups whose rows all go the same way so count once each.
+    """
+    total = sum(rows)
+    if total == len(rows):
+        return total
+    groups = total**2 / sum(count**2 for count in rows)
+    mean = fmean(means, rows)
+    assumed = groups * (fmean(list(map(abs, means)), rows) - mean**2)
+    seen = math.fsum((groups * count / total * (one - mean)) ** 2 for one, count in zip(means, rows, strict=True))
+    return min(total, groups * (assumed + PRIOR_SQUARES) / (seen + PRIOR_SQUARES))
 
 
 def _log_choose(n: int, k: int) -> float:
@@ -109,7 +125,7 @@ def e_value(b: int, c: int) -> float:
 
 
 def clearly_worse(
-    wins: int, losses: int, cases: int, margin: float, candidates: int = 1, sizes: Sequence[float] | None = None
+    wins: int, losses: int, cases: float, margin: float, candidates: int = 1, sizes: Sequence[float] | None = None
 ) -> bool:
     """Whether to stop a candidate. One that loses steadily but stays within the margin could still earn the work.
 

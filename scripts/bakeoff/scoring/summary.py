@@ -1,6 +1,9 @@
 """summary.json. Rates are shares from 0 to 1, money is USD, and null means unknown or undefined, never zero."""
 
-from typing import Literal
+from typing import Any, Literal
+
+from msgspec import field
+from msgspec.structs import asdict, force_setattr
 
 from bakeoff.store.records import FORMAT, Layer, Record
 from bakeoff.store.results import Identity, PriceSource
@@ -10,7 +13,13 @@ ComparisonKind = Literal["model-only", "operational-lane", "twin", "variance", "
 Axis = Literal["time", "prompt", "system", "model", "run", "variant"]
 RateVerdict = Literal["better", "within_margin", "worse", "undecided"]
 Decision = Literal["no_decision", "keep_out", "challenger", "specialist", "default"]
+GateLevel = Literal["no_decision", "keep_out", "specialist", "default"]
+Basis = Literal["checks", "judge", "reviewers"]  # whose verdicts count
+AgreementChecks = Literal["none", "some", "all"]  # how many cases have a check with `agreement: true`
 WarningKind = Literal[
+    "contradicted",  # by a reviewed sample
+    "judge_disagrees",
+    "uncounted_retries",
     "no_comparison",
     "identity_mismatch",
     "identity_unverified",
@@ -33,6 +42,11 @@ WarningKind = Literal[
 ]
 
 
+def _filled_in() -> Any:
+    """A field that the summaries of older versions lack. `__post_init__` derives it from those that they have."""
+    return field(default_factory=lambda: None)
+
+
 class Rate(Record, frozen=True, kw_only=True):
     """The mean over cases of each case's mean over its scored repeats, with Wilson's interval."""
 
@@ -41,7 +55,7 @@ class Rate(Record, frozen=True, kw_only=True):
 
 
 class Tally(Record, frozen=True, kw_only=True):
-    """The counts named `passes` are the checks' own. In those named `accepted`, a person's verdict overrides them."""
+    """Counts and rates of some cells, with every retry. In those named `accepted`, a person overrides the checks."""
 
     cells: int
     scored: int
@@ -58,6 +72,8 @@ class Tally(Record, frozen=True, kw_only=True):
 
 
 class RepeatRate(Record, frozen=True, kw_only=True):
+    """How often a lane succeeds when a case is run k times."""
+
     k: int
     cases: int  # with at least k scored repeats
     pass_at_k: float  # at least one of k repeats is accepted
@@ -65,6 +81,8 @@ class RepeatRate(Record, frozen=True, kw_only=True):
 
 
 class FieldAccuracy(Record, frozen=True, kw_only=True):
+    """How often one field of a `json` check was right."""
+
     checked: int
     right: int
     first_try_checked: int
@@ -82,6 +100,8 @@ class FailureCount(Record, frozen=True, kw_only=True):
 
 
 class Spread(Record, frozen=True, kw_only=True):
+    """The least, the median, the 90th percentile and the most of some values."""
+
     count: int
     minimum: float
     median: float
@@ -90,6 +110,8 @@ class Spread(Record, frozen=True, kw_only=True):
 
 
 class Timing(Record, frozen=True, kw_only=True):
+    """How long a lane's results took, and when they were made."""
+
     total_s: float | None
     latency_s: Spread | None  # of scored cells, with the retry
     first_token_s: Spread | None  # of scored attempts
@@ -99,7 +121,7 @@ class Timing(Record, frozen=True, kw_only=True):
 
 
 class CostSplit(Record, frozen=True, kw_only=True):
-    """The known parts only."""
+    """The known parts of a cost."""
 
     provider: float
     tools: float
@@ -108,6 +130,8 @@ class CostSplit(Record, frozen=True, kw_only=True):
 
 
 class Cost(Record, frozen=True, kw_only=True):
+    """What some results cost, and what is unknown about that."""
+
     basis: Literal["exact", "lower_bound", "unknown"]
     missing: tuple[str, ...]  # each unknown part, and how to supply it
     spent: CostSplit
@@ -121,6 +145,8 @@ class Cost(Record, frozen=True, kw_only=True):
 
 
 class JudgeTally(Record, frozen=True, kw_only=True):
+    """The judge's scores and head-to-head verdicts, and what they cost."""
+
     judged: int
     refused: int
     errors: int
@@ -135,7 +161,36 @@ class JudgeTally(Record, frozen=True, kw_only=True):
     known_charge_usd: float
 
 
+class Production(Record, frozen=True, kw_only=True):
+    """The answers that production would have delivered. Where no check decides, the judge's verdict counts."""
+
+    accepted: int  # never one that nothing has checked
+    scored: int
+    cost_per_accepted: float | None  # null unless exact
+    rate: float | None  # of the results that are not `unchecked`
+    interval: Interval | None
+    cost: Cost
+    basis: Basis = "checks"
+    agreement: AgreementChecks = "none"
+    unchecked: int = 0  # scored, with no verdict of a check, the judge or a person
+    first_try_accepted: int = 0
+    reviewed: int = 0
+    uncounted_retries: int = 0  # those that production could not have made
+    cost_per_result: float | None = None  # null unless exact
+
+
+class CalibratedRate(Record, frozen=True, kw_only=True):
+    """What reviewers would accept of all a lane's delivered answers, from a random sample."""
+
+    rate: float
+    interval: Interval
+    reviewed_cases: int
+    reviewed_groups: int | None  # where `group_column` joins cases
+
+
 class LaneSummary(Tally, frozen=True, kw_only=True):
+    """All that is known about one lane."""
+
     lane_id: str
     model: str
     lab: str | None
@@ -166,6 +221,22 @@ class LaneSummary(Tally, frozen=True, kw_only=True):
     judge: JudgeTally | None
     by_task_type: dict[str, Tally]
     by_kind: dict[str, Tally]
+    production: Production = _filled_in()
+    calibrated: CalibratedRate | None = None
+    scores: dict[str, float] = field(default_factory=dict)  # by check: the mean score of the delivered answers
+
+    def __post_init__(self) -> None:
+        if self.production is None:
+            production = Production(
+                accepted=self.accepted,
+                scored=self.scored,
+                cost_per_accepted=self.cost_per_accepted,
+                cost=self.cost,
+                first_try_accepted=self.first_try_accepted,
+                reviewed=self.reviewed,
+                **asdict(self.eventual),
+            )
+            force_setattr(self, "production", production)
 
 
 class Difference(Record, frozen=True, kw_only=True):
@@ -182,9 +253,12 @@ class Difference(Record, frozen=True, kw_only=True):
     mcnemar_p: float  # for information: the interval alone gives the verdict
     more_cases: int | None  # when undecided, about how many more would settle it if they went like these
     more_cases_usd: float | None  # the providers' charges for them, in both lanes
+    groups: int | None = None  # where `group_column` joins cases; the interval, wins and losses then go by these
 
 
 class CostComparison(Record, frozen=True, kw_only=True):
+    """A candidate's cost per accepted result against the baseline's."""
+
     cheaper: bool | None  # per accepted result; null when it cannot be told
     ratio: float | None  # candidate ÷ baseline
     interval: Interval | None  # approximate, and only from 50 cases
@@ -192,24 +266,57 @@ class CostComparison(Record, frozen=True, kw_only=True):
     cheaper_below_break_even: str | None  # a lane's name
 
 
+class Deciding(Difference, frozen=True, kw_only=True):
+    """The difference that a decision rests on: of the delivered answers, by the verdicts of `basis`."""
+
+    basis: Basis
+    cost: CostComparison
+    agreement: AgreementChecks = "none"
+    unchecked: int = 0  # results of either lane that nothing has checked
+    contradicted: bool = False  # a reviewed sample contradicts the checks or the judge
+
+
+class CalibratedDifference(Record, frozen=True, kw_only=True):
+    """The difference that reviewers would find on all cases, from a random sample."""
+
+    difference: float
+    interval: Interval
+    verdict: RateVerdict
+    reviewed_cases: int
+    reviewed_groups: int | None  # where `group_column` joins cases
+    more_reviews: int | None  # when undecided, about how many more cases (or groups) would settle it
+
+
 class Gate(Record, frozen=True, kw_only=True):
+    """A condition of a decision, and whether the candidate meets it."""
+
     name: str
-    guards: Literal["no_decision", "keep_out", "specialist", "default"]  # the first two follow when it is missing
+    guards: GateLevel  # the first two follow when it is missing
     label: str  # what must hold
     met: bool
     detail: str  # what was found, as a sentence
+    problem: str = ""  # what is wrong when it is missing, in a few words
+    next_step: str | None = None  # when it is missing, what could change that
 
 
 class DecisionResult(Record, frozen=True, kw_only=True):
     """A candidate against the baseline, on all cases or on those of one task type."""
 
     first_try: Difference
-    eventual: Difference  # the decision rests on this; a person's verdict overrides the checks'
+    eventual: Difference  # with every retry; a person's verdict overrides the checks'
     checks_only: Difference
-    cost: CostComparison
+    cost: CostComparison  # with every retry
     decision: Decision
     reasons: tuple[str, ...]
     gates: tuple[Gate, ...]
+    deciding: Deciding = _filled_in()
+    calibrated: CalibratedDifference | None = None
+    break_even_failure_usd: float | None = None  # if better and dearer: the extra spend per extra accepted result
+    rests_on: tuple[str, ...] = ()  # whose verdicts count, and what is assumed of production
+
+    def __post_init__(self) -> None:
+        if self.deciding is None:
+            force_setattr(self, "deciding", Deciding(**asdict(self.eventual), basis="checks", cost=self.cost))
 
     @property
     def missing_gates(self) -> list[Gate]:
@@ -219,6 +326,8 @@ class DecisionResult(Record, frozen=True, kw_only=True):
 
 
 class Versus(DecisionResult, frozen=True, kw_only=True):
+    """A candidate against the baseline on all cases, with what varies between them."""
+
     comparison: ComparisonKind
     varies: tuple[str, ...]
     explanation: str  # what a difference can be put down to
@@ -230,11 +339,15 @@ class Versus(DecisionResult, frozen=True, kw_only=True):
 
 
 class Disagreement(Record, frozen=True, kw_only=True):
+    """A case on which the lanes differ."""
+
     case: str
     accepted: dict[str, tuple[int, int]]  # by lane: accepted, of so many scored
 
 
 class Agreement(Record, frozen=True, kw_only=True):
+    """How often two raters gave the same verdict on the same answers."""
+
     between: Literal["checks_and_human", "judge_and_human", "reviewers"]
     raters: tuple[str, str]
     answers: int
@@ -243,6 +356,8 @@ class Agreement(Record, frozen=True, kw_only=True):
 
 
 class ComparisonWarning(Record, frozen=True, kw_only=True):
+    """Something that a reader must know before trusting the figures."""
+
     kind: WarningKind
     level: Literal["alert", "warning", "note"]  # an alert belongs above the results
     lanes: tuple[str, ...]
@@ -252,6 +367,8 @@ class ComparisonWarning(Record, frozen=True, kw_only=True):
 
 
 class Summary(Record, frozen=True, kw_only=True):
+    """The figures and decisions of one comparison."""
+
     schema_version: int = FORMAT
     name: str
     job: str
@@ -274,3 +391,4 @@ class Summary(Record, frozen=True, kw_only=True):
     disagreements: tuple[Disagreement, ...]
     agreements: tuple[Agreement, ...]
     judge: JudgeTally | None  # over all lanes
+    production_checks: tuple[str, ...] = ()  # the names of the checks that production is taken to run

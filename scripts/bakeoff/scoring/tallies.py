@@ -3,12 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
+from typing import TypeVar
 
-from bakeoff.scoring.statistics import pass_at_k, pass_hat_k, spread, wilson
+from bakeoff.scoring.statistics import pass_at_k, pass_hat_k, spread
 from bakeoff.scoring.summary import FailureCount, FieldAccuracy, JudgeTally, Rate, RepeatRate, Tally, Timing
-from bakeoff.store.records import Failure, Verdict
-from bakeoff.store.results import CellResult
+from bakeoff.scoring.units import rate_of, unit_means
+from bakeoff.store.records import Failure, Mark, Verdict
+from bakeoff.store.results import CellResult, RunRecord
 
+T = TypeVar("T")
 Cells = Sequence[CellResult]
 Test = Callable[[CellResult], bool]
 
@@ -29,16 +32,29 @@ def accepted(result: CellResult) -> bool:
 
 def accepted_at_once(result: CellResult) -> bool:
     """Like `accepted`, for the first try."""
-    run = result.run
-    marks = result.marks.get(run.attempts[0].id) if run.attempts else None
-    return is_scored(result) and (2 * sum(bool(m.accepted) for m in marks) > len(marks) if marks else run.first_try)
+    human = majority(marks_on(result, 0))
+    return is_scored(result) and (result.run.first_try if human is None else human)
+
+
+def marks_on(result: CellResult, attempt: int) -> tuple[Mark, ...]:
+    return result.marks.get(result.run.attempts[attempt].id, ()) if result.marks else ()
+
+
+def majority(marks: Sequence[Mark]) -> bool | None:
+    """The reviewers' verdict: null with no mark, and a tie rejects."""
+    return 2 * sum(bool(mark.accepted) for mark in marks) > len(marks) if marks else None
+
+
+def passed_as_delivered(run: RunRecord) -> bool:
+    """Whether the answer that production would have delivered passed its checks."""
+    return run.status == "pass" if run.delivered else run.first_try
 
 
 def stopped_early(result: CellResult) -> bool:
     return result.run.failure is not None and result.run.failure.detail == "stopped_early"
 
 
-def grouped(cells: Iterable[CellResult], key: Callable[[CellResult], str]) -> dict[str, list[CellResult]]:
+def grouped(cells: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
     groups = defaultdict(list)
     for result in cells:
         groups[key(result)].append(result)
@@ -55,10 +71,7 @@ def case_counts(cells: Iterable[CellResult], test: Test) -> dict[str, tuple[int,
 
 
 def _rate(scored: Cells, test: Test) -> Rate:
-    means = [met / total for met, total in case_counts(scored, test).values()]
-    if not means:
-        return Rate(rate=None, interval=None)
-    return Rate(rate=fmean(means), interval=wilson(sum(means), len(means)))
+    return rate_of(unit_means((result.cell.case, test(result)) for result in scored).values())
 
 
 def tally(cells: Cells) -> Tally:
@@ -125,6 +138,17 @@ def field_accuracy(cells: Cells, expected: Mapping[str, dict[str, bool]]) -> dic
         )
         for name in first | last
     }
+
+
+def mean_scores(cells: Cells) -> dict[str, float]:
+    """By check. A delivered answer that could not be checked, such as one that was cut off, has no score."""
+    scores = defaultdict(list)
+    for result in filter(is_scored, cells):
+        verdict = result.check.verdicts[result.run.delivered] if result.check.verdicts else None
+        for check in verdict.results if verdict else ():
+            if check.score is not None:
+                scores[check.name].append(check.score)
+    return {name: fmean(values) for name, values in scores.items()}
 
 
 def failure_counts(cells: Cells) -> tuple[FailureCount, ...]:

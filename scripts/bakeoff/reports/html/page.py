@@ -14,6 +14,7 @@ from bakeoff.reports import decision_page, passages, wording
 from bakeoff.reports.html import conditions, plots
 from bakeoff.reports.html.grid import Grid
 from bakeoff.reports.html.texts import Texts, script_json
+from bakeoff.reports.race_page import olympiad_medals
 from bakeoff.reports.templates import environment_for
 from bakeoff.scoring import medals
 from bakeoff.scoring.race_tally import race_tally
@@ -74,7 +75,7 @@ def report_html(results: Results, summary: Summary) -> str:
     fitted, shortened = texts.fitted(max(FILE_BYTES - len(grid), LEAST_TEXT_BYTES))
     return _template().render(
         summary=summary,
-        medals=medals.medal_table(results) if summary.mode == "olympiad" else None,
+        medals=olympiad_medals(results) if summary.mode == "olympiad" else None,
         medal_caveat=medals.CAVEAT,
         tallies=race_tally(results)[:MOST_TALLIES] if summary.mode == "race" else (),
         twins=_twins(summary),

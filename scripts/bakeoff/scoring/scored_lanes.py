@@ -1,0 +1,47 @@
+"""A comparison's lanes as contenders, and the ruling on each candidate."""
+
+from bakeoff.scoring.attribution import comparison_kind, what_varies
+from bakeoff.scoring.cost import Ledger
+from bakeoff.scoring.decision import Ruling, decide
+from bakeoff.scoring.outcomes import Contender, lane_contender
+from bakeoff.scoring.ranking import provenances_of, trust_in
+from bakeoff.store.results import Results
+
+
+class ScoredLanes:
+    """What scoring works out of a comparison's results. Each mapping is by lane."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.comparison = comparison = results.comparison
+        self.provenances = provenances_of(results)
+        self.trust = trust_in(self.provenances.values())
+        self.ledgers = {
+            name: Ledger(provenance.lane, provenance.cells, comparison.hourly_rate_usd)
+            for name, provenance in self.provenances.items()
+        }
+        self.contenders = {name: self._contender(name) for name in self.provenances}
+        self.varies = {
+            name: what_varies(provenance, self.provenances[comparison.baseline])
+            for name, provenance in self.provenances.items()
+            if name != comparison.baseline
+        }
+        baseline = self.contenders[comparison.baseline]
+        self.rulings = {
+            name: decide(self.contenders[name], baseline, comparison, confounded=self.is_confounded(name))
+            for name in self.varies
+        }
+
+    def is_confounded(self, name: str) -> bool:
+        """Whether a lane differs from the baseline in too much, or was served by the same model."""
+        kind = comparison_kind(self.varies.get(name, ()), self.comparison.whole_lanes)
+        return kind == "confounded" or self.comparison.baseline in self.trust[name].served_like
+
+    def ruling_with_every_retry(self, name: str) -> Ruling:
+        """As if production could run all the checks."""
+        candidate, baseline = (self._contender(lane, every_retry=True) for lane in (name, self.comparison.baseline))
+        return decide(candidate, baseline, self.comparison, confounded=self.is_confounded(name))
+
+    def _contender(self, name: str, *, every_retry: bool = False) -> Contender:
+        cells = self.provenances[name].cells
+        return lane_contender(self.ledgers[name], cells, self.trust[name], every_retry=every_retry)
