@@ -68,7 +68,7 @@ def test_the_score_sheet_has_its_columns_and_a_row_for_each_lane_and_kind():
 
 def test_what_is_unknown_is_empty_in_the_score_sheet_and_null_in_the_rows():
     results = scripted({"a": Script("p", usd=None, request={"usage": None})})
-    (row,), cell = sheet_rows(results), json.loads(cells_jsonl(results))
+    (row,), cell = sheet_rows(results), json.loads(written(cells_jsonl, results))
     assert (row["provider_charge"], row["reported_tokens"], row["cost_per_accepted"]) == ("", "", "")
     assert (cell["provider_charge"], cell["input_tokens"], cell["human_accepted"]) == (None, None, None)
 
@@ -101,14 +101,14 @@ def test_libreoffice_reads_numbers_as_numbers_and_text_as_text(tmp_path):
 
 def test_any_answer_is_one_line_of_cells_jsonl_and_comes_back_unchanged():
     answer = "=1+1\n<script>\u2028\u2029\x85\\u2028 {{ é }}\x00"
-    (line,) = cells_jsonl(scripted({"a": Script("r", reply={"answer": answer})})).splitlines()
+    (line,) = written(cells_jsonl, scripted({"a": Script("r", reply={"answer": answer})})).splitlines()
     row = json.loads(line)
     assert (row["answer"], row["status"], row["first_try"], row["attempts"]) == (answer, "pass", False, 2)
 
 
 def test_junit_tells_failures_from_errors_and_follows_the_review():
     rejected = Script("ppppp", marks=[{"accepted": False, "note": "wrong tone"}], reviewed=1)
-    root = ElementTree.fromstring(junit_xml(scripted({"a": "prfes", "b": rejected})))
+    root = ElementTree.fromstring(written(junit_xml, scripted({"a": "prfes", "b": rejected})))
     assert [root.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["10", "2", "1", "1"]
     outcomes = [[child.tag for child in test] for test in root.find("testsuite").iter("testcase")]
     assert outcomes == [[], ["system-out"], ["failure"], ["error"], ["skipped"]]
@@ -116,13 +116,15 @@ def test_junit_tells_failures_from_errors_and_follows_the_review():
 
 
 def test_junit_stays_well_formed_whatever_a_check_printed():
-    failure = ElementTree.fromstring(junit_xml(hostile_results())).find(".//failure")
+    failure = ElementTree.fromstring(written(junit_xml, hostile_results())).find(".//failure")
     assert "<script>x</script>" in failure.text
 
 
 def test_without_report_text_no_export_for_sharing_quotes_a_check():
     results = scripted({"a": Script("fff", output="the secret total")}, report_text=False)
-    assert "secret" not in junit_xml(results) + written(decision_markdown, results) + written(summary_markdown, results)
+    assert "secret" not in written(junit_xml, results) + written(decision_markdown, results) + written(
+        summary_markdown, results
+    )
 
 
 @pytest.mark.parametrize("writer", [decision_markdown, summary_markdown])
