@@ -41,7 +41,7 @@ def watched_page(chromium, **options):
         yield page
     finally:
         context.close()
-    assert problems == []
+    assert problems == [], problems
 
 
 @pytest.fixture

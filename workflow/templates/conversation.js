@@ -3,10 +3,10 @@ import { badge, folded, make } from "./make.js";
 
 const GLIMPSE = 120;
 
-// `show` makes the element for a text, and `plain` its string.
-export function conversation(turns, show, plain) {
+// `show` makes the element for a text, and `plain` its string. `open` unfolds all.
+export function conversation(turns, show, plain, open = false) {
   const glimpse = (text) => make("span.glimpse", null, plain(text).slice(0, GLIMPSE).replace(/\s+/g, " "));
-  const fold = (title, text) => folded([make("span.what", null, title), glimpse(text)], false, show(text));
+  const fold = (title, text) => folded([make("span.what", null, title), glimpse(text)], open, show(text));
   const named = (lead, name) => [`${lead} `, make("code", null, name), " "];
 
   function content({ role, text = null, calls = [], tool = "", failed = false, attachments = [] }) {

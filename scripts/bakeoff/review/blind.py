@@ -15,6 +15,7 @@ from bakeoff.checks.output import Output
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.config.conversation import Attachment, Message, Tool, ToolCall, transcript
 from bakeoff.config.model import Case, Comparison
+from bakeoff.config.task_text import is_conversation, is_exchange, task_text, user_instructions
 from bakeoff.reports.html.turns import indented_json
 from bakeoff.review.items import Item
 from bakeoff.store.files import naming
@@ -55,7 +56,8 @@ class BlindItem:
     id: str
     case: str
     assignment: str
-    history: tuple[Message, ...]  # the assignment, where it is a conversation
+    history: tuple[Message, ...] | None  # the assignment, where it is a conversation
+    user_instructions: str | None
     tools: tuple[Tool, ...]
     rubric: str | None
     sources: tuple[Document, ...]
@@ -91,7 +93,8 @@ class Blinder:
             id=item.id,
             case=case.name,
             assignment=assignment_of(case),
-            history=tuple(case.messages) if len(case.messages) > 1 and not case.repository else (),
+            history=tuple(case.messages) if is_conversation(case) and not case.repository else None,
+            user_instructions=user_instructions(case),
             tools=case.request.tools,
             rubric=case.rubric,
             sources=_sources(case),
@@ -106,7 +109,7 @@ class Blinder:
     def _new_mask(self, name: str) -> Mask:
         case = self._cases[name]
         sources = (f"{source.name}\n{as_text(source.content()) or ''}" for source in _sources(case))
-        return Mask(self._names, "\n".join([case.prompt, *case.expect_files, *sources]))
+        return Mask(self._names, "\n".join([task_text(case), *case.expect_files, *sources]))
 
 
 def assignment_of(case: Case) -> str:
@@ -114,7 +117,7 @@ def assignment_of(case: Case) -> str:
         # The rest of its address can hold a password, and a packet is handed to others.
         name = PurePosixPath(urlsplit(case.repository.source).path).name
         return f"{case.prompt}\n\n(In the repository {name}, at commit {case.repository.commit}.)"
-    return case.prompt
+    return task_text(case)
 
 
 def _sources(case: Case) -> tuple[Document, ...]:
@@ -133,7 +136,7 @@ def _file_name(attachment: Attachment) -> str:
 
 def _added(reply: Reply, mask: Mask) -> tuple[Message, ...]:
     """Made anew, so that a provider's own data stays behind. Its spacing of the arguments would tell it too."""
-    if len(reply.messages) < 2 and not any(message.tool_calls for message in reply.messages):
+    if not is_exchange(reply.messages):
         return ()
     return tuple(
         Message(

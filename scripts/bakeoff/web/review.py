@@ -110,8 +110,9 @@ class ReviewSite:
                 "passed": blind.passed if marked and (checked or not blind.passed) else None,
                 "checks": blind.checks if marked else None,
                 "shown": {
-                    "assignment": None if blind.history else shown_text(blind.assignment),
-                    "history": turns(blind.history, shown_text),
+                    "assignment": shown_text(blind.assignment) if blind.history is None else None,
+                    "user": blind.user_instructions and shown_text(blind.user_instructions),
+                    "history": turns(blind.history or (), shown_text),
                     "rubric": blind.rubric and shown_text(blind.rubric),
                     "answer": ShownText("") if blind.added else shown_text(blind.answer),
                     "added": turns(blind.added, shown_text),

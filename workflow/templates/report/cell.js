@@ -19,8 +19,8 @@ function faultNotice(fault, cell, lead = "") {
 }
 
 function checkLines(attempt, cell) {
-  return attempt.checks.map(([name, verdict, output]) => [
-    make("div.line", null, badge(...CHECK_OUTCOMES[verdict]), `check: ${name}`),
+  return attempt.checks.map(([name, verdict, output, figures]) => [
+    make("div.line", null, badge(...CHECK_OUTCOMES[verdict]), `check: ${name}`, aside(figures)),
     passage(output, recordLink(cell, "check"), "pre.output"),
   ]);
 }
@@ -82,13 +82,16 @@ function receiptLines(attempt, cell) {
   );
 }
 
+// Where one reply is all the work, its calls are what the reader came for.
+const exchange = (turns, whole) => turnsOf(turns, whole, turns.length === 1);
+
 function tryBlock(attempt, title, cell, marked) {
   const run = recordLink(cell, "run");
   const unanswered = attempt.fault && attempt.fault.layer !== "model" && !textOf(attempt.answer);
   return block(
     heading(title, aside(attempt.usage)),
     faultNotice(attempt.fault, cell),
-    !unanswered && passage(attempt.answer, run, "pre.answer", marked),
+    attempt.turns.length ? exchange(attempt.turns, run) : !unanswered && passage(attempt.answer, run, "pre.answer", marked),
     checkLines(attempt, cell),
     markLines(attempt, cell),
     fileLines(attempt, cell),

@@ -1,6 +1,7 @@
 // One case in full: the chosen cell, the cell that it is compared with, and then the other lanes.
 const dialog = byId("detail");
 const ALIKE = 0.5; // below this nearly every word would be marked, so the marks start switched off
+const LAST_TURNS = 3;
 const comparing = { lane: null, repeat: null, marked: null };
 
 function counterpart(cell) {
@@ -19,6 +20,7 @@ function counterpart(cell) {
 function compared(cell, other) {
   const numbers = [cell, other].map((one) => (one ? finalAnswer(one) : null));
   if (numbers.some((number) => !texts[number])) return {};
+  if ([cell, other].some((one) => one.tries.at(-1).turns.length)) return {};
   if (numbers[0] === numbers[1]) return { remark: "These two answers are the same." };
   const parts = numbers.map((number) => [texts[number]].flat());
   const ends = [0, -1].map((at) => difference(parts[0].at(at), parts[1].at(at)));
@@ -62,21 +64,28 @@ function comparisonControls(cell, other, { on, remark }) {
   );
 }
 
+// Of a long conversation only the end is shown at first, so that the answers stay on the screen.
+function opening({ history, source }) {
+  const cut = history.length > LAST_TURNS + 1 ? history.length - LAST_TURNS : 0;
+  const earlier = cut && folded(`Earlier messages: ${cut}`, false, turnsOf(history.slice(0, cut), source));
+  return [earlier, turnsOf(history.slice(cut), source)];
+}
+
 function assignment(task) {
   if (!data.with_text) return null;
   const expected = task.expected.map((number) => passage(number, task.source, "pre.output"));
   const rows = [
+    ["The simulated user was told", passage(task.user, task.source)],
+    ["Tools", textOf(task.tools)],
     ["Input files", textOf(task.inputs)],
     ["Expected", expected.length && expected],
     ["A pass shows", textOf(task.verified)],
   ];
-  const earlier = task.earlier.map(([role, number]) => [role, passage(number, task.source)]);
   const content = [
-    earlier.length && folded(`Messages before it: ${earlier.length}`, false, facts(earlier)),
-    passage(task.prompt, task.source),
+    task.history ? opening(task) : passage(task.prompt, task.source),
     rows.some((row) => row[1]) && facts(rows),
   ];
-  return make("div.card.column.assignment", null, folded("Prompt", true, content));
+  return make("div.card.column.assignment", null, folded(task.history ? "Conversation so far" : "Prompt", true, content));
 }
 
 async function copyLink({ target }) {

@@ -24,6 +24,8 @@ function outcomeBadge(cell) {
   return badge(tone, `${sign} ${words}`);
 }
 
+const turnsOf = (turns, whole, open) => conversation(turns, (number) => passage(number, whole), textOf, open);
+
 // A text from the data, with a link to `whole` where its middle was left out.
 function passage(number, whole, selector = "pre", render = (text) => text) {
   const text = texts[number];

@@ -32,12 +32,16 @@ function searchPattern() {
 
 function mentions(task, pattern) {
   const has = (number) => number !== null && pattern.test(textOf(number));
+  const inTurn = ({ text = null, calls = [] }) => has(text) || calls.some(([name, given]) => pattern.test(name) || has(given));
   const inTry = (attempt) =>
-    has(attempt.answer) || attempt.checks.some((check) => has(check[2])) || attempt.marks.some((mark) => has(mark[5]));
+    has(attempt.answer) ||
+    attempt.turns.some(inTurn) ||
+    attempt.checks.some((check) => has(check[2])) ||
+    attempt.marks.some((mark) => has(mark[5]));
   return (
     pattern.test(task.name) ||
     has(task.prompt) ||
-    task.earlier.some((message) => has(message[1])) ||
+    task.history?.some(inTurn) ||
     chosenCells(task).some((cell) => cell.tries.some(inTry) || has(cell.fault?.message ?? null))
   );
 }

@@ -6,7 +6,7 @@ import { get } from "./requests.js";
 
 let shownCase = null;
 
-const turns = (list) => conversation(list, (text) => shownText(text, "pre.prose"), (text) => text.raw);
+const turns = (list, open) => conversation(list, (text) => shownText(text, "pre.prose"), (text) => text.raw, open);
 
 // Fills an element, and hides its part and the link to it where there is nothing to show.
 function fill(id, ...content) {
@@ -25,7 +25,8 @@ export async function loadItem(id) {
 
 function showTask({ case: name, shown, tools, sources }) {
   shownCase = byId("case").textContent = name;
-  fill("assignment", shown.history.length ? turns(shown.history) : shownText(shown.assignment, "pre.prose"));
+  fill("assignment", shown.assignment ? shownText(shown.assignment, "pre.prose") : turns(shown.history));
+  fill("user", shown.user && shownText(shown.user, "pre.prose"));
   fill("tools", tools.map(([tool, described]) => folded(make("code", null, tool), false, make("pre", null, described))));
   fill("rubric", shown.rubric && shownText(shown.rubric, "pre.prose"));
   fill("sources", sources.list, sources.parts);
@@ -35,9 +36,8 @@ function showTask({ case: name, shown, tools, sources }) {
 export function showItem(item) {
   if (item.sources) showTask(item);
   const { answer, added } = item.shown;
-  fill("answer", added.length ? turns(added) : answer.raw.trim() && shownText(answer));
-  // The calls are the work here, and a reviewer should not have to open each.
-  if (added.length === 1) for (const call of byId("answer").querySelectorAll("details")) call.open = true;
+  // Where one reply is all the work, a reviewer should not have to open each of its calls.
+  fill("answer", added.length ? turns(added, added.length === 1) : answer.raw.trim() && shownText(answer));
   byId("no-answer").hidden = byId("answer").hasChildNodes();
   fill("file-list", item.files.list);
   fill("files", item.files.parts);

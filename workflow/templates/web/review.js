@@ -54,12 +54,12 @@ function showMark() {
 }
 
 async function showSummary() {
+  const lines = await get("agreement");
   const verdicts = Object.values(marks);
   const accepted = verdicts.filter((mark) => mark.accepted).length;
   const left = items.length - verdicts.length;
   byId("end-title").textContent = left ? `${left} ${left === 1 ? "answer has" : "answers have"} no mark yet` : "Every answer is marked";
   byId("totals").textContent = `You accepted ${accepted} and rejected ${verdicts.length - accepted}.`;
-  const lines = await get("agreement");
   byId("agreement").replaceChildren(...lines.map((line) => make("li", null, line)));
   byId("agreement-part").hidden = !lines.length;
 }

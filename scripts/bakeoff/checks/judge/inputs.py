@@ -11,6 +11,7 @@ from bakeoff.config.conversation import transcript
 from bakeoff.config.inputs import InputFile
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell
+from bakeoff.config.task_text import is_exchange, task_text
 from bakeoff.harnesses.api.content import why_not_sendable
 from bakeoff.store.records import Reply
 from bakeoff.store.store import Store
@@ -27,7 +28,7 @@ def answer_text(cell: Cell, reply: Reply, store: Store) -> str:
 
 def _said(reply: Reply) -> str:
     """The answer or, where there were tool calls or several turns, all that followed the task."""
-    if len(reply.messages) > 1 or any(message.tool_calls for message in reply.messages):
+    if is_exchange(reply.messages):
         return transcript(
             amend(message, content=without_thinking(message.content)) if message.role == "assistant" else message
             for message in reply.messages
@@ -45,7 +46,7 @@ def shown_task(case: Case, judge: Lane) -> tuple[str, tuple[InputFile, ...]]:
     )
     others = {file.name: file.path for file in case.inputs if file not in attached}
     tools = "".join(f"\n- {tool.name}: {tool.description}" for tool in case.request.tools)
-    task = case.prompt.strip() + (f"\n\nThe tools on offer:{tools}" if tools else "")
+    task = task_text(case).strip() + (f"\n\nThe tools on offer:{tools}" if tools else "")
     return _with_files(task, others), attached
 
 

@@ -19,6 +19,7 @@ from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.config.options import Json
+from bakeoff.config.task_text import task_text
 from bakeoff.store.records import Attempt
 from bakeoff.store.results import RunRecord
 from bakeoff.store.store import Store
@@ -78,7 +79,7 @@ def entry_for(cell: Cell, attempt: Attempt, standard: Standard, store: Store) ->
         raise Refused(f"The answer is longer than the limit of {limits.JUDGED_CHARACTERS:,} characters for judging.")
     if not (unmasked := answer_text(cell, attempt.reply, store)):
         raise Refused("The answer is empty, so there is nothing to judge.")
-    text = Mask(own_names(cell.lane), cell.case.prompt, FOR_JUDGE)(unmasked)
+    text = Mask(own_names(cell.lane), task_text(cell.case), FOR_JUDGE)(unmasked)
     return Entry(cell.case, rubric, attempt.id, text, unmasked, standard.reference)
 
 

@@ -8,11 +8,13 @@ from urllib.parse import quote
 import msgspec
 
 from bakeoff.config.model import Case
+from bakeoff.config.task_text import is_conversation, is_exchange, user_instructions
 from bakeoff.reports.decision_page import SOURCES
 from bakeoff.reports.html.texts import FileText, MessageText, Texts
+from bakeoff.reports.html.turns import Turn, turns
 from bakeoff.scoring.places import judge_points
 from bakeoff.scoring.summary import Summary
-from bakeoff.store.records import Attempt, Failure, StoredFile, Verdict
+from bakeoff.store.records import Attempt, CheckResult, Failure, StoredFile, Verdict
 from bakeoff.store.results import CellResult, Charge, JudgeRecord, Receipt, Results
 from bakeoff.store.store import Store
 from bakeoff.words import seconds, usd
@@ -38,9 +40,10 @@ class Fault(Row, kw_only=True):
 
 class Try(Row, kw_only=True):
     answer: Text
+    turns: list[Turn[Text]]  # where it called tools, or took several turns
     fault: Fault | None
     feedback: Text
-    checks: list[tuple[str, str, Text]]  # name, outcome, output
+    checks: list[tuple[str, str, Text, str]]  # name, outcome, output, figures
     files: list[tuple[Text, int, str, Text]]  # name, size, link, content
     more_files: int
     deleted: Text
@@ -82,8 +85,10 @@ class GridCase(Row, kw_only=True):
     critical: bool
     checked: bool
     disagree: bool
-    earlier: list[tuple[str, Text]]  # role and content of the messages before the last
-    prompt: Text
+    prompt: Text  # of a conversation, what the user last said or wants
+    history: list[Turn[Text]] | None  # null for a plain prompt
+    user: Text  # the simulated user's instructions
+    tools: Text
     expected: list[Text]
     inputs: Text
     verified: Text
@@ -128,6 +133,14 @@ def _usage(attempt: Attempt, charge: Charge | None) -> str:
     return " · ".join(parts)
 
 
+def _check_figures(result: CheckResult) -> str:
+    parts = [] if result.score is None else [f"score {result.score:.3g}"]
+    if result.tests:
+        counts = msgspec.structs.asdict(result.tests)
+        parts.append("tests: " + ", ".join(f"{n:,} {name.replace('_', ' ')}" for name, n in counts.items()))
+    return " · ".join(parts)
+
+
 class Grid:
     def __init__(self, results: Results, summary: Summary, texts: Texts) -> None:
         comparison = results.comparison
@@ -156,7 +169,10 @@ class Grid:
         }
 
     def _case(self, case: Case, cells: tuple[CellResult, ...]) -> GridCase:
-        texts = MessageText.all_of(case.messages)
+        messages, instructions = tuple(case.messages), user_instructions(case)
+        lazy = dict(zip((one.content for one in messages), MessageText.all_of(case.messages), strict=True))
+        asked = next((lazy[one.content] for one in reversed(messages) if one.role == "user"), None)
+        is_plain = not (self._with_text and (is_conversation(case) or messages[0].attachments))
         return GridCase(
             name=case.name,
             task_type=case.task_type,
@@ -164,10 +180,10 @@ class Grid:
             critical=case.critical,
             checked=bool(case.checks or case.expect_files),
             disagree=case.name in self._disagree,
-            earlier=[
-                (message.role, self._text(text)) for message, text in zip(case.messages, texts[:-1], strict=False)
-            ],
-            prompt=self._text(texts[-1]),
+            prompt=self._text(instructions or asked),
+            history=None if is_plain else turns(messages, lambda text: self._text(lazy.get(text, text))),
+            user=self._text(instructions),
+            tools=self._text(", ".join(tool.name for tool in case.request.tools) or None),
             expected=[self._text(check.expected_answer) for check in case.checks if check.expected_answer],
             inputs=self._text(", ".join(file.name for file in case.inputs) or None),
             verified=self._text(case.verified),
@@ -181,6 +197,9 @@ class Grid:
         verdicts = {verdict.attempt: verdict for verdict in result.check.verdicts if verdict}
         figures = [] if run.duration_s is None else [seconds(run.duration_s)]
         figures += [] if run.charge.usd is None else [usd(run.charge.usd)]
+        last = result.check.verdicts[-1] if result.check.verdicts else None
+        if scores := [f"{check.score:.3g}" for check in (last.results if last else ()) if check.score is not None]:
+            figures.append(f"score {', '.join(scores)}")
         if (points := judge_points(result)) is not None:
             figures.append(f"judge {points:g}/{sum(score.maximum for score in result.judge.scores)}")
         return GridCell(
@@ -219,12 +238,14 @@ class Grid:
         reply, text = attempt.reply, self._text
         receipt = next((found for found in result.receipt.attempts if found.attempt == attempt.id), None)
         files = sorted((reply.files or {}).items(), key=lambda item: item[0] not in result.cell.case.expect_files)
+        results = verdict.results if verdict else ()
         listed = files[: self._most_files] if self._with_text else []
         return Try(
             answer=text(reply.answer),
+            turns=turns(reply.messages, text) if self._with_text and is_exchange(reply.messages) else [],
             fault=self._fault(reply.failure),
             feedback=text(attempt.feedback),
-            checks=[(c.name, c.outcome, text(c.output or None)) for c in verdict.results] if verdict else [],
+            checks=[(c.name, c.outcome, text(c.output or None), _check_figures(c)) for c in results],
             files=[(text(name), file.size, *self._file(file)) for name, file in listed],
             more_files=len(files) - len(listed),
             deleted=text(", ".join(reply.deleted) or None),
