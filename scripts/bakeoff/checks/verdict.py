@@ -1,11 +1,13 @@
 """All of a case's checks on one output."""
 
 from dataclasses import replace
+from functools import partial
 
 from msgspec.structs import replace as amend
 
 from bakeoff import limits
 from bakeoff.checks.base import BadCheck, Check, Context, Inconclusive, NothingToRead, checks_of
+from bakeoff.checks.machine_faults import fairly
 from bakeoff.checks.output import Output
 from bakeoff.checks.presence import presence_checks
 from bakeoff.config.model import Case, Comparison, Fixture
@@ -43,6 +45,12 @@ def conclusive_result(index: int, output: Output, context: Context) -> CheckResu
 
 
 def _run(check: Check, output: Output, context: Context) -> CheckResult:
+    if check.runs_code:
+        return fairly(partial(_evaluate, check, output, context), output.answer, context.case.prompt)
+    return _evaluate(check, output, context)
+
+
+def _evaluate(check: Check, output: Output, context: Context) -> CheckResult:
     try:
         return check.evaluate(output, context)
     except NothingToRead as lack:

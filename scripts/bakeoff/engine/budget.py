@@ -41,6 +41,11 @@ class Budget:
             self.reserved_usd = round(self.reserved_usd + reserved_usd, 12)
             self._changed.notify_all()
 
+    @property
+    def left_usd(self) -> float | None:
+        """What remains if the calls in flight cost all that they reserved."""
+        return None if self.limit_usd is None else self.limit_usd - self.spent_usd - self.reserved_usd
+
     def holds(self, lane: Lane) -> bool:
         return self.limit_usd is not None and lane.billed
 

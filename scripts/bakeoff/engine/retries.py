@@ -8,6 +8,7 @@ from bakeoff.checks.verdict import all_checks
 from bakeoff.config.digests import digest
 from bakeoff.config.model import Case, Cell
 from bakeoff.harnesses.base import Retry
+from bakeoff.store.attempts import read_attempts
 from bakeoff.store.records import Attempt, Verdict
 from bakeoff.store.store import RecordDir
 
@@ -57,7 +58,7 @@ def _prefix(first: Attempt, told: str) -> str:
 
 
 def _is_answered(prefix: str, record_dir: RecordDir) -> bool:
-    return any(not attempt.is_error for attempt in record_dir.read(prefix, Attempt))
+    return any(not attempt.is_error for attempt in read_attempts(record_dir, prefix))
 
 
 def _tellings(verdict: Verdict, case: Case) -> Iterator[_Telling]:

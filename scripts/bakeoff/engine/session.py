@@ -16,7 +16,7 @@ from bakeoff.engine.conversation import buy_attempt
 from bakeoff.engine.early_stop import EarlyStop
 from bakeoff.engine.presenting import check_record, lacks_recording, receipt_record, run_record
 from bakeoff.engine.state import Call, CellState, Checking, read_state
-from bakeoff.store.records import Attempt, Failure, Verdict
+from bakeoff.store.records import BLAME_RULES, Attempt, Failure, Verdict
 from bakeoff.store.results import JudgeRecord, RunRecord
 from bakeoff.store.store import RecordDir, Store
 
@@ -100,7 +100,9 @@ class Session:
             Output.from_attempt(attempt, cell.case, self.store),
             Context(cell.case, self.comparison, cell.lane, self.caller),
         )
-        return Verdict(attempt=attempt.id, checks_digest=cell.case.checks_digest, results=results)
+        return Verdict(
+            attempt=attempt.id, checks_digest=cell.case.checks_digest, results=results, blame_rules=BLAME_RULES
+        )
 
     def _cannot_call(self, cell: Cell) -> bool:
         return self.caller is None or lacks_recording(cell)

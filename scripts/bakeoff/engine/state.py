@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from bakeoff.checks.machine_faults import is_doubtful
 from bakeoff.checks.verdict import revision_of
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.engine.retries import plan_retry
 from bakeoff.engine.spending import mismatch_failure
 from bakeoff.harnesses.base import Retry
-from bakeoff.store.attempts import FIRST_TRY, current_attempt
+from bakeoff.store.attempts import FIRST_TRY, current_attempt, read_attempts
+from bakeoff.store.blame import as_error, met_full_disk
 from bakeoff.store.identity import identity_of
 from bakeoff.store.records import Attempt, Failure, Verdict
 from bakeoff.store.store import DamagedEvidence, RecordDir
@@ -83,25 +85,31 @@ def read_state(
 def _read_try(
     state: CellState, cell: Cell, record_dir: RecordDir, call: Call, dry_check: DryCheck | None
 ) -> Try | None:
-    stored = record_dir.read(call.prefix, Attempt)
+    stored, found = read_attempts(record_dir, call.prefix), None
+    while not found and (attempt := current_attempt(stored, cell.lane.timeout_s)):
+        found = _with_verdict(attempt, cell, record_dir, dry_check)
+        if found.failure and found.failure.layer == "model" and (error := met_full_disk(attempt, record_dir.folder)):
+            stored, found = [as_error(one, error) if one is attempt else one for one in stored], None
     errors = [attempt for attempt in stored if attempt.is_error]
     state.errors += errors
-    attempt = current_attempt(stored, cell.lane.timeout_s)
-    if attempt is None:
+    if found is None:
         state.need = call
         state.last_error = errors[-1] if errors else None
         return None
+    if found.failure and found.failure.layer == "checker":
+        state.need = Checking(_verdict_prefix(found.attempt, cell.case), found.attempt)
+    state.tries.append(found)
+    return found
+
+
+def _with_verdict(attempt: Attempt, cell: Cell, record_dir: RecordDir, dry_check: DryCheck | None) -> Try:
     identity, reason = identity_of(attempt, cell.lane)
-    verdict, failure = None, mismatch_failure(reason) if identity == "mismatch" else attempt.reply.failure
-    if failure is None:
-        prefix = _verdict_prefix(attempt, cell.case)
-        verdicts = record_dir.read(prefix, Verdict) or ([dry_check(attempt)] if dry_check else [])
-        verdict = next((v for v in verdicts if v.outcome != "error"), verdicts[-1] if verdicts else None)
-        if verdict is None or verdict.outcome == "error":
-            state.need = Checking(prefix, attempt)
-        failure = _failure_in(verdict)
-    state.tries.append(Try(attempt, verdict, failure))
-    return state.tries[-1]
+    if failure := mismatch_failure(reason) if identity == "mismatch" else attempt.reply.failure:
+        return Try(attempt, None, failure)
+    stored = record_dir.read(_verdict_prefix(attempt, cell.case), Verdict)
+    verdicts = [one for one in stored if not is_doubtful(one)] or ([dry_check(attempt)] if dry_check else [])
+    verdict = next((one for one in verdicts if one.outcome != "error"), verdicts[-1] if verdicts else None)
+    return Try(attempt, verdict, _failure_in(verdict))
 
 
 def _verdict_prefix(attempt: Attempt, case: Case) -> str:

@@ -13,8 +13,8 @@ from bakeoff.engine.presenting import run_record
 from bakeoff.engine.session import Session
 from bakeoff.errors import UserError
 from bakeoff.harnesses.recorded import recorded_reply
-from bakeoff.store.attempts import FIRST_TRY, current_attempt, new_attempt
-from bakeoff.store.records import Attempt, now
+from bakeoff.store.attempts import FIRST_TRY, current_attempt, new_attempt, read_attempts
+from bakeoff.store.records import now
 from bakeoff.store.redaction import Redactor
 from bakeoff.store.store import Store
 from bakeoff.words import listed
@@ -47,7 +47,7 @@ def record_answer(cell: Cell, answer: RecordedAnswer, comparison: Comparison, *,
     reply = Redactor.for_lanes(comparison.all_lanes).record(recorded_reply(answer))
     record_dir = Store(comparison.evidence_folder).record_dir("cells", cell.key)
     with record_dir.locked():
-        standing = current_attempt(record_dir.read(FIRST_TRY, Attempt), cell.lane.timeout_s)
+        standing = current_attempt(read_attempts(record_dir, FIRST_TRY), cell.lane.timeout_s)
         if standing and standing.evidence == "live" and not replace:
             raise UserError(
                 f"{cell.path} has a live answer from {standing.started_at[:10]}, so nothing was filed. "

@@ -1,12 +1,10 @@
 """Noticing that a program failed for want of disk space."""
 
-import re
 import shutil
 from pathlib import Path
 
 from bakeoff.limits import MIB
-
-NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|\bENOSPC\b|database or disk is full", re.IGNORECASE)
+from bakeoff.store.blame import NO_SPACE
 
 
 def is_full(folder: Path, printed: str = "") -> bool:

@@ -9,8 +9,10 @@ from functools import cache
 from bakeoff import __version__
 from bakeoff.config.model import Cell
 from bakeoff.installation import commit
+from bakeoff.store.blame import as_error, misjudged
 from bakeoff.store.corrections import with_corrections
-from bakeoff.store.records import Attempt, EvidenceKind, Reply, System
+from bakeoff.store.records import BLAME_RULES, Attempt, EvidenceKind, Reply, System
+from bakeoff.store.store import RecordDir
 
 FIRST_TRY = "attempt"  # the series of a shelf's first tries
 
@@ -61,7 +63,16 @@ def new_attempt(
         bakeoff_commit=commit(),
         log=None,
         reply=reply if by_hand else with_corrections(reply, cell),
+        blame_rules=BLAME_RULES,
     )
+
+
+def read_attempts(record_dir: RecordDir, prefix: str) -> list[Attempt]:
+    """Oldest first. One that an earlier version wrongly held against the model comes as the error that it was."""
+    return [
+        as_error(attempt, error) if (error := misjudged(attempt, record_dir.folder)) else attempt
+        for attempt in record_dir.read(prefix, Attempt)
+    ]
 
 
 def current_attempt(attempts: Sequence[Attempt], timeout_s: float) -> Attempt | None:

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from bakeoff.store.records import Attempt, Failure, Reply
 
 RUN_AGAIN = "Run again: only the cells with errors are redone."
@@ -17,6 +19,9 @@ SLEPT = Failure(
     layer="setup", detail="slept", message="This machine slept during the call, which cut it off.", next_step=RUN_AGAIN
 )
 
+NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|\bENOSPC\b|database or disk is full", re.IGNORECASE)
+
+_OVERRUN_S, _AGENT_OVERRUN_S = 1, 15  # past its time limit by more, a call was ended by a process that had stood still
 _HTTP = re.compile(r"HTTP (\d+): (.*)", re.DOTALL)
 _PAGE = re.compile(r"<(!doctype|html|head|body|title|h1|p|div|\?xml)\b", re.I)
 _MODERATED = re.compile(r"moderation|(input|prompt|content) (was|is) flagged|safety|usage (polic|guide)", re.I)
@@ -65,36 +70,58 @@ def stalled(limit_s: float) -> Failure:
     return Failure(layer="provider", detail="timeout", message=message, next_step=RUN_AGAIN)
 
 
-def misjudged(attempt: Attempt, store_folder: Path) -> Failure | None:
-    """The error that a stored attempt was, if an earlier version held it against the model."""
+def disk_full(where: str) -> Failure:
+    message = f"{where} was full during the attempt."
+    return Failure(
+        layer="setup", detail="disk_full", message=message, next_step="Make room or set TMPDIR, and run again."
+    )
+
+
+def as_error(attempt: Attempt, error: Failure) -> Attempt:
+    return replace(attempt, evidence="failed", reply=replace(attempt.reply, failure=error))
+
+
+def misjudged(attempt: Attempt, folder: Path) -> Failure | None:
+    """The error that a stored attempt was, if an earlier version held it against the model. `folder` has its log."""
     reply, failure = attempt.reply, attempt.reply.failure
-    if attempt.evidence == "manual" or attempt.is_error:
+    if not _is_open_to_doubt(attempt):
         return None
     if failure is None:
         return EMPTY_REPLY if _is_empty(reply) else None
     if failure.detail != "timeout":
         return not_the_models(failure, attempt.settings.get("max_tokens"))
-    if any(request.lost for request in reply.requests):  # it was judged by today's rules, which know more
-        return None
-    if (reply.duration_s or 0) > attempt.timeout_s + min(30, 5 * attempt.timeout_s if reply.files is not None else 1):
+    if (reply.duration_s or 0) > attempt.timeout_s + (_AGENT_OVERRUN_S if reply.files is not None else _OVERRUN_S):
         return SLEPT
-    return stalled(attempt.timeout_s) if _trickled(attempt, store_folder) else None
+    return stalled(attempt.timeout_s) if _trickled(attempt, folder) else None
+
+
+def met_full_disk(attempt: Attempt, folder: Path) -> Failure | None:
+    """The error that an agent's failed attempt was, if its log speaks of a full disk and nobody looked at the disk."""
+    doubted = attempt.reply.files is not None and _is_open_to_doubt(attempt)
+    return disk_full("A disk") if doubted and NO_SPACE.search(_log(attempt, folder)) else None
+
+
+def _is_open_to_doubt(attempt: Attempt) -> bool:
+    return not (attempt.blame_rules or attempt.is_error or attempt.evidence == "manual")
 
 
 def _is_empty(reply: Reply) -> bool:
-    if reply.answer or reply.messages or reply.files is not None or not reply.requests:
+    if reply.answer or reply.first_token_s is not None or reply.files is not None or not reply.requests:
         return False
     last = reply.requests[-1]
     return last.status == 200 and not (last.usage and last.usage.output_tokens)
 
 
-def _trickled(attempt: Attempt, store_folder: Path) -> bool:
+def _trickled(attempt: Attempt, folder: Path) -> bool:
     """The log has no times. But no hosted model that is at work sends fewer than two events a second."""
     reply = attempt.reply
-    if not attempt.log or reply.first_token_s is None or "weights_sha256" in reply.facts:
+    if reply.first_token_s is None or "weights_sha256" in reply.facts:
         return False
+    return 0 < _log(attempt, folder).count("\ndata:") < 2 * (attempt.timeout_s - reply.first_token_s)
+
+
+def _log(attempt: Attempt, folder: Path) -> str:
     try:
-        events = (store_folder / attempt.log).read_bytes().count(b"\ndata:")
+        return (folder / f"{attempt.id}.log").read_text(errors="replace")
     except OSError:
-        return False
-    return events < 2 * (attempt.timeout_s - reply.first_token_s)
+        return ""

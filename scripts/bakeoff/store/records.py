@@ -8,6 +8,7 @@ import msgspec
 from bakeoff.config.conversation import Message
 
 FORMAT = 1
+BLAME_RULES = 1  # the edition of the rules that tell a model's failure from an error
 
 Layer = Literal["setup", "harness", "provider", "checker", "model"]
 EvidenceKind = Literal["live", "manual", "simulated", "blocked", "failed", "unknown"]
@@ -122,6 +123,7 @@ class Attempt(Record, frozen=True, kw_only=True):
     bakeoff_commit: str | None
     log: str | None  # relative to the store
     reply: Reply
+    blame_rules: int = 0
 
     @property
     def is_error(self) -> bool:
@@ -169,6 +171,7 @@ class Verdict(Record, frozen=True, kw_only=True):
     attempt: str
     checks_digest: str
     results: tuple[CheckResult, ...]
+    blame_rules: int = 0
 
     @property
     def outcome(self) -> Literal["pass", "fail", "error"]:

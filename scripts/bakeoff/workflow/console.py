@@ -4,21 +4,24 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from bakeoff.config.model import Cell, Comparison
 from bakeoff.config.text import shown
+from bakeoff.engine.session import Session
 from bakeoff.scoring.summary import Summary
 from bakeoff.store.results import Finding, RunRecord
 from bakeoff.terminal import harmless, say
 
 if TYPE_CHECKING:
+    from rich.console import RenderableType
     from rich.progress import Progress, TaskID
 
 _PLAIN_EVERY_S = 10
+_LOOK_EVERY_S = 0.5
 
 
 def say_warnings(findings: Iterable[Finding]) -> None:
@@ -41,44 +44,79 @@ def print_closing(comparison: Comparison) -> None:
 
 
 class RunProgress:
-    """A bar for each lane on a terminal; elsewhere, a line now and then."""
+    """A bar for each lane on a terminal; elsewhere, a line now and then. Both say which lanes wait, and why."""
 
-    def __init__(self, cells: Iterable[Cell]) -> None:
+    def __init__(self, cells: Iterable[Cell], session: Session) -> None:
         self._totals = Counter(cell.lane.name for cell in cells)
         self._counts: dict[str, Counter[str]] = {lane: Counter() for lane in self._totals}
+        self._session = session
         self._bars: Progress | None = None
         self._tasks: dict[str, TaskID] = {}
-        self._said_at = time.monotonic()
+        self._said_at, self._said_done = time.monotonic(), 0
+        self._holdups: dict[str, str] = {}  # by lane, shown below the bars
+        self._told: set[str] = set()  # the lanes that a line has named
         self._lock = threading.Lock()
+        self._stopped = threading.Event()
 
     def start(self) -> None:
-        if not (self._totals and sys.stderr.isatty()):
-            return
+        self._session.on_run = self._note
+        if self._totals and sys.stderr.isatty():
+            self._start_bars()
+        threading.Thread(target=self._keep_showing, daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        if self._bars:
+            self._bars.stop()
+
+    def _start_bars(self) -> None:
         from rich.console import Console
         from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+        from rich.text import Text
 
         name, tally = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[tally]}")
         columns = (name, BarColumn(24), MofNCompleteColumn(), TimeElapsedColumn(), tally)
-        self._bars = Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
+
+        class Bars(Progress):
+            def get_renderables(bars) -> Iterator["RenderableType"]:
+                yield from super().get_renderables()
+                yield from (Text(harmless(line), "yellow") for line in _sentences(self._holdups))
+
+        self._bars = Bars(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
         for lane, total in self._totals.items():
             self._tasks[lane] = self._bars.add_task(harmless(lane), total=total, tally="")
         self._bars.start()
 
-    def note(self, run: RunRecord) -> None:
+    def _note(self, run: RunRecord) -> None:
         with self._lock:
             if (counts := self._counts.get(run.lane)) is None:
                 return
             counts[run.status] += 1
             if self._bars:
                 self._bars.update(self._tasks[run.lane], completed=counts.total(), tally=_tally(counts))
-            elif time.monotonic() - self._said_at > _PLAIN_EVERY_S:
-                self._said_at = time.monotonic()
-                done = sum(self._counts.values(), Counter[str]())
-                say(f"{done.total()} of {self._totals.total()} cells: {_tally(done)}")
 
-    def stop(self) -> None:
-        if self._bars:
-            self._bars.stop()
+    def _keep_showing(self) -> None:
+        while not self._stopped.wait(_LOOK_EVERY_S):
+            holdups = self._session.caller.holdups() if self._session.caller else {}
+            if self._bars:
+                self._holdups = holdups
+            else:
+                self._say_line(holdups)
+
+    def _say_line(self, holdups: dict[str, str]) -> None:
+        """A lane's first wait is said at once. Otherwise a line needs time to have passed, and something to say."""
+        with self._lock:
+            done = sum(self._counts.values(), Counter[str]())
+        is_due = time.monotonic() - self._said_at > _PLAIN_EVERY_S and (holdups or done.total() > self._said_done)
+        if is_due or holdups.keys() - self._told:
+            self._said_at, self._said_done = time.monotonic(), done.total()
+            self._told |= holdups.keys()
+            count = f"{done.total()} of {self._totals.total()} cells" + (f": {_tally(done)}" if done else "")
+            say("; ".join([count, *_sentences(holdups)] if self._totals else _sentences(holdups)))
+
+
+def _sentences(holdups: dict[str, str]) -> list[str]:
+    return [f"{lane} {holdup}" for lane, holdup in holdups.items()]
 
 
 def _tally(counts: Counter[str]) -> str:

@@ -40,8 +40,7 @@ class Supervisor:
         stored = sum(bool(run.attempts) and run.evidence != "failed" for run in staleness.runs.values())
         say(f"{comparison.name}: {stored} of {len(comparison.cells)} cells are answered in the evidence already.")
         say_warnings(build.machine_findings)
-        self._progress = RunProgress(() if cancel_jobs else todo)
-        build.session.on_run = self._progress.note
+        self._progress = RunProgress(() if cancel_jobs else todo, build.session)
         self._progress.start()
 
     def finish(self, *, reported: bool) -> None:

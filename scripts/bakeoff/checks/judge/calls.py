@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Generic, TypeVar
 
 from bakeoff.checks.judge.prompts import second_request
@@ -9,7 +10,7 @@ from bakeoff.checks.judge.verdicts import Unusable
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell
 from bakeoff.harnesses.base import Caller, Retry
-from bakeoff.store.attempts import FIRST_TRY, current_attempt
+from bakeoff.store.attempts import FIRST_TRY, current_attempt, read_attempts
 from bakeoff.store.identity import identity_of
 from bakeoff.store.records import Attempt, Failure
 from bakeoff.store.store import DamagedEvidence, RecordDir, Store
@@ -55,11 +56,19 @@ def _held_up(failure: Failure) -> str:
 
 
 def _stored(question: Question[V], judge: Lane, record_dir: RecordDir) -> JudgeCall[V]:
+    """A verdict that the judge gave when it was asked again stands, even if the first reply was an error."""
+    call = _follow(question, judge, lambda prefix: record_dir.read(prefix, Attempt))
+    if call.verdict is None and any(not attempt.blame_rules for attempt in call.attempts):
+        return _follow(question, judge, partial(read_attempts, record_dir))
+    return call
+
+
+def _follow(question: Question[V], judge: Lane, read: Callable[[str], list[Attempt]]) -> JudgeCall[V]:
     call: JudgeCall[V] = JudgeCall()
     prefix, retry = FIRST_TRY, None
     while True:
         try:
-            stored = record_dir.read(prefix, Attempt)
+            stored = read(prefix)
         except DamagedEvidence as error:
             call.error = str(error)
             return call

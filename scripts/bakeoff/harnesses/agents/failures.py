@@ -8,9 +8,9 @@ from bakeoff import limits
 from bakeoff.config.lane import Lane
 from bakeoff.harnesses.agents.launch import Account
 from bakeoff.harnesses.api.failures import ENDINGS, IDLE_SHARE, error_text, http_failure
-from bakeoff.sandbox.disk import NO_SPACE, is_full
+from bakeoff.sandbox.disk import is_full
 from bakeoff.sandbox.processes import Finished
-from bakeoff.store.blame import RUN_AGAIN, SLEPT
+from bakeoff.store.blame import NO_SPACE, RUN_AGAIN, SLEPT, disk_full
 from bakeoff.store.records import Failure
 
 if TYPE_CHECKING:
@@ -32,10 +32,7 @@ def machine_failure(lane: Lane, done: Finished, scratch: Path, slept_s: float) -
         return SLEPT
     # Its output may quote such words from the task, so they count only beside other signs.
     if is_full(scratch, done.stdout + done.stderr) or (not done.ok and NO_SPACE.search(done.stderr)):
-        message = f"The disk of {scratch.parent} was full during the attempt."
-        return Failure(
-            layer="setup", detail="disk_full", message=message, next_step="Make room or set TMPDIR, and run again."
-        )
+        return disk_full(f"The disk of {scratch.parent}")
     return None
 
 

@@ -123,7 +123,7 @@ def setback_of(exchange: "Exchange", lane: Lane, redactor: Redactor) -> Setback 
         failure = Failure(layer="provider", detail="broken_reply", message=message, next_step=next_step)
         return Setback(failure, status, passing=True)
     counted = completion.usage and completion.usage.output_tokens
-    if completion.ending == "done" and not (completion.answer or counted):
+    if completion.ending == "done" and not (completion.answer or completion.working or counted):
         return Setback(EMPTY_REPLY, status, passing=True)
     return None
 

@@ -13,6 +13,7 @@ from bakeoff.terminal import say
 from bakeoff.workflow.build import Build
 from bakeoff.workflow.cluster.leases import RUN_VARIABLE, Lease, Leases
 from bakeoff.workflow.cluster.shares import work_digest
+from bakeoff.workflow.console import RunProgress
 from bakeoff.workflow.supervisor import INTERRUPTED
 
 
@@ -50,6 +51,8 @@ class BatchJob:
             if budget is not None:
                 build.session.caller.budget.add(max(0, budget - share.left_usd))
             self._build = build
+            todo = [cell for cell in self._cells if "run" in build.staleness.stale.get(cell.path, ())]
+            RunProgress(todo, build.session).start()  # for the job's log, until the job ends
             build.run_cells(self._cells)
         finally:
             if self._build:
@@ -59,8 +62,8 @@ class BatchJob:
     def _give_back(self) -> None:
         if share := self._share:
             caller = self._build.session.caller if self._build else None
-            limit = caller.budget.limit_usd if caller else None
-            share.give_back(limit - caller.budget.spent_usd if caller and limit is not None else share.left_usd)
+            left_usd = caller.budget.left_usd if caller else None
+            share.give_back(share.left_usd if left_usd is None else left_usd)
 
     def _end_on_a_signal(self) -> None:
         while os.read(self._signals, 1)[0] not in (signal.SIGINT, signal.SIGTERM):

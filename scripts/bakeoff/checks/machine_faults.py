@@ -1,0 +1,107 @@
+"""Keeping a busy, sleeping or full machine from failing an answer under a check that runs a program."""
+
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from msgspec.structs import replace as amend
+
+from bakeoff.checks.base import Inconclusive
+from bakeoff.sandbox.clock import SleepTimer
+from bakeoff.sandbox.disk import is_full
+from bakeoff.sandbox.scratch import temporary_root
+from bakeoff.store.blame import NO_SPACE
+from bakeoff.store.records import CheckResult, Verdict
+
+# bakeoff's own words, and those of a program that has a time limit of its own or could not get memory or a process.
+_STARVED = re.compile(
+    r"time limit|killed by signal 9|timed out|TimeoutExpired|TimeoutError|Timeout \(?>|Exceeded timeout"
+    r"|MemoryError|Cannot allocate memory|Resource temporarily unavailable",
+    re.IGNORECASE,
+)
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_FEW = max(1, min(_CORES // 2, 4))  # a container may show many more cores than it may use
+
+
+def is_doubtful(verdict: Verdict) -> bool:
+    """Whether an earlier version failed the answer on signs of a starved machine, without ruling the machine out."""
+    failed = (result.output for result in verdict.results if result.outcome == "fail" and result.confinement)
+    return not verdict.blame_rules and any(_STARVED.search(output) or NO_SPACE.search(output) for output in failed)
+
+
+@dataclass(eq=False)
+class _Turn:
+    """One run of a check."""
+
+    most_at_once: int = 0
+
+
+class _Crowd:
+    """The checks that run programs at the same time."""
+
+    def __init__(self) -> None:
+        self.most: int | None = None
+        self._running: set[_Turn] = set()
+        self._want_quiet = 0
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def turn(self, *, quiet: bool) -> Iterator[_Turn]:
+        """From when a quiet turn is asked for until its end, only a few checks run at once."""
+        turn = _Turn()
+        with self._changed:
+            self._want_quiet += quiet
+            self._changed.wait_for(self._has_room)
+            self._running.add(turn)
+            for one in self._running:
+                one.most_at_once = max(one.most_at_once, len(self._running))
+        try:
+            yield turn
+        finally:
+            with self._changed:
+                self._running.remove(turn)
+                self._want_quiet -= quiet
+                self._changed.notify_all()
+
+    def _has_room(self) -> bool:
+        most = _FEW if self._want_quiet else self.most
+        return most is None or len(self._running) < most
+
+
+_CROWD = _Crowd()
+
+
+def fairly(evaluate: Callable[[], CheckResult], *given: str) -> CheckResult:
+    """Runs a check, and once more among few others if the machine may be why it did not pass.
+
+    `given` are the texts that the check may quote, in which words about a full disk are no sign of one.
+    """
+    sleep = SleepTimer()
+    with _CROWD.turn(quiet=False) as turn:
+        result, concluded = _outcome(evaluate)
+    starved = _STARVED.search(result.output) and (turn.most_at_once > _FEW or sleep.slept_s)
+    if result.outcome != "pass" and (starved or _speaks_of_space(result, given)):
+        with _CROWD.turn(quiet=True):
+            result, concluded = _outcome(evaluate)
+        if starved and result.outcome == "pass" and turn.most_at_once > _CORES:
+            _CROWD.most = _CORES  # or every later wave of checks would time out too
+    if result.outcome != "pass" and is_full(root := temporary_root(), result.output):
+        told = f"{result.output}\nThe disk of {root} is full. Make room or set TMPDIR, and run again."
+        return amend(result, outcome="error", output=told, feedback="")
+    if not concluded or (result.outcome == "fail" and _speaks_of_space(result, given)):
+        raise Inconclusive(result)
+    return result
+
+
+def _outcome(evaluate: Callable[[], CheckResult]) -> tuple[CheckResult, bool]:
+    try:
+        return evaluate(), True
+    except Inconclusive as doubt:
+        return doubt.result, False
+
+
+def _speaks_of_space(result: CheckResult, given: tuple[str, ...]) -> bool:
+    return bool(NO_SPACE.search(result.output)) and not any(map(NO_SPACE.search, given))
