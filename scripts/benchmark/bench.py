@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bakeoff.errors import UserError
 from benchmark.meter import Reading, meter
-from benchmark.provider import Counts, Provider, running_provider
+from benchmark.provider import Counts, Provider, RateLimit, running_provider
 from benchmark.tools import IN_FLIGHT, MODELS, Job, Tool
 
 _WARM_UP_CODES = range(1)  # no timed job has this case, so no cache can answer one
@@ -35,11 +35,11 @@ class Trial:
         return Sample(reading, self.provider.take_counts())
 
     def run(self, label: str) -> Sample:
-        sample = self.time(label, self.tool.command())
+        sample = self.time(label, self.tool.run_command(self.job))
         passes = self.tool.passes(self.job, self._log(label).read_text(errors="replace"))
         self.require(passes == self.job.cells, f"reported {passes} of {self.job.cells} cells as passed")
-        most = sample.counts.most_in_flight
-        self.require(most <= IN_FLIGHT, f"had {most} calls in flight, where {IN_FLIGHT} are allowed")
+        most, allowed = sample.counts.most_in_flight, self.job.in_flight
+        self.require(most <= allowed, f"had {most} calls in flight, where {allowed} are allowed")
         return sample
 
     def first_run(self) -> Sample:
@@ -66,11 +66,13 @@ class Bench:
         self._homes: dict[Tool, Path] = {}
 
     @contextmanager
-    def trial(self, tool: Tool, cells: int, delay_s: float) -> Iterator[Trial]:
+    def trial(
+        self, tool: Tool, cells: int, delay_s: float, in_flight: int = IN_FLIGHT, limit: RateLimit | None = None
+    ) -> Iterator[Trial]:
         """A new project, a new provider, and a HOME that holds only what the tool's first start put there."""
         home = self._warm_home(tool)
         name = f"{next(self._numbers):02}-{tool.name.lower()}-{cells}"
-        with self._trial(tool, name, range(1, cells // len(MODELS) + 1), delay_s) as trial:
+        with self._trial(tool, name, range(1, cells // len(MODELS) + 1), delay_s, in_flight, limit) as trial:
             shutil.copytree(home, trial.job.home, dirs_exist_ok=True)
             yield trial
 
@@ -83,9 +85,17 @@ class Bench:
         return self._homes[tool]
 
     @contextmanager
-    def _trial(self, tool: Tool, name: str, codes: range, delay_s: float) -> Iterator[Trial]:
-        with running_provider(delay_s) as provider:
-            job = Job(self.folder / name, provider.url, codes)
+    def _trial(
+        self,
+        tool: Tool,
+        name: str,
+        codes: range,
+        delay_s: float,
+        in_flight: int = IN_FLIGHT,
+        limit: RateLimit | None = None,
+    ) -> Iterator[Trial]:
+        with running_provider(delay_s, limit) as provider:
+            job = Job(self.folder / name, provider.url, codes, in_flight)
             job.home.mkdir(parents=True)
             tool.write_project(job)
             yield Trial(tool, job, provider)

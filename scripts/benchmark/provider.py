@@ -19,13 +19,31 @@ from typing import Any
 _CODE = re.compile(rb"code-\d+")
 _LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.IGNORECASE)
 _USAGE = {"prompt_tokens": 12, "completion_tokens": 3, "total_tokens": 15}
+_SLOW_DOWN = {"error": {"message": "Rate limit reached.", "type": "requests", "code": "rate_limit_exceeded"}}
+
+
+@dataclass(frozen=True)
+class RateLimit:
+    """A bucket of `burst` requests that refills at `per_second`. While it is empty, the answer is 429."""
+
+    per_second: float
+    burst: int
+
+    def least_s(self, calls: int, delay_s: float) -> float:
+        """The time in which a perfect client would make so many calls."""
+        return max(0, calls - self.burst) / self.per_second + delay_s
 
 
 @dataclass(frozen=True)
 class Counts:
-    calls: int = 0
+    calls: int = 0  # that were answered
     most_in_flight: int = 0
     held_s: float | None = None  # the median time from a request's last byte to its reply
+    refused: int = 0
+
+    @property
+    def requests(self) -> int:
+        return self.calls + self.refused
 
 
 @dataclass(frozen=True)
@@ -44,8 +62,9 @@ class Provider:
 
 
 @contextmanager
-def running_provider(delay_s: float) -> Iterator[Provider]:
-    with subprocess.Popen([sys.executable, "-m", __name__, str(delay_s)], stdout=subprocess.PIPE) as process:
+def running_provider(delay_s: float, limit: RateLimit | None = None) -> Iterator[Provider]:
+    settings = json.dumps([delay_s, limit and vars(limit)])
+    with subprocess.Popen([sys.executable, "-m", __name__, settings], stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout
             yield Provider(int(process.stdout.readline()))
@@ -53,9 +72,9 @@ def running_provider(delay_s: float) -> Iterator[Provider]:
             process.kill()
 
 
-def _response(content: str, kind: str = "application/json", status: str = "200 OK") -> bytes:
+def _response(content: str, kind: str = "application/json", status: str = "200 OK", headers: str = "") -> bytes:
     body = content.encode()
-    return f"HTTP/1.1 {status}\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
+    return f"HTTP/1.1 {status}\r\n{headers}Content-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
 
 
 def _completion(body: bytes) -> bytes:
@@ -75,9 +94,10 @@ def _completion(body: bytes) -> bytes:
 
 
 class _Server:
-    def __init__(self, delay_s: float) -> None:
-        self.delay_s = delay_s
-        self.in_flight = self.most_in_flight = 0
+    def __init__(self, delay_s: float, limit: RateLimit | None) -> None:
+        self.delay_s, self.limit = delay_s, limit
+        self.in_flight = self.most_in_flight = self.refused = 0
+        self.allowance, self.refilled_at = float(limit.burst if limit else 0), time.monotonic()
         self.held: list[float] = []
 
     async def serve(self) -> None:
@@ -99,11 +119,14 @@ class _Server:
 
     async def _answer(self, path: bytes, body: bytes) -> bytes:
         if path == b"/counts":
-            counts = Counts(len(self.held), self.most_in_flight, median(self.held) if self.held else None)
-            self.held, self.most_in_flight = [], self.in_flight
+            counts = Counts(len(self.held), self.most_in_flight, median(self.held) if self.held else None, self.refused)
+            self.held, self.most_in_flight, self.refused = [], self.in_flight, 0
             return _response(json.dumps(vars(counts)))
         if path != b"/v1/chat/completions":
             return _response("{}", status="404 Not Found")
+        if self.limit and not self._admits(self.limit):
+            self.refused += 1
+            return _response(json.dumps(_SLOW_DOWN), status="429 Too Many Requests", headers="Retry-After: 1\r\n")
         start = time.perf_counter()
         reply = _completion(body)
         self.in_flight += 1
@@ -113,6 +136,14 @@ class _Server:
         self.held.append(time.perf_counter() - start)
         return reply
 
+    def _admits(self, limit: RateLimit) -> bool:
+        now = time.monotonic()
+        self.allowance = min(limit.burst, self.allowance + (now - self.refilled_at) * limit.per_second)
+        self.refilled_at, admitted = now, self.allowance >= 1
+        self.allowance -= admitted
+        return admitted
+
 
 if __name__ == "__main__":
-    asyncio.run(_Server(float(sys.argv[1])).serve())
+    delay, bucket = json.loads(sys.argv[1])
+    asyncio.run(_Server(delay, bucket and RateLimit(**bucket)).serve())

@@ -34,7 +34,7 @@ def figures_table(figures: Figures, sizes: Sizes) -> str:
         for (row, tool), samples in figures.items()
         if row == wanted
     ]
-    return _table(("Work", "Tool", "Wall s", "Range s", "CPU s", "Peak MiB", "Calls", "Most in flight"), rows)
+    return _table(("Work", "Tool", "Wall s", "Range s", "CPU s", "Peak MiB", "Requests", "Most in flight"), rows)
 
 
 def _columns(samples: Sequence[Sample]) -> tuple[str, ...]:
@@ -44,7 +44,7 @@ def _columns(samples: Sequence[Sample]) -> tuple[str, ...]:
         f"{min(walls):.2f}–{max(walls):.2f}",
         f"{median(sample.reading.cpu_s for sample in samples):.2f}",
         f"{median(sample.reading.peak_mib for sample in samples):.0f}",
-        f"{median_high(sample.counts.calls for sample in samples):,}",
+        f"{median_high(sample.counts.requests for sample in samples):,}",
         str(max(sample.counts.most_in_flight for sample in samples)),
     )
 

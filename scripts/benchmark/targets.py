@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from benchmark.tools import IN_FLIGHT, Bakeoff, Inspect, Promptfoo
-from benchmark.workloads import DELAY_S, Figures, Sizes
+from benchmark.workloads import DELAY_S, LIMITED_DELAY_S, RATE_LIMIT, Figures, Sizes
 
 Finding = tuple[str, bool]  # what was measured, and whether it meets the target
 
@@ -46,6 +46,11 @@ class _Findings:
         calls = max(sample.counts.calls for sample in self.figures["edited", Bakeoff.name])
         return f"{calls:,} calls, {ratio:.2f} × the first run", calls == 0 and ratio < 0.5
 
+    def limited(self, cells: int) -> Finding:
+        measured, in_time = self.against("limited", RATE_LIMIT.least_s(cells, LIMITED_DELAY_S), "the limit", 1.1)
+        requests = median(sample.counts.requests for sample in self.figures["limited", Bakeoff.name])
+        return f"{measured}, {requests:,.0f} requests", in_time and requests <= 1.5 * cells
+
     def linear(self) -> Finding:
         ratio = self.wall("large") / self.wall("instant")
         peak = median(sample.reading.peak_mib for sample in self.figures["large", Bakeoff.name])
@@ -79,6 +84,9 @@ def targets(figures: Figures, sizes: Sizes) -> list[Target]:
         _target(title["first"], "Aim: 1.25 × the limit", lambda: found.against("first", limit, "the limit", 1.25)),
         _target(title["unchanged"], "At most 0.6 × the faster peer", lambda: found.against_peers("unchanged", 0.6)),
         _target(title["small"], "No slower than the faster peer", lambda: found.against_peers("small", 1)),
+        _target(
+            title["limited"], "At most 1.1 × the limit, and 1.5 requests a cell", lambda: found.limited(sizes.limited)
+        ),
         _target(title["edited"], "No calls, under half the first run", found.edited),
         _target(f"{sizes.large:,} cells against {sizes.cells:,}", "At most 11 × the time, under 500 MiB", found.linear),
         _target("Latency recorded at full load", "Median within 10% of the truth", found.latency),

@@ -31,6 +31,7 @@ class Job:
     folder: Path
     url: str
     codes: range
+    in_flight: int = IN_FLIGHT
 
     @property
     def cells(self) -> int:
@@ -90,7 +91,7 @@ class Tool(ABC):
     def write_project(self, job: Job) -> None: ...
 
     @abstractmethod
-    def command(self) -> list[str]: ...
+    def run_command(self, job: Job) -> list[str]: ...
 
     @abstractmethod
     def passes(self, job: Job, said: str) -> int:
@@ -112,7 +113,8 @@ class Bakeoff(Tool):
     def write_project(self, job: Job) -> None:
         lane = {"base_url": job.url, "api_key_env": "MOCK_API_KEY", "price": {"input": 1.0, "output": 2.0}}
         lanes = {model: {"model": model, **lane} for model in MODELS}
-        job.write("config/config.yaml", {"name": "speed", "cases": ["cases"], "lanes": lanes, "concurrency": IN_FLIGHT})
+        config = {"name": "speed", "cases": ["cases"], "lanes": lanes, "concurrency": job.in_flight}
+        job.write("config/config.yaml", config)
         job.write("cases/codes/prompt.md", _PROMPT)
         job.write_table("cases/codes/rows.csv")
         self.write_check(job)
@@ -122,7 +124,10 @@ class Bakeoff(Tool):
         job.write("cases/codes/case.yaml", {"table": "rows.csv", "checks": [check]})
 
     def command(self, *arguments: str) -> list[str]:
-        return [str(self.prefix / "bin" / "bakeoff"), *(arguments or ["run"])]
+        return [str(self.prefix / "bin" / "bakeoff"), *arguments]
+
+    def run_command(self, job: Job) -> list[str]:
+        return self.command("run")
 
     def results(self, job: Job) -> Path:
         return job.project / "results" / "speed"
@@ -162,9 +167,9 @@ class Promptfoo(Tool):
         job.write("promptfooconfig.yaml", config)
         job.write_table("rows.csv")
 
-    def command(self) -> list[str]:
+    def run_command(self, job: Job) -> list[str]:
         start = [program("node"), str(self.prefix / "node_modules" / ".bin" / "promptfoo")]
-        return [*start, "eval", "-j", str(IN_FLIGHT), "-o", "report.html", "--no-table", "--no-progress-bar"]
+        return [*start, "eval", "-j", str(job.in_flight), "-o", "report.html", "--no-table", "--no-progress-bar"]
 
     def passes(self, job: Job, said: str) -> int:
         count = re.search(r"([\d,]+) passed", said)
@@ -210,10 +215,10 @@ class Inspect(Tool):
         job.write("codes.py", _INSPECT_TASK)
         job.write_table("rows.csv")
 
-    def command(self) -> list[str]:
+    def run_command(self, job: Job) -> list[str]:
         models = ",".join(f"openai-api/mock/{model}" for model in MODELS)
         # Its limits are per model. With more samples open than connections, scoring leaves no connection idle.
-        limits = ["--max-connections", str(IN_FLIGHT // len(MODELS)), "--max-samples", str(IN_FLIGHT)]
+        limits = ["--max-connections", str(job.in_flight // len(MODELS)), "--max-samples", str(job.in_flight)]
         logging = ["--log-dir", "logs", "--no-log-realtime", "--display", "none"]
         return [str(self.prefix / "bin" / "inspect"), "eval-set", "codes.py", "--model", models, *limits, *logging]
 

@@ -9,10 +9,12 @@ from statistics import median
 
 from benchmark.bench import Bench, Sample, Trial
 from benchmark.large_store import add_rounds
+from benchmark.provider import RateLimit
 from benchmark.tools import Bakeoff, Tool
 
 FULL_SIZE = 1000
 DELAY_S = 0.2
+RATE_LIMIT, LIMITED_DELAY_S, _LIMITED_IN_FLIGHT = RateLimit(per_second=5, burst=20), 0.5, 32
 _ROUNDS = 100
 
 Samples = Iterator[tuple[str, Sample]]  # each with the name of its row
@@ -26,6 +28,10 @@ class Sizes:
     @property
     def small(self) -> int:
         return min(30, self.cells)
+
+    @property
+    def limited(self) -> int:
+        return max(2, self.cells // 10 * 2)
 
     @property
     def large(self) -> int:
@@ -42,6 +48,7 @@ class Sizes:
             "first": f"{self.cells:,} cells, first run",
             "unchanged": "The same again, unchanged",
             "small": f"{self.small} cells, first run",
+            "limited": f"{self.limited:,} cells under a rate limit",
             "edited": f"Check edited, {self.cells:,} cells",
             "instant": f"{self.cells:,} cells, no latency",
             "large": f"{self.large:,} cells, no latency",
@@ -78,6 +85,11 @@ def _edit_check(trial: Trial, tool: Bakeoff) -> Sample:
 def _small(bench: Bench, tool: Tool, sizes: Sizes, runs: int) -> Samples:
     with bench.trial(tool, sizes.small, DELAY_S) as trial:
         yield "small", trial.first_run()
+
+
+def _limited(bench: Bench, tool: Tool, sizes: Sizes, runs: int) -> Samples:
+    with bench.trial(tool, sizes.limited, LIMITED_DELAY_S, _LIMITED_IN_FLIGHT, RATE_LIMIT) as trial:
+        yield "limited", trial.first_run()
 
 
 def _scale(bench: Bench, tool: Tool, sizes: Sizes, runs: int) -> Samples:
@@ -122,6 +134,7 @@ class Workload:
 WORKLOADS = {
     "main": Workload(_main, with_peers=True),
     "small": Workload(_small, with_peers=True),
+    "limited": Workload(_limited, with_peers=True),
     "scale": Workload(_scale),
     "help": Workload(_help, read_only=True),
     "store": Workload(_store, read_only=True),

@@ -11,7 +11,7 @@ from bakeoff.errors import UserError
 from benchmark.__main__ import parse
 from benchmark.bench import Bench, Sample, Trial
 from benchmark.meter import Reading, meter
-from benchmark.provider import Counts, running_provider
+from benchmark.provider import Counts, RateLimit, running_provider
 from benchmark.tables import figures_table, targets_table
 from benchmark.targets import targets
 from benchmark.tools import Bakeoff, Job
@@ -36,6 +36,14 @@ def test_the_provider_repeats_the_code_whole_or_streamed_and_counts_the_calls():
     assert whole.json()["choices"][0]["message"]["content"] == "code-7"
     first, *_, last = (event.removeprefix("data: ") for event in streamed.text.strip().split("\n\n"))
     assert (json.loads(first)["choices"][0]["delta"]["content"], last) == ("code-7", "[DONE]")
+
+
+def test_a_limited_provider_refuses_what_is_past_its_burst():
+    with running_provider(0, RateLimit(0.001, 2)) as provider, httpx2.Client(trust_env=False, timeout=60) as client:
+        replies = [client.post(f"{provider.url}/chat/completions", json={"model": "m"}) for _ in range(3)]
+        counts = provider.take_counts()
+    assert [(one.status_code, one.headers.get("retry-after")) for one in replies[1:]] == [(200, None), (429, "1")]
+    assert (counts.calls, counts.requests) == (2, 3)
 
 
 @on_linux
@@ -71,8 +79,8 @@ def test_a_run_that_leaves_cells_out_gives_no_figures(tmp_path):
             Trial(INSTALLED, replace(job, codes=range(2)), provider).first_run()
 
 
-def took(*seconds, peak=100, calls=0, recorded=None):
-    return [Sample(Reading(wall, 1, peak), Counts(calls, 16, 0.2), recorded) for wall in seconds]
+def took(*seconds, peak=100, calls=0, recorded=None, refused=0):
+    return [Sample(Reading(wall, 1, peak), Counts(calls, 16, 0.2, refused), recorded) for wall in seconds]
 
 
 MEETS_ALL = {
@@ -85,6 +93,7 @@ MEETS_ALL = {
     ("small", "bakeoff"): took(4),
     ("small", "promptfoo"): took(4),
     ("small", "Inspect"): took(9),
+    ("limited", "bakeoff"): took(40, calls=200, refused=100),
     ("edited", "bakeoff"): took(7),
     ("instant", "bakeoff"): took(5),
     ("large", "bakeoff"): took(55),
@@ -106,6 +115,8 @@ MEETS_ALL = {
         (("edited", "bakeoff"), took(1, calls=1), "No calls, under half the first run"),
         (("large", "bakeoff"), took(56), "At most 11 × the time, under 500 MiB"),
         (("large", "bakeoff"), took(50, peak=500), "At most 11 × the time, under 500 MiB"),
+        (("limited", "bakeoff"), took(40.2, calls=200), "At most 1.1 × the limit, and 1.5 requests a cell"),
+        (("limited", "bakeoff"), took(37, calls=200, refused=101), "At most 1.1 × the limit, and 1.5 requests a cell"),
         (("help", "bakeoff"), took(0.3), "Under 0.3 s"),
         (("scoreboard", "bakeoff"), took(4), "Under 3 s"),
     ],

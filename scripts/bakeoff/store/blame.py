@@ -106,10 +106,10 @@ def _is_open_to_doubt(attempt: Attempt) -> bool:
 
 
 def _is_empty(reply: Reply) -> bool:
-    if reply.answer or reply.first_token_s is not None or reply.files is not None or not reply.requests:
+    if reply.answer or reply.files is not None or not reply.requests:
         return False
     last = reply.requests[-1]
-    return last.status == 200 and not (last.usage and last.usage.output_tokens)
+    return last.status == 200 and (not last.usage.output_tokens if last.usage else reply.first_token_s is None)
 
 
 def _trickled(attempt: Attempt, folder: Path) -> bool:

@@ -122,8 +122,8 @@ def setback_of(exchange: "Exchange", lane: Lane, redactor: Redactor) -> Setback 
         next_step = f"See the raw log. {RUN_AGAIN}"
         failure = Failure(layer="provider", detail="broken_reply", message=message, next_step=next_step)
         return Setback(failure, status, passing=True)
-    counted = completion.usage and completion.usage.output_tokens
-    if completion.ending == "done" and not (completion.answer or completion.working or counted):
+    wrote = completion.usage.output_tokens if completion.usage else completion.working
+    if completion.ending == "done" and not (completion.answer or wrote):
         return Setback(EMPTY_REPLY, status, passing=True)
     return None
 
