@@ -23,6 +23,21 @@ from bakeoff.config.model import Case
         ('{"tag": "</think>"}', '{"tag": "</think>"}'),
         ("<reply>\n<reasoning>a</reasoning>\n</reply>", "<reply>\n<reasoning>a</reasoning>\n</reply>"),
         (" a < b ", " a < b "),
+        ("[THINK]7?[/THINK]8", "8"),
+        ("[THINK]7, or", ""),
+        ("[Think] about it", "[Think] about it"),
+        ("<|channel>thought\n7?<channel|>8", "8"),
+        ("<mm:think>7?</mm:think>8", "8"),
+        ("</mm:think>8", "8"),
+        ("<seed:think>7?</seed:think>\n8", "8"),
+        ("◁think▷7?◁/think▷8", "8"),
+        ("<|START_THINKING|>7?<|END_THINKING|><|START_RESPONSE|>8<|END_RESPONSE|>", "8"),
+        ("<|channel|>analysis<|message|>7?<|end|><|start|>assistant<|channel|>final<|message|>8<|return|>", "8"),
+        ("<|start|>assistant<|channel|>final <|constrain|>json<|message|>[8]", "[8]"),
+        ("<|channel|>analysis<|message|>7, or", ""),
+        ("analysisPerhaps 7.assistantfinal8", "8"),
+        ("analysis of 8", "analysis of 8"),
+        ('{"tag": "[THINK]a[/THINK]"}', '{"tag": "[THINK]a[/THINK]"}'),
     ],
 )
 def test_thinking_is_removed_and_nothing_else(text, rest):
@@ -61,6 +76,49 @@ def test_a_fence_wins_over_prose_and_the_last_over_the_first():
     assert find_json(text) == {"n": 3}
     assert json_values(text) == [{"n": 1}, {"n": 2}, {"n": 3}, {}]
     assert find_json('Use {name}. {"n": 1} then {"n": "}"}\n[A link](x)') == {"n": "}"}
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ('{"a": 1}\n[1] The manual', {"a": 1}),
+        ('{"a": 1}\n\n[1]: https://example.org\n[^2]: A note\n[2026-01-05 10:00] done', {"a": 1}),
+        ('{"a": 1}\nWith no data I would give {}.', {"a": 1}),
+        ('{"a": 1}\nI left out ["b"], and the pages are [3, 4].', {"a": 1}),
+        ('{"a": 1}\nSources: [1, 2]', {"a": 1}),
+        ('{"a": 1}\n[1]', {"a": 1}),
+        ('{"a": 1}\nNo, rather {"a": 2}.', {"a": 2}),
+        ('Draft: {"a": 1}\nFinal answer: {}', {}),
+        ("I would give {}.", {}),
+        ("The primes are [2, 3].", [2, 3]),
+        ("The primes are [2].", [2]),
+        ("The primes are [2, 3] [1], as x[0] shows. See [4, 5].", [2, 3]),
+        ("Of [1, 2, 3, 4], the primes are **[2, 3]**, unlike [1, 4].", [2, 3]),
+        ("[2, 3]\n[1] Euclid\nWith none I would give [].", [2, 3]),
+        ("[1, 2]\nSorry, it is [2, 3].", [2, 3]),
+        ('The pairs are [["a", 1], ["b", 2]].', [["a", 1], ["b", 2]]),
+        ("In [0, 1) the flags are [true, false].", [True, False]),
+        ('Between [0, 10[ I find {"a": 1}', {"a": 1}),
+    ],
+)
+def test_the_json_that_the_prose_gives_is_the_answer(text, value):
+    assert find_json(text) == value
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "As [1] shows, no.",
+        "[1] The manual",
+        "- [ ] Do it",
+        "The pairs are [[1, 2], [3,",
+        '{"a": 1}\nBetter: {"a": 2,,}',
+        "[1, 2]\n[1, 2,, 3]",
+    ],
+)
+def test_neither_prose_nor_a_draft_stands_in_for_the_answer(text):
+    with pytest.raises(ValueError):
+        find_json(text)
 
 
 def test_any_value_is_found_in_any_wrapping_and_no_text_causes_a_crash():

@@ -115,7 +115,7 @@ def verdicts_on(project, check, *answers):
 
 def test_the_manuals_checks_do_what_it_says(project):
     examples = re.findall(r"^\| `(\{kind: .*)` \| `(.*)` \| `(.*)` \|$", CHECKS_PAGE, re.MULTILINE)
-    numbers = re.findall(r"^\| `(\S+)` \| (-?[\d.]+) \|", CHECKS_PAGE, re.MULTILINE)
+    numbers = re.findall(r"^\| `([^`]+)` \| (-?[\d.]+) \|", CHECKS_PAGE, re.MULTILINE)
     assert len(examples) > 5 and len(numbers) > 5
     for check, right, wrong in examples:
         assert verdicts_on(project, check, right, wrong) == ["pass", "fail"], check

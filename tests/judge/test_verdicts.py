@@ -35,6 +35,14 @@ def score_in(reply, answer=ANSWER):
         said(1.0),
         said(quote="“the total isn't 25. It is…”"),
         said(quote=None, reason="It gives no unit."),
+        said()[:-1] + ",}",
+        said().replace("1}}", "1,},}"),
+        said(reason="Clear.\nShort, too.").replace("\\n", "\n"),
+        said(quote="25.\nIt is").replace("\\n", "\n") + "\nDone.",
+        said(reason="Not $5 or x.").replace("$5 or x", r"\$5 or \(x\)"),
+        said(reason='It says "30" plainly.').replace('\\"', '"'),
+        f"[THINK]Perhaps {said(2)}[/THINK]{said()}",
+        f"[THINK]I have it. {said()}",
     ],
 )
 def test_harmless_variation_is_read(reply):
@@ -60,11 +68,26 @@ def test_harmless_variation_is_read(reply):
         (f"<think>{said()}</think>I cannot decide.", "no JSON object"),
         (f"<think>{said()}", "no JSON object"),
         (f"Draft: {said()} Final: {said(2)[:-9]}", "not valid JSON"),
+        (f"[THINK]{said()}[/THINK]I cannot decide.", "no JSON object"),
+        *((said(7).replace("7", score), "not valid JSON") for score in ("1 or 2", "<0 to 2>", "1, 2", "")),
+        (said(acceptable=True).replace("true", "true or false"), "not valid JSON"),
     ],
 )
 def test_a_fault_of_substance_is_named(reply, why):
     with pytest.raises(Unusable, match=why):
         score_in(reply)
+
+
+def test_a_verdict_that_is_cut_off_anywhere_is_unusable():
+    whole = said(reason="One.\nTwo }.", acceptable=True).replace("\\n", "\n")
+    assert score_in(whole) == 1
+    for end in range(len(whole)):
+        with pytest.raises(Unusable):
+            score_in(whole[:end])
+
+
+def test_a_quote_keeps_its_backslash():
+    assert score_in(said(quote="is $5").replace("$", r"\$"), r"It is \$5.") == 1
 
 
 @pytest.mark.parametrize("wrapping", ["{}", '{{"note": {}}}', "```json\n{}\n```"])

@@ -3,18 +3,50 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from enum import IntEnum
 
 from bakeoff.checks.fences import fences
 from bakeoff.config.json_text import parse_json
 from bakeoff.config.options import Json
 
-# An object, a list of objects or strings, or any list that starts a line: "see [1]" and "{name}" are prose.
+# An object, a list of objects or strings, or any list that starts a line: "{name}" and "[sic]" are prose.
 _START = re.compile(r'\{(?=\s*+["}])|\[(?=\s*+[{"])|^[ \t]*+\[', re.MULTILINE)
+# Also any other list within a line, but not the index in x[0] or the interval [0, 1).
+_FIRST_ITEM = r"(?:-?\d[\d.eE+-]*+|true|false|null)\s*+(?:\]|,(?![^][,)\n]*+\)))"
+_ANY_START = re.compile(rf"{_START.pattern}|(?<![A-Za-z0-9_\])\[\\])\[(?=\]|\s*+\[|\s*+{_FIRST_ITEM})", re.MULTILINE)
 _TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[][{}]')
+_TOKEN_OVER_LINES = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{}]', re.DOTALL)
+_DEPTH = {"{": 1, "[": 1, "}": -1, "]": -1}
+_LEAD_IN = re.compile(r"(?:[:=：是为]|\b(?:is|are|be|was|were|gives?|get|returns?))[\s*`$]*$", re.IGNORECASE)
+_CITING = re.compile(r"\b(?:see|sources?|ref\w*|cit\w+|notes?|cf)[\s*.:]*$", re.IGNORECASE)
+_NEAR = 40  # characters on each side that tell how a value stands in its sentence
+
+
+class _Standing(IntEnum):
+    """How surely a value in prose is the answer, by its form and its place alone."""
+
+    PROSE = 0  # a footnote, a link or a label
+    ASIDE = 1  # empty, or a single number, within a sentence
+    MENTIONED = 2
+    GIVEN = 3
+
+
+@dataclass(frozen=True)
+class _Span:
+    """Matched brackets with the words on their line. An unclosed one runs to the end of the text."""
+
+    text: str
+    before: str
+    after: str
+    closed: bool
 
 
 def find_json(text: str) -> Json:
-    """The whole text, else the last JSON fence, else the last JSON in the prose. Raises ValueError, saying why."""
+    """The whole text, else the last JSON fence, else the JSON that the prose gives. Raises ValueError, saying why.
+
+    The choice never depends on what is expected, and a broken answer is not replaced by an earlier draft.
+    """
     try:
         return parse_json(text)
     except ValueError:
@@ -23,10 +55,10 @@ def find_json(text: str) -> Json:
             for fence in fences(text)
             if fence.language == "json" or (not fence.language and fence.content.lstrip().startswith(("{", "[")))
         ]
-        spans = fenced or [span for span in json_spans(text) if not _is_label(span)]
-        if not spans:
+        chosen = fenced[-1] if fenced else _given_in_prose(text)
+        if chosen is None:
             raise
-    return parse_json(spans[-1])
+    return parse_json(chosen)
 
 
 def json_values(text: str) -> list[Json]:
@@ -38,19 +70,71 @@ def json_values(text: str) -> list[Json]:
     return values
 
 
-def _is_label(span: str) -> bool:
-    """Such as the start of a Markdown link."""
-    return re.match(r"\s*\[\s*(?!true|false|null)[^\W\d]", span) is not None
-
-
 def json_spans(text: str) -> Iterator[str]:
     """Brackets are matched before parsing, so that a sound part of broken JSON is never taken for the whole."""
+    return (span.text for span in _spans(text, _START, _TOKEN))
+
+
+def json_spans_over_lines(text: str) -> Iterator[tuple[str, bool]]:
+    """Like `json_spans`, where a string may hold a raw line break. Each comes with whether it is closed."""
+    return ((span.text, span.closed) for span in _spans(text, _START, _TOKEN_OVER_LINES))
+
+
+def _spans(text: str, starts: re.Pattern[str], tokens: re.Pattern[str]) -> Iterator[_Span]:
     position = 0
-    while start := _START.search(text, position):
+    while start := starts.search(text, position):
         depth, position = 0, len(text)
-        for token in _TOKEN.finditer(text, start.start()):
-            depth += {"{": 1, "[": 1, "}": -1, "]": -1}.get(token[0], 0)
+        for token in tokens.finditer(text, start.start()):
+            depth += _DEPTH.get(token[0], 0)
             if depth == 0:
                 position = token.end()
                 break
-        yield text[start.start() : position]
+        before = text[max(0, start.start() - _NEAR) : start.start()].rpartition("\n")[2]
+        after = text[position : position + _NEAR].partition("\n")[0]
+        yield _Span(text[start.start() : position].strip(), before, after, closed=depth == 0)
+
+
+def _given_in_prose(text: str) -> str | None:
+    """The last of those that stand highest."""
+    spans = list(_spans(text, _ANY_START, _TOKEN))
+    if spans and not spans[-1].closed and spans[-1].before.strip() and re.match(r"\[[^[{]", spans[-1].text):
+        spans[-1:] = _spans(spans[-1].before + spans[-1].text, _START, _TOKEN)  # a stray bracket hides nothing
+    has_object = any(_holds_fields(span) for span in spans)
+    ranked = [(_standing(span, has_object), n) for n, span in enumerate(spans)]
+    standing, n = max(ranked, default=(_Standing.PROSE, 0))
+    return spans[n].text if standing else None
+
+
+def _holds_fields(span: _Span) -> bool:
+    return re.match(r'[\[\s]*+\{\s*+"', span.text) is not None
+
+
+def _standing(span: _Span, beside_object: bool) -> _Standing:
+    if _holds_fields(span):
+        return _Standing.GIVEN
+    is_label = re.match(r"\[\s*(?!true|false|null)[^\W\d]|\[\^", span.text)
+    if is_label or span.after.startswith("(") or _CITING.search(span.before):
+        return _Standing.PROSE
+    starts_line, ends_line = not span.before.strip(" \t*`"), not span.after.strip(" \t\r*`.,;")
+    led_in = _LEAD_IN.search(span.before) is not None
+    if re.fullmatch(r"\[\d{1,3}\]", span.text):
+        if starts_line and ends_line:
+            return _Standing.MENTIONED if beside_object else _Standing.GIVEN
+        return _Standing.ASIDE if led_in else _Standing.PROSE
+    if re.fullmatch(r"\[\s*\]|\{\s*\}", span.text):
+        if ends_line and (starts_line or span.before.rstrip(" *`").endswith(":")):
+            return _Standing.GIVEN
+        return _Standing.PROSE if re.fullmatch(r"\[\s+\]", span.text) else _Standing.ASIDE
+    if starts_line and ends_line:
+        return _Standing.GIVEN
+    if not (_is_valid(span.text) or re.match(r'[\[\s]++"', span.text) or (led_in and not span.closed)):
+        return _Standing.PROSE
+    return _Standing.GIVEN if led_in and not beside_object else _Standing.MENTIONED
+
+
+def _is_valid(text: str) -> bool:
+    try:
+        parse_json(text)
+    except ValueError:
+        return False
+    return True

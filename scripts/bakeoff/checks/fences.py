@@ -8,6 +8,8 @@ _MARK = re.compile(r"^( {0,3})(`{3,}+|~{3,}+)([^`\n]*+)$", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Fence:
+    """One fenced block, and where it stands in the text."""
+
     language: str
     content: str
     start: int

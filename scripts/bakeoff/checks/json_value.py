@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Self
@@ -53,11 +52,15 @@ class JsonValue(TextCheck):
         return super().parse(options, source)
 
     def filled(self, filler: Filler) -> Self:
-        filled = super().filled(filler)
-        if filled.expected != self.expected:
-            with suppress(ValueError):  # placeholders inside JSON strings: a quote in a value must not end the string
-                return replace(filled, expected=json.dumps(filler.texts(json.loads(self.expected)), ensure_ascii=False))
-        return filled
+        """Placeholders inside JSON strings are filled one by one, since a quote in a value must not end the string."""
+        try:
+            written = json.loads(self.expected or "")
+        except ValueError:
+            return super().filled(filler)
+        others, value = super(JsonValue, replace(self, expected=None)).filled(filler), filler.texts(written)
+        if value == written:
+            return replace(others, expected=self.expected)
+        return replace(others, expected=json.dumps(value, ensure_ascii=False), from_row=True)
 
     def evaluate(self, output: Output, context: Context) -> CheckResult:
         expected, found = self._wanted(), MISSING

@@ -14,6 +14,7 @@ from bakeoff.store.records import CheckResult
 from bakeoff.store.results import Fault
 
 _ASSERTION = re.compile(r"\$|\\[ZzbBmM]|\(\?<?[=!]|\(\*|\(\?\(")
+_CONTRACTION = re.compile(r"[^\W\d]'\??[^\W\d]")  # a pattern with can't in it also means can’t
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,8 @@ class RegexMatch(TextCheck):
     def evaluate(self, output: Output, context: Context) -> CheckResult:
         text = self.text(output, context.case)
         match = search(self.pattern, text, self.ignore_case)
+        if not match and _CONTRACTION.search(self.pattern):
+            match = search(self.pattern, text.replace("’", "'"), self.ignore_case)
         found = f"found {shown(match[0])}" if match else f"found none in {shown(text)}"
         fault = "holds something that it must not" if match else "lacks the content or form that was asked for"
         return self.result(

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
+import regex
+
 from bakeoff.checks import patterns
 from bakeoff.checks.base import Check, NothingToRead, shown
 from bakeoff.checks.output import Output, sole_expected_file
@@ -15,6 +17,10 @@ from bakeoff.config.options import option, template_values
 from bakeoff.config.templates import first_placeholder
 from bakeoff.errors import UserError
 from bakeoff.store.results import Fault
+
+_TYPOGRAPHY = str.maketrans("‘’‚‛ʼ“”„‟‐‑‒–−", "'" * 5 + '"' * 4 + "-" * 5)  # an em dash is no hyphen
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+_SPACE = regex.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +33,7 @@ class TextCheck(Check):
 
     @classmethod
     def parse(cls, options: dict[str, Any], source: CheckSource) -> Self:
-        if not isinstance(options.get("expected", ""), str):
+        if not isinstance(options.get("expected", ""), str | tuple):
             raise UserError(
                 f"{source.where}: expected must be text. Put it in quotes, or write one check for each value."
             )
@@ -83,7 +89,19 @@ class TextCheck(Check):
             raise NothingToRead(f"The file {name} is not UTF-8 text.") from None
 
 
-def comparable(text: str, ignore_case: bool) -> str:
-    """The text without differences that nobody can see: line ends, no-break spaces, and accents stored apart."""
-    text = text.replace("\r\n", "\n").replace("\u00a0", " ").replace("\u202f", " ")
-    return unicodedata.normalize("NFC", text.casefold() if ignore_case else text)
+def comparable(text: str, ignore_case: bool, *, exact: bool = False) -> str:
+    """The text without differences that a reader passes over.
+
+    Those are line ends, kinds of space and accents stored apart. Unless it is to be `exact`, they are also typographic
+    quotes and hyphens, and invisible characters.
+    """
+    text = text.replace("\r\n", "\n")
+    if not (text.isascii() or exact):
+        text = _INVISIBLE.sub("", text).translate(_TYPOGRAPHY)
+    return unicodedata.normalize("NFC", _SPACE.sub(" ", text.casefold() if ignore_case else text))
+
+
+def is_about_typography(expected: str) -> bool:
+    """Whether a check looks for nothing but such signs, as one that forbids curly quotes does."""
+    has_words = any(character.isalnum() for character in expected)
+    return not has_words and comparable(expected, False) != comparable(expected, False, exact=True)

@@ -14,7 +14,7 @@ from bakeoff.config.model import Case, Comparison, Fixture
 from bakeoff.errors import UserError
 from bakeoff.store.records import CheckResult
 
-_REVISION = 1  # raise it when something that all kinds share is corrected
+_REVISION = 2  # raise it when something that all kinds share is corrected
 
 
 def all_checks(case: Case) -> tuple[Check, ...]:

@@ -129,6 +129,23 @@ def _checks(results: Results) -> Warnings:
         yield _warn("unconfined", "note", [], "Check commands ran unconfined, since no sandbox was available.")
 
 
+def _strict_checks(provenances: Mapping[str, Provenance]) -> Warnings:
+    counts = {name: sum(map(_fails_on_dress, provenance.cells)) for name, provenance in provenances.items()}
+    if counts := {name: count for name, count in counts.items() if count}:
+        lanes = listed((f"{count:,} of {name}" for name, count in counts.items()), len(counts))
+        message = (
+            f"{counted(sum(counts.values()), 'result')} failed a check on letter case, spacing, markup or punctuation "
+            f"alone: {lanes}."
+        )
+        next_step = "If those do not matter, add loose: true to the check. No answer is bought again."
+        yield _warn("strict_checks", "warning", list(counts), message, next_step)
+
+
+def _fails_on_dress(result: CellResult) -> bool:
+    """On either try: a first one that failed so has cost a retry."""
+    return any(check.passes_if_loose for verdict in result.check.verdicts if verdict for check in verdict.results)
+
+
 def _complaint(result: CellResult) -> str:
     verdict = result.check.verdicts[-1] if result.check.verdicts else None
     outputs = [check.output for check in verdict.results if check.outcome == "fail"] if verdict else []
@@ -229,5 +246,6 @@ def find_warnings(
         found += _fairness(provenances[name], provenances[baseline], lanes, ruling)
     for name, provenance in provenances.items():
         found += [*_errors(name, provenance), *_route(name, provenance, lanes[name])]
+    found += _strict_checks(provenances)
     found += [*_checks(results), *_machines(provenances), *_luck(scored.rulings), *_recurring(results)]
     return tuple(sorted(found, key=lambda warning: LEVELS.index(warning.level)))

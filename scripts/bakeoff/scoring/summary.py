@@ -32,6 +32,7 @@ WarningKind = Literal[
     "receipt",  # such as a dropped effort or a broken pin
     "unconfined",
     "unproved_checks",
+    "strict_checks",
     "lint",
     "age_gap",
     "several_machines",

@@ -158,6 +158,7 @@ class CheckResult(Record, frozen=True, kw_only=True):
     label: str | None = None  # the class that a label check read in the answer; null if it was none
     calls: tuple[CallResult, ...] = ()  # of a tool_calls check
     score: float | None = None  # from 0 to 1, where the check grades
+    passes_if_loose: bool = False  # it failed on dress alone, which `loose` passes over
     tests: SuiteCounts | None = None  # of a tests check
     touched_tests: tuple[str, ...] = ()  # the tests and test settings of a repository that the work changed
     tests_digest: str | None = None  # of the hidden tests that it ran

@@ -59,8 +59,8 @@ def _stored(question: Question[V], judge: Lane, record_dir: RecordDir) -> JudgeC
     """A verdict that the judge gave when it was asked again stands, even if the first reply was an error."""
     call = _follow(question, judge, lambda prefix: record_dir.read(prefix, Attempt))
     if call.verdict is None and any(not attempt.blame_rules for attempt in call.attempts):
-        return _follow(question, judge, partial(read_attempts, record_dir))
-    return call
+        call = _follow(question, judge, partial(read_attempts, record_dir))
+    return call if call.verdict is None else JudgeCall(call.verdict, attempts=call.attempts)
 
 
 def _follow(question: Question[V], judge: Lane, read: Callable[[str], list[Attempt]]) -> JudgeCall[V]:
@@ -90,7 +90,10 @@ def _follow(question: Question[V], judge: Lane, read: Callable[[str], list[Attem
             if failure:
                 raise Unusable(failure.message[:1].lower() + failure.message[1:].rstrip("."))
             call.verdict = question.read(attempt.reply.answer)
-            return call
+            if retry:
+                return call
+            # It may have been asked again when this reply could not yet be read. A usable second verdict stands.
+            prefix, retry = f"retry-{attempt.id}", Retry(attempt.reply, "")
         except Unusable as fault:
             if retry:
                 call.error = f"Asked twice, the judge gave no usable verdict: {fault}."

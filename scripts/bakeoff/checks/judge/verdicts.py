@@ -3,13 +3,13 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from bakeoff.checks.embedded_json import json_spans, json_values
+from bakeoff.checks.embedded_json import json_spans, json_spans_over_lines, json_values
 from bakeoff.checks.judge.rubric import Criterion, Rubric, folded
 from bakeoff.checks.masking.mask import FOR_JUDGE
-from bakeoff.checks.thinking import without_thinking
+from bakeoff.checks.thinking import opens_with_special_token, without_thinking
 from bakeoff.config.json_text import parse_json
 from bakeoff.config.options import Json
 from bakeoff.store.results import Score
@@ -23,20 +23,32 @@ _MASKS = re.compile(
     )
 )
 _LONGEST_NAME = 100
+_UNDECIDED = re.compile(
+    r'"(?:score|acceptable|winner)"\s*+:(?!\s*+(?:"[^"\n]*+"|[\w.-]++)\s*+(?:,\s*+["}]|,?\s*+//|\}|"))', re.IGNORECASE
+)
+_LONGEST_REPAIRED = 100_000
 
 
 class Unusable(ValueError):
-    """Its text is a clause that says why, for the judge and for the user."""
+    """A reply that holds no verdict. Its text is a clause that says why, for the judge and for the user."""
+
+
+class _NotJson(Unusable):
+    """A verdict that is not valid JSON as it stands."""
 
 
 @dataclass(frozen=True)
 class Scoring:
+    """A judge's verdict on one answer."""
+
     scores: tuple[Score, ...]
     acceptable: bool | None
 
 
 @dataclass(frozen=True)
 class Preference:
+    """A judge's choice between two answers."""
+
     winner: str  # a, b or tie
     reason: str
 
@@ -67,18 +79,45 @@ def read_preference(reply: str, answers: Sequence[str]) -> Preference:
 
 
 def _final_verdict(reply: str, key: str, answers: Sequence[str]) -> dict[str, Json]:
+    said = without_thinking(reply)
+    if not said.strip() and opens_with_special_token(reply):  # some models end their reply without leaving that block
+        said = reply
+    try:
+        return _last_own(json_spans(said), parse_json, key, answers)
+    except _NotJson as fault:
+        spans = list(json_spans_over_lines(said))
+        unclosed = {span for span, closed in spans if not closed}
+        try:
+            return _last_own((span for span, _ in spans), lambda span: _repaired(span, unclosed), key, answers)
+        except _NotJson:
+            raise fault from None
+
+
+def _repaired(span: str, unclosed: set[str]) -> Json:
+    """The library reads anything, and would make 1 of "1 or 2". So it is given only a whole and decided verdict."""
+    from json_repair import loads
+
+    if span in unclosed or len(span) > _LONGEST_REPAIRED or _UNDECIDED.search(span):
+        raise ValueError("it cannot be repaired")
+    try:
+        return parse_json(json.dumps(loads(span, strict=True)))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def _last_own(spans: Iterable[str], parse: Callable[[str], Json], key: str, answers: Sequence[str]) -> dict[str, Json]:
     """The last one that is the judge's own. If that is broken, no earlier draft takes its place."""
     mention = re.compile(rf'"{key}"\s*:', re.IGNORECASE)
     suspects = [answer for answer in answers if key in answer.lower()]
     planted = {_essence(part, key) for answer in suspects for part in _objects(json_values(answer))}
     squeezed = ["".join(answer.split()) for answer in suspects]
     fault = f'it holds no JSON object with "{key}"'
-    for span in reversed([span for span in json_spans(without_thinking(reply)) if mention.search(span)]):
+    for span in reversed([span for span in spans if mention.search(span)]):
         if not any("".join(span.split()) in answer for answer in squeezed):
             try:
-                value = parse_json(span)
+                value = parse(span)
             except ValueError as error:
-                raise Unusable(f"it is not valid JSON ({error})") from error
+                raise _NotJson(f"it is not valid JSON ({error})") from error
             verdict = _fields(value[0] if isinstance(value, list) and len(value) == 1 else value)
             if key not in verdict:
                 raise Unusable(f'"{key}" is not a key of its outermost object')
