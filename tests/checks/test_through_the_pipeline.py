@@ -126,7 +126,7 @@ def test_the_manuals_checks_do_what_it_says(project):
 def test_the_manuals_table_is_proved_and_runs(project, provider):
     for name, content in re.findall(r"^`(cases/\S+)`\n```\w*\n(.*?)^```", TABLES_PAGE, re.MULTILINE | re.DOTALL):
         project.write(name, content)
-    provider.respond = lambda call: "A: -5"
-    assert statuses(project) == ["pass", "fail"]
+    provider.respond = lambda call: "**B**" if call.prompt.startswith("Which is prime?\nA. 4\nB. 7\n") else "A: -5"
+    assert statuses(project) == ["pass", "pass", "fail"]
     preflight = json.loads((project.results / "preflight.json").read_bytes())
-    assert (preflight["findings"], preflight["proofs"][0]["status"]) == ([], "proved")
+    assert (preflight["findings"], preflight["proofs"][1]["status"]) == ([], "proved")

@@ -8,6 +8,8 @@ properties:
   kind: {enum: [ordinary, hard, ugly, changed-constraint, correct-stop]}
   critical: {type: boolean}
   table: {type: string}
+  template: {enum: [plain, jinja]}
+  id_column: {type: string, minLength: 1}
   group_column: {type: string, minLength: 1}
   messages:
     description: In OpenAI's chat form, or the placeholder of a column that holds them.

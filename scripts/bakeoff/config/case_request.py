@@ -1,5 +1,6 @@
 """Parsing what a case sends: its messages, its tools and its settings, for the case itself or for one row."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from bakeoff.config.json_text import parse_json
 from bakeoff.config.loop import LoopTemplate
 from bakeoff.config.model import CaseRequest
 from bakeoff.config.options import Json
-from bakeoff.config.templates import PLACEHOLDER, Filler
+from bakeoff.config.templates import Filler
 from bakeoff.config.text import read_text
 from bakeoff.errors import UserError
 
@@ -38,15 +39,10 @@ class RequestTemplate:
     ) -> "RequestTemplate":
         written = {key: spec[key] for key in ("messages", *CaseRequest.__struct_fields__) if key in spec}
         tools: tuple[Tool, ...] = ()
-        if isinstance(name := written.get("tools"), str) and not PLACEHOLDER.search(name):
+        if isinstance(name := written.get("tools"), str) and not re.search(r"\{[{%]", name):
             with _at(f"{where}: {written.pop('tools')}"):
                 tools = tools_from_chat(parse_json(read_text(folder / name, f"{where}: {name}", limits.YAML_BYTES)))
         return cls(written, prompt, tools, loop)
-
-    @property
-    def text(self) -> str:
-        """Its messages as they were written, to look for placeholders in."""
-        return f"{self.written.get('messages', '')}\n{self.prompt or ''}"
 
     def fields(self, filler: Filler | None, where: str) -> dict[str, Any]:
         """The fields of the case. `filler` is None for a case with no table."""

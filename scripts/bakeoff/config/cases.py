@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,8 @@ from bakeoff.config.loop import LoopTemplate
 from bakeoff.config.model import Case, Fixture
 from bakeoff.config.plugins import CHECKS
 from bakeoff.config.repository import RepositoryTemplate
-from bakeoff.config.rows import cases_of_table
+from bakeoff.config.rows import cases_of_table, filled_case
+from bakeoff.config.templates import Templates
 from bakeoff.config.text import read_text, shown, suggestion
 from bakeoff.config.validation import validated
 from bakeoff.config.yaml_text import parse_yaml
@@ -73,7 +73,8 @@ def load_folder(folder: Path, project: Path, judge: Lane | None = None, user: La
         for n, check in enumerate(spec.get("checks", ()), 1)
     )
     loop = LoopTemplate.read(spec, checks, user, folder, where)
-    request = RequestTemplate.read(spec, text_of("prompt.md", limits.PROMPT_BYTES), folder, where, loop)
+    prompt = text_of("prompt.md", limits.PROMPT_BYTES)
+    request = RequestTemplate.read(spec, prompt, folder, where, loop)
     repository = RepositoryTemplate(spec["repository"], folder, project, where) if "repository" in spec else None
     fixtures = tuple(_fixture(fixture, folder, where) for fixture in spec.get("fixtures", ()))
     rubric = text_of("rubric.md", limits.PROMPT_BYTES)
@@ -86,6 +87,7 @@ def load_folder(folder: Path, project: Path, judge: Lane | None = None, user: La
         checks=checks,
         fixtures=fixtures,
         rubric=rubric,
+        templates=Templates.of(spec, prompt, rubric),
         reply_columns=tuple(column.strip().casefold() for column in spec.get("reply_columns", ())),
         check_placeholders=tuple(re.findall(r"\{[{%][^{}]*[%}]\}", f"{spec.get('checks')} {checks} {rubric}")),
         session_validator=tuple(spec.get("session_validator", ())),
@@ -94,10 +96,9 @@ def load_folder(folder: Path, project: Path, judge: Lane | None = None, user: La
     )
     if "table" in spec:
         return cases_of_table(case, request, folder / spec["table"], project, repository)
-    if case.group_column:
-        raise UserError(f"{where}: group_column names a column, so it needs a table")
-    case = replace(case, **request.fields(None, place))
-    return [repository.given_to(case, None) if repository else case]
+    for key in {"group_column", "id_column"} & spec.keys():
+        raise UserError(f"{where}: {key} names a column, so it needs a table")
+    return [filled_case(case, request, repository, case.filler, place)]
 
 
 def _check(spec: dict[str, Any], source: CheckSource) -> CheckSpec:

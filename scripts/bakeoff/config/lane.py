@@ -73,6 +73,7 @@ class RequestOptions:
     extra_body: Mapping[str, Json] = option({})
     system: str | None = None
     wording: str | None = None  # {prompt} stands for the case's prompt
+    messages: Json = None  # in place of the case's, which must be a Jinja template
     skills: tuple[InputFile, ...] = ()
 
 

@@ -14,6 +14,8 @@ from bakeoff.config.digests import digest, slug
 from bakeoff.config.inputs import InputFile
 from bakeoff.config.lane import Lane
 from bakeoff.config.options import Json, keyed_values
+from bakeoff.config.templates import Filler, Templates
+from bakeoff.config.wording import Wording, filled_wording
 
 CASE_KINDS = ("ordinary", "hard", "ugly", "changed-constraint", "correct-stop")
 
@@ -78,6 +80,8 @@ class Case:
     inputs: tuple[InputFile, ...] = ()
     row_id: str | None = None
     row: Mapping[str, str] = field(default_factory=dict)
+    typed_columns: frozenset[str] = frozenset()  # those whose cell is a number or a truth value in the file
+    templates: Templates = field(default_factory=Templates)
     group_column: str | None = None  # rows that share its value belong together, also across case folders
     task_type: str = "general"
     kind: str = "ordinary"
@@ -111,6 +115,15 @@ class Case:
         """Its value in a column that results are sliced or routed by. Empty where it has none."""
         name = column.strip().casefold()
         return self.row.get(name, "").strip() or {"kind": self.kind, "task_type": self.task_type}.get(name, "")
+
+    @property
+    def filler(self) -> Filler | None:
+        """What fills in a lane's own texts. Only a Jinja case has one."""
+        return self.templates.filler(self.row, self.typed_columns, self.name) if self.templates.jinja else None
+
+    def messages_for(self, lane: Lane) -> list[Message]:
+        """Its messages as the lane words them."""
+        return Wording.of(lane, self.filler).applied_to(self.messages)
 
     @property
     def prompt(self) -> str:
@@ -173,11 +186,17 @@ class Cell:
     round: str | None = None
     recorded: RecordedAnswer | None = None
 
+    @property
+    def prompt_digest(self) -> str:
+        """The case's, with what its row puts into the lane's own texts."""
+        filled = filled_wording(self.lane, self.case.filler)
+        return digest([self.case.prompt_digest, filled]) if filled else self.case.prompt_digest
+
     @cached_property
     def key(self) -> str:
         """The digest of the assignment, under which its evidence is stored."""
         case = self.case
-        parts = [case.name, case.prompt_digest, case.inputs_digest, self.lane.id, self.round, self.repeat]
+        parts = [case.name, self.prompt_digest, case.inputs_digest, self.lane.id, self.round, self.repeat]
         return digest([*parts, vars(self.recorded)] if self.recorded else parts)
 
     @cached_property

@@ -34,7 +34,7 @@ def load_recorded(
             raise UserError(f'{where}: no row has the model "{lane.model}"{suggestion(lane.model, models)}')
         lines: dict[tuple[str, str, int], int] = {}
         for row in rows:
-            place, row_id = f"{where}: line {row.line}", row.values.get("id", "").strip()
+            place, row_id = f"{where}: {row.place}", row.values.get("id", "").strip()
             if row_id not in names:
                 continue
             if uses[row_id] > 1:
@@ -47,7 +47,7 @@ def load_recorded(
             cell = (names[row_id], lane.name, int(repeat or 1))
             if lines.setdefault(cell, row.line) != row.line:
                 raise UserError(
-                    f'{place}: a second answer from {lane.model} for "{row_id}", after line {lines[cell]}. '
+                    f'{place}: a second answer from {lane.model} for "{row_id}", after {row.unit} {lines[cell]}. '
                     "Remove one, or number them in a repeat column."
                 )
             joined[cell] = _answer(row, place)

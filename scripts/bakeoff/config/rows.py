@@ -10,8 +10,9 @@ from bakeoff.config.case_request import RequestTemplate
 from bakeoff.config.inputs import InputFile, input_file
 from bakeoff.config.model import CASE_KINDS, Case
 from bakeoff.config.repository import RepositoryTemplate
-from bakeoff.config.tables import read_table
-from bakeoff.config.templates import PLACEHOLDER, Filler
+from bakeoff.config.row_names import names_by_column, names_by_content
+from bakeoff.config.tables import Row, read_table
+from bakeoff.config.templates import PLACEHOLDER, Filler, Templates
 from bakeoff.config.text import shown, suggestion
 from bakeoff.errors import UserError
 
@@ -21,10 +22,8 @@ _YES, _NO = ("true", "yes", "y", "x", "1"), ("false", "no", "n", "0")
 def cases_of_table(
     template: Case, request: RequestTemplate, table: Path, project: Path, repository: RepositoryTemplate | None
 ) -> list[Case]:
-    where = shown(table, project)
-    rows = read_table(table, required=["id"], where=where, optional=["task_type"])
-    if not rows:
-        raise UserError(f"{where}: the table has no rows")
+    where, templates = shown(table, project), template.templates
+    rows = _rows(table, templates, where)
     _refuse_shell_placeholders(template, shown(template.folder, project))
     columns = dict.fromkeys((column for row in rows for column in row.values), "")
     if template.group_column and template.group_column not in columns:
@@ -32,47 +31,72 @@ def cases_of_table(
         raise UserError(f'{where}: there is no column "{template.group_column}", which group_column names{hint}')
     known = {file.name: file for file in template.inputs}
     # A column that only shares its name with one of bakeoff's is the user's data.
-    asked = {name.strip().casefold() for name in PLACEHOLDER.findall(request.text)}
-    names_files = "inputs" not in asked or bool(template.inputs)
+    sent = templates.columns(columns, templates.sent)
+    names_files = "inputs" not in sent or bool(template.inputs)
     names_kinds = any(_kind_in(row.values) in CASE_KINDS for row in rows)
     own_inputs = [
-        _row_inputs(row.values.get("inputs", ""), template, known, f"{where}: line {row.line}") if names_files else ()
+        _row_inputs(row.values.get("inputs", ""), template, known, f"{where}: {row.place}") if names_files else ()
         for row in rows
     ]
     named = {file.name for files in own_inputs for file in files}
     shared = tuple(file for file in template.inputs if file.name not in named)
-    lines: dict[str, int] = {}
+    if (id_column := templates.id_column or "id") in columns:
+        names = names_by_column(rows, id_column, where)
+    else:
+        names = names_by_content(rows, sent | ({"inputs"} & columns.keys()) or columns)
     cases = []
-    for row, inputs in zip(rows, own_inputs, strict=True):
-        place = f"{where}: line {row.line}"
-        if not (row_id := row.values.get("id", "").strip()):
-            raise UserError(f"{place}: the row has no id")
-        if lines.setdefault(row_id, row.line) != row.line:
-            raise UserError(f'{place}: duplicate id "{row_id}", as on line {lines[row_id]}. Give each row its own.')
-        values = {**columns, **row.values}
-        filler = Filler(values, where)
+    for row, row_id, inputs in zip(rows, names, own_inputs, strict=True):
+        place, values = f"{where}: {row.place}", {**columns, **row.values}
         cases.append(
-            replace(
+            filled_case(
                 template,
+                request,
+                repository,
+                templates.filler(values, row.typed, where, row.place),
+                place,
                 name=f"{template.name}/{row_id}",
                 row_id=row_id,
                 row=values,
-                checks=tuple(check.filled(filler) for check in template.checks),
-                rubric=template.rubric and filler.text(template.rubric),
-                **request.fields(filler, place),
+                typed_columns=row.typed,
                 inputs=shared + inputs,
                 **_overrides(values, place, names_kinds),
             )
         )
-        if repository:
-            cases[-1] = repository.given_to(cases[-1], filler)
     return cases
+
+
+def filled_case(
+    template: Case,
+    request: RequestTemplate,
+    repository: RepositoryTemplate | None,
+    filler: Filler | None,
+    place: str,
+    **own: Any,
+) -> Case:
+    """The case with its placeholders filled in, if there is a filler. `own` is the fields that its row sets."""
+    fields = request.fields(filler, place)
+    if filler:
+        fields["checks"] = tuple(check.filled(filler) for check in template.checks)
+        fields["rubric"] = template.rubric and filler.text(template.rubric)
+        if template.templates.jinja:
+            fields["task_type"] = filler.text(template.task_type).strip() or Case.task_type
+    case = replace(template, **fields | own)
+    return repository.given_to(case, filler) if repository else case
+
+
+def _rows(table: Path, templates: Templates, where: str) -> list[Row]:
+    required = [templates.id_column] if templates.id_column else []
+    likely = ["id", *templates.names((*templates.sent, *templates.unsent))]
+    if rows := read_table(table, required, where, optional=["id", "task_type"], likely=likely):
+        return rows
+    raise UserError(f"{where}: the table has no rows")
 
 
 def _refuse_shell_placeholders(template: Case, place: str) -> None:
     for check in template.checks:
         for flag, word in zip(check.command, check.command[1:], strict=False):
-            if re.fullmatch(r"-[a-z]*[ce]", flag) and check.command[0] != "grep" and PLACEHOLDER.search(word):
+            is_filled = PLACEHOLDER.search(word) or template.templates.names([word])
+            if re.fullmatch(r"-[a-z]*[ce]", flag) and check.command[0] != "grep" and is_filled:
                 raise UserError(
                     f"{place}/case.yaml: a placeholder after {flag} would run the table's text as code. "
                     "Pass it as an argument of its own, or read the row from the file $BAKEOFF_ROW."

@@ -5,22 +5,36 @@ from pathlib import Path
 
 from bakeoff import limits
 from bakeoff.config.table_formats.delimited import read_delimited
+from bakeoff.config.table_formats.json_array import read_json
 from bakeoff.config.table_formats.jsonl import read_jsonl
+from bakeoff.config.table_formats.parquet import read_parquet
 from bakeoff.config.table_formats.rows import Columns, Row
 from bakeoff.config.table_formats.xlsx import read_xlsx
 from bakeoff.errors import UserError
 
 __all__ = ["Row", "read_table"]
 
-READERS = {".csv": read_delimited, ".tsv": read_delimited, ".jsonl": read_jsonl, ".xlsx": read_xlsx}
+READERS = {
+    ".csv": read_delimited,
+    ".tsv": read_delimited,
+    ".jsonl": read_jsonl,
+    ".json": read_json,
+    ".xlsx": read_xlsx,
+    ".parquet": read_parquet,
+}
 
 
 def read_table(
-    path: Path, required: Sequence[str] = (), where: str | None = None, optional: Sequence[str] = ()
+    path: Path,
+    required: Sequence[str] = (),
+    where: str | None = None,
+    optional: Sequence[str] = (),
+    likely: Sequence[str] = (),
 ) -> list[Row]:
     """The rows that are not empty, with column names stripped and casefolded.
 
     `required` columns must be there. They and the `optional` ones are also found as "Task Type" for task_type.
+    The `likely` ones help to tell the header from a title, and the table from other sheets.
     `where` is the file's name in messages.
     """
     where = where or str(path)
@@ -30,7 +44,7 @@ def read_table(
     try:
         if path.stat().st_size > limits.TABLE_BYTES:
             raise UserError(f"{where}: a table may have at most {limits.TABLE_BYTES // limits.MIB} MiB. Split it.")
-        return reader(path, Columns(where, required, optional))
+        return reader(path, Columns(where, required, optional, likely))
     except UnicodeDecodeError:
         raise UserError(
             f'{where}: this is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8") or .xlsx.'

@@ -11,12 +11,14 @@ from bakeoff.config.digests import slug
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Comparison
 from bakeoff.config.text import shown
+from bakeoff.config.wording import filled_wording
 from bakeoff.engine.toolbox import as_first_sent
 from bakeoff.errors import UserError
 from bakeoff.harnesses.base import harness_for
 from bakeoff.preflight.folders import case_folders, missing_programs
 from bakeoff.preflight.lint_catalog import catalog_faults, catalog_obstacles
 from bakeoff.preflight.lint_keys import keys_in_cases, keys_in_config, without_keys
+from bakeoff.preflight.lint_templates import template_faults
 from bakeoff.reports.judge_conflicts import conflicts_of
 from bakeoff.sandbox.confinement import HOW_TO_CONFINE, confinement
 from bakeoff.store.pricing import has_price
@@ -45,6 +47,7 @@ def lint(comparison: Comparison) -> list[Finding]:
     for rows in case_folders(comparison):
         where = shown(rows[0].folder, comparison.project)
         findings += (_finding(fault, where) for fault in _case_faults(rows, comparison))
+        findings += (_finding(fault, where) for fault in template_faults(rows, comparison.lanes))
         findings += _check_findings(rows, where)
         findings += keys_in_cases(rows, where, comparison)
     return _presented(findings)
@@ -165,9 +168,7 @@ def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault
     if empty := [row for row in spoken if not any(m.content.strip() for m in row.messages if m.role == "user")]:
         message = f"the prompt is empty{_in_rows(empty)}. Write what the model is to do."
         yield "warning" if all(row.inputs for row in empty) else "error", message
-    elif len(rows) > 1 and all(
-        (row.messages, row.inputs, row.request) == (first.messages, first.inputs, first.request) for row in rows
-    ):
+    elif len(rows) > 1 and all(_is_asked_alike(row, first, comparison.lanes) for row in rows):
         yield "warning", "every row has the same prompt. Put a column into prompt.md, as {{ column }}."
     if _TOTALS.fullmatch(rows[-1].row_id or "") and "" in rows[-1].row.values():
         yield "warning", f'the last row, "{rows[-1].row_id}", looks like a line of totals, but is a case. Delete it.'
@@ -189,6 +190,15 @@ def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault
             f"{', '.join(folderless)} can give only an answer, not the files {', '.join(sorted(files))}, and so cannot "
             "pass. An answer stands for a file when `expect_files` names exactly one.",
         )
+
+
+def _is_asked_alike(row: Case, other: Case, lanes: Sequence[Lane]) -> bool:
+    if (row.messages, row.inputs, row.request) != (other.messages, other.inputs, other.request):
+        return False
+    try:
+        return all(filled_wording(lane, row.filler) == filled_wording(lane, other.filler) for lane in lanes)
+    except UserError:  # `template_faults` names it
+        return False
 
 
 def _request_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault]:

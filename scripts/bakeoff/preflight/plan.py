@@ -9,6 +9,7 @@ import msgspec
 
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell
+from bakeoff.config.templates import texts_in
 from bakeoff.engine.judge_plan import CHARACTERS_PER_TOKEN, plan_judging
 from bakeoff.engine.session import Session
 from bakeoff.engine.staleness import Staleness, known_calls
@@ -156,7 +157,7 @@ def _changes(earlier: Attempt, cell: Cell) -> list[str]:
     changes = [
         _change(key, before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)
     ]
-    if earlier.prompt_digest != cell.case.prompt_digest:
+    if earlier.prompt_digest != cell.prompt_digest:
         changes.append("the prompt changed")
     if earlier.inputs_digest != cell.case.inputs_digest:
         changes.append("an input changed")
@@ -208,7 +209,8 @@ def _tool_tokens(case: Case) -> int:
 def _guessed_usage(lane: Lane, cells: Sequence[Cell]) -> Usage:
     def tokens(cell: Cell) -> float:
         files = sum(_ATTACHMENT_CHARACTERS if media_type(f) else f.path.stat().st_size for f in cell.case.inputs)
-        return (len(cell.case.prompt) + len(lane.system or "") + files) / CHARACTERS_PER_TOKEN + _tool_tokens(cell.case)
+        own = sum(map(len, texts_in([lane.system, lane.wording, lane.messages])))
+        return (len(cell.case.prompt) + own + files) / CHARACTERS_PER_TOKEN + _tool_tokens(cell.case)
 
     return Usage(
         input_tokens=round(fmean(map(tokens, cells))) + 10 + (_GUESSED_AGENT_TOKENS if lane.third_party else 0),

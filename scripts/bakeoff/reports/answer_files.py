@@ -16,7 +16,7 @@ def answer_markdown(result: CellResult) -> str:
         "lane": cell.lane.name,
         "case": cell.case.name,
         "time": last and last.started_at,
-        "prompt": cell.case.prompt_digest,
+        "prompt": cell.prompt_digest,
         "system": last and last.system.name,
         "model": cell.lane.model,
         "run": cell.repeat,

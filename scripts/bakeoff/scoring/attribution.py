@@ -19,7 +19,7 @@ Part = Literal["model", "route", "request", "machine"]
 MODEL = frozenset({"model", "revision", "file"})
 VARIANT = frozenset(
     {"system", "wording", "skills", "env", "effort", "temperature", "max_tokens", "response_format", "extra_body"}
-) | {"context"}
+) | {"context", "messages"}
 MACHINE = "machine"  # any other setting is part of the route
 AGE_GAP = timedelta(weeks=2)
 

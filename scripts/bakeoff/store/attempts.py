@@ -51,7 +51,7 @@ def new_attempt(
         round=cell.round,
         variant=lane.variant,
         settings=lane.settings,
-        prompt_digest=cell.case.prompt_digest,
+        prompt_digest=cell.prompt_digest,
         inputs_digest=cell.case.inputs_digest,
         feedback=feedback,
         evidence=evidence,

@@ -15,12 +15,22 @@ Line = tuple[int, list[str]]  # its number in the file, and its cells
 
 @dataclass(frozen=True)
 class Row:
+    """One row of a table, with its cells by column."""
+
     line: int
     values: Mapping[str, str]
+    unit: str = "line"  # what `line` counts: a file that has no line for each row has its rows counted
+    typed: frozenset[str] = frozenset()  # the columns whose cell is a number or a truth value in the file
+
+    @property
+    def place(self) -> str:
+        return f"{self.unit} {self.line}"
 
 
 @dataclass(frozen=True)
 class Header:
+    """A line that may name the columns."""
+
     line: int
     cells: list[str]
     complete: bool  # it has every required column
@@ -42,9 +52,10 @@ def _letters(name: str) -> str:
 class Columns:
     """The columns that the caller knows of."""
 
-    def __init__(self, where: str, required: Sequence[str], optional: Sequence[str]) -> None:
+    def __init__(self, where: str, required: Sequence[str], optional: Sequence[str], likely: Sequence[str]) -> None:
         self.where = where
         self.required = list(dict.fromkeys(name.strip().casefold() for name in required))
+        self._telling = {*self.required, *(name.strip().casefold() for name in likely)}
         self._known = [*self.required, *(name.strip().casefold() for name in optional)]
 
     def names(self, cells: Iterable[str]) -> list[str]:
@@ -53,23 +64,23 @@ class Columns:
         return [name if name in self._known else unseen.get(_letters(name), name) for name in names]
 
     def header(self, head: Sequence[Line]) -> Header:
-        """The first line that names most required columns; failing that, the first as wide as most lines are."""
-        named = [len(set(self.required).intersection(self.names(cells))) for _, cells in head]
+        """The first line that names most known columns; failing that, the first as wide as most lines are."""
+        named = [len(self._telling.intersection(self.names(cells))) for _, cells in head]
         widths = [_extent(cells) for _, cells in head]
         if any(named):
             # A title may be one column's name, and a cell further down may hold a table of its own.
             ranks = [(named[n], widths[n] > 1, -head[n][0], widths[n]) for n in range(len(head))]
             chosen = ranks.index(max(ranks))
-            return Header(*head[chosen], named[chosen] == len(self.required), ranks[chosen])
+            return Header(*head[chosen], set(self.required) <= set(self.names(head[chosen][1])), ranks[chosen])
         usual, count = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))
         chosen = next(n for n, width in enumerate(widths) if width >= usual)
         return Header(*head[chosen], not self.required, (0, count if usual > 1 else 0, widths[chosen]))
 
-    def demand(self, names: Collection[str], line: int) -> None:
+    def demand(self, names: Collection[str], place: str) -> None:
         """Refuse names that repeat, or lack a required one."""
         for name, count in Counter(names).items():
             if name and count > 1:
-                raise UserError(f"{self.where}: line {line}: {count} columns are named {_quoted(name)}. Rename one.")
+                raise UserError(f"{self.where}: {place}: {count} columns are named {_quoted(name)}. Rename one.")
         for name in self.required:
             if name not in names:
                 others = [other for other in names if other and other not in self.required]
@@ -77,7 +88,7 @@ class Columns:
                 hint = f" (did you mean {_quoted(close[0])}?)" if close else ""
                 found = ", ".join([_quoted(other) for other in names if other][:20]) or "none"
                 raise UserError(
-                    f"{self.where}: line {line}: there is no column {_quoted(name)}{hint}. "
+                    f"{self.where}: {place}: there is no column {_quoted(name)}{hint}. "
                     f"The columns are: {found}. Add it, or rename one."
                 )
 
@@ -94,7 +105,7 @@ class Columns:
     def rows(self, header: Header, lines: Iterable[Line], surplus_cure: str | None) -> list[Row]:
         """The lines below the header. Cells past its end are ignored, or refused where a cure is given."""
         names = self.names(header.cells)
-        self.demand(names, header.line)
+        self.demand(names, f"line {header.line}")
         rows: list[Row] = []
         for line, cells in lines:
             if line <= header.line or not has_content(cells) or (len(names) > 1 and cells == header.cells):

@@ -22,7 +22,10 @@ def read_xlsx(path: Path, columns: Columns) -> list[Row]:
         raise columns.empty()
     headers = {name: columns.header(lines[:HEAD]) for name, lines in sheets.items()}
     fitting = [name for name, header in headers.items() if header.complete]
-    if columns.required and len(fitting) > 1:
+    if not columns.required:  # then those fit that name most of the likely columns, if any does
+        most = max(header.rank[0] for header in headers.values())
+        fitting = [name for name, header in headers.items() if most and header.rank[0] == most]
+    if len(fitting) > 1:
         raise UserError(
             f"{columns.where}: the sheets {fitting[0]!r} and {fitting[1]!r} both have the columns that are needed. "
             "Hide or delete the one that is not to be read."

@@ -3,7 +3,6 @@
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case
 from bakeoff.harnesses.base import Retry
-from bakeoff.harnesses.prompts import worded_messages
 
 SKILLS = "skills"
 _NAMED = 20
@@ -15,7 +14,7 @@ def _listed(folder: str, names: list[str]) -> str:
 
 
 def assignment(case: Case, lane: Lane, retry: Retry | None) -> str:
-    messages = worded_messages(case, lane)
+    messages = case.messages_for(lane)
     is_dialogue = any(message.role == "assistant" for message in messages)
     parts = [f"[{message.role}]\n{message.text}" if is_dialogue else message.content for message in messages]
     if case.inputs:

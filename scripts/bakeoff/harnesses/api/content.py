@@ -13,7 +13,6 @@ from bakeoff.config.model import Case
 from bakeoff.config.providers import PROVIDERS
 from bakeoff.harnesses.api.history import answered
 from bakeoff.harnesses.base import Retry
-from bakeoff.harnesses.prompts import worded_messages
 from bakeoff.store.records import Reply
 
 _MEDIA_TYPES = {
@@ -35,7 +34,7 @@ def _quoted(file: InputFile, tag: str) -> str:
 
 
 def messages_for(case: Case, lane: Lane, retry: Retry | None = None, history: Sequence[Message] = ()) -> list[Message]:
-    messages = worded_messages(case, lane)
+    messages = case.messages_for(lane)
     texts = [_quoted(file, "file") for file in case.inputs if not media_type(file)]
     texts += [_quoted(file, "skill") for file in lane.skills]
     attachments = tuple(

@@ -69,7 +69,7 @@ def _request(case: Case, history: Sequence[Message], names: dict[str, str]) -> C
 def request_body(case: Case, lane: Lane, retry: Retry | None = None, history: Sequence[Message] = ()) -> Body:
     """What the lane is sent for a case, after a first try or after the turns of this attempt so far."""
     names = sent_names(case.request.tools)
-    messages = sendable(messages_for(case, lane, retry, history), len(case.messages) + bool(lane.system), names)
+    messages = sendable(messages_for(case, lane, retry, history), len(case.messages_for(lane)), names)
     settings = Settings.of(_request(case, history, names), lane)
     return laid_over(WIRES[lane.wire].body(lane, messages, settings), dict(lane.extra_body))
 

@@ -14,7 +14,7 @@ from bakeoff.words import listed, points, usd
 
 VALUE_CHARACTERS = 2_000
 NAMES_ONLY = ("headers", "env")  # a report gets mailed, and their values may be private
-CAN_HOLD_A_PROMPT = ("system", "wording", "response_format", "extra_body", "command", "args")
+CAN_HOLD_A_PROMPT = ("system", "wording", "messages", "response_format", "extra_body", "command", "args")
 
 
 def _distinct(values: Iterable[str | None]) -> str:
