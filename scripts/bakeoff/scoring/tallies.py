@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import TypeVar
 
+from bakeoff.scoring.criteria import means_by_name
 from bakeoff.scoring.statistics import pass_at_k, pass_hat_k, spread
 from bakeoff.scoring.summary import FailureCount, FieldAccuracy, JudgeTally, Rate, RepeatRate, Tally, Timing
 from bakeoff.scoring.units import rate_of, unit_means
@@ -192,9 +193,6 @@ def judge_tally(cells: Cells) -> JudgeTally | None:
         return None
     statuses = Counter(record.status for record in records)
     scores = [score for record in records if record.status == "judged" for score in record.scores]
-    by_criterion = defaultdict(list)
-    for score in scores:
-        by_criterion[score.criterion].append(score.score)
     shares = [(s.score - s.minimum) / (s.maximum - s.minimum) for s in scores if s.maximum > s.minimum]
     pairwise = [record.head_to_head for record in records if record.head_to_head]
     winners = Counter(duel.winner for duel in pairwise)
@@ -205,7 +203,7 @@ def judge_tally(cells: Cells) -> JudgeTally | None:
         judged=statuses["judged"],
         refused=statuses["refused"],
         errors=statuses["judge_error"],
-        mean_scores={criterion: fmean(values) for criterion, values in by_criterion.items()},
+        mean_scores=means_by_name(cells),
         mean_share=fmean(shares) if shares else None,
         wins=winners["candidate"],
         losses=winners["baseline"],

@@ -10,7 +10,9 @@ import pytest
 from playwright.sync_api import expect
 
 from bakeoff.installation import TEMPLATES
+from bakeoff.reports.html import grid
 from support.browser import PHONE, scrolls_sideways
+from support.judging import respond_with, shown, verdict
 from support.provider import Answer
 from support.showcase import CASES, HOSTILE, RIGHT, WRONG
 
@@ -123,7 +125,7 @@ def test_the_keyboard_alone_searches_opens_steps_and_returns(showcase, visit):
     page = visit(showcase)
     page.keyboard.press("/")
     page.keyboard.type("declined")
-    for _ in range(10):
+    for _ in range(12):
         page.keyboard.press("Tab")
     for key in ("ArrowRight", "ArrowDown", "Enter"):
         page.keyboard.press(key)
@@ -137,7 +139,77 @@ def test_the_keyboard_alone_searches_opens_steps_and_returns(showcase, visit):
 
 
 def test_a_link_to_a_case_that_is_gone_says_so(showcase, visit):
-    expect(visit(showcase, "#case=gone&lane=small").locator("#grid")).to_contain_text("No case matches")
+    for fragment, lacking in {
+        "#case=gone&lane=small": "case gone",
+        "#case=wrong&lane=small&repeat=2": "repeat 2",
+        "#case=wrong&lane=former": "lane former",
+    }.items():
+        page = visit(showcase, fragment)
+        expect(page.locator("#gone")).to_contain_text(f"This report has no {lacking}.")
+        expect(page.locator("#gone")).to_be_in_viewport()
+        expect(page.locator("dialog")).to_be_hidden()
+    page.get_by_role("link", name="Open the other cells").click()
+    expect(page.locator("#detail-title")).to_have_text("wrong")
+
+
+def test_the_cases_that_a_candidate_lost_are_one_click_from_its_verdict(showcase, visit):
+    page = visit(showcase)
+    page.locator(".decision").get_by_role("link", name="The 3 cases that small lost").click()
+    expect(page.locator("#grid tbody th")).to_contain_text(["cut-off", "rejected", "wrong"])  # not the outage
+    assert len(listed(page)) == showcase.summary()["versus_baseline"]["small"]["deciding"]["losses"]
+
+
+def test_cases_won_by_the_judges_verdict_are_linked_too(project, provider, visit):
+    project.cases(3, checks=[], unchecked=True)
+    project.configure(lanes={name: project.lane(name) for name in "ab"}, judge=project.lane("umpire"))
+    answers = {"a": lambda call: "poor" if "c02" in call.prompt else "fine", "b": "fine"}
+    respond_with(
+        provider, answers, lambda call: verdict(3, shown(call.prompt), acceptable=shown(call.prompt) == "fine")
+    )
+    project.run()
+    page = visit(project)
+    page.get_by_role("link", name="The case that b won").click()
+    expect(page.locator("#grid .badge")).to_have_text(["✗ rejected by the judge", "✓ accepted by the judge"])
+
+
+def test_a_link_opens_the_same_two_cells_with_the_same_diff(showcase, visit):
+    page = visit(showcase, "#case=wrong&lane=small")
+    page.get_by_label("Compared with").select_option(label="✓ agent")
+    page.get_by_role("button", name="Mark differences").click()
+    page.reload()
+    expect(page.locator("dialog article h3")).to_have_text(["small", "agent", "large", "swapped"])
+    expect(page.get_by_role("button", name="Mark differences")).to_have_attribute("aria-pressed", "false")
+
+
+def test_a_discipline_shows_its_own_cases_and_no_others(project, visit):
+    project.case("logic", "Not about sums.")
+    project.case("logic-2", "More logic.")
+    project.case("sums", "{{ id }}", table="rows.csv")
+    project.write("cases/sums/rows.csv", "id\none\ntwo\n")
+    project.configure(mode="olympiad", lanes={name: project.lane(name) for name in "ab"})
+    project.run()
+    page = visit(project)
+    for discipline, cases in {"logic": ["logic"], "sums": ["sums/one", "sums/two"]}.items():
+        page.locator("#disciplines").get_by_role("link", name=discipline, exact=True).click()
+        expect(page.locator("#group")).to_contain_text(discipline)
+        assert listed(page) == cases
+    page.locator("#group").click()
+    assert len(listed(page)) == 4
+
+
+def test_a_report_with_no_room_for_all_cases_keeps_those_won_or_lost_and_says_so(project, provider, visit, monkeypatch):
+    monkeypatch.setattr(grid, "MOST_BYTES", 6000)
+    project.cases(30)
+    project.configure(lanes={name: project.lane(name) for name in "ab"}, attempts=1)
+    provider.respond = lambda call: "no" if (call.model, call.prompt[-2:]) in (("a", "29"), ("b", "30")) else "ok"
+    project.run()
+    page = visit(project)
+    kept = listed(page)
+    assert 2 < len(kept) < 30 and kept == sorted(kept) and kept[-2:] == ["c29", "c30"]
+    expect(page.locator("#left-out")).to_contain_text(f"{30 - len(kept)} of the 30 cases are left out")
+    expect(page.locator("#lanes")).to_contain_text("29 of 30")
+    absent = next(name for n in range(1, 30) if (name := f"c{n:02}") not in kept)
+    expect(visit(project, f"#case={absent}").locator("#gone")).to_contain_text("one of those left out")
 
 
 def test_markup_in_an_answer_stays_text(showcase, visit):
@@ -219,6 +291,7 @@ def test_5276_cells_fit_whole_and_are_drawn_a_page_at_a_time(gsm8k, visit):
     expect(page.locator("#shortened")).to_have_count(0)
     expect(page.locator("#grid a")).to_have_count(200)
     page.get_by_role("button", name="Next").click()
+    page.reload()
     expect(page.get_by_role("status")).to_have_text("51 to 100 of 1,319 cases")
     page.get_by_label("Lane", exact=True).select_option("175b_verification")
     expect(page.get_by_role("button", name="Failures")).to_have_text(f"Failures {1319 - 742}")

@@ -6,6 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from support.browser import PHONE, WIDE, accessibility_faults, scrolls_sideways, watched_page
+from support.judging import fair, respond_with
+from support.provider import Raw
 
 
 def test_the_first_screen_gives_the_decisions_the_kind_and_the_warnings(showcase, visit):
@@ -156,3 +158,38 @@ def test_a_report_before_any_call_shows_blocked_cells(project, visit):
     page = visit(project, "#case=c01&lane=b")
     expect(page.locator(".chosen .notice")).to_contain_text("error")
     expect(page.locator("#plot-rates")).to_contain_text("nothing scored")
+
+
+def test_with_errors_each_rate_has_the_count_that_it_was_made_from(project, provider, visit):
+    project.cases(3)
+    project.configure(lanes={"a": project.lane("a", resends=0)}, repeats=4, attempts=1)
+    hard = iter(["no", *[Raw(400)] * 3])
+    provider.respond = lambda call: next(hard) if "c03" in call.prompt else "ok"
+    project.run()
+    page = visit(project)
+    assert page.locator("#lanes td").first.inner_text() == "66.7%\n2 of 3 cases"
+    expect(page.locator("#repeats th[scope=row]")).to_contain_text("1 case left out for errors")
+    assert page.locator("#repeats td").last.inner_text() == "100%\n2 of 2 cases"
+
+
+def test_scores_on_different_scales_are_not_averaged_together(project, provider, visit):
+    for name, scale in {"c01": "1-5", "c02": "0-100"}.items():
+        project.case(name)
+        project.write(f"cases/{name}/rubric.md", f"- quality ({scale}): how good it is")
+    project.configure(judge=project.lane("umpire"))
+    respond_with(provider, {"a": "ok"}, lambda call: fair(call, 50 if "0 to 100" in call.prompt else 5))
+    project.run()
+    rows = [" ".join(text.split()) for text in visit(project).locator("#judge tbody tr").all_inner_texts()]
+    assert rows[:2] == ["quality 1 to 5 5.0 1 answer", "quality 0 to 100 50.0 1 answer"]
+    assert rows[2].endswith("75%")
+    assert project.summary()["judge"]["mean_scores"] == {"quality (1 to 5)": 5, "quality (0 to 100)": 50}
+
+
+def test_on_a_phone_no_table_hides_a_column(showcase, visit):
+    page = visit(showcase)
+    page.set_viewport_size(PHONE)
+    page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+    expect(page.locator("#lanes td").last).to_have_attribute("data-label", "Identity")
+    page.wait_for_function("() => [...document.querySelectorAll('.scroll')].every(e => e.scrollWidth <= e.clientWidth)")
+    page.set_viewport_size(WIDE)
+    expect(page.locator(".stacks")).to_have_count(0)

@@ -141,6 +141,7 @@ function column(cell, chosen, marked) {
     ),
     !told && faultNotice(cell.fault, cell),
     faultNotice(cell.hold, cell, "The retry is held up by a "),
+    cell.uncounted_retry && make("p.notice", null, "The decision counts the first try, since production could not have made the retry."),
     tries.reverse(),
     cell.judge && judgeBlock(cell),
     errors.length && block(folded("Latest calls that ended in an error", false, errors)),

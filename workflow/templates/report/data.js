@@ -46,11 +46,18 @@ const recordLink = (cell, step) => `cells/${pathOf(`${cell.task.folder}/${cell.f
 const evidenceLink = (path) => `${data.evidence}/${pathOf(path)}`;
 
 // All that the reader has chosen is in the address, so that any view can be linked to.
-const view = { q: "", show: "", only: "", task_type: "", kind: "", case: "", lane: "", repeat: "" };
+const NO_FILTER = { q: "", show: "", only: "", task_type: "", kind: "", group: "" };
+const NO_CELL = { case: "", lane: "", repeat: "", beside: "", beside_repeat: "", diff: "" };
+const view = { ...NO_FILTER, page: "", ...NO_CELL };
 
 function address(changes) {
   const chosen = Object.entries({ ...view, ...changes }).filter(([, value]) => value);
   return chosen.length ? `#${new URLSearchParams(chosen).toString().replaceAll("%2F", "/")}` : "#results";
+}
+
+function remember(changes) {
+  Object.assign(view, changes);
+  history.replaceState(null, "", address({}));
 }
 
 const cellAddress = (cell) => address({ case: cell.task.name, lane: cell.lane, repeat: cell.repeat });

@@ -2,13 +2,12 @@
 const dialog = byId("detail");
 const ALIKE = 0.5; // below this nearly every word would be marked, so the marks start switched off
 const LAST_TURNS = 3;
-const comparing = { lane: null, repeat: null, marked: null };
 
 function counterpart(cell) {
   const others = cell.task.cells.filter((other) => other !== cell);
   const inRepeat = others.filter((other) => other.repeat === cell.repeat);
   return (
-    others.find((other) => other.lane === comparing.lane && other.repeat === (comparing.repeat ?? cell.repeat)) ??
+    others.find((other) => other.lane === view.beside && other.repeat === Number(view.beside_repeat || cell.repeat)) ??
     inRepeat.find((other) => other.lane === data.baseline) ??
     inRepeat.find((other) => other.accepted !== cell.accepted) ??
     inRepeat[0] ??
@@ -24,7 +23,7 @@ function compared(cell, other) {
   if (numbers[0] === numbers[1]) return { remark: "These two answers are the same." };
   const parts = numbers.map((number) => [texts[number]].flat());
   const ends = [0, -1].map((at) => difference(parts[0].at(at), parts[1].at(at)));
-  const on = comparing.marked ?? ends[0].likeness >= ALIKE;
+  const on = view.diff ? view.diff === "on" : ends[0].likeness >= ALIKE;
   const renderers = ["ins", "del"].map((tag, side) => (text) => {
     const runs = ends[text === parts[side][0] ? 0 : 1].sides[side];
     return runs.map(([run, shared]) => (shared ? run : make(tag, null, run)));
@@ -44,7 +43,7 @@ function cellChooser(id, label, cells, chosen, choose) {
 }
 
 function comparisonControls(cell, other, { on, remark }) {
-  const change = (changes) => (Object.assign(comparing, changes), showDetail(cell));
+  const change = (changes) => (remember(changes), showDetail(cell));
   const others = cell.task.cells.filter((one) => one !== cell);
   return make(
     "div.controls",
@@ -52,15 +51,15 @@ function comparisonControls(cell, other, { on, remark }) {
     cellChooser("chosen-cell", "Cell", cell.task.cells, cell, goToCell),
     make("span.muted", null, "beside"),
     cellChooser("other-cell", "Compared with", others, other, (one) =>
-      change({ lane: one.lane, repeat: one.repeat === cell.repeat ? null : one.repeat }),
+      change({ beside: one.lane, beside_repeat: one.repeat === cell.repeat ? "" : one.repeat }),
     ),
     on !== undefined &&
       make(
         "button",
-        { id: "mark", type: "button", "aria-pressed": String(on), click: () => change({ marked: !on }) },
+        { id: "mark", type: "button", "aria-pressed": String(on), click: () => change({ diff: on ? "off" : "on" }) },
         "Mark differences",
       ),
-    aside(remark),
+    aside(view.beside && !data.lanes.includes(view.beside) ? `The link names the lane ${view.beside}, which this report does not have.` : remark),
   );
 }
 

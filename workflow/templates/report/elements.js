@@ -14,6 +14,9 @@ function outcome(cell) {
   if (cell.human !== null && cell.human !== (cell.status === "pass")) {
     return cell.human ? ["good", "✓", "accepted on review"] : ["bad", "✗", "rejected on review"];
   }
+  if (cell.human === null && cell.opinion !== null) {
+    return cell.opinion ? ["good", "✓", "accepted by the judge"] : ["bad", "✗", "rejected by the judge"];
+  }
   if (cell.status === "pass" && !cell.task.checked && !cell.human) return ["", "•", "answered"];
   if (cell.status === "pass") return cell.first_try ? ["good", "✓", "pass"] : ["info", "↻", "pass on retry"];
   return ["bad", "✗", cell.fault && cell.fault.detail !== "wrong" ? `fail: ${spaced(cell.fault.detail)}` : "fail"];

@@ -3,23 +3,29 @@ const PAGE = Math.max(5, Math.min(50, Math.floor(1500 / (data.lanes.length * dat
 const ROOMY = cases.length === 1; // a race has room for much more of each answer
 const SNIPPET = ROOMY ? 2000 : 200;
 const MOST_SNIPPETS = ROOMY ? 10 : 3; // with more repeats than this, each is only a sign
+const leadOf = (cell) => cell.task.leads[data.lanes.indexOf(cell.lane)];
 const FILTERS = {
   "": ["All cases", () => true],
   failures: ["Failures", (cell) => cell.status !== "error" && !cell.accepted],
   errors: ["Errors", (cell) => cell.status === "error" || cell.hold],
   rescued: ["Rescued by retry", (cell) => cell.status === "pass" && !cell.first_try],
-  disagree: ["Lanes disagree", (cell) => cell.task.disagree],
+  ...(data.lanes.length > 1 && {
+    disagree: ["Lanes disagree", (cell) => cell.task.disagree],
+    lost: ["Lost to the baseline", (cell) => leadOf(cell) < 0],
+    won: ["Won against it", (cell) => leadOf(cell) > 0],
+  }),
 };
 const SELECTS = { only: byId("lane"), task_type: byId("task_type"), kind: byId("kind-filter") };
 const gridBody = byId("grid").tBodies[0];
 let matching = cases;
-let page = 0;
 
 const valuesOf = (key) => [...new Set(cases.map((task) => task[key]))];
 const varying = ["task_type", "kind"].filter((key) => valuesOf(key).length > 1);
 const caseTags = (task) =>
   [...varying.map((key) => task[key]), task.critical && "critical"].filter(Boolean).join(" · ");
 const chosenCells = (task) => task.cells.filter((cell) => !view.only || cell.lane === view.only);
+const lastPage = () => Math.max(1, Math.ceil(matching.length / PAGE));
+const pageNumber = () => Math.max(1, Math.min(Number.parseInt(view.page) || 1, lastPage()));
 const neighbour = (task, by) => matching.includes(task) && matching[matching.indexOf(task) + by];
 
 function searchPattern() {
@@ -90,7 +96,7 @@ function caseRow(task, pattern) {
 }
 
 function drawPage() {
-  const [first, pattern] = [page * PAGE, searchPattern()];
+  const [first, pattern] = [(pageNumber() - 1) * PAGE, searchPattern()];
   const rows = matching.slice(first, first + PAGE).map((task) => caseRow(task, pattern));
   const nothing = make(
     "td.nothing",
@@ -104,7 +110,7 @@ function drawPage() {
   const all = `${count(cases.length)} ${cases.length === 1 ? "case" : "cases"}`;
   const total = matching.length < cases.length ? `${count(matching.length)} matching, of ${all}` : all;
   byId("shown").textContent = paged ? `${count(first + 1)} to ${count(first + rows.length)} of ${total}` : total;
-  Object.assign(byId("previous-page"), { hidden: !paged, disabled: !page });
+  Object.assign(byId("previous-page"), { hidden: !paged, disabled: !first });
   Object.assign(byId("next-page"), { hidden: !paged, disabled: first + PAGE >= matching.length });
 }
 
@@ -113,6 +119,7 @@ function applyFilters() {
   const found = cases.filter(
     (task) =>
       ["task_type", "kind"].every((key) => !view[key] || task[key] === view[key]) &&
+      (!view.group || (task.group ?? task.name) === view.group) &&
       (!pattern || mentions(task, pattern)),
   );
   matching = found;
@@ -125,7 +132,12 @@ function applyFilters() {
   }
   for (const [key, select] of Object.entries(SELECTS)) select.value = view[key];
   if (byId("search").value !== view.q) byId("search").value = view.q;
-  page = 0;
+  Object.assign(byId("group"), { hidden: !view.group, textContent: `Only ${view.group} ✕` });
+  drawPage();
+}
+
+function turnTo(number) {
+  remember({ page: number > 1 ? String(number) : "" });
   drawPage();
 }
 
@@ -139,8 +151,7 @@ function focusLink(target) {
 function focusCell(cell) {
   const position = matching.indexOf(cell.task);
   if (position < 0) return;
-  page = Math.floor(position / PAGE);
-  drawPage();
+  turnTo(Math.floor(position / PAGE) + 1);
   focusLink(
     gridBody.rows[position % PAGE].cells[data.lanes.indexOf(cell.lane) + 1].querySelectorAll("a")[cell.repeat - 1],
   );
@@ -168,14 +179,14 @@ function setUpGrid(choose) {
       make("button", { type: "button", value, click: () => choose({ show: value === view.show ? "" : value }) }),
     );
   }
+  byId("group").addEventListener("click", () => choose({ group: "" }));
   byId("search").addEventListener("input", (event) => choose({ q: event.target.value }));
   for (const [id, by] of [
     ["previous-page", -1],
     ["next-page", 1],
   ]) {
     byId(id).addEventListener("click", () => {
-      page += by;
-      drawPage();
+      turnTo(pageNumber() + by);
       byId("results").scrollIntoView();
       focusLink(gridBody.querySelector("a.cell"));
     });

@@ -2,9 +2,9 @@
 let openCell = null;
 
 function choose(changes) {
-  Object.assign(view, changes);
+  remember({ ...changes, page: "" });
+  byId("gone").hidden = true;
   applyFilters();
-  history.replaceState(null, "", address({}));
 }
 
 function goToCell(cell) {
@@ -17,30 +17,34 @@ function stepCase(by) {
   if (task) goToCell(cellOf(task, openCell.lane, openCell.repeat));
 }
 
+function whyGone(task) {
+  if (!task) return `This report has no case ${view.case}. ${data.left_out ? "It may be one of those left out." : "It was renamed or removed."}`;
+  const lacking = view.lane && !data.lanes.includes(view.lane) ? `lane ${view.lane}` : `repeat ${view.repeat}`;
+  return [`This report has no ${lacking}. `, link(address({ ...NO_CELL, case: task.name }), `Open the other cells of ${task.name}`)];
+}
+
 function followAddress() {
   if (!location.hash.includes("=")) return dialog.close();
   const given = new URLSearchParams(location.hash.slice(1));
-  const filters = () => address({ case: "", lane: "", repeat: "" });
-  const before = filters();
+  const before = address(NO_CELL);
   for (const key of Object.keys(view)) view[key] = given.get(key) ?? "";
-  if (filters() !== before) applyFilters();
+  if (address(NO_CELL) !== before) applyFilters();
   const task = casesByName.get(view.case);
-  if (task) {
-    openCell = cellOf(task, view.lane || data.baseline, Number(view.repeat || 1)) ?? task.cells[0];
-    showDetail(openCell);
+  const cell = task && cellOf(task, view.lane || data.baseline, Number(view.repeat || 1));
+  byId("gone").hidden = Boolean(cell) || !view.case;
+  if (cell) {
+    showDetail((openCell = cell));
     dialog.scrollTop = 0;
   } else {
-    // A link to a case that this report does not have becomes a search for it, which says so.
-    if (view.case) choose({ q: view.case, case: "", lane: "", repeat: "" });
+    if (view.case) byId("gone").replaceChildren(...[whyGone(task)].flat());
     dialog.close();
     byId("results").scrollIntoView();
   }
 }
 
 dialog.addEventListener("close", () => {
-  if (dialog.open) return;
-  Object.assign(view, { case: "", lane: "", repeat: "" });
-  if (location.hash.includes("=")) history.replaceState(null, "", address({}));
+  if (dialog.open || !byId("gone").hidden) return;
+  remember(NO_CELL);
   focusCell(openCell);
 });
 dialog.addEventListener("mousedown", (event) => {

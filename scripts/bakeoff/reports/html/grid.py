@@ -10,9 +10,12 @@ import msgspec
 from bakeoff.config.model import Case
 from bakeoff.config.task_text import is_conversation, is_exchange, user_instructions
 from bakeoff.reports.decision_page import SOURCES
-from bakeoff.reports.html.texts import FileText, MessageText, Texts
+from bakeoff.reports.html.selection import leads_over, most_telling_first
+from bakeoff.reports.html.texts import FileText, MessageText, Texts, script_json
 from bakeoff.reports.html.turns import Turn, turns
+from bakeoff.scoring.outcomes import Outcome, is_left_to_opinion
 from bakeoff.scoring.places import judge_points
+from bakeoff.scoring.scored_lanes import ScoredLanes
 from bakeoff.scoring.summary import Summary
 from bakeoff.store.records import Attempt, CheckResult, Failure, StoredFile, Verdict
 from bakeoff.store.results import CellResult, Charge, JudgeRecord, Receipt, Results
@@ -22,6 +25,7 @@ from bakeoff.words import seconds, usd
 # How many are listed for one cell, and for all cells together. run.json has the rest.
 MOST_FILES = (30, 20_000)
 MOST_ERRORS = (3, 5_000)  # every run against a broken provider adds one
+MOST_BYTES = 8_000_000  # of cases and cells, without their texts
 
 Text = int | None
 Facts = dict[str, str]
@@ -67,7 +71,9 @@ class GridCell(Row, kw_only=True):
     status: str
     first_try: bool
     human: bool | None
+    opinion: bool | None  # the judge's verdict, where no check gives one
     accepted: bool
+    uncounted_retry: bool  # production could not have made it
     fault: Fault | None
     hold: Fault | None
     evidence: str
@@ -85,6 +91,8 @@ class GridCase(Row, kw_only=True):
     critical: bool
     checked: bool
     disagree: bool
+    leads: list[int]  # lane by lane: 1 where it beat the baseline, -1 where it lost
+    group: str | None  # its table's case folder
     prompt: Text  # of a conversation, what the user last said or wants
     history: list[Turn[Text]] | None  # null for a plain prompt
     user: Text  # the simulated user's instructions
@@ -142,6 +150,8 @@ def _check_figures(result: CheckResult) -> str:
 
 
 class Grid:
+    """`data` is for the script. Where there is no room for all cases, `left_out` counts the others."""
+
     def __init__(self, results: Results, summary: Summary, texts: Texts) -> None:
         comparison = results.comparison
         self._text, self._with_text = texts.add, texts.shown
@@ -153,7 +163,11 @@ class Grid:
             min(each, in_all // len(results.cells)) for each, in_all in (MOST_FILES, MOST_ERRORS)
         )
         self._disagree = {found.case for found in summary.disagreements}
-        size = comparison.repeats * len(comparison.lanes)
+        contenders = ScoredLanes(results).contenders
+        self._outcomes = {one.result.cell.path: one for lane in contenders.values() for one in lane.outcomes}
+        self.leads = leads_over(comparison.baseline, contenders)
+        cases = self._cases_that_fit(results)
+        self.left_out = len(comparison.cases) - len(cases)
         self.data = {
             "fields": FIELDS,
             "lanes": list(summary.lanes),
@@ -161,12 +175,20 @@ class Grid:
             "repeats": summary.repeats,
             "with_text": texts.shown,
             "evidence": self._link(comparison.evidence_folder),
-            "cases": [
-                self._case(case, results.cells[n * size : (n + 1) * size]) for n, case in enumerate(comparison.cases)
-            ],
+            "cases": cases,
+            "left_out": self.left_out,
             "receipts": [facts for _, facts in self._receipts.values()],
             "next_steps": list(self._next_steps),
         }
+
+    def _cases_that_fit(self, results: Results) -> list[msgspec.Raw]:
+        comparison, room, kept = results.comparison, MOST_BYTES, {}
+        size = comparison.repeats * len(comparison.lanes)
+        for n in most_telling_first(results, self.leads):
+            kept[n] = script_json(self._case(comparison.cases[n], results.cells[n * size : (n + 1) * size]))
+            if (room := room - len(kept[n])) < 0:
+                break
+        return [msgspec.Raw(kept[n]) for n in sorted(kept)]
 
     def _case(self, case: Case, cells: tuple[CellResult, ...]) -> GridCase:
         messages, instructions = tuple(case.messages), user_instructions(case)
@@ -180,6 +202,8 @@ class Grid:
             critical=case.critical,
             checked=bool(case.checks or case.expect_files),
             disagree=case.name in self._disagree,
+            leads=[own.get(case.name, 0) for own in self.leads.values()],
+            group=None if case.row_id is None else case.group,
             prompt=self._text(instructions or asked),
             history=None if is_plain else turns(messages, lambda text: self._text(lazy.get(text, text))),
             user=self._text(instructions),
@@ -189,11 +213,12 @@ class Grid:
             verified=self._text(case.verified),
             source=self._link(case.folder),
             folder=case.slug,
-            cells=[self._cell(result) for result in cells],
+            cells=[self._cell(self._outcomes[result.cell.path]) for result in cells],
         )
 
-    def _cell(self, result: CellResult) -> GridCell:
-        run = result.run
+    def _cell(self, outcome: Outcome) -> GridCell:
+        result, run = outcome.result, outcome.result.run
+        opinion = result.judge.acceptable if run.status == "pass" and is_left_to_opinion(outcome.case) else None
         verdicts = {verdict.attempt: verdict for verdict in result.check.verdicts if verdict}
         figures = [] if run.duration_s is None else [seconds(run.duration_s)]
         figures += [] if run.charge.usd is None else [usd(run.charge.usd)]
@@ -206,7 +231,9 @@ class Grid:
             status=run.status,
             first_try=run.first_try,
             human=result.human_accepted,
-            accepted=result.accepted,
+            opinion=opinion,
+            accepted=result.accepted and (opinion is not False or bool(result.human_accepted)),
+            uncounted_retry=outcome.attempt + 1 < len(run.attempts),
             fault=self._fault(run.failure),
             hold=self._fault(run.hold) if run.status != "error" else None,
             evidence=run.evidence,

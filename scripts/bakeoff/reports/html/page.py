@@ -17,15 +17,17 @@ from bakeoff.reports.html.texts import Texts, script_json
 from bakeoff.reports.race_page import olympiad_medals
 from bakeoff.reports.templates import environment_for
 from bakeoff.scoring import medals
+from bakeoff.scoring.criteria import criterion_means
 from bakeoff.scoring.race_tally import race_tally
 from bakeoff.scoring.summary import LaneSummary, Summary
+from bakeoff.scoring.tallies import grouped
 from bakeoff.store.results import Results
 
 FILE_BYTES = 14_000_000  # small enough to mail
 LEAST_TEXT_BYTES = 1_000_000
 MOST_TALLIES = 20
 STYLES = ("theme.css", "report/report.css", "report/results.css")
-_OWN_SCRIPTS = ("data", "elements", "diff", "cell", "detail", "grid", "main")
+_OWN_SCRIPTS = ("data", "elements", "diff", "cell", "detail", "grid", "tables", "main")
 SCRIPTS = ("make.js", "conversation.js", *(f"report/{name}.js" for name in _OWN_SCRIPTS))
 
 
@@ -71,13 +73,16 @@ def report_html(results: Results, summary: Summary) -> str:
     with_text = results.comparison.report_text
     summary = summary if with_text else _without_quotes(summary)
     texts = Texts(shown=with_text)
-    grid = script_json(Grid(results, summary, texts).data)
-    fitted, shortened = texts.fitted(max(FILE_BYTES - len(grid), LEAST_TEXT_BYTES))
+    grid = Grid(results, summary, texts)
+    cells = script_json(grid.data)
+    fitted, shortened = texts.fitted(max(FILE_BYTES - len(cells), LEAST_TEXT_BYTES))
+    by_lane = grouped(results.cells, lambda result: result.run.lane)
     return _template().render(
         summary=summary,
         medals=olympiad_medals(results) if summary.mode == "olympiad" else None,
         medal_caveat=medals.CAVEAT,
         tallies=race_tally(results)[:MOST_TALLIES] if summary.mode == "race" else (),
+        criteria={name: criterion_means(cells) for name, cells in by_lane.items()},
         twins=_twins(summary),
         unchecked=sum(not (case.checks or case.expect_files) for case in results.comparison.cases),
         proofs=results.preflight.proofs,
@@ -88,6 +93,8 @@ def report_html(results: Results, summary: Summary) -> str:
         shortened=shortened,
         style=_inlined(STYLES),
         script=_inlined(SCRIPTS),
-        grid=Markup(grid.decode()),
+        leads=grid.leads,
+        left_out=grid.left_out,
+        grid=Markup(cells.decode()),
         texts=Markup(fitted.decode()),
     )

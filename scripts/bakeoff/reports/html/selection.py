@@ -1,0 +1,38 @@
+"""Which cases each candidate won and lost, and which cases a report keeps when it has no room for all."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from zlib import crc32
+
+from bakeoff.scoring.outcomes import Contender
+from bakeoff.store.results import Results
+
+Leads = dict[str, dict[str, int]]  # by lane, then by case: 1 where it beat the baseline and -1 where it lost
+
+
+def _accepted_shares(lane: Contender) -> dict[str, float]:
+    repeats = defaultdict(list)
+    for outcome in lane.rated:
+        if not (outcome.unchecked and outcome.passed):
+            repeats[outcome.case.name].append(outcome.accepted)
+    return {case: sum(found) / len(found) for case, found in repeats.items()}
+
+
+def leads_over(baseline: str, contenders: Mapping[str, Contender]) -> Leads:
+    """By the answers that the decision counts. An error or an answer that nothing has checked wins and loses none."""
+    means = {name: _accepted_shares(lane) for name, lane in contenders.items()}
+    theirs = means[baseline]
+    return {
+        name: {case: 1 if mean > theirs[case] else -1 for case, mean in own.items() if theirs.get(case, mean) != mean}
+        for name, own in means.items()
+    }
+
+
+def most_telling_first(results: Results, leads: Leads) -> list[int]:
+    """The cases' positions: those won or lost, those with a failure or an error, the rest. Each part is shuffled."""
+    decisive = {case for own in leads.values() for case in own}
+    troubled = {result.run.case for result in results.cells if not result.accepted}
+    names = [case.name for case in results.comparison.cases]
+    return sorted(
+        range(len(names)), key=lambda n: (names[n] not in decisive, names[n] not in troubled, crc32(names[n].encode()))
+    )
