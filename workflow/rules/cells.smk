@@ -2,8 +2,6 @@ from functools import partial
 
 CELL = f"{pipeline.folder}/cells/{{case}}/{{lane}}/{{repeat}}"
 
-workflow.global_resources.update(pipeline.call_limits())
-
 
 wildcard_constraints:
     lane="[^/]+",

@@ -277,7 +277,7 @@ class Comparison:
     early_stopping: bool = False
     sandbox: Literal["auto", "required"] = "auto"
     report_text: bool = True  # false leaves prompts and answers out of report.html
-    batch_above: int = 200
+    batch_above: int | None = None
     batch_size: int | None = None
     recorded: Mapping[tuple[str, str, int], RecordedAnswer] = field(default_factory=dict)  # by case, lane, repeat
 

@@ -34,7 +34,8 @@ class Pool:
         self._running: Counter[str] = Counter()
         self._waiting: Counter[str] = Counter()
         self._wanting: set[str] = set()
-        self._threads: list[threading.Thread] = []
+        self._threads = 0
+        self._drained = threading.Event()
         self._most_running = 0
         self._ties = itertools.count()
         self._changed = threading.Condition()
@@ -47,21 +48,26 @@ class Pool:
             self._note_demand(lane)
             self._changed.notify()
 
-    def drain(self, threads: int) -> None:
-        """After an error, the tasks that have begun are finished and no other begins."""
-        with self._changed:
-            self._most_running = threads
-            self._start_threads()
-        for thread in self._threads:  # which grows while some of them work
-            thread.join()
+    def drain(self, threads: int, on_interrupt: Callable[[], None]) -> None:
+        """Runs every task. After an error or Ctrl-C, those that have begun are finished and no other begins."""
+        try:
+            with self._changed:
+                self._most_running = threads
+                self._start_threads()
+            self._drained.wait()
+        except KeyboardInterrupt as interrupt:
+            with self._changed:
+                self._error = interrupt
+                self._changed.notify_all()
+            on_interrupt()
+            self._drained.wait()
         if self._error:
             raise self._error
 
     def _start_threads(self) -> None:
-        while len(self._threads) < self._most_running + self._waiting.total():
-            thread = threading.Thread(target=self._work, daemon=True)
-            thread.start()
-            self._threads.append(thread)
+        while self._threads < self._most_running + self._waiting.total():
+            threading.Thread(target=self._work, daemon=True).start()
+            self._threads += 1
 
     def _note_demand(self, lane: str) -> None:
         wants = bool(self._queues[lane]) and not (self._waiting[lane] or self._rank[lane] or self._error)
@@ -92,6 +98,8 @@ class Pool:
                 self._changed.wait()
             for lane in self._queues:
                 self._note_demand(lane)
+            if not self._running.total() and not self._waiting.total():
+                self._drained.set()
             self._changed.notify_all()
             return None
 
@@ -155,7 +163,7 @@ def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> 
                 session.judge(cell)
 
     def run(cell: Cell) -> None:
-        session.run_check_and_receipt(cell)
+        session.run_steps(cell, stale[cell.path])
         with counting:
             unfinished[cell.case.name] -= 1
             last = not unfinished[cell.case.name]
@@ -175,4 +183,4 @@ def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> 
     # The threads beyond the calls in flight run checks and write files, so that no slot waits for those.
     # One call at a time is the stopwatch, though: strictly in order, with nothing running beside it.
     stopwatch = in_flight == 1 and (calling or session.comparison.judge)
-    pool.drain(1 if stopwatch else in_flight + min(os.cpu_count() or 1, 8))
+    pool.drain(1 if stopwatch else in_flight + min(os.cpu_count() or 1, 8), session.stop_buying)

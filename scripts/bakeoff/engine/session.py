@@ -1,6 +1,6 @@
 """The steps run, check, receipt and judge. Every route through the workflow calls these."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -16,13 +16,14 @@ from bakeoff.engine.conversation import buy_attempt
 from bakeoff.engine.early_stop import EarlyStop
 from bakeoff.engine.presenting import check_record, lacks_recording, receipt_record, run_record
 from bakeoff.engine.state import Call, CellState, Checking, read_state
+from bakeoff.errors import UserError
 from bakeoff.store.records import BLAME_RULES, Attempt, Failure, Verdict
 from bakeoff.store.results import JudgeRecord, RunRecord
 from bakeoff.store.store import RecordDir, Store
 
 
 class Session:
-    """One invocation's work on one comparison. With no buyer it makes no call, but still runs checks."""
+    """One invocation's work on one comparison. With no caller it makes no call, but still runs checks."""
 
     def __init__(self, comparison: Comparison, caller: ModelCaller | None = None) -> None:
         self.comparison = comparison
@@ -77,10 +78,22 @@ class Session:
         earlier = self.files.find(cell, JudgeRecord) if record.pending and not self.caller else None
         self.files.write(cell, earlier if earlier and replace(earlier, reason=record.reason) == record else record)
 
-    def run_check_and_receipt(self, cell: Cell) -> None:
+    def run_steps(self, cell: Cell, steps: Collection[str]) -> None:
+        """Does those of run, check and receipt that are named. As with the rules, a new run means the other two."""
+        if "run" not in steps:
+            if "check" in steps:
+                self.check(cell)
+            if "receipt" in steps:
+                self.receipt(cell)
+            return
         state, run = self.run(cell)
         self.files.write(cell, check_record(cell, state, run, self.comparison.judge))
         self.files.write(cell, receipt_record(cell, run))
+
+    def stop_buying(self) -> None:
+        """Lets the calls in flight be stored, and allows no more."""
+        if self.caller:
+            self.caller.wait_for_calls(UserError("Interrupted."))
 
     def judged_with(self, cell: Cell) -> Sequence[Cell]:
         """The cells whose runs its judging depends on."""

@@ -12,6 +12,7 @@ from bakeoff.workflow.build import Build
 from bakeoff.workflow.cluster.batch_job import BatchJob
 from bakeoff.workflow.cluster.submitter import Submitter
 
+_MOST_SHOWN = 200
 _NEEDS = ("mem_mb", "runtime", "gpu")
 _ON_THIS_MACHINE = {"threads": 1, "mem_mb": 0, "runtime": 0}  # Snakemake wants a number for these
 
@@ -32,21 +33,24 @@ class Batching:
     def __init__(self, adapter: SnakemakeAdapter, comparison: Comparison, build: Callable[[], Build]) -> None:
         self._adapter = adapter
         self._comparison = comparison
-        self._build = build  # a survey is slow, and a job needs it only once it has its share
+        self._build = build  # finding what is stale is slow, and a job needs it only once it has its share
         self._job: BatchJob | None = None
         elsewhere = adapter.in_job or adapter.on_cluster or adapter.is_module or adapter.spawns_jobs
         # A job for each cell could not fill the slots with fewer cores than calls. A batch needs only one.
-        self.in_use = (
-            elsewhere or adapter.cores < comparison.concurrency or len(comparison.cells) > comparison.batch_above
-        )
+        self.in_use = elsewhere or adapter.cores < comparison.concurrency or len(comparison.cells) > self._most_alone()
         if not adapter.is_module:
             adapter.use_threads()
             adapter.start_jobs_freely()
         if self._hands_over:
             adapter.refuse_unattended_jobs()
             # Snakemake's scheduler takes note of the limits before it first asks what a job needs.
-            for name in resource_names(comparison)[len(_NEEDS) :]:
-                adapter.limit(name, 1)
+            adapter.limit(dict.fromkeys(resource_names(comparison)[len(_NEEDS) :], 1))
+
+    def _most_alone(self) -> int:
+        """The most cells that get a job for each step. Batches are faster, but hide the steps from Snakemake."""
+        if self._comparison.batch_above is not None:
+            return self._comparison.batch_above
+        return _MOST_SHOWN if self._adapter.picks_steps or not self._adapter.is_executing else 0
 
     @property
     def _hands_over(self) -> bool:

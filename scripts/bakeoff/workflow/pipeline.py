@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, ClassVar, NoReturn
 
 from bakeoff.config.digests import slug
 from bakeoff.config.loading import load_comparison, parse_comparison
@@ -25,48 +25,64 @@ from bakeoff.workflow.batching import Batching, resource_names
 from bakeoff.workflow.build import Build, with_frozen_versions
 from bakeoff.workflow.cluster.submitter import wait_for_earlier_jobs
 from bakeoff.workflow.console import say_warnings
-from bakeoff.workflow.job_log import hide_job_log
 from bakeoff.workflow.lock import run_lock
 from bakeoff.workflow.rerun_trigger import RerunTrigger, date_back
 from bakeoff.workflow.supervisor import REFUSED, Supervisor
 
 
-def _comparison(workflow: Any, config: Mapping[str, Any]) -> Comparison:
-    """Files and --config are read again, since Snakemake's own parser turns `no` into false and `1.10` into 1.1."""
-    project, settings = Path.cwd(), workflow.config_settings
-    as_module = workflow.modifier.parent_modifier is not None
-    if as_module and "configfile" in config:
+def _comparison(adapter: SnakemakeAdapter, config: Mapping[str, Any]) -> Comparison:
+    """Reads the config's files again, since Snakemake's own parser turns `no` into false and `1.10` into 1.1."""
+    project = Path.cwd()
+    if adapter.is_module and "configfile" in config:
         return load_comparison(project, [Path(config["configfile"])])
-    if as_module and config:
+    if adapter.is_module and config:
         return parse_comparison(config, project, "the module's config")
-    return load_comparison(project, [Path(file) for file in settings.configfiles], settings.config_args or ())
+    return load_comparison(project, adapter.config_files, adapter.config_overrides)
+
+
+def _in_thread() -> bool:
+    return threading.current_thread() is not threading.main_thread()
+
+
+def _refuse(error: UserError) -> NoReturn:
+    """Ends the process with one line, in place of Snakemake's traceback."""
+    say(f"Error: {error}")
+    (os._exit if _in_thread() else sys.exit)(REFUSED)
 
 
 class Pipeline:
+    """One comparison as a Snakemake workflow: its targets, each job's inputs and resources, and the jobs' work."""
+
     current: "Pipeline | None" = None  # for the launcher, which runs Snakemake in its own process
+    _known: ClassVar[dict[tuple[int, str | None], "Pipeline"]] = {}
 
     @classmethod
     def of(cls, workflow: Any, config: Mapping[str, Any]) -> "Pipeline":
-        """One for each module, though Snakemake parses a module again for every `use rule`."""
-        known: dict[str | None, Pipeline] = vars(workflow).setdefault("bakeoff_pipelines", {})
-        if (module := workflow.modifier.namespace) not in known:
-            known[module] = cls(workflow, config)
-        return known[module]
+        """The pipeline of the module that is being parsed. Snakemake parses it again for every `use rule`."""
+        try:
+            module = id(workflow), SnakemakeAdapter(workflow).module_name
+        except UserError as error:
+            _refuse(error)
+        if module not in cls._known:
+            cls._known[module] = cls(workflow, config)
+        return cls._known[module]
 
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         self._supervisor: Supervisor | None = None
         self._lock: BinaryIO | None = None
         with self._plain_errors():
             self._adapter = SnakemakeAdapter(workflow)
-            self.comparison = comparison = with_frozen_versions(_comparison(workflow, config))
+            self.comparison = comparison = with_frozen_versions(_comparison(self._adapter, config))
+            if not self._adapter.is_module:
+                self._adapter.hide_job_log()
         self.folder = f"results/{slug(comparison.name)}"
         self.preflight = f"{self.folder}/{gate.FILE}"
         self.outputs = [f"{self.folder}/{name}" for name in OUTPUTS]
         self.reported = False
         self._trigger = RerunTrigger(comparison.project)
         self._cells = {cell.path: (n, cell) for n, cell in enumerate(comparison.cells)}
-        if not self._adapter.is_module:
-            hide_job_log(workflow, self._adapter)
+        with self._plain_errors():
+            self._adapter.limit(self.call_limits())
         Pipeline.current = self
 
     @cached_property
@@ -138,8 +154,8 @@ class Pipeline:
 
     def gated_trigger(self, step: str, wildcards: Any) -> list[str]:
         """A job that may buy something waits for the preflight. The others do not, or each edit would redo them all."""
-        ticket = self.trigger(step, wildcards)
-        return [self.preflight, *ticket] if ticket else []
+        trigger = self.trigger(step, wildcards)
+        return [self.preflight, *trigger] if trigger else []
 
     # Scheduling
 
@@ -186,7 +202,9 @@ class Pipeline:
                 self.build.write_outputs()
                 self.reported = True
             else:
-                getattr(self.build.session, step)(self.cell(wildcards))
+                session = self.build.session
+                steps = {"run": session.run, "check": session.check, "receipt": session.receipt, "judge": session.judge}
+                steps[step](self.cell(wildcards))
 
     def start(self) -> None:
         submitter = self._batching.submitter
@@ -221,8 +239,6 @@ class Pipeline:
         except UserError as error:
             if self._supervisor:
                 self._supervisor.refuse(error)
-            in_thread = threading.current_thread() is not threading.main_thread()
-            if in_thread and not self._adapter.in_job:
+            if _in_thread() and not self._adapter.in_job:
                 raise  # it fails this job, and the importing workflow goes on
-            say(f"Error: {error}")
-            (os._exit if in_thread else sys.exit)(REFUSED)
+            _refuse(error)
