@@ -129,3 +129,29 @@ def test_a_second_run_beside_a_module_is_refused(project, provider, importer):
         released.set()
         first.communicate(timeout=120)
     assert "Another run" in said and (first.returncode, len(provider.calls)) == (0, 8)
+
+
+def test_a_run_is_one_batch_unless_some_rules_are_picked(project, provider):
+    project.cases(2)
+    project.configure(judge=project.lane("other-judge"))
+    project.bakeoff("run", "--until", "receipt")
+    assert [call.model for call in provider.calls] == ["a", "a"] and not (project.results / "batches").exists()
+
+    project.configure(judge=None)
+    project.case("c03")
+    project.bakeoff("run", expect=0)
+    assert (project.results / "batches/1.done").exists()
+    (project.results / "cells/c01/a/1/check.json").unlink()
+    project.bakeoff("run", expect=0)
+    assert "Nothing to be done" in project.bakeoff("run", "-n", expect=0).said
+
+
+def test_a_snakemake_that_does_not_fit_is_named_before_any_call(project, provider):
+    project.cases(1)
+    project.write(
+        "newer/sitecustomize.py",
+        "import snakemake.api, snakemake.workflow\ndel snakemake.workflow.Workflow.register_envvars\n",
+    )
+    said = project.bakeoff("run", expect=2, env={"PYTHONPATH": str(project.folder / "newer")}).said
+    assert re.search(r"does not fit Snakemake 9\.\d+.*register_envvars.*snakemake==9", said, re.DOTALL)
+    assert not provider.calls

@@ -37,7 +37,7 @@ class SnakemakeAdapter:
         except AttributeError as error:
             raise UserError(
                 f"This bakeoff does not fit Snakemake {version('snakemake')}: {error}. "
-                f'Upgrade bakeoff, or use the Snakemake that it was tested with: pip install "snakemake=={TESTED_WITH}.*"'
+                f'Upgrade bakeoff, or install the version that it was tested with, "snakemake=={TESTED_WITH}.*".'
             ) from error
 
     def _set(self, path: str, value: object) -> None:
