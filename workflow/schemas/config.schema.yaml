@@ -106,7 +106,12 @@ $defs:
         type: object
         additionalProperties: false
         required: [input, output]
-        properties: {input: {type: number}, output: {type: number}, cache_read: *amount, cache_write: *amount}
+        properties:
+          input: {type: number}
+          output: {type: number}
+          cache_read: *amount
+          cache_write: *amount
+          web_searches: *amount
       costs:
         type: object
         additionalProperties: false

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bakeoff.catalog.listing import Catalog, CatalogModel, Changes
-from bakeoff.catalog.names import is_moving_alias
+from bakeoff.config.model_names import is_moving_alias
 from bakeoff.terminal import columns
 from bakeoff.words import counted, usd
 

@@ -1,19 +1,11 @@
-"""What a model's name says, and finding it in the catalog."""
-
-import re
+"""Finding a model in the catalog by its name."""
 
 from bakeoff.catalog.listing import Catalog, CatalogModel
-
-_MOVING = re.compile(r"^~|[-:@]latest(?::\w+)?$|^(?:deepseek-(?:chat|reasoner)|opus|opusplan|sonnet|haiku)$")
-_ROUTING = re.compile(r"(?::(?:nitro|floor|exacto|online))+$")  # any ID takes these, so the catalog lists none
-
-
-def is_moving_alias(name: str) -> bool:
-    return bool(_MOVING.search(name.lower()))
+from bakeoff.config.model_names import without_routing
 
 
 def find_model(catalog: Catalog, name: str) -> CatalogModel | None:
-    names = name, _ROUTING.sub("", name)
+    names = name, without_routing(name, keep_listed=True)
     by_id = (model for model in catalog.models if model.id in names)
     return next(by_id, None) or next((model for model in catalog.models if model.snapshot in names), None)
 

@@ -31,6 +31,7 @@ class Price:
     output: float
     cache_read: float | None = None
     cache_write: float | None = None
+    web_searches: float | None = None  # USD per thousand
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from bakeoff import limits
 from bakeoff.config.inputs import InputFile, input_file, input_files
 from bakeoff.config.labs import lab_of
 from bakeoff.config.lane import Costs, Lane, Price, Spec, lane_class
+from bakeoff.config.model_names import without_routing
 from bakeoff.config.plugins import HARNESSES
-from bakeoff.config.providers import PROVIDERS
+from bakeoff.config.providers import FULL_PRESETS, PROVIDERS, preset_name
 from bakeoff.config.text import read_text, suggestion
 from bakeoff.errors import UserError
 
 _PINNED = {"only", "quantizations", "allow_fallbacks", "require_parameters"}
-_PROVIDER_SPELLINGS = {"llamacpp": "llama.cpp", "llama-cpp": "llama.cpp", "llama_cpp": "llama.cpp", "google": "gemini"}
 
 
 def parse_lanes(config: Spec, project: Path, source: str) -> tuple[Lane, ...]:
@@ -66,19 +66,21 @@ def parse_lane(name: str, spec: Spec, config: Spec, project: Path, where: str) -
     return kind(**{key: value for key, value in values.items() if key in known})
 
 
-def _provider_name(written: str) -> str:
-    name = _PROVIDER_SPELLINGS.get(written.lower(), written.lower())
-    return name if name in PROVIDERS else written
+def _provider_name(written: str, has_address: bool) -> str:
+    name = preset_name(written)
+    return written if has_address and name not in FULL_PRESETS else name
 
 
 def _route(spec: Spec, harness: str, where: str) -> Spec:
     if not lane_class(harness).billed:
         return {}
-    name = _provider_name(spec["provider"]) if "provider" in spec else None
+    name = _provider_name(spec["provider"], "base_url" in spec) if "provider" in spec else None
     if name is None and "base_url" not in spec:
         name = HARNESSES[harness].home_provider
     route: Spec = {"provider": name}
-    if preset := PROVIDERS.get(name or ""):
+    if preset := (FULL_PRESETS if "base_url" in spec else PROVIDERS).get(name or ""):
+        if preset.base_url is None:
+            raise UserError(f"{where}: at {name}, each customer has an address. Give base_url and api_key_env.")
         route |= {
             key: spec.get(key, getattr(preset, key)) for key in ("base_url", "api_key_env", "wire", "echoes_model")
         }
@@ -136,7 +138,7 @@ def _files(spec: Spec, project: Path, where: str) -> Spec:
 
 def _on_any_route(model: str) -> str:
     """A gateway puts the lab in front of a model's name, and a way of routing behind it."""
-    return re.sub(r"(:(free|nitro|floor|exacto|online|batch))+$", "", model.lower().rpartition("/")[2])
+    return without_routing(model.lower().rpartition("/")[2])
 
 
 def _unsanctioned(lane: Spec, routes: Spec, where: str) -> str | None:
@@ -145,9 +147,10 @@ def _unsanctioned(lane: Spec, routes: Spec, where: str) -> str | None:
     if "harness" in sanctioned:
         sanctioned["harness"] = re.sub("[ _]", "-", sanctioned["harness"].strip().lower())
     if "provider" in sanctioned:
-        sanctioned["provider"] = _provider_name(sanctioned["provider"])
-        if (preset := PROVIDERS.get(sanctioned["provider"])) and lane.get("provider") == sanctioned["provider"]:
-            sanctioned.setdefault("base_url", preset.base_url)
+        sanctioned["provider"] = name = preset_name(sanctioned["provider"])
+        lane = lane | {"provider": preset_name(lane.get("provider") or "")}
+        if name in FULL_PRESETS and lane["provider"] == name:
+            sanctioned.setdefault("base_url", FULL_PRESETS[name].base_url)
     if "base_url" in sanctioned:
         sanctioned["base_url"] = _base_url(sanctioned["base_url"], where)
     differences = [

@@ -1,15 +1,17 @@
 """Joining answers that were made elsewhere to the cells of recorded lanes."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, RecordedAnswer
+from bakeoff.config.model_names import same_model
 from bakeoff.config.tables import Row, read_table
 from bakeoff.config.text import shown, suggestion
 from bakeoff.errors import UserError
+from bakeoff.words import listed
 
 _MEASURES = ("duration_s", "input_tokens", "output_tokens", "cost_usd")
 
@@ -28,10 +30,7 @@ def load_recorded(
         where = shown(table, project)
         if table not in tables:
             tables[table] = read_table(table, ["id", "model", "answer"], where, optional=_MEASURES)
-        rows = [row for row in tables[table] if row.values.get("model", "").strip() == lane.model]
-        if not rows:
-            models = {row.values.get("model", "").strip() for row in tables[table]}
-            raise UserError(f'{where}: no row has the model "{lane.model}"{suggestion(lane.model, models)}')
+        rows = _rows_of(lane, tables[table], where)
         lines: dict[tuple[str, str, int], int] = {}
         for row in rows:
             place, row_id = f"{where}: {row.place}", row.values.get("id", "").strip()
@@ -54,6 +53,22 @@ def load_recorded(
         if not lines:
             raise UserError(f'{where}: no id of the model "{lane.model}" names a case, such as "{cases[0].name}"')
     return joined
+
+
+def _rows_of(lane: Lane, rows: Sequence[Row], where: str) -> list[Row]:
+    """Those whose model would be a match on a receipt. Two names that answer one case are two models, though."""
+    by_model = defaultdict(list)
+    for row in rows:
+        by_model[row.values.get("model", "").strip()].append(row)
+    names = [name for name in by_model if any(same_model(own, name) for own in (lane.model, *lane.accept_models))]
+    if not names:
+        raise UserError(f'{where}: no row has the model "{lane.model}"{suggestion(lane.model, by_model)}')
+    ids = [{row.values.get("id", "").strip() for row in by_model[name]} for name in names]
+    if sum(map(len, ids)) == len(set().union(*ids)):
+        return [row for name in names for row in by_model[name]]
+    if lane.model not in names:
+        raise UserError(f'{where}: "{lane.model}" fits {listed(names)}. Give the lane the one that is meant.')
+    return by_model[lane.model]
 
 
 def _answer(row: Row, place: str) -> RecordedAnswer:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from bakeoff.catalog.lines import origin_line
 from bakeoff.catalog.listing import Catalog, CatalogModel
-from bakeoff.catalog.names import is_moving_alias
+from bakeoff.config.model_names import is_moving_alias
 from bakeoff.history.rows import PROVEN_TASKS, Scoreboard
 from bakeoff.store.records import FORMAT, Record
 from bakeoff.terminal import columns

@@ -5,9 +5,10 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from bakeoff.catalog.listing import Catalog, current_catalog, local_copy
-from bakeoff.catalog.names import find_model, is_moving_alias
+from bakeoff.catalog.names import find_model
 from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
+from bakeoff.config.model_names import is_moving_alias
 from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
 from bakeoff.store.files import encode

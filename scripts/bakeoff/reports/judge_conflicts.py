@@ -2,7 +2,7 @@
 
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Comparison
-from bakeoff.store.identity import same_model
+from bakeoff.config.model_names import likeness
 from bakeoff.words import listed
 
 
@@ -10,7 +10,7 @@ def conflicts_of(judge: Lane, comparison: Comparison) -> list[str]:
     itself = [
         lane.name
         for lane in comparison.lanes
-        if same_model(judge.model, lane.model) or same_model(lane.model, judge.model)
+        if likeness(judge.model, lane.model) != "other" or likeness(lane.model, judge.model) != "other"
     ]
     lab = judge.lab and judge.lab.casefold()
     kin = [

@@ -4,24 +4,25 @@ import re
 from collections.abc import Iterable
 
 from bakeoff.config.lane import Lane
+from bakeoff.config.model_names import Likeness, deployment_likeness, likeness
+from bakeoff.config.providers import preset_of
 from bakeoff.store.pricing import charge_of
-from bakeoff.store.records import Attempt
+from bakeoff.store.records import EARLIER_MODEL, UNKNOWN_ENDING, Attempt
 from bakeoff.store.results import Identity, Receipt
 
-_MONTH, _DAY = r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
-_DATE = re.compile(rf"[-@](20\d\d-?{_MONTH}-?{_DAY})")
-_SHORT_DATE = re.compile(rf"-{_MONTH}{_DAY}")  # elsewhere than at OpenAI, such an ending names another model
-_ROUTING = re.compile(r":(free|nitro|floor|exacto|latest)$|-latest$")
+_ALIAS = "may stand for"
+# OpenRouter's names for the hosts whose slug does not begin the same way, or begins like another's.
+_SLUGS = {"google": "googlevertex", "weightsbiases": "wandb", "coreweave": "wandb"}
 
 
-def same_model(requested: str, reported: str) -> bool:
-    """The same name, or a dated snapshot of it. A shared prefix is not enough."""
-    asked_owner, _, asked = _ROUTING.sub("", requested.strip().lower()).removeprefix("models/").rpartition("/")
-    told_owner, _, told = _ROUTING.sub("", reported.strip().lower()).removeprefix("models/").rpartition("/")
-    if (asked_owner and told_owner and asked_owner != told_owner) or not told.startswith(asked):
-        return False
-    ending = told.removeprefix(asked)
-    return not ending or bool(_DATE.fullmatch(ending) or (asked.startswith("gpt-") and _SHORT_DATE.fullmatch(ending)))
+def _likeness(lane: Lane, name: str) -> Likeness:
+    preset, own = preset_of(lane), lane.model
+    found = {likeness(accepted, name) for accepted in (own, *lane.accept_models)}
+    if preset and preset.has_host_suffix:
+        found.add(likeness(own.partition(":")[0], name))
+    if preset and preset.has_deployments and not lane.accept_models:
+        found.add(deployment_likeness(own, name))
+    return "same" if "same" in found else "alias" if "alias" in found else "other"
 
 
 def worst(identities: Iterable[Identity]) -> Identity:
@@ -39,13 +40,15 @@ def identity_of(attempt: Attempt, lane: Lane) -> tuple[Identity, str]:
     served = [request for request in reply.requests if request.served]
     witnesses = {
         "the server reported": _distinct(request.reported_model for request in served),
+        "the reply began under": _distinct(request.details.get(EARLIER_MODEL) for request in served),
         f"{lane.harness} sent": _distinct(request.sent_model for request in served if request.on_the_wire),
         "the session validator found": _distinct([reply.inner_model]),
     }
-    for witness, names in witnesses.items():
-        for name in names:
-            if not any(same_model(accepted, name) for accepted in (lane.model, *lane.accept_models)):
-                return "mismatch", f"asked for {lane.model}, but {witness} {name}"
+    said = {_likeness(lane, name): f"{witness} {name}" for witness, names in witnesses.items() for name in names}
+    if "other" in said:
+        return "mismatch", f"asked for {lane.model}, but {said['other']}"
+    if "alias" in said:
+        return "unverified", f"{said['alias']}, which {lane.model} {_ALIAS}"
     if attempt.evidence == "manual":
         return "unverified", "the answer was made elsewhere"
     if reply.facts.get("inner_model") == "unverified":
@@ -62,6 +65,7 @@ def identity_of(attempt: Attempt, lane: Lane) -> tuple[Identity, str]:
 def _is_pinned_host(pin: str, host: str) -> bool:
     """A pin is a slug such as deepinfra/fp8; the reply has a display name such as DeepInfra."""
     slug, name = (re.sub(r"[^a-z0-9]", "", text.lower()) for text in (pin.partition("/")[0], host))
+    slug, name = _SLUGS.get(slug, slug), _SLUGS.get(name, name)
     return slug.startswith(name) or name.startswith(slug)
 
 
@@ -77,6 +81,10 @@ def receipt_of(attempt: Attempt, lane: Lane) -> Receipt:
     named = [host for host in hosts if host not in (lane.base_url or "")]
     if lane.host and (others := [host for host in named if not _is_pinned_host(lane.host, host)]):
         warnings.append(f"broken pin: the lane is pinned to {lane.host}, but {', '.join(others)} served it")
+    for ending in _distinct(request.details.get(UNKNOWN_ENDING) for request in served):
+        warnings.append(f'the finish reason "{ending}" is not known, so the answer was checked as if it were whole')
+    if identity == "unverified" and reason.endswith(_ALIAS):
+        warnings.append(f"{reason}. If it does, add that name to accept_models")
     return Receipt(
         attempt=attempt.id,
         identity=identity,

@@ -1,52 +1,99 @@
 """What requests cost: the provider's bill first, then the user's price, then genai-prices, else unknown."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 
 from msgspec.structs import replace
 
 from bakeoff.config.lane import Lane, Price
-from bakeoff.config.providers import PROVIDERS
-from bakeoff.store.records import Request, Usage, now
+from bakeoff.config.model_names import without_routing
+from bakeoff.config.providers import FULL_PRESETS, preset_of
+from bakeoff.store.records import BILLED_APART, Request, Usage, now
 from bakeoff.store.results import Charge, PriceSource
 
 GUESS_FACTOR = 2  # a call that nothing bounds is taken to cost at most this many times its lane's dearest
 
+# What a reply says of how it was served, where that changes the price, and the values that do not.
+_TERMS = ("service_tier", "speed", "inference_geo", BILLED_APART)
+_STANDARD = ("default", "standard", "standard_only", "on_demand", "auto", "global", "not_available")
+
+Terms = dict[str, str]
+
 
 def with_list_price(request: Request, lane: Lane) -> Request:
-    """Where it is needed. It is stored with a new attempt, so that a newer price list does not rewrite the past."""
-    if request.usage is None or request.billed_usd is not None or request.list_usd is not None or lane.price:
+    """Adds the list price to a request that has no bill. It is stored, so that a newer list leaves the past alone."""
+    if request.usage is None or request.billed_usd is not None or lane.price or _has_own_list_price(request, lane):
         return request
-    found = list_price(lane, request.usage, request.at, request.reported_model or request.sent_model)
-    return replace(request, list_usd=found[0], list_model=found[1]) if found else request
+    model, terms = request.reported_model or request.sent_model or lane.model, _terms(lane, request.details)
+    usd, entry = _list_price(lane, request.usage, request.at, model, terms) or (None, None)
+    return replace(request, list_usd=usd, list_model=entry, price_list=entry and _price_list(lane))
 
 
-def _has_price_list(lane: Lane) -> bool:
-    preset = PROVIDERS.get(lane.provider or "")
-    return lane.billed and (preset is None or preset.price_list is not None)
+def _has_own_list_price(request: Request, lane: Lane) -> bool:
+    """An older record's may be another vendor's, or that of another tier."""
+    if request.list_usd is None or request.price_list:
+        return request.list_usd is not None
+    named = FULL_PRESETS.get(lane.provider or "")
+    return named is not None and named.price_list == _price_list(lane) and not _terms(lane, request.details)
 
 
-def list_price(lane: Lane, usage: Usage, at: str, model: str | None = None) -> tuple[float, str] | None:
+def _terms(lane: Lane, details: Mapping[str, str]) -> Terms:
+    """What the lane asked for holds unless the reply says otherwise."""
+    stated = {name: details.get(name) or lane.extra_body.get(name) for name in _TERMS}
+    return {name: str(value).lower() for name, value in stated.items() if value and str(value).lower() not in _STANDARD}
+
+
+def _price_list(lane: Lane) -> str | None:
+    """That of the host at the lane's address, or else of the provider that it names. A model's name tells neither."""
+    if not lane.billed:
+        return None
+    preset = preset_of(lane)
+    if preset and preset.api_key_env is None and preset.price_list is None:  # a server of one's own
+        return None
+    return _listed_host(lane.base_url or "", (preset.price_list if preset else lane.provider) or "")
+
+
+@lru_cache(maxsize=256)
+def _listed_host(base_url: str, name: str) -> str | None:
+    if not name and not base_url.startswith("https:"):  # spares the import
+        return None
+    from genai_prices.data_snapshot import get_snapshot
+
+    hosts = get_snapshot().providers
+    at_address = (host.id for host in hosts if re.match(host.api_pattern, base_url))
+    return next(at_address, None) or next((host.id for host in hosts if host.id == name.lower()), None)
+
+
+def _list_price(lane: Lane, usage: Usage, at: str, model: str, terms: Terms) -> tuple[float, str] | None:
     """The price of one request, and the entry that it came from. That match is loose, so it proves no identity."""
-    preset = PROVIDERS.get(lane.provider or "")
-    model, price_list = model or lane.model, preset.price_list if preset else None
-    if not _has_price_list(lane) or not _listed(model, price_list):
+    if not (price_list := _price_list(lane)) or not _listed(model, price_list):
         return None
     import genai_prices
 
-    counts = genai_prices.Usage(
-        input_tokens=max(usage.input_tokens, usage.cache_read_tokens + usage.cache_write_tokens),
-        cache_read_tokens=usage.cache_read_tokens,
-        cache_write_tokens=usage.cache_write_tokens,
-        cache_write_1h_tokens=usage.cache_write_1h_tokens,
-        output_tokens=usage.output_tokens,
-    )
-    try:
-        found = genai_prices.calc_price(
-            counts, model, provider_id=price_list, genai_request_timestamp=datetime.fromisoformat(at)
+    def priced(terms: Terms) -> "genai_prices.types.PriceCalculation":
+        counts = genai_prices.Usage(
+            input_tokens=max(usage.input_tokens, usage.cache_read_tokens + usage.cache_write_tokens),
+            cache_read_tokens=usage.cache_read_tokens,
+            cache_write_tokens=usage.cache_write_tokens,
+            cache_write_1h_tokens=usage.cache_write_1h_tokens,
+            output_tokens=usage.output_tokens,
+            web_searches=usage.web_searches,
         )
+        time = datetime.fromisoformat(at)
+        return genai_prices.calc_price(
+            counts, model, provider_id=price_list, genai_request_timestamp=time, price_context=terms
+        )
+
+    try:
+        found = priced(terms)
+        # The package gives the standard price for a tier that it does not know.
+        if any(priced({name: value}).total_price == priced({}).total_price for name, value in terms.items()):
+            return None
     except (LookupError, ValueError):
+        return None
+    if usage.web_searches and not (found.model_price.web_searches_kcount or found.model_price.requests_kcount):
         return None
     # An entry with no prices comes out at zero, which is no price.
     free = model.endswith(":free")
@@ -54,7 +101,7 @@ def list_price(lane: Lane, usage: Usage, at: str, model: str | None = None) -> t
 
 
 @lru_cache(maxsize=256)
-def _listed(model: str, price_list: str | None) -> bool:
+def _listed(model: str, price_list: str) -> bool:
     import genai_prices
 
     try:
@@ -68,13 +115,14 @@ def estimate(lane: Lane, usage: Usage) -> float | None:
     """What a request of this size would cost today."""
     if lane.price:
         return _priced(usage, lane.price)
-    found = list_price(lane, usage, now())
+    found = _list_price(lane, usage, now(), without_routing(lane.model, keep_listed=True), _terms(lane, {}))
     return found[0] if found else None
 
 
 def has_price(lane: Lane) -> bool:
     """Whether a budget can hold this lane: it costs nothing per call, or its cost will be known."""
-    if not lane.billed or lane.prepaid or lane.provider == "openrouter":
+    preset = preset_of(lane)
+    if not lane.billed or lane.prepaid or (preset and preset.sends_bill):
         return True
     return estimate(lane, Usage(input_tokens=1000, output_tokens=1000)) is not None
 
@@ -89,11 +137,20 @@ def _priced(usage: Usage, price: Price) -> float:
     ) / 1e6
 
 
+def _search_fees(request: Request, searches: int, lane: Lane, price: Price) -> float | None:
+    if not searches or price.web_searches is not None:
+        return searches * (price.web_searches or 0) / 1000
+    usage = Usage(input_tokens=0, output_tokens=0, web_searches=searches)
+    found = _list_price(lane, usage, request.at, request.reported_model or lane.model, {})
+    return found[0] if found else None
+
+
 def _cost(request: Request, lane: Lane) -> tuple[float | None, PriceSource]:
     if request.billed_usd is not None and request.billed_usd >= 0:
         return request.billed_usd, "bill"
     if request.usage and lane.price:
-        return _priced(request.usage, lane.price), "price"
+        fees = _search_fees(request, request.usage.web_searches, lane, lane.price)
+        return (None, "unknown") if fees is None else (_priced(request.usage, lane.price) + fees, "price")
     listed = with_list_price(request, lane).list_usd
     return listed, "unknown" if listed is None else "genai-prices"
 

@@ -13,6 +13,11 @@ BLAME_RULES = 1  # the edition of the rules that tell a model's failure from an 
 Layer = Literal["setup", "harness", "provider", "checker", "model"]
 EvidenceKind = Literal["live", "manual", "simulated", "blocked", "failed", "unknown"]
 
+# Among a request's details.
+UNKNOWN_ENDING = "unknown_finish_reason"
+EARLIER_MODEL = "earlier_model"  # a stream named it, and then another
+BILLED_APART = "billed_apart"  # work of the provider's that the token counts leave out
+
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
@@ -40,6 +45,7 @@ class Usage(Record, frozen=True, kw_only=True):
     cache_write_tokens: int = 0
     cache_write_1h_tokens: int = 0  # part of cache_write_tokens
     reasoning_tokens: int = 0
+    web_searches: int = 0  # that the provider ran, for a fee
 
 
 class Request(Record, frozen=True, kw_only=True):
@@ -59,6 +65,7 @@ class Request(Record, frozen=True, kw_only=True):
     billed_usd: float | None = None
     list_usd: float | None = None  # by genai-prices, on the day; filled in when the attempt is stored
     list_model: str | None = None
+    price_list: str | None = None  # the provider whose list it is; null in older records
     details: dict[str, str] = {}  # such as service_tier and system_fingerprint
     lost: bool = False  # the provider may bill for it, and its reply ended before it said how much
     reserved_usd: float | None = None  # what a lost request is taken to have cost at most, where there is a price

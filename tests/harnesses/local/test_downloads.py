@@ -4,9 +4,9 @@ import gguf
 import pytest
 
 from bakeoff.config.digests import file_digest
+from bakeoff.config.model_names import same_model
 from bakeoff.errors import UserError
 from bakeoff.harnesses.local.weights import choose_gguf
-from bakeoff.store.identity import same_model
 from support.hub import COMMIT, tiny_repository
 
 

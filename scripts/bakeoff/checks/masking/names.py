@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from bakeoff.config.labs import FAMILIES, MAKER_NAMES, MODEL_NAMES
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Comparison
-from bakeoff.config.providers import PROVIDERS
+from bakeoff.config.providers import FULL_PRESETS
 from bakeoff.store.records import Attempt
 
 # A lane that has one name of a group may call itself by any other.
@@ -66,7 +66,7 @@ def own_names(lane: Lane) -> Names:
 def _makers(lanes: Iterable[Lane]) -> Iterable[str]:
     for lane in lanes:
         yield from filter(None, [lane.model, *lane.accept_models, lane.lab, lane.settings.get("file")])
-        if lane.provider and lane.provider in PROVIDERS:
+        if lane.provider and lane.provider in FULL_PRESETS:  # among the others are words such as together
             yield lane.provider
         if lane.third_party:
             yield lane.harness

@@ -12,7 +12,7 @@ from bakeoff.config.options import Json
 from bakeoff.harnesses.api.completion import Block, Body, Completion, count, dig, label
 from bakeoff.harnesses.api.history import NO_ANSWER
 from bakeoff.harnesses.api.settings import CHAT_ONLY, Settings, parameters_of, present
-from bakeoff.store.records import Usage
+from bakeoff.store.records import BILLED_APART, Usage
 
 PATH = "/messages"
 TOKEN_LIMIT_FIELD = "max_tokens"
@@ -43,7 +43,7 @@ def body(lane: Lane, turns: Sequence[Message], settings: Settings) -> Body:
     }
 
 
-def unsent(settings: Settings) -> list[str]:
+def unsent(lane: Lane, settings: Settings) -> list[str]:
     any_json = dig(settings.response_format, "type") == "json_object"
     return [*(name for name in settings.other if name in _NO_FIELD), *(["response_format"] if any_json else [])]
 
@@ -127,6 +127,8 @@ def read(event: Body, completion: Completion) -> None:
         completion.working = True
         completion.blocks[n] = Block(block)
         completion.add_text(block.get("text"))
+        if block.get("type") == "fallback":
+            completion.name_model(dig(block, "to", "model"), "fallback.to.model")
         if block.get("type") == "tool_use":
             completion.start_call(n, block.get("id"), block.get("name")).add_arguments(block.get("input"))
     delta = event.get("delta") or {}
@@ -143,7 +145,13 @@ def read(event: Body, completion: Completion) -> None:
         # A stream opens with a made-up output count, which only its end corrects.
         if event.get("type") != "message_start":
             completion.usage = usage_of(completion.raw_usage)
-        completion.note("service_tier", usage.get("service_tier"))
+        for name in ("service_tier", "speed", "inference_geo"):
+            completion.note(name, usage.get(name))
+        for step in usage.get("iterations") or []:
+            if step.get("type") == "fallback_message":
+                completion.name_model(step.get("model") or "a fallback model", "usage.iterations")
+            if step.get("type") != "message":
+                completion.note(BILLED_APART, step.get("type"))
 
 
 def provider_data(completion: Completion, with_tools: bool) -> Json:
@@ -169,5 +177,6 @@ def usage_of(usage: Body) -> Usage | None:
         cache_write_tokens=written,
         cache_write_1h_tokens=count(dig(usage, "cache_creation", "ephemeral_1h_input_tokens")),
         reasoning_tokens=count(dig(usage, "output_tokens_details", "thinking_tokens")),
+        web_searches=count(dig(usage, "server_tool_use", "web_search_requests")),
     )
     return found if found.input_tokens or found.output_tokens else None

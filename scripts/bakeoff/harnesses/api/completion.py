@@ -9,7 +9,8 @@ from typing import Any, Literal
 
 from bakeoff.config.conversation import ToolCall, calls_as_json
 from bakeoff.config.json_text import whole_characters
-from bakeoff.store.records import Usage
+from bakeoff.config.model_names import likeness
+from bakeoff.store.records import EARLIER_MODEL, UNKNOWN_ENDING, Usage
 
 Body = dict[str, Any]
 Ending = Literal["done", "cut_off", "refusal", "context_overflow", "bad_call"]
@@ -82,6 +83,7 @@ class Completion:
     response_id: str | None = None
     usage: Usage | None = None
     raw_usage: Body = field(default_factory=dict)
+    cites_web: bool = False
     billed_usd: float | None = None
     details: dict[str, str] = field(default_factory=dict)
 
@@ -113,6 +115,8 @@ class Completion:
 
     def name_model(self, model: Any, source: str) -> None:
         if name := label(model):
+            if self.model and name != self.model and likeness(self.model, name) == "other":
+                self.details.setdefault(EARLIER_MODEL, self.model)
             self.model, self.model_source = name, source
 
     def note(self, name: str, value: Any) -> None:
@@ -120,16 +124,26 @@ class Completion:
         if text := label(value):
             self.details[name] = text
 
-    def finish(self, reason: Any) -> None:
-        """Takes in a finish reason of any provider. One that is not known counts as done, and goes on the receipt."""
-        # Gemini's chat endpoint writes "function_call_filter: MALFORMED_FUNCTION_CALL".
-        meaning = _MEANINGS.get(str(reason).rpartition(":")[2].strip().lower())
+    def finish(self, reason: Any, native: Any = None) -> None:
+        """Takes in a finish reason of any provider. One that is not known counts as done, and goes on the receipt.
+
+        `native` is the host's own reason behind a gateway's, which says more where it is not a plain stop.
+        """
+        meaning = _meaning(reason)
+        if (own := _meaning(native)) and own != "done":
+            meaning, reason = own, native
         if meaning == "error":
             self.error = self.error or f"finish_reason: {reason}"
         elif self.ending in (None, "done"):
             self.ending = meaning or "done"
         if meaning is None:
-            self.note("unknown_finish_reason", str(reason))
+            self.note(UNKNOWN_ENDING, str(reason))
+
+
+def _meaning(reason: Any) -> Ending | Literal["error"] | None:
+    """Gemini's chat endpoint writes "function_call_filter: MALFORMED_FUNCTION_CALL"."""
+    word = re.sub(r"[ -]", "_", str(reason).rpartition(":")[2].strip().lower())
+    return _MEANINGS.get(word.removeprefix("finish_reason_"))
 
 
 def dig(value: Any, *names: str) -> Any:

@@ -1,6 +1,7 @@
 """The conversation for a lane with no working folder: the inputs go into the prompt, or with it as attachments."""
 
 import base64
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from bakeoff.config.conversation import Attachment, Message
 from bakeoff.config.inputs import InputFile
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case
-from bakeoff.config.providers import PROVIDERS
+from bakeoff.config.providers import preset_of
 from bakeoff.harnesses.api.history import answered
 from bakeoff.harnesses.base import Retry
 from bakeoff.store.records import Reply
@@ -61,10 +62,12 @@ def _first_try(reply: Reply, case: Case) -> Sequence[Message]:
 def why_not_sendable(case: Case, lane: Lane) -> str | None:
     if case.repository:
         return f"the case {case.name} is work on a repository, which takes an agent's harness"
-    preset = PROVIDERS.get(lane.provider or "")
+    preset = preset_of(lane)
     for file in (*case.inputs, *lane.skills):
         if kind := media_type(file):
-            takes_it = preset is None or (preset.takes_pdf if kind == PDF else preset.takes_images)
+            takes_it = preset is None or (
+                preset.takes_pdf if kind == PDF else not re.match(preset.text_only, lane.model)
+            )
             if not takes_it or not lane.attachments or lane.runs_model or file in lane.skills:
                 return f"it cannot take the attachment {file.name} of the case {case.name}. Give it as text instead"
             continue

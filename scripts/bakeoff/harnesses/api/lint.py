@@ -13,6 +13,6 @@ def setting_faults(lane: Lane, comparison: Comparison) -> Iterator[Fault]:
     """Each once, however many cases share it."""
     is_judge = comparison.judge is not None and lane is comparison.judge.lane
     requests = [CaseRequest()] if is_judge else (case.request for case in comparison.cases)
-    unsent = {name for request in requests for name in WIRES[lane.wire].unsent(Settings.of(request, lane))}
+    unsent = {name for request in requests for name in WIRES[lane.wire].unsent(lane, Settings.of(request, lane))}
     if unsent:
         yield "warning", f"the {lane.wire} wire has no field for {', '.join(sorted(unsent))}, so it is sent without."

@@ -1,7 +1,7 @@
 """OpenAI's chat format, which most providers and servers speak."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from bakeoff.config.chat_form import chat_message
 from bakeoff.config.conversation import Attachment, Message, Tool
 from bakeoff.config.lane import Lane
 from bakeoff.config.options import Json
-from bakeoff.config.providers import PROVIDERS
+from bakeoff.config.providers import preset_of, token_limit_field
 from bakeoff.harnesses.api.completion import Block, Body, Completion, PartialCall, amount, count, dig, label
 from bakeoff.harnesses.api.history import NO_ANSWER
 from bakeoff.harnesses.api.settings import Settings, parameters_of, present
@@ -20,6 +20,8 @@ PATH = "/chat/completions"
 TOKEN_LIMIT_FIELD = "max_tokens"
 
 _REASONING = ("reasoning_content", "reasoning")
+_CACHED = ("prompt_cache_hit_tokens", "num_cached_tokens", "cached_tokens")  # DeepSeek, Mistral, Moonshot
+_TICKS_PER_USD = 1e10
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Google's mark for a foreign call
 _MISTRALS = ("mistral", "mixtral", "ministral", "magistral", "devstral", "codestral", "pixtral")
 
@@ -37,16 +39,15 @@ def pin(lane: Lane) -> Body:
 
 
 def body(lane: Lane, messages: Sequence[Message], settings: Settings) -> Body:
-    preset = PROVIDERS.get(lane.provider or "")
     at_openrouter = lane.provider == "openrouter"
-    return {
+    fields = {
         "model": lane.model,
         "messages": [_message(message, lane, bool(settings.tools)) for message in _turns(messages, lane)],
         "tools": [_tool(tool) for tool in settings.tools] or None,
         "tool_choice": settings.tool_choice,
         "parallel_tool_calls": settings.parallel_tool_calls,
         "temperature": settings.temperature,
-        preset.token_limit_field if preset else TOKEN_LIMIT_FIELD: settings.max_tokens,
+        token_limit_field(lane): settings.max_tokens,
         "stop": settings.stop,
         "response_format": settings.response_format,
         "reasoning": {"effort": settings.effort} if settings.effort and at_openrouter else None,
@@ -56,10 +57,18 @@ def body(lane: Lane, messages: Sequence[Message], settings: Settings) -> Body:
         "stream_options": {"include_usage": True} if lane.stream else None,
         **pin(lane),
     }
+    own = _own_fields(lane)
+    return {sent: value for name, value in fields.items() if (sent := own.get(name, name))}
 
 
-def unsent(settings: Settings) -> list[str]:
-    return []
+def _own_fields(lane: Lane) -> Mapping[str, str | None]:
+    preset = preset_of(lane)
+    return preset.own_fields if preset else {}
+
+
+def unsent(lane: Lane, settings: Settings) -> list[str]:
+    own = _own_fields(lane)
+    return [name for name in settings.other if own.get(name, name) is None]
 
 
 def _tool(tool: Tool) -> Body:
@@ -109,23 +118,34 @@ def sent_effort(sent: Body) -> str | None:
 
 def read(event: Body, completion: Completion) -> None:
     """Take in a whole reply, or one event of a stream."""
-    completion.error = event.get("error") or completion.error
+    # OpenRouter follows a reply that was cut off with the error "Token limit reached".
+    if completion.ending != "cut_off":
+        completion.error = event.get("error") or completion.error
     completion.name_model(event.get("model"), "response.model")
     completion.response_id = label(event.get("id")) or completion.response_id
     completion.host = _host(event) or completion.host
     for name in ("service_tier", "system_fingerprint"):
         completion.note(name, event.get(name))
-    if isinstance(usage := event.get("usage"), dict):
+    choice: Body = next(iter(event.get("choices") or []), {})
+    # In a stream, Groq and Moonshot have places of their own for it.
+    if isinstance(usage := event.get("usage") or dig(event, "x_groq", "usage") or choice.get("usage"), dict):
         completion.usage = usage_of(usage) or completion.usage
         completion.billed_usd = billed_usd(usage)
-    for choice in (event.get("choices") or [])[:1]:
-        if not choice.get("index"):
-            _read_choice(choice, completion)
+        completion.note("service_tier", usage.get("service_tier"))
+    if choice and not choice.get("index"):
+        _read_choice(choice, completion)
+    # OpenAI's search models charge a fee for each call, and count no searches.
+    searched = completion.cites_web or "-search-" in (completion.model or "")
+    if searched and completion.usage and not completion.usage.web_searches:
+        completion.usage = replace(completion.usage, web_searches=1)
 
 
 def _read_choice(choice: Body, completion: Completion) -> None:
-    streamed = bool(choice.get("delta"))
-    message = choice.get("delta") or choice.get("message") or {}
+    # Perplexity sends both: an empty delta beside a whole reply, and all the text so far beside each piece.
+    delta, whole = choice.get("delta") or {}, choice.get("message") or {}
+    streamed = bool(delta) and (not whole or bool(completion.pieces or completion.calls or delta.get("content")))
+    message = delta if streamed else whole
+    completion.cites_web |= any(dig(note, "type") == "url_citation" for note in message.get("annotations") or [])
     content = message.get("content")
     for text in [part.get("text") for part in content] if isinstance(content, list) else [content]:
         completion.add_text(text)
@@ -137,8 +157,8 @@ def _read_choice(choice: Body, completion: Completion) -> None:
         completion.ending = "refusal"
     if choice.get("error"):
         completion.error = choice["error"]
-    elif (reason := choice.get("finish_reason")) or "message" in choice:
-        completion.finish(reason or "stop")
+    elif (reason := choice.get("finish_reason")) or ("message" in choice and not delta):
+        completion.finish(reason or "stop", choice.get("native_finish_reason"))
 
 
 def _read_call(piece: Body, completion: Completion, streamed: bool) -> None:
@@ -224,15 +244,19 @@ def usage_of(usage: Body) -> Usage | None:
     return Usage(
         input_tokens=prompt,
         output_tokens=output + hidden,
-        cache_read_tokens=count(cache.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")),
-        cache_write_tokens=count(cache.get("cache_write_tokens")),
+        cache_read_tokens=max(count(cache.get("cached_tokens")), *(count(usage.get(name)) for name in _CACHED)),
+        cache_write_tokens=count(cache.get("cache_write_tokens") or usage.get("cache_creation_input_tokens")),
         reasoning_tokens=count(dig(usage, "completion_tokens_details", "reasoning_tokens")) or hidden,
+        web_searches=count(usage.get("num_search_queries") or dig(usage, "server_tool_use", "web_search_requests")),
     )
 
 
 def billed_usd(usage: Body) -> float | None:
-    """With the user's own key at OpenRouter, `cost` is only the gateway's fee."""
-    cost = amount(usage.get("cost"))
+    """As xAI, Perplexity and OpenRouter state it. With the user's own key there, `cost` is only the gateway's fee."""
+    if (ticks := amount(usage.get("cost_in_usd_ticks"))) is not None:
+        return ticks / _TICKS_PER_USD
+    stated = usage.get("cost")
+    cost = amount(stated.get("total_cost") if isinstance(stated, dict) else stated)
     if cost is None or not usage.get("is_byok"):
         return cost
     upstream = amount(dig(usage, "cost_details", "upstream_inference_cost"))

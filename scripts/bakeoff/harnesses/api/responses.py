@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from bakeoff.config.chat_form import PDF
 from bakeoff.config.conversation import Attachment, Message, Tool, ToolCall
 from bakeoff.config.lane import Lane
@@ -41,7 +43,7 @@ def body(lane: Lane, messages: Sequence[Message], settings: Settings) -> Body:
     }
 
 
-def unsent(settings: Settings) -> list[str]:
+def unsent(lane: Lane, settings: Settings) -> list[str]:
     return [*(name for name in settings.other if name in _NO_FIELD), *(["stop"] if settings.stop else [])]
 
 
@@ -107,6 +109,13 @@ def read(event: Body, completion: Completion) -> None:
         if items := response.get("output"):
             completion.blocks = {n: Block(item) for n, item in enumerate(items)}
         _read_items(completion)
+        if completion.usage:
+            completion.usage = replace(completion.usage, web_searches=sum(map(_is_search, completion.blocks.values())))
+
+
+def _is_search(item: Block) -> bool:
+    """To open a page that was found costs no fee."""
+    return item.fields.get("type") == "web_search_call" and dig(item.fields, "action", "type") in (None, "search")
 
 
 def _read_items(completion: Completion) -> None:

@@ -33,7 +33,7 @@ class Wire:
     token_limit_field: str
     headers: Callable[[Lane, str | None], dict[str, str]]
     body: Callable[[Lane, Sequence[Message], Settings], Body]
-    unsent: Callable[[Settings], list[str]]  # the settings that it has no field for
+    unsent: Callable[[Lane, Settings], list[str]]  # the settings that it has no field for
     sent_effort: Callable[[Body], str | None]
     read: Callable[[Body, Completion], None]  # takes in a whole reply, or one event of a stream
     provider_data: Callable[[Completion, bool], Json]  # what must go back; it is told whether tools are in play

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from bakeoff.config.lane import Lane
-from bakeoff.config.providers import PROVIDERS
+from bakeoff.config.providers import preset_of, token_limit_field
 from bakeoff.harnesses.api import openai
 from bakeoff.harnesses.api.completion import Body, Completion, count, dig, label
 from bakeoff.harnesses.api.wires import WIRES, laid_over
@@ -62,7 +62,8 @@ class Format:
 
         def effort(body: Body, lane: Lane) -> str | None:
             """`thinking.effort` is Moonshot's own field, which the other providers with a preset do not read."""
-            reads_it = name != "anthropic" and lane.provider not in PROVIDERS
+            preset = preset_of(lane)
+            reads_it = name != "anthropic" and (preset is None or preset.reads_thinking_effort)
             return wire.sent_effort(body) or (label(dig(body, "thinking", "effort")) if reads_it else None)
 
         return cls(re.compile(f"(/v1)?{wire.path}{endpoints}"), wire.read, effort, wire.token_limit_field)
@@ -74,9 +75,7 @@ class Format:
         """The lane's request settings, for which the CLIs have no options."""
         limit = self.token_limit
         if self is CHAT:
-            preset = PROVIDERS.get(lane.provider or "")
-            usual = preset.token_limit_field if preset else limit
-            limit = "max_completion_tokens" if "max_completion_tokens" in body else usual
+            limit = "max_completion_tokens" if "max_completion_tokens" in body else token_limit_field(lane)
         wanted: Body = {
             name: value
             for name, value in {"temperature": lane.temperature, limit: lane.max_tokens}.items()
