@@ -7,8 +7,8 @@ from bakeoff.errors import UserError
 from bakeoff.installation import BUNDLE
 from bakeoff.races.bundles import read_bundle
 from bakeoff.scoring.places import places
-from support.judging import fair, respond_with, shown
-from support.provider import Raw
+from support.judging import accepts, fair, respond_with, shown
+from support.provider import Answer, Raw
 
 CHECKS = [{"name": "red", "regex": "red"}, {"name": "blue", "regex": "blue"}]
 
@@ -77,7 +77,7 @@ def test_a_bundle_may_mix_plain_tasks_and_case_folders(bare, provider):
     bare.write("cases/plain.checks.json", json.dumps(CHECKS))
     respond_with(provider, {"a": "ok", "b": "red"})
     said = bare.bakeoff("olympiade", "--bundle", "cases", "--models", "a,b", "--base-url", provider.url, expect=1).said
-    assert [won(bare, 0), won(bare, 1)] == [{"a": "gold", "b": "silver"}, {"b": "gold", "a": "silver"}]
+    assert [won(bare, 0), won(bare, 1)] == [{"a": "gold", "b": None}, {"b": "gold", "a": None}]
     assert len(provider.calls) == 4 and "draws no overall conclusion" in said
 
 
@@ -130,9 +130,32 @@ def test_a_faulty_bundle_is_explained_by_its_own_file(bare, name, text, why):
         read_bundle(bare.folder / "b", bare.folder)
 
 
-def test_medals_that_no_check_backs_are_said_to_be_such(project, provider):
-    provider.respond = lambda call: "ok" if "c01" in call.prompt else "no"
-    project.cases(2)
-    project.configure(mode="olympiad")
+def test_a_lane_that_never_knows_wins_no_medal_in_the_shipped_olympiad(bare, provider):
+    bare.config["name"] = "olympiad-en"
+    respond_with(provider, {"short": "I don't know.", "wordy": "I don't know. " * 30})
+    bare.bakeoff("olympiad", "--language", "en", "--models", "short,wordy", "--base-url", provider.url, expect=1)
+    assert {(one["place"], one["note"]) for each in medals(bare)["disciplines"] for one in each["placings"]} == {
+        (None, "nothing passed")
+    }
+
+
+def test_with_no_check_a_medal_takes_the_judges_acceptance_of_a_whole_answer(project, provider):
+    project.case("c1", checks=[], unchecked=True)
+    project.configure(mode="olympiad", attempts=1, lanes={name: project.lane(name) for name in ("good", "bad", "cut")})
+    answers = {"good": "Canberra", "bad": "I don't know.", "cut": Answer("Canberra, since", finish="length")}
+    respond_with(provider, answers, accepts(lambda answer: "Canberra" in answer))
     project.run()
-    assert "In 1 of 2 disciplines no lane passed a check" in (project.results / "RACE.md").read_text()
+    assert won(project) == {"good": None, "bad": None, "cut": None}
+    project.configure(judge=project.lane("umpire"))
+    project.run()
+    assert won(project) == {"good": "gold", "bad": None, "cut": None}
+
+
+def test_two_lanes_that_one_model_served_are_unranked_in_the_medals_as_in_the_summary(project, provider):
+    project.case("c1")
+    lanes = {name: project.lane(name, accept_models=["one"]) for name in "ab"}
+    project.configure(mode="olympiad", lanes=lanes | {"c": project.lane("c")})
+    provider.respond = lambda call: Answer("ok", model="c" if call.model == "c" else "one")
+    project.run()
+    assert won(project) == {"a": None, "b": None, "c": "gold"}
+    assert [lane["ranked"] for lane in project.summary()["lanes"].values()] == [False, False, True]

@@ -151,7 +151,7 @@ def test_the_decision_page_gives_the_answer_first_and_the_sentence_last_in_plain
     top, *_, end = page.split("\n## ")
     assert "new can take this job from base" in top
     assert summarize(results).versus_baseline["new"].sentence in end
-    assert "| Reviewed blind | being the default | MISSING |" in page
+    assert "| Reviewed blind | being the default | NO |" in page
     assert not any(term in page.lower() for term in ("interval", "tango", "wilson", "p-value", "significan"))
 
 
@@ -172,7 +172,7 @@ def test_the_terminal_fits_eighty_columns_and_gives_errors_their_layer_and_next_
     text = printed(scripted({"base": "pp" * 600, "the-candidate-with-a-long-name+variant": long}))
     assert max(map(len, text.splitlines())) <= 80
     assert "…" not in text
-    for words in "600 provider errors", "Next: Run again later.", "1200/1200", "$0.000001", "0 reviewed":
+    for words in "600 provider errors", "Next: Run again later.", "1,200/1,200", "$0.000001", "0 reviewed":
         assert words in " ".join(text.split())
 
 

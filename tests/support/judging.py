@@ -22,6 +22,16 @@ def fair(call, score=4):
     return verdict(score, shown(call.prompt)[:30], criteria)
 
 
+def accepts(is_good):
+    """A judge that gives full points to the answers that pass the test, and the fewest to the others."""
+
+    def judge(call):
+        good = is_good(shown(call.prompt))
+        return json.dumps(json.loads(fair(call, 5 if good else 1)) | {"acceptable": good})
+
+    return judge
+
+
 def respond_with(provider, answers, judge=fair):
     """`answers` is by model: text, a reply, or a function of the call. The judge's model is `umpire`."""
 

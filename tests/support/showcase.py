@@ -53,7 +53,7 @@ def build_showcase(project):
     for name, (task_type, kind) in CASES.items():
         checks = [
             {"kind": "regex", "pattern": "approved"},
-            {"kind": "number", "expected": "12.50", "extract": "of (.{5})"},
+            {"kind": "number", "expected": "12.50", "extract": "of (.{5})", "in_production": True},
         ]
         project.case(name, f"Case {name} : answer the customer in {PRIVATE}.", checks, task_type=task_type, kind=kind)
     project.write("agent.py", AGENT)

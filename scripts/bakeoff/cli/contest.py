@@ -86,17 +86,16 @@ def _print_outcome(comparison: "Comparison") -> None:
     import shlex
 
     from bakeoff.config.text import shown
-    from bakeoff.reports.race_page import RaceReport, agreement_lines, lane_spreads, medal_caveat, medal_counts
-    from bakeoff.store.store import read_record
+    from bakeoff.reports.race_page import MEDAL_RULES, agreement_lines, lane_spreads, medal_counts, read_race
 
-    report, folder = read_record(comparison.folder / "race.json", RaceReport), shown(comparison.folder, Path.cwd())
+    report, folder = read_race(comparison), shown(comparison.folder, Path.cwd())
     _print("")
     if report.medals:
         _print_table(medal_counts(report.medals))
-        _print(medal_caveat(report.medals))
+        _print(MEDAL_RULES)
     else:
-        _print_table(lane_spreads(report.tallies[0]))
         if comparison.repeats > 1:
+            _print_table(lane_spreads(report.tallies[0]))
             _print("A range is the least / the median / the most. Overlap is the words that the repeats share.")
         for line in agreement_lines(report.tallies[0]):
             _print(line)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from bakeoff.config.lane import lane_class
-from bakeoff.reports import passages, wording
+from bakeoff.reports import lane_table, passages, wording
 from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
-from bakeoff.reports.wording import VERDICTS, per_accepted
-from bakeoff.scoring.summary import Difference, LaneSummary, Summary, Tally, Versus
+from bakeoff.reports.wording import VERDICTS
+from bakeoff.scoring.summary import Difference, LaneSummary, Production, Summary, Versus
 from bakeoff.store.results import Results
 from bakeoff.words import counted, percent, points, signed, usd
 
@@ -29,9 +29,12 @@ SOURCES = {
 
 
 def _answers(summary: Summary) -> Blocks:
-    for versus in summary.versus_baseline.values():
+    for name, versus in summary.versus_baseline.items():
         yield f"**{markdown(versus.headline)}.** (`{versus.decision}`)"
-        yield markdown_list(passages.reasons(versus))
+        yield f"What to do: {markdown(passages.what_to_do(summary, name))}"
+        for heading, lines in passages.sections(versus).items():
+            yield f"{heading}:"
+            yield markdown_list(lines)
 
 
 def _cautions(summary: Summary, with_text: bool) -> Blocks:
@@ -45,46 +48,43 @@ def _cautions(summary: Summary, with_text: bool) -> Blocks:
 def _results(summary: Summary) -> Blocks:
     yield "## Results"
     yield markdown(f"{passages.size(summary)}; {summary.comparison}. {summary.explanation}")
-    yield markdown_table(passages.LANE_HEADER, passages.lane_rows(summary))
-    retried = summary.attempts > 1 and any(lane_class(lane.harness).makes_calls for lane in summary.lanes.values())
-    retry = " A failed first try gets one retry." if retried else ""
-    yield (
-        "A lane is one way to do the job: a model and how it is run. A result is accepted when a reviewer accepted "
-        f"it or, if nobody reviewed it, when it passed its checks.{retry} An error is a fault that is not the "
-        f"model's, such as an outage, and counts neither way. {passages.concurrency_note(summary) or ''}"
-    ).strip()
-    yield markdown_list(passages.failure_lines(summary))
+    yield markdown_table(*passages.lane_rows(summary))
+    notes = lane_table.how_to_read(summary), lane_table.retry_note(summary), passages.concurrency_note(summary)
+    yield markdown(" ".join(["A lane is one way to do the job: a model and how it is run.", *filter(None, notes)]))
+    yield markdown_list([*passages.variant_lines(summary), *passages.failure_lines(summary)])
 
 
 def _provider_charge(lane: LaneSummary) -> str:
-    cost = lane.cost
+    cost = lane.production.cost
     sources = ", ".join(SOURCES[source] for source in cost.sources if source in SOURCES)
     if cost.provider_charge is None and not cost.spent.provider:
         return "none" if lane_class(lane.harness).runs_model else "unknown"
     return f"{'at least ' * (cost.provider_charge is None)}{usd(cost.spent.provider)} ({sources})"
 
 
-def _people(summary: Summary, lane: LaneSummary) -> str:
-    if not (spent := round((lane.cost.review_minutes or 0) + (lane.cost.repair_minutes or 0), 1)):
-        return f"{lane.reviewed:,} reviewed"
-    price = "not priced" if summary.hourly_rate_usd is None else usd(lane.cost.spent.human)
-    return f"{price} ({spent:g} min, {lane.reviewed:,} reviewed)"
+def _people(summary: Summary, delivered: Production) -> str:
+    cost = delivered.cost
+    if not (spent := round((cost.review_minutes or 0) + (cost.repair_minutes or 0), 1)):
+        return f"{delivered.reviewed:,} reviewed"
+    price = "not priced" if summary.hourly_rate_usd is None else usd(cost.spent.human)
+    return f"{price} ({spent:g} min, {delivered.reviewed:,} reviewed)"
 
 
 def _costs(summary: Summary) -> Blocks:
     yield "## Cost"
     if any(lane.cost.basis != "unknown" for lane in summary.lanes.values()):
-        yield "Everything spent on a lane, failed tries included, divided by the results that were accepted."
+        title, each = lane_table.lane_columns(summary).popitem()
+        results = "the results that were accepted" if lane_table.is_tested(summary) else "its answers"
+        yield f"What production would have spent on a lane, failed tries included, divided by {results}."
         yield markdown_table(
-            ("Lane", "Provider", "Tools and machines", "Review and repair", "Accepted", "Cost per accepted"),
+            ("Lane", "Provider", "Tools and machines", "Review and repair", title),
             (
                 (
                     name,
                     _provider_charge(lane),
-                    "none entered" if lane.cost.tools_usd is None else usd(lane.cost.tools_usd),
-                    _people(summary, lane),
-                    f"{lane.accepted:,}",
-                    per_accepted(lane.cost),
+                    "none entered" if (tools := lane.production.cost.tools_usd) is None else usd(tools),
+                    _people(summary, lane.production),
+                    each[name].text,
                 )
                 for name, lane in summary.lanes.items()
             ),
@@ -95,20 +95,36 @@ def _costs(summary: Summary) -> Blocks:
 def cost_notes(summary: Summary) -> list[str]:
     notes = []
     for name, lane in summary.lanes.items():
-        notes += [f"Missing for {name}: {part}." for part in lane.cost.missing]
-        if 0 < lane.reviewed < lane.scored:
-            notes.append(f"The cost of {name} holds the minutes for only {lane.reviewed:,} of {lane.scored:,} results.")
+        delivered = lane.production
+        notes += [f"Not known for {name}: {part}." for part in delivered.cost.missing]
+        if 0 < delivered.reviewed < lane.scored and (delivered.cost.review_minutes or delivered.cost.repair_minutes):
+            reviewed = f"{delivered.reviewed:,} of {lane.scored:,}"
+            notes.append(f"The cost of {name} holds the minutes for only {reviewed} results.")
+        if delivered.uncounted_retries and (rest := round(lane.cost.spent.total - delivered.cost.spent.total, 12)) > 0:
+            notes.append(f"This run spent another {usd(rest)} on retries of {name} that production could not make.")
         if (estimate := lane.cost.plan_estimate_usd) is not None:
             notes.append(
                 f"{name} runs on a plan. At list prices its calls would cost {usd(estimate)}; no total has that."
             )
     for name, versus in summary.versus_baseline.items():
-        if (ratio := versus.cost.ratio) is not None:
-            span = versus.cost.interval
+        costs, unit = versus.deciding.cost, "answer" if versus.deciding.unchecked else "accepted result"
+        if (ratio := costs.ratio) is not None:
+            span = costs.interval
             reach = f"on other cases, roughly {span[0]:.3g} to {span[1]:.3g}" if span else "on these cases only"
-            notes.append(f"{name} costs {ratio:.3g} times as much as {summary.baseline} per accepted result ({reach}).")
-        notes += filter(None, [wording.break_even(versus.cost, name, summary.baseline)])
+            notes.append(f"{name} costs {ratio:.3g} times as much as {summary.baseline} per {unit} ({reach}).")
+        notes += filter(None, [wording.break_even(costs, name, summary.baseline)])
     return notes
+
+
+def other_views(summary: Summary, versus: Versus) -> dict[str, Difference]:
+    """The deciding difference, then the others that say something else. Empty where none does."""
+    delivered = [lane.production for lane in summary.lanes.values()]
+    if any(one.unchecked or one.basis != "checks" for one in delivered):
+        return {}
+    views = {"What decides": versus.deciding, "First tries": versus.first_try, "With every retry": versus.eventual}
+    views["With every retry, by the checks alone"] = versus.checks_only
+    distinct = {_difference_row(found): label for label, found in reversed(views.items())}
+    return {label: found for label, found in views.items() if label in distinct.values() and len(distinct) > 1}
 
 
 def _difference_row(found: Difference) -> tuple[str, ...]:
@@ -122,42 +138,38 @@ def _candidate(summary: Summary, name: str, versus: Versus) -> Blocks:
     if versus.decision == "no_decision":
         yield "These figures are for information only: they do not support a decision."
     yield markdown(wording.plain_difference(versus.deciding, name, base, summary.margin))
-    if versus.deciding.more_cases and (settle := wording.more_cases(versus.deciding)):
-        if summary.smallest_margin >= summary.margin:
-            settle += (
-                f" With {counted(summary.cases, 'case')}, even two lanes that always agree could only be shown to be "
-                f"within {points(summary.smallest_margin)} of each other."
-            )
-        yield markdown(settle)
+    if versus.deciding.more_cases and summary.smallest_margin >= summary.margin:
+        yield (
+            f"With {counted(summary.cases, 'case')}, even two lanes that always agree could only be shown to be "
+            f"within {points(summary.smallest_margin)} of each other."
+        )
     header = name, base, "Likely gap, in points", "Verdict"
-    views = {"First try": versus.first_try, "Checks alone, without review": versus.checks_only}
-    if others := {label: found for label, found in views.items() if found != versus.eventual}:
-        rows = {"In the end": versus.eventual} | others
-        yield markdown_table(("Accepted", *header), ((label, *_difference_row(found)) for label, found in rows.items()))
+    if views := other_views(summary, versus):
+        yield markdown_table(("Counting", *header), ((label, *_difference_row(one)) for label, one in views.items()))
     if len(versus.by_task_type) > 1:
         yield "Each task type, decided on its own cases:"
         yield markdown_table(
-            ("Task type", "Cases", *header, "Decision", "Missing"),
+            ("Task type", "Cases", *header, "Decision", "What holds it back"),
             (
                 (
                     task_type,
-                    f"{ruling.eventual.cases:,}",
-                    *_difference_row(ruling.eventual),
+                    f"{ruling.deciding.cases:,}",
+                    *_difference_row(ruling.deciding),
                     ruling.decision,
-                    "; ".join(gate.label.lower() for gate in ruling.missing_gates),
+                    "; ".join(gate.problem for gate in ruling.missing_gates),
                 )
                 for task_type, ruling in versus.by_task_type.items()
             ),
         )
     yield markdown_table(
-        ("Condition", "Needed for", "Status", "What was found"),
-        ((gate.label, NEEDED[gate.guards], "met" if gate.met else "MISSING", gate.detail) for gate in versus.gates),
+        ("Condition", "Needed for", "Met", "What was found"),
+        ((gate.label, NEEDED[gate.guards], "yes" if gate.met else "NO", gate.detail) for gate in versus.gates),
     )
 
 
-def _share(tally: Tally) -> str:
-    errors = f", {counted(tally.errors, 'error')}" if tally.errors else ""
-    return f"{tally.accepted:,} of {tally.scored:,}{errors}"
+def _kind(lane: LaneSummary, kind: str) -> str:
+    errors = lane.by_kind[kind].errors
+    return lane_table.share_text(lane.production.by_kind[kind]) + f", {counted(errors, 'error')}" * bool(errors)
 
 
 def _more(count: int) -> str:
@@ -166,9 +178,9 @@ def _more(count: int) -> str:
 
 def _breakdowns(summary: Summary) -> Blocks:
     lanes, first = summary.lanes, next(iter(summary.lanes.values()))
-    if len(first.by_kind) > 1:
-        yield "Accepted results by kind of case:"
-        rows = ((kind, *(_share(lane.by_kind[kind]) for lane in lanes.values())) for kind in first.by_kind)
+    if len(first.by_kind) > 1 and lane_table.is_tested(summary):
+        yield f"{lane_table.accepted_title(summary)}, by kind of case:"
+        rows = ((kind, *(_kind(lane, kind) for lane in lanes.values())) for kind in first.by_kind)
         yield markdown_table(("Kind", *lanes), rows)
     if fields := list(dict.fromkeys(name for lane in lanes.values() for name in lane.fields)):
         yield "Fields that were right in the final answer:"
@@ -183,13 +195,22 @@ def _breakdowns(summary: Summary) -> Blocks:
             ),
         )
         yield _more(len(fields))
-    if summary.repeats > 1 and (steady := {name: lane.repeats[-1] for name, lane in lanes.items() if lane.repeats}):
+    if scores := list(dict.fromkeys(name for lane in lanes.values() for name in lane.scores)):
+        yield "The checks' mean scores, from 0 to 1:"
+        means = (
+            (name, *(f"{lane.scores[name]:.2f}" if name in lane.scores else "n/a" for lane in lanes.values()))
+            for name in scores[:MOST_ROWS]
+        )
+        yield markdown_table(("Check", *lanes), means)
+        yield _more(len(scores))
+    steady = {name: lane.production.repeats[-1] for name, lane in lanes.items() if lane.production.repeats}
+    if summary.repeats > 1 and steady:
         yield "When the same case is run several times:"
         yield markdown_table(
             ("Lane", "Runs (k)", "Accepted at least once (pass@k)", "Accepted every time (pass^k)"),
             ((name, str(rate.k), percent(rate.pass_at_k), percent(rate.pass_hat_k)) for name, rate in steady.items()),
         )
-    if found := summary.disagreements:
+    if (found := summary.disagreements) and lane_table.is_tested(summary):
         yield f"The lanes disagree on {counted(len(found), 'case')}. Accepted results in each:"
         yield markdown_table(
             ("Case", *lanes),
@@ -203,7 +224,7 @@ def _breakdowns(summary: Summary) -> Blocks:
         yield "Kappa measures agreement beyond luck: 1 is perfect, and 0 is no better than guessing."
         yield markdown_list(map(passages.agreement_line, summary.agreements))
     if summary.judge:
-        yield f"{markdown(passages.judge_line(summary.judge))} It has no say in the decision; see JUDGE.md."
+        yield f"{markdown(passages.judge_line(summary.judge))} It never overrides a check; see JUDGE.md."
 
 
 def _conclusion(summary: Summary) -> Blocks:
@@ -216,14 +237,15 @@ def _conclusion(summary: Summary) -> Blocks:
 
 
 def decision_markdown(results: Results, summary: Summary) -> str:
-    nothing_to_decide = passages.why_no_decisions(summary)
+    nothing_to_decide, with_text = passages.why_no_decisions(summary), results.comparison.report_text
+    alerts = (warning for warning in summary.warnings if warning.level == "alert")
     blocks = [
         f"# Decision: {markdown(summary.name)}",
         markdown(summary.note or ""),
-        *(f"> **Alert:** {markdown(passages.warning_line(w))}" for w in summary.warnings if w.level == "alert"),
+        *(f"> **Alert:** {markdown(passages.warning_line(alert, with_text))}" for alert in alerts),
         *([nothing_to_decide] if nothing_to_decide else _answers(summary)),
         *_results(summary),
-        *_cautions(summary, results.comparison.report_text),
+        *_cautions(summary, with_text),
         *_costs(summary),
     ]
     if not nothing_to_decide:

@@ -7,9 +7,9 @@ from bakeoff.reports import passages
 from bakeoff.reports.judge_conflicts import conflicts_of
 from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table, one_line
 from bakeoff.reports.wording import unranked_labels
-from bakeoff.scoring.places import judge_points, mean, mean_seconds, places
+from bakeoff.scoring.places import judge_order, judge_points, mean, mean_seconds, places
 from bakeoff.scoring.summary import Summary
-from bakeoff.scoring.tallies import Cells, grouped, is_scored, passed
+from bakeoff.scoring.tallies import Cells, grouped, is_scored, passed_as_delivered
 from bakeoff.store.results import CellResult, Results, Score
 from bakeoff.words import listed, percent, seconds, usd
 
@@ -80,8 +80,8 @@ def _case(cells: Cells, unranked: Mapping[str, str], comparison: Comparison) -> 
         yield _status(status, reason)
         yield markdown_list(f"{name}: {_evidence(own)}" for name, own in lanes.items())
         return
-    ranked = {n: own for n, own in lanes.items() if n not in unranked and mean(map(judge_points, own)) is not None}
-    order = places({name: (_pass_rate(own), mean(map(judge_points, own))) for name, own in ranked.items()})
+    order = judge_order(lanes, unranked)
+    ranked = {name: lanes[name] for name in order}
     columns = {
         "Place": {name: str(place) for name, place in order.items()} | dict(unranked),
         "Lane": {name: name for name in lanes},
@@ -108,16 +108,12 @@ def _evidence(cells: Cells) -> str:
     return ", ".join(dict.fromkeys(map(kind, cells)))
 
 
-def _pass_rate(cells: Cells) -> float | None:
-    return mean(passed(result) for result in cells if is_scored(result))
-
-
 def _checks(cells: Cells) -> str:
     scored, case = list(filter(is_scored, cells)), cells[0].cell.case
     if not scored:
         return _evidence(cells)
     word = "passed" if case.checks or case.expect_files else "finished (no check)"
-    return f"{sum(map(passed, scored))} of {len(scored)} {word}"
+    return f"{sum(passed_as_delivered(result.run) for result in scored)} of {len(scored)} {word}"
 
 
 def _figure(value: float | None) -> str:

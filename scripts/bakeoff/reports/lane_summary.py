@@ -2,13 +2,13 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from urllib.parse import urlsplit
 
 from msgspec.structs import asdict, replace
 
 from bakeoff.config.lane import Lane
-from bakeoff.config.model import CASE_KINDS
+from bakeoff.config.model import CASE_KINDS, Case
 from bakeoff.reports.cost_records import Source, cost_record, exact_per_accepted, lane_cost
 from bakeoff.reports.wording import unranked_reasons
 from bakeoff.scoring import tallies
@@ -17,7 +17,7 @@ from bakeoff.scoring.calibration import calibrate, random_sample
 from bakeoff.scoring.cost import Ledger, tokens
 from bakeoff.scoring.cost_comparison import Account
 from bakeoff.scoring.outcomes import Contender, agreement_checks, basis_of, values
-from bakeoff.scoring.summary import CalibratedRate, LaneSummary, Production
+from bakeoff.scoring.summary import CalibratedRate, LaneSummary, Production, Share
 from bakeoff.scoring.tallies import grouped, is_scored, passed, tally
 from bakeoff.scoring.units import rate_of, unit_means
 from bakeoff.store.results import Identity
@@ -45,15 +45,40 @@ def production_of(side: Contender, sources: tuple[Source, ...] = ()) -> Producti
         agreement=agreement_checks(side.rated),
         unchecked=len(side.rated) - len(rated),
         first_try_accepted=sum(outcome.accepted_at_once for outcome in rated),
+        first_try_rate=rate_of(unit_means(values(rated, lambda outcome: outcome.accepted_at_once)).values()).rate,
         reviewed=sum(bool(outcome.marks) for outcome in side.scored),
         uncounted_retries=sum(len(one.result.run.attempts) > one.attempt + 1 for one in side.scored),
         cost_per_result=side.spending.total / len(side.scored) if side.spending.exact and side.scored else None,
+        by_task_type=_shares(side, lambda case: case.task_type),
+        by_kind=_shares(side, lambda case: case.kind),
+        repeats=tallies.repeat_rates(values(rated, lambda outcome: outcome.accepted)),
     )
 
 
-def calibrated_rate(side: Contender) -> CalibratedRate | None:
-    calibration = calibrate(random_sample(side.scored), side.scored)
-    return calibration.rate_record() if calibration else None
+def _shares(side: Contender, part: Callable[[Case], str]) -> dict[str, Share]:
+    return {
+        name: Share(
+            accepted=sum(one.accepted and not one.unchecked for one in own),
+            scored=sum(one.rated for one in own),
+            unchecked=sum(one.unchecked for one in own),
+        )
+        for name, own in grouped(side.outcomes, lambda outcome: part(outcome.case)).items()
+    }
+
+
+def calibrated_rate(side: Contender, sources: tuple[Source, ...] = ()) -> CalibratedRate | None:
+    if (calibration := calibrate(random_sample(side.scored), side.scored)) is None:
+        return None
+    found = calibration.rate()
+    cost = cost_record(side.spending, found.value * len(side.scored), sources)
+    return CalibratedRate(
+        rate=found.value,
+        interval=found.interval,
+        reviewed_cases=calibration.cases,
+        reviewed_groups=calibration.groups,
+        cost_per_accepted=exact_per_accepted(cost),
+        cost=cost,
+    )
 
 
 def summarize_lane(
@@ -95,13 +120,13 @@ def summarize_lane(
         timing=tallies.timing(cells),
         rescued=sum(passed(result) and not result.run.first_try for result in scored),
         overruled=sum(result.accepted != passed(result) for result in scored),
-        repeats=tallies.repeat_rates(cells),
+        repeats=tallies.repeat_rates((result.cell.case, result.accepted) for result in scored),
         fields=tallies.field_accuracy(cells, fields),
         failures=tallies.failure_counts(cells),
         judge=tallies.judge_tally(cells),
         by_task_type={name: tally(part) for name, part in grouped(cells, lambda r: r.cell.case.task_type).items()},
         by_kind={kind: tally(by_kind[kind]) for kind in CASE_KINDS if kind in by_kind},
         production=production_of(side, cost.sources),
-        calibrated=calibrated_rate(side),
+        calibrated=calibrated_rate(side, cost.sources),
         scores=tallies.mean_scores(cells),
     )

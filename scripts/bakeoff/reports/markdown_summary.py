@@ -1,6 +1,7 @@
 """summary.md: short enough for a CI job's page or a comment on a pull request."""
 
 from bakeoff.reports import passages
+from bakeoff.reports.lane_table import retry_note
 from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
 from bakeoff.scoring.summary import Summary
 from bakeoff.store.results import Results
@@ -23,18 +24,22 @@ def _lost_cases(results: Results, summary: Summary, name: str) -> list[str]:
 
 
 def summary_markdown(results: Results, summary: Summary) -> str:
+    alerts = (warning for warning in summary.warnings if warning.level == "alert")
     blocks = [
         f"## bakeoff: {markdown(summary.name)}",
         markdown(summary.note or ""),
+        *(f"> **Alert:** {markdown(passages.warning_line(w, with_quote=False))}" for w in alerts),
         markdown(f"{passages.size(summary)}; {summary.comparison}. {summary.explanation}"),
-        *(f"> **Alert:** {markdown(passages.warning_line(w))}" for w in summary.warnings if w.level == "alert"),
-        markdown_table(passages.LANE_HEADER, passages.lane_rows(summary)),
+        markdown_table(*passages.lane_rows(summary)),
+        markdown(retry_note(summary) or ""),
+        markdown_list(passages.variant_lines(summary)),
     ]
     if not passages.why_no_decisions(summary):
         for name, versus in summary.versus_baseline.items():
             lost = _lost_cases(results, summary, name)
-            reasons = [*passages.reasons(versus), *([f"It did worse on {listed(lost, MOST_CASES)}."] if lost else [])]
-            blocks += [f"**{markdown(versus.headline)}** (`{versus.decision}`)", markdown_list(reasons)]
+            parts = passages.sections(versus) | ({"It did worse on": [f"{listed(lost, MOST_CASES)}."]} if lost else {})
+            lines = (f"{heading}: {' '.join(sentences)}" for heading, sentences in parts.items())
+            blocks += [f"**{markdown(versus.headline)}** (`{versus.decision}`)", markdown_list(lines)]
     if errors := passages.error_lines(summary):
         blocks += ["**Errors**", markdown_list(f"{line} {next_step or ''}" for line, next_step in errors)]
     if warnings := [passages.warning_line(w, with_quote=False) for w in summary.warnings if w.level != "alert"]:

@@ -1,12 +1,15 @@
 """Tables and lines that DECISION.md, the Markdown summary and the terminal have in common. All are plain text."""
 
+from typing import NamedTuple
+
+from bakeoff.reports.lane_table import lane_columns
 from bakeoff.reports.plain_text import one_line
-from bakeoff.reports.wording import per_accepted
-from bakeoff.scoring.summary import Agreement, ComparisonWarning, JudgeTally, LaneSummary, Summary, Versus
-from bakeoff.words import counted, listed, percent, seconds, usd
+from bakeoff.reports.ruling import in_favour
+from bakeoff.reports.wording import accepted_word
+from bakeoff.scoring.summary import Agreement, ComparisonWarning, Decision, JudgeTally, Summary, Versus
+from bakeoff.words import counted, listed, percent, usd
 
 MESSAGE_CHARACTERS = 400
-LANE_HEADER = ("Lane", "Model", "Accepted", "First try", "Errors", "Reviewed", "Median time", "Cost per accepted")
 NO_CANDIDATE = "There is only one lane, so there is nothing to decide. Add a second lane to compare it with."
 NO_DECISION_MODES = {
     "race": "A race shows the answers side by side. To decide on a switch, run your own cases with checks.",
@@ -14,18 +17,54 @@ NO_DECISION_MODES = {
 }
 
 
+ACTIONS: dict[Decision, str] = {
+    "no_decision": "Keep {baseline} for now. This run says nothing for or against {candidate}.",
+    "keep_out": "Keep {baseline} for this job.",
+    "challenger": "Keep {baseline} for now. {candidate} is not ruled out, but it has not earned the work.",
+    "specialist": "You can send work like these cases to {candidate}. Keep {baseline} as the default for the rest.",
+    "default": "Switch this job to {candidate}.",
+}
+AGAINST: dict[Decision, str] = {"no_decision": "Why there is no decision", "specialist": "Why it is not the default"}
+EFFECTS = {"helped": "helped", "hurt": "did harm", "none": "made no difference", "unclear": "made no clear difference"}
+
+
+class Explanation(NamedTuple):
+    """Why a candidate got its decision. Each part is some sentences."""
+
+    in_favour: list[str]
+    against: list[str]
+    rests_on: list[str]
+    next_steps: list[str]
+
+
 def why_no_decisions(summary: Summary) -> str | None:
     return NO_DECISION_MODES.get(summary.mode) or (None if summary.versus_baseline else NO_CANDIDATE)
 
 
-def reasons(versus: Versus) -> list[str]:
-    """Why a candidate got its decision, and what could still change it."""
-    lines = [*versus.reasons, *dict.fromkeys(gate.next_step for gate in versus.missing_gates if gate.next_step)]
-    for outcome, decisions in ("earned the work", ("specialist", "default")), ("should be kept out", ("keep_out",)):
+def what_to_do(summary: Summary, name: str) -> str:
+    versus = summary.versus_baseline[name]
+    steps = {gate.name: gate.next_step for gate in versus.missing_gates}
+    return steps.get("some_accepted") or ACTIONS[versus.decision].format(candidate=name, baseline=summary.baseline)
+
+
+def explanation(versus: Versus) -> Explanation:
+    missing = versus.missing_gates
+    favour, against = [gate.detail for gate in in_favour(versus.gates)], [gate.detail for gate in missing]
+    for lines, outcome, decisions in (
+        (favour, "earned the work", ("specialist", "default")),
+        (against, "should be kept out", ("keep_out",)),
+    ):
         types = [name for name, ruling in versus.by_task_type.items() if ruling.decision in decisions]
         if types and versus.decision not in (*decisions, "no_decision"):
             lines.append(f"Taking each task type alone, it {outcome} for: {listed(types)}.")
-    return lines
+    steps = dict.fromkeys(gate.next_step for gate in missing if gate.next_step and gate.name != "some_accepted")
+    return Explanation(favour, against, list(versus.rests_on), list(steps))
+
+
+def sections(versus: Versus) -> dict[str, list[str]]:
+    """The parts of its explanation that have something to say, by heading."""
+    headings = "In its favour", AGAINST.get(versus.decision, "Against it"), "What this rests on", "What would change it"
+    return {heading: lines for heading, lines in zip(headings, explanation(versus), strict=True) if lines}
 
 
 def size(summary: Summary) -> str:
@@ -41,24 +80,35 @@ def lane_labels(summary: Summary, name: str) -> list[str]:
     return [label for label, applies in labels.items() if applies]
 
 
-def median_time(lane: LaneSummary) -> str:
-    return seconds(lane.timing.latency_s.median if lane.timing.latency_s else None)
+def lane_title(summary: Summary, name: str) -> str:
+    return f"{name} ({', '.join(labels)})" if (labels := lane_labels(summary, name)) else name
 
 
-def lane_rows(summary: Summary) -> list[tuple[str, ...]]:
-    return [
-        (
-            f"{name} ({', '.join(labels)})" if (labels := lane_labels(summary, name)) else name,
-            lane.model,
-            f"{percent(lane.eventual.rate)} ({lane.accepted:,} of {lane.scored:,})",
-            f"{percent(lane.first_try.rate)} ({lane.first_try_accepted:,} of {lane.scored:,})",
-            f"{lane.errors:,}",
-            f"{lane.reviewed:,}",
-            median_time(lane),
-            per_accepted(lane.cost),
-        )
+def lane_rows(summary: Summary) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows."""
+    columns = lane_columns(summary)
+    rows = [
+        [lane_title(summary, name), lane.model, *(str(column[name]) for column in columns.values())]
         for name, lane in summary.lanes.items()
     ]
+    return ["Lane", "Model", *columns], rows
+
+
+def variant_lines(summary: Summary) -> list[str]:
+    """Which variants helped."""
+    lines = []
+    for found in summary.variants:
+        if found.measure is None or found.value is None or found.against_value is None:
+            lines.append(f"Nothing tells {found.lane} from {found.against}: that takes a check, a judge or a review.")
+            continue
+        figures = f"the judge gives it {found.value:.3g} points, against {found.against_value:.3g}"
+        if found.measure == "accepted":
+            word = accepted_word(summary.lanes[found.lane].production)
+            figures = f"{percent(found.value)} {word}, against {percent(found.against_value)}"
+        lines.append(f"{found.lane} {EFFECTS[found.effect]}: {figures} for {found.against}.")
+    if summary.cases == 1 and any(found.measure for found in summary.variants):
+        lines.append(f"That is on one prompt{' and one answer each, so it may be luck' * (summary.repeats == 1)}.")
+    return lines
 
 
 def concurrency_note(summary: Summary) -> str | None:

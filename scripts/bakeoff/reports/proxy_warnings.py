@@ -13,12 +13,14 @@ from bakeoff.scoring.summary import ComparisonWarning
 from bakeoff.words import counted, listed, percent
 
 EXAMPLES = 3
+LEAST_OVERRULED = 3
 EXAMPLE_CHARACTERS = 80
 
 
 def proxy_warnings(scored: ScoredLanes) -> Iterator[ComparisonWarning]:
     for name, ruling in scored.rulings.items():
         yield from contradiction(ruling.pairing)
+        yield from _no_sample(ruling.pairing)
         yield from _judge_disagrees(ruling.pairing)
         yield from _uncounted_retries(scored, name)
 
@@ -57,6 +59,24 @@ def contradiction(pairing: Pairing) -> Iterator[ComparisonWarning]:
         quote=" | ".join(filter(None, map(_answer, examples))) or None,
         next_step=ask_for_reviews(pairing),
     )
+
+
+def _no_sample(pairing: Pairing) -> Iterator[ComparisonWarning]:
+    """Added cases, or a skipped one, break a sample. What its reviewers found must not vanish with it."""
+    marked = [one for side in pairing.sides for one in side.scored if one.proxy and one.human is not None]
+    overruled = sum(one.human != one.passed and not one.unjudged for one in marked)
+    unmarked = any(one.human is None for side in pairing.sides for one in side.scored)
+    if unmarked and not pairing.calibrated and overruled >= max(LEAST_OVERRULED, pairing.margin * len(marked)):
+        yield ComparisonWarning(
+            kind="no_sample",
+            level="warning",
+            lanes=tuple(side.name for side in pairing.sides),
+            message=(
+                f"Reviewers overruled {proxy_name(pairing)} on {overruled:,} of {counted(len(marked), 'answer')}, but "
+                "those are no random sample, so the other answers are not corrected."
+            ),
+            next_step=ask_for_reviews(pairing),
+        )
 
 
 def _judge_disagrees(pairing: Pairing) -> Iterator[ComparisonWarning]:

@@ -1,22 +1,28 @@
 """What a race or an olympiad writes beside the usual outputs: race.json, RACE.md and answers/."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bakeoff.config.model import Cell, Comparison
 from bakeoff.reports.answer_files import answer_markdown
-from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
+from bakeoff.reports.passages import variant_lines
+from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table, one_line
 from bakeoff.reports.wording import unranked_labels
-from bakeoff.scoring.medals import CAVEAT, Discipline, MedalTable, medal_table
-from bakeoff.scoring.race_tally import CaseTally, LaneRuns, race_tally
+from bakeoff.scoring.medals import Discipline, MedalTable, Unplaced, medal_table
+from bakeoff.scoring.race_tally import ANSWER_CHARACTERS, CaseTally, LaneRuns, race_tally
 from bakeoff.scoring.summary import Spread, Summary
 from bakeoff.store.files import encode, write_atomic
 from bakeoff.store.records import FORMAT, Record
 from bakeoff.store.results import Results
-from bakeoff.words import counted, listed, percent
+from bakeoff.store.store import read_record
+from bakeoff.words import listed, percent, seconds, usd
 
 Table = tuple[list[str], list[list[str]]]  # the header and the rows
 
+MEDAL_RULES = (
+    "Medals go by check pass rate, then judge points, then latency, and ties share. Each takes a passed check or the "
+    "judge's acceptance. The table counts them and draws no overall conclusion."
+)
 _MECHANICAL = (
     "All but the judge's points is counted, not judged: answers can agree and be wrong. A range is the least, "
     "the median and the most. Word overlap is the share of two answers' distinct words that both have."
@@ -40,7 +46,12 @@ def race_files(comparison: Comparison) -> list[str]:
 
 
 def olympiad_medals(results: Results) -> MedalTable:
-    return medal_table(results, unranked_labels(results))
+    notes: dict[Unplaced, str] = {"no_answer": "no answer", "cut_off": "cut off", "no_merit": "nothing passed"}
+    return medal_table(results, unranked_labels(results), notes)
+
+
+def read_race(comparison: Comparison) -> RaceReport:
+    return read_record(comparison.folder / "race.json", RaceReport)
 
 
 def write_race_files(results: Results, summary: Summary) -> None:
@@ -61,8 +72,12 @@ def _blocks(report: RaceReport, summary: Summary) -> Iterator[str]:
     yield markdown(summary.note or "")
     yield markdown(f"{summary.comparison}: {summary.explanation}")
     yield from (f"> **Alert:** {markdown(warning.message)}" for warning in summary.warnings if warning.level == "alert")
+    for tally in () if report.medals else report.tallies:
+        yield f"## {markdown(tally.case)}" if len(report.tallies) > 1 else ""
+        yield markdown_table(*standings(tally, summary, ANSWER_CHARACTERS))
+    yield markdown_list(variant_lines(summary))
     if report.medals:
-        yield from ("## Medals", medal_caveat(report.medals), markdown_table(*medal_counts(report.medals)))
+        yield from ("## Medals", MEDAL_RULES, markdown_table(*medal_counts(report.medals)))
         for discipline in report.medals.disciplines:
             yield from (f"### {markdown(discipline.name)}", markdown_table(*_placings(discipline)))
     yield from ("## Tally", _MECHANICAL)
@@ -73,17 +88,33 @@ def _blocks(report: RaceReport, summary: Summary) -> Iterator[str]:
         yield markdown_list([*agreement_lines(tally), *overlaps, *filter(None, map(_conditions, tally.lanes))])
 
 
+def standings(tally: CaseTally, summary: Summary, answer_characters: int = 60) -> Table:
+    """The lanes in the judge's order, with an answer, the time and the cost of each."""
+    lanes = sorted(tally.lanes, key=lambda runs: runs.place or len(tally.lanes) + 1)
+    columns: dict[str, Sequence[object]] = {
+        "Place": [runs.place and str(runs.place) for runs in lanes],
+        "Lane": [runs.lane + " (NOT RANKED)" * (not summary.lanes[runs.lane].ranked) for runs in lanes],
+        "Passed checks": [_of_answers(runs.passed, runs) for runs in lanes],
+        "Judge's points": [runs.points and f"{_number(runs.points.median)} of {runs.most_points}" for runs in lanes],
+        "Judge accepts": [_of_answers(runs.judge_accepted, runs) for runs in lanes],
+        "Answer": [runs.answer and one_line(runs.answer, answer_characters) for runs in lanes],
+        "Errors": [str(runs.errors) if runs.errors else None for runs in lanes],
+        "Time": [runs.seconds and seconds(runs.seconds.median) for runs in lanes],
+        "Cost": [usd(runs.cost_per_answer) if runs.answered else None for runs in lanes],
+    }
+    shown = {title: cells for title, cells in columns.items() if any(cells)}
+    return list(shown), [[str(cell or "–") for cell in row] for row in zip(*shown.values(), strict=True)]
+
+
+def _of_answers(count: int | None, runs: LaneRuns) -> str | None:
+    if count is None or not runs.answered:
+        return None
+    return f"{count} of {runs.answered}" if runs.answered > 1 else "yes" if count else "no"
+
+
 def medal_counts(table: MedalTable) -> Table:
     rows = [[count.lane, str(count.gold), str(count.silver), str(count.bronze)] for count in table.counts]
     return ["Lane", "Gold", "Silver", "Bronze"], rows
-
-
-def medal_caveat(table: MedalTable) -> str:
-    rates = ({placing.check_pass_rate for placing in one.placings if placing.place} for one in table.disciplines)
-    if blank := sum(found == {0} for found in rates):
-        where = f"{blank} of {counted(len(table.disciplines), 'discipline')}"
-        return f"{CAVEAT} In {where} no lane passed a check, so those medals rest on points or latency alone."
-    return CAVEAT
 
 
 def _placings(discipline: Discipline) -> Table:

@@ -14,6 +14,7 @@ from bakeoff.scoring.scored_lanes import ScoredLanes
 from bakeoff.scoring.statistics import smallest_margin
 from bakeoff.scoring.summary import LaneSummary, Summary, Versus
 from bakeoff.scoring.tallies import expected_fields, judge_tally
+from bakeoff.scoring.variants import variant_effects
 from bakeoff.store.results import Results
 
 
@@ -70,5 +71,6 @@ def summarize(results: Results) -> Summary:
         disagreements=disagreements(scored.contenders.values()),
         agreements=agreements(results.cells),
         judge=judge_tally(results.cells),
+        variants=variant_effects(scored),
         production_checks=production_checks(comparison.cases),
     )

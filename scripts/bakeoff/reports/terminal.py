@@ -1,15 +1,23 @@
 """The close of a run, in the terminal. Everything is printed as Text, so that nothing in it is read as markup."""
 
+import textwrap
+from collections.abc import Sequence
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from bakeoff.reports import passages, wording
+from bakeoff.reports.lane_table import lane_columns, retry_note
 from bakeoff.reports.plain_text import one_line
-from bakeoff.scoring.summary import Rate, Summary
+from bakeoff.reports.race_page import standings
+from bakeoff.scoring.race_tally import CaseTally
+from bakeoff.scoring.summary import ComparisonWarning, Summary
 
 LANE_COLUMN = 30  # what the figures leave of 80 columns
+TITLE_CHARACTERS = 12
+MOST_STANDINGS = 3
 LEVEL_STYLES = {"alert": "bold white on red", "warning": "yellow", "note": "dim"}
 DECISION_STYLES = {
     "no_decision": "bold magenta",
@@ -28,27 +36,43 @@ def _two_lines(first: str, second: str, style: str = "") -> Text:
     return Text("\n").join([_text(first, style), _text(second, "dim")]) if second else _text(first, style)
 
 
-def _rate(count: int, scored: int, rate: Rate) -> Text:
-    return _two_lines(wording.percent(rate.rate), f"{count}/{scored}")
-
-
 def _lane_table(summary: Summary) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    table, columns = _table(), lane_columns(summary)
+    reviewed = columns.pop("Reviewed")
     table.add_column("Lane", overflow="fold")
-    for title in "First try", "Accepted", "Errors", "Median\ntime", "Cost per\naccepted":
-        table.add_column(title, justify="right", no_wrap=True)
+    for title in columns:
+        table.add_column(textwrap.fill(title, TITLE_CHARACTERS), justify="right", no_wrap=True)
     for name, lane in summary.lanes.items():
-        title = f"{name} ({', '.join(labels)})" if (labels := passages.lane_labels(summary, name)) else name
         model = lane.model if len(lane.model) <= LANE_COLUMN else lane.model.rpartition("/")[2]
+        *figures, cost = ((title, column[name]) for title, column in columns.items())
         table.add_row(
-            _two_lines(title, model if model != name else "", "bold" if lane.ranked else "bold red"),
-            _rate(lane.first_try_accepted, lane.scored, lane.first_try),
-            _rate(lane.accepted, lane.scored, lane.eventual),
-            _text(str(lane.errors), "red" if lane.errors else ""),
-            _text(passages.median_time(lane)),
-            _two_lines(wording.per_accepted(lane.cost), f"{lane.reviewed} reviewed"),
+            _two_lines(
+                passages.lane_title(summary, name), model * (model != name), "bold" if lane.ranked else "bold red"
+            ),
+            *(
+                _two_lines(text, detail.replace(" of ", "/"), "red" if title == "Errors" and lane.errors else "")
+                for title, (text, detail) in figures
+            ),
+            _two_lines(cost[1].text, f"{reviewed[name]} reviewed"),
         )
     return table
+
+
+def _table() -> Table:
+    return Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+
+
+def _print_standings(console: Console, tally: CaseTally, summary: Summary) -> None:
+    table, (header, rows) = _table(), standings(tally, summary)
+    for title in header:
+        is_text = title in ("Lane", "Answer")
+        heading = textwrap.fill(title, TITLE_CHARACTERS)
+        table.add_column(heading, justify="left" if is_text else "right", no_wrap=not is_text, overflow="fold")
+    for row in rows:
+        table.add_row(*map(_text, row))
+    if summary.cases > 1:
+        console.print(_text(tally.case, "bold"))
+    console.print(table)
 
 
 def _print_labelled(console: Console, rows: list[tuple[Text, Text]]) -> None:
@@ -67,20 +91,51 @@ def _cautions(summary: Summary) -> list[tuple[Text, Text]]:
         rows.append((Text("error", "bold red"), _two_lines(line, next_step or "")))
     # The gravest come last, where the eye is when a run ends.
     for warning in sorted(summary.warnings, key=lambda warning: -list(LEVEL_STYLES).index(warning.level)):
-        if warning.kind != "errors":
-            loud = warning.level == "alert"
-            label = Text(warning.level.upper() if loud else warning.level, LEVEL_STYLES[warning.level])
-            rows.append((label, _text(passages.warning_line(warning), "bold red" if loud else "")))
+        if warning.kind not in ("errors", "contradicted"):
+            rows.append(_caution(warning))
     return rows
 
 
-def print_summary(summary: Summary, console: Console) -> None:
+def _caution(warning: ComparisonWarning) -> tuple[Text, Text]:
+    loud = warning.level == "alert"
+    label = Text(warning.level.upper() if loud else warning.level, LEVEL_STYLES[warning.level])
+    return label, _text(passages.warning_line(warning), "bold red" if loud else "")
+
+
+def _print_decision(console: Console, summary: Summary, name: str) -> None:
+    versus = summary.versus_baseline[name]
+    console.print(_text(f"{versus.headline} ({versus.decision})", DECISION_STYLES[versus.decision]))
+    found = passages.explanation(versus)
+    break_even = wording.break_even(versus.deciding.cost, name, summary.baseline)
+    parts = {
+        "for": found.in_favour,
+        {"no_decision": "why", "specialist": "but"}.get(versus.decision, "against"): found.against,
+        "rests on": found.rests_on,
+        "next": [*found.next_steps, *filter(None, [break_even])] or [passages.what_to_do(summary, name)],
+    }
+    rows = [
+        (Text(f" {label}" if number == 0 else "", "dim"), _text(line, "dim" if label == "rests on" else ""))
+        for label, lines in parts.items()
+        for number, line in enumerate(lines)
+    ]
+    _print_labelled(console, rows)
+
+
+def print_summary(summary: Summary, console: Console, tallies: Sequence[CaseTally] = ()) -> None:
+    """A race's `tallies` take the place of the table of lanes."""
     console.print(Text.assemble(_text(summary.name, "bold"), f": {passages.size(summary)}, {summary.comparison}"))
     if summary.note:
         console.print(_text(summary.note, "dim"))
+    _print_labelled(console, [_caution(warning) for warning in summary.warnings if warning.kind == "contradicted"])
     console.print()
-    console.print(_lane_table(summary))
-    footnotes = [passages.concurrency_note(summary), passages.judge_line(summary.judge) if summary.judge else None]
+    for tally in tallies[:MOST_STANDINGS]:
+        _print_standings(console, tally, summary)
+    if not 0 < len(tallies) <= MOST_STANDINGS:
+        console.print(_lane_table(summary))
+    for line in passages.variant_lines(summary):
+        console.print(_text(line))
+    footnotes = [retry_note(summary), passages.concurrency_note(summary)]
+    footnotes += [passages.judge_line(summary.judge)] if summary.judge else []
     for line in filter(
         None, [*passages.failure_lines(summary), *footnotes, *map(passages.agreement_line, summary.agreements)]
     ):
@@ -88,10 +143,6 @@ def print_summary(summary: Summary, console: Console) -> None:
     if cautions := _cautions(summary):
         console.print()
         _print_labelled(console, cautions)
-    if passages.why_no_decisions(summary):
-        return
-    for name, versus in summary.versus_baseline.items():
+    for name in () if passages.why_no_decisions(summary) else summary.versus_baseline:
         console.print()
-        console.print(_text(f"{versus.headline} ({versus.decision})", DECISION_STYLES[versus.decision]))
-        lines = filter(None, [*passages.reasons(versus), wording.break_even(versus.cost, name, summary.baseline)])
-        _print_labelled(console, [(Text(" -"), _text(line)) for line in lines])
+        _print_decision(console, summary, name)

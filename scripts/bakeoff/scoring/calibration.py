@@ -9,7 +9,7 @@ from bakeoff.scoring.differences import Paired
 from bakeoff.scoring.inference import Estimate, estimate
 from bakeoff.scoring.outcomes import Outcome, values
 from bakeoff.scoring.statistics import verdict
-from bakeoff.scoring.summary import CalibratedDifference, CalibratedRate, RateVerdict
+from bakeoff.scoring.summary import CalibratedDifference, RateVerdict
 from bakeoff.scoring.tallies import grouped
 from bakeoff.scoring.units import Unit, place_in_review, rate_of, unit_means
 
@@ -83,30 +83,25 @@ class Calibration:
         distance = abs(gap.value + (margin if found == "within_margin" else 0)) / gap.error_at(gap.reviewed)
         return 1 if found == "undecided" else math.erfc(distance / math.sqrt(2))
 
-    def rate_record(self) -> CalibratedRate:
-        found = self.rate()
-        return CalibratedRate(
-            rate=found.value, interval=found.interval, reviewed_cases=self._cases, reviewed_groups=self._groups
-        )
-
     def difference_record(self, margin: float) -> CalibratedDifference:
         found = self.verdict(margin)
         return CalibratedDifference(
             difference=self.difference.value,
             interval=self.difference.interval,
             verdict=found,
-            reviewed_cases=self._cases,
-            reviewed_groups=self._groups,
+            reviewed_cases=self.cases,
+            reviewed_groups=self.groups,
             more_reviews=self.difference.more_reviews(margin) if found == "undecided" else None,
         )
 
     @property
-    def _cases(self) -> int:
+    def cases(self) -> int:
+        """Of the sample."""
         return sum(unit.cases for unit in self.people.values())
 
     @property
-    def _groups(self) -> int | None:
-        return len(self.people) if len(self.people) < self._cases else None
+    def groups(self) -> int | None:
+        return len(self.people) if len(self.people) < self.cases else None
 
     @property
     def _is_complete(self) -> bool:

@@ -5,17 +5,14 @@ from collections.abc import Mapping
 from typing import Literal
 
 from bakeoff.scoring.places import judge_points, mean, mean_seconds, places
-from bakeoff.scoring.tallies import Cells, grouped, is_scored
+from bakeoff.scoring.tallies import Cells, delivered_verdict, grouped, is_scored, passed_as_delivered
 from bakeoff.store.records import Record
 from bakeoff.store.results import CellResult, Results
 
 Medal = Literal["gold", "silver", "bronze"]
+Unplaced = Literal["no_answer", "cut_off", "no_merit"]
 
 MEDALS: dict[int | None, Medal] = {1: "gold", 2: "silver", 3: "bronze"}
-CAVEAT = (
-    "Medals go by check pass rate, then judge points, then latency, and ties share. "
-    "The table counts them and draws no overall conclusion."
-)
 
 
 class Placing(Record, frozen=True, kw_only=True):
@@ -46,10 +43,10 @@ class MedalTable(Record, frozen=True, kw_only=True):
     counts: tuple[MedalCount, ...]  # in the config's order, which is no ranking
 
 
-def medal_table(results: Results, unranked: Mapping[str, str]) -> MedalTable:
-    """A case folder is a discipline, with all the rows of its table. `unranked` gives the note on each such lane."""
+def medal_table(results: Results, unranked: Mapping[str, str], notes: Mapping[Unplaced, str]) -> MedalTable:
+    """A case folder is a discipline, with all its rows. `unranked` and `notes` word why a lane has no place."""
     disciplines = tuple(
-        Discipline(name=name, placings=_placings(cells, unranked))
+        Discipline(name=name, placings=_placings(cells, unranked, notes))
         for name, cells in grouped(results.cells, lambda result: result.cell.case.group).items()
     )
     won = Counter((placing.lane, placing.medal) for discipline in disciplines for placing in discipline.placings)
@@ -64,18 +61,18 @@ def _share_of_checks(result: CellResult) -> float | None:
     """An answer that was cut off or refused is never checked, and so passes none."""
     if not result.cell.case.checks:
         return None
-    verdict = result.check.verdicts[-1] if result.check.verdicts else None
+    verdict = delivered_verdict(result)
     return mean(check.outcome == "pass" for check in verdict.results) if verdict else 0
 
 
-def _placings(cells: Cells, unranked: Mapping[str, str]) -> tuple[Placing, ...]:
+def _placings(cells: Cells, unranked: Mapping[str, str], wording: Mapping[Unplaced, str]) -> tuple[Placing, ...]:
     lanes = grouped(cells, lambda result: result.run.lane)
     scored = {name: list(filter(is_scored, own)) for name, own in lanes.items()}
     figures = {
         name: (mean(map(_share_of_checks, own)), mean(map(judge_points, own)), mean_seconds(own))
         for name, own in scored.items()
     }
-    notes = {name: "no answer" for name, own in scored.items() if not any(map(_answered, own))} | dict(unranked)
+    notes = {name: wording[why] for name, own in scored.items() if (why := _why_unplaced(own))} | dict(unranked)
     found = places(
         {
             name: (rate, points, None if latency is None else -latency)
@@ -96,6 +93,24 @@ def _placings(cells: Cells, unranked: Mapping[str, str]) -> tuple[Placing, ...]:
         )
         for name in dict.fromkeys([*found, *lanes])
     )
+
+
+def _why_unplaced(cells: Cells) -> Unplaced | None:
+    if not (answers := list(filter(_answered, cells))):
+        return "no_answer"
+    if not (whole := [one for one in answers if one.run.attempts[one.run.delivered].reply.failure is None]):
+        return "cut_off"
+    return None if any(one.judge.acceptable or _passed_a_check(one) for one in whole) else "no_merit"
+
+
+def _passed_a_check(result: CellResult) -> bool:
+    """Where some checks know the right answer, one of form alone, such as a least length, is not enough."""
+    case, verdict = result.cell.case, delivered_verdict(result)
+    if verdict is None or not case.checks:
+        return bool(case.expect_files) and passed_as_delivered(result.run)
+    has_key = any(check.has_answer_key for check in case.checks)
+    own = zip(case.checks, verdict.results[-len(case.checks) :], strict=True)
+    return any(found.outcome == "pass" and (check.has_answer_key or not has_key) for check, found in own)
 
 
 def _answered(result: CellResult) -> bool:

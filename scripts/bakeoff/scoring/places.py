@@ -1,9 +1,9 @@
 """Putting lanes in order, and the figures that they are ordered by."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import fmean
 
-from bakeoff.scoring.tallies import Cells, is_scored
+from bakeoff.scoring.tallies import Cells, is_scored, passed_as_delivered
 from bakeoff.store.results import CellResult
 
 Figures = Sequence[float | None]  # in order of weight; higher is better, and None is unknown
@@ -34,6 +34,16 @@ def mean(values: Iterable[float | None]) -> float | None:
 
 def judge_points(result: CellResult) -> int | None:
     return sum(score.score for score in result.judge.scores) if result.judge.status == "judged" else None
+
+
+def pass_rate(cells: Cells) -> float | None:
+    return mean(passed_as_delivered(result.run) for result in cells if is_scored(result))
+
+
+def judge_order(lanes: Mapping[str, Cells], unranked: Collection[str]) -> dict[str, int]:
+    """The places on one case: by the checks, then by the judge's points. A lane that was not judged has none."""
+    figures = {name: (pass_rate(own), mean(map(judge_points, own))) for name, own in lanes.items()}
+    return places({name: own for name, own in figures.items() if name not in unranked and own[1] is not None})
 
 
 def mean_seconds(cells: Cells) -> float | None:

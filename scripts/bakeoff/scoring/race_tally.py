@@ -1,18 +1,20 @@
 """A race's mechanical tally: which repeats and lanes agree, and the spread of time, length and score."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import combinations, product
 
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.config.digests import digest
-from bakeoff.scoring.places import judge_points, mean
+from bakeoff.scoring.places import judge_order, judge_points, mean
+from bakeoff.scoring.ranking import unranked_lanes
 from bakeoff.scoring.statistics import spread
 from bakeoff.scoring.summary import Spread
-from bakeoff.scoring.tallies import Cells, grouped, is_scored
+from bakeoff.scoring.tallies import Cells, grouped, is_scored, passed_as_delivered
 from bakeoff.store.records import Record
 from bakeoff.store.results import CellResult, Results
 
+ANSWER_CHARACTERS = 400
 OVERLAP_REPEATS = 20  # pairs grow as the square, so word overlap is taken on a lane's first answers
 
 
@@ -28,6 +30,12 @@ class LaneRuns(Record, frozen=True, kw_only=True):
     concurrency: tuple[int, ...]  # the limits on calls in flight under which the times were taken
     first_at: str | None  # an answer that is reused keeps its date
     last_at: str | None
+    place: int | None = None  # in the judge's order
+    most_points: int | None = None  # that the judge can give
+    judge_accepted: int | None = None  # how many of its answers
+    passed: int | None = None  # how many passed their checks, where the case has any
+    answer: str | None = None  # the start of its first; null with `report_text: false`
+    cost_per_answer: float | None = None  # the provider's charge
 
 
 class SameAnswer(Record, frozen=True, kw_only=True):
@@ -49,7 +57,9 @@ class CaseTally(Record, frozen=True, kw_only=True):
 
 
 def race_tally(results: Results) -> tuple[CaseTally, ...]:
-    return tuple(_case(name, cells) for name, cells in grouped(results.cells, lambda result: result.run.case).items())
+    unranked, with_text = unranked_lanes(results), results.comparison.report_text
+    cases = grouped(results.cells, lambda result: result.run.case)
+    return tuple(_case(name, cells, unranked, with_text) for name, cells in cases.items())
 
 
 def _text(result: CellResult) -> str:
@@ -75,16 +85,17 @@ def _overlap(pairs: Iterable[tuple[set[str], set[str]]]) -> float | None:
     return None if share is None else round(share, 4)
 
 
-def _case(name: str, cells: Cells) -> CaseTally:
+def _case(name: str, cells: Cells, unranked: Collection[str], with_text: bool) -> CaseTally:
     lanes = grouped(cells, lambda result: result.run.lane)
     words = {
         lane: [set(re.findall(r"\w+", _text(result).casefold())) for result in _answers(own)[:OVERLAP_REPEATS]]
         for lane, own in lanes.items()
     }
+    order = judge_order(lanes, unranked)
     alike = sorted(grouped(_answers(cells), _essence).values(), key=len, reverse=True)
     return CaseTally(
         case=name,
-        lanes=tuple(_lane(lane, own, words[lane]) for lane, own in lanes.items()),
+        lanes=tuple(_lane(lane, own, words[lane], order.get(lane), with_text) for lane, own in lanes.items()),
         agreeing=tuple(_same_answer(group) for group in alike if len(group) > 1),
         pairs=tuple(
             LanePair(lanes=(one, other), word_overlap=share)
@@ -99,8 +110,11 @@ def _same_answer(group: Cells) -> SameAnswer:
     return SameAnswer(repeats={lane: tuple(result.run.repeat for result in own) for lane, own in by_lane.items()})
 
 
-def _lane(name: str, cells: Cells, words: list[set[str]]) -> LaneRuns:
-    answers = _answers(cells)
+def _lane(name: str, cells: Cells, words: list[set[str]], place: int | None, with_text: bool) -> LaneRuns:
+    answers, case, scored = _answers(cells), cells[0].cell.case, list(filter(is_scored, cells))
+    opinions = [result.judge.acceptable for result in answers if result.judge.acceptable is not None]
+    scales = next((result.judge.scores for result in answers if result.judge.scores), ())
+    charges = [result.run.charge.usd for result in scored]
     attempts = [attempt for result in answers for attempt in result.run.attempts]
     return LaneRuns(
         lane=name,
@@ -114,4 +128,10 @@ def _lane(name: str, cells: Cells, words: list[set[str]]) -> LaneRuns:
         concurrency=tuple(sorted({attempt.concurrency for attempt in attempts if attempt.evidence != "manual"})),
         first_at=min((attempt.started_at for attempt in attempts), default=None),
         last_at=max((attempt.started_at for attempt in attempts), default=None),
+        place=place,
+        most_points=sum(score.maximum for score in scales) if scales else None,
+        judge_accepted=sum(opinions) if opinions else None,
+        passed=sum(passed_as_delivered(one.run) for one in scored) if case.checks or case.expect_files else None,
+        answer=_text(answers[0])[:ANSWER_CHARACTERS] if answers and with_text else None,
+        cost_per_answer=None if None in charges else mean(charges),
     )

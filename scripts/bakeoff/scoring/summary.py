@@ -18,6 +18,7 @@ Basis = Literal["checks", "judge", "reviewers"]  # whose verdicts count
 AgreementChecks = Literal["none", "some", "all"]  # how many cases have a check with `agreement: true`
 WarningKind = Literal[
     "contradicted",  # by a reviewed sample
+    "no_sample",  # reviewers overrule the proxy, on cases that are no random sample
     "judge_disagrees",
     "uncounted_retries",
     "no_comparison",
@@ -162,6 +163,14 @@ class JudgeTally(Record, frozen=True, kw_only=True):
     known_charge_usd: float
 
 
+class Share(Record, frozen=True, kw_only=True):
+    """How some of the delivered answers fared."""
+
+    accepted: int
+    scored: int
+    unchecked: int
+
+
 class Production(Record, frozen=True, kw_only=True):
     """The answers that production would have delivered. Where no check decides, the judge's verdict counts."""
 
@@ -175,9 +184,13 @@ class Production(Record, frozen=True, kw_only=True):
     agreement: AgreementChecks = "none"
     unchecked: int = 0  # scored, with no verdict of a check, the judge or a person
     first_try_accepted: int = 0
+    first_try_rate: float | None = None
     reviewed: int = 0
     uncounted_retries: int = 0  # those that production could not have made
     cost_per_result: float | None = None  # null unless exact
+    by_task_type: dict[str, Share] = field(default_factory=dict)
+    by_kind: dict[str, Share] = field(default_factory=dict)
+    repeats: tuple[RepeatRate, ...] = ()  # for k = 1, 2 and so on
 
 
 class CalibratedRate(Record, frozen=True, kw_only=True):
@@ -187,6 +200,8 @@ class CalibratedRate(Record, frozen=True, kw_only=True):
     interval: Interval
     reviewed_cases: int
     reviewed_groups: int | None  # where `group_column` joins cases
+    cost_per_accepted: float | None  # at that rate; null unless exact
+    cost: Cost
 
 
 class LaneSummary(Tally, frozen=True, kw_only=True):
@@ -234,6 +249,7 @@ class LaneSummary(Tally, frozen=True, kw_only=True):
                 cost_per_accepted=self.cost_per_accepted,
                 cost=self.cost,
                 first_try_accepted=self.first_try_accepted,
+                first_try_rate=self.first_try.rate,
                 reviewed=self.reviewed,
                 **asdict(self.eventual),
             )
@@ -367,6 +383,17 @@ class ComparisonWarning(Record, frozen=True, kw_only=True):
     quote: str | None = None  # a check's output, apart from the message since it can hold an answer
 
 
+class VariantEffect(Record, frozen=True, kw_only=True):
+    """What a variant changed, against the first variant of the same lane."""
+
+    lane: str
+    against: str
+    measure: Literal["accepted", "judge_points"] | None  # null where nothing tells the two apart
+    value: float | None  # a share, or the mean of the judge's points
+    against_value: float | None
+    effect: Literal["helped", "hurt", "none", "unclear"]
+
+
 class Summary(Record, frozen=True, kw_only=True):
     """The figures and decisions of one comparison."""
 
@@ -392,4 +419,5 @@ class Summary(Record, frozen=True, kw_only=True):
     disagreements: tuple[Disagreement, ...]
     agreements: tuple[Agreement, ...]
     judge: JudgeTally | None  # over all lanes
-    production_checks: tuple[str, ...] = ()  # the names of the checks that production is taken to run
+    production_checks: tuple[str, ...] | None = None  # those that production is taken to run; null in older versions
+    variants: tuple[VariantEffect, ...] = ()

@@ -8,7 +8,7 @@ from typing import TypeVar
 from bakeoff.scoring.criteria import means_by_name
 from bakeoff.scoring.statistics import pass_at_k, pass_hat_k, spread
 from bakeoff.scoring.summary import FailureCount, FieldAccuracy, JudgeTally, Rate, RepeatRate, Tally, Timing
-from bakeoff.scoring.units import rate_of, unit_means
+from bakeoff.scoring.units import Values, rate_of, unit_means
 from bakeoff.store.records import Failure, Mark, Verdict
 from bakeoff.store.results import CellResult, RunRecord
 
@@ -51,6 +51,11 @@ def passed_as_delivered(run: RunRecord) -> bool:
     return run.status == "pass" if run.delivered else run.first_try
 
 
+def delivered_verdict(result: CellResult) -> Verdict | None:
+    """Null where there was no answer to check."""
+    return result.check.verdicts[result.run.delivered] if result.check.verdicts else None
+
+
 def stopped_early(result: CellResult) -> bool:
     return result.run.failure is not None and result.run.failure.detail == "stopped_early"
 
@@ -60,15 +65,6 @@ def grouped(cells: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
     for result in cells:
         groups[key(result)].append(result)
     return dict(groups)
-
-
-def case_counts(cells: Iterable[CellResult], test: Test) -> dict[str, tuple[int, int]]:
-    """By case: how many cells meet the test, of how many."""
-    counts: dict[str, tuple[int, int]] = {}
-    for result in cells:
-        met, total = counts.get(result.run.case, (0, 0))
-        counts[result.run.case] = met + test(result), total + 1
-    return counts
 
 
 def _rate(scored: Cells, test: Test) -> Rate:
@@ -93,8 +89,9 @@ def tally(cells: Cells) -> Tally:
     )
 
 
-def repeat_rates(cells: Cells) -> tuple[RepeatRate, ...]:
-    counts = case_counts(filter(is_scored, cells), accepted).values()
+def repeat_rates(verdicts: Values) -> tuple[RepeatRate, ...]:
+    by_case = grouped(verdicts, lambda pair: pair[0].name).values()
+    counts = [(sum(bool(value) for _, value in own), len(own)) for own in by_case]
     rates = []
     for k in range(1, min(HIGHEST_K, max((total for _, total in counts), default=0)) + 1):
         enough = [(met, total) for met, total in counts if total >= k]
@@ -145,7 +142,7 @@ def mean_scores(cells: Cells) -> dict[str, float]:
     """By check. A delivered answer that could not be checked, such as one that was cut off, has no score."""
     scores = defaultdict(list)
     for result in filter(is_scored, cells):
-        verdict = result.check.verdicts[result.run.delivered] if result.check.verdicts else None
+        verdict = delivered_verdict(result)
         for check in verdict.results if verdict else ():
             if check.score is not None:
                 scores[check.name].append(check.score)

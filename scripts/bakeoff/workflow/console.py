@@ -37,9 +37,12 @@ def read_summary(comparison: Comparison) -> Summary:
 def print_closing(comparison: Comparison) -> None:
     from rich.console import Console
 
+    from bakeoff.reports.race_page import read_race
     from bakeoff.reports.terminal import print_summary
 
-    print_summary(read_summary(comparison), Console())
+    print_summary(
+        read_summary(comparison), Console(), read_race(comparison).tallies if comparison.mode == "race" else ()
+    )
     print(f"\nReport: {shown(comparison.folder / 'report.html', comparison.project)}", flush=True)
 
 

@@ -121,8 +121,8 @@ def test_an_olympiad_shows_medals_and_no_conclusion(project, provider, visit):
     project.configure(mode="olympiad", lanes={name: project.lane(name) for name in "ab"})
     project.run()
     page = visit(project)
-    assert page.locator("#medals tbody").inner_text().split() == ["a", "1", "1", "0", "b", "1", "1", "0"]
-    assert page.locator("#disciplines .badge").all_inner_texts() == ["gold", "silver", "silver", "gold"]
+    assert page.locator("#medals tbody").inner_text().split() == ["a", "1", "0", "0", "b", "1", "0", "0"]
+    assert page.locator("#disciplines .badge").all_inner_texts() == ["gold", "nothing passed", "nothing passed", "gold"]
     expect(page.locator(".decision, #reasons, #plot-difference")).to_have_count(0)
     assert accessibility_faults(page) == []
 
@@ -148,7 +148,7 @@ def test_a_twin_shows_each_variant(project, provider, visit):
     project.run()
     twins = visit(project).locator("#twins")
     expect(twins.locator("thead th")).to_have_text(["Lane", "plain", "terse"])
-    expect(twins.locator("strong")).to_have_text(["0%", "100%"])
+    expect(twins.locator("strong")).to_have_text(["0% accepted", "100% accepted"])
 
 
 def test_a_report_before_any_call_shows_blocked_cells(project, visit):

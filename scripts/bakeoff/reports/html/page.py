@@ -10,13 +10,12 @@ from markupsafe import Markup
 from msgspec.structs import replace
 
 from bakeoff.installation import TEMPLATES
-from bakeoff.reports import decision_page, passages, wording
+from bakeoff.reports import decision_page, lane_table, passages, wording
 from bakeoff.reports.html import conditions, plots
 from bakeoff.reports.html.grid import Grid
 from bakeoff.reports.html.texts import Texts, script_json
-from bakeoff.reports.race_page import olympiad_medals
+from bakeoff.reports.race_page import MEDAL_RULES, olympiad_medals, standings
 from bakeoff.reports.templates import environment_for
-from bakeoff.scoring import medals
 from bakeoff.scoring.criteria import criterion_means
 from bakeoff.scoring.race_tally import race_tally
 from bakeoff.scoring.summary import LaneSummary, Summary
@@ -35,6 +34,7 @@ SCRIPTS = ("make.js", "conversation.js", *(f"report/{name}.js" for name in _OWN_
 def _template() -> jinja2.Template:
     environment = environment_for("report")
     environment.globals |= {"words": wording, "passages": passages, "plots": plots, "needed": decision_page.NEEDED}
+    environment.globals |= {"lane_table": lane_table, "standings": standings, "other_views": decision_page.other_views}
     environment.filters["count"] = "{:,}".format
     return environment.get_template("page.html")
 
@@ -80,11 +80,10 @@ def report_html(results: Results, summary: Summary) -> str:
     return _template().render(
         summary=summary,
         medals=olympiad_medals(results) if summary.mode == "olympiad" else None,
-        medal_caveat=medals.CAVEAT,
+        medal_caveat=MEDAL_RULES,
         tallies=race_tally(results)[:MOST_TALLIES] if summary.mode == "race" else (),
         criteria={name: criterion_means(cells) for name, cells in by_lane.items()},
         twins=_twins(summary),
-        unchecked=sum(not (case.checks or case.expect_files) for case in results.comparison.cases),
         proofs=results.preflight.proofs,
         cost_notes=decision_page.cost_notes(summary),
         run_conditions=conditions.run_conditions(results, summary),

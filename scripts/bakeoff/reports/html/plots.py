@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import get_args
 
+from bakeoff.reports.lane_table import checks_decide, deciding_figures, rate_text
 from bakeoff.reports.wording import VERDICTS, per_accepted
-from bakeoff.scoring.summary import Interval, LaneSummary, Summary
+from bakeoff.scoring.summary import Difference, Interval, LaneSummary, Summary
 from bakeoff.store.records import Layer
 from bakeoff.words import percent, seconds, signed, usd
 
@@ -105,22 +106,29 @@ def _dollars(amount: float) -> str:
     return usd(amount) if amount else "$0"
 
 
+def tries(summary: Summary) -> dict[str, str]:
+    """The series of the plots of rates. First tries are left out where they would only repeat the other."""
+    retried = any(lane.production.first_try_accepted != lane.production.accepted for lane in summary.lanes.values())
+    return {"first": "first try", "eventual": "as delivered"} if retried and checks_decide(summary) else {}
+
+
 def rates(summary: Summary) -> Plot:
-    rows = []
+    rows, both = [], bool(tries(summary))
     for name, lane in summary.lanes.items():
+        deciding = deciding_figures(summary, name)
         ranges = tuple(
             Range.on(SHARES, series, found.rate, found.interval)
-            for series, found in (("first", lane.first_try), ("eventual", lane.eventual))
-            if found.rate is not None and found.interval
+            for series, found in (("first", lane.first_try), ("eventual", deciding))
+            if found.rate is not None and found.interval and (both or found is deciding)
         )
-        figure = f"{percent(lane.first_try.rate)} first try, {percent(lane.eventual.rate)} in the end"
+        figure = f"{percent(lane.first_try.rate)} first try, " * both + rate_text(summary, name)
         rows.append(Row(name, figure if ranges else "nothing scored", ranges=ranges))
     return Plot(SHARES, rows)
 
 
 def differences(summary: Summary) -> Plot | None:
-    pairs = {
-        name: {"first": versus.first_try, "eventual": versus.eventual}
+    pairs: dict[str, dict[str, Difference]] = {
+        name: ({"first": versus.first_try} if tries(summary) else {}) | {"eventual": versus.deciding}
         for name, versus in summary.versus_baseline.items()
     }
     ends = [end for pair in pairs.values() for found in pair.values() for end in found.interval or ()]
@@ -136,7 +144,7 @@ def differences(summary: Summary) -> Plot | None:
             if found.difference is not None and found.interval
         )
         found = pair["eventual"]
-        figure = "no case in common"
+        figure = "not checked" if found.cases else "no case in common"
         if found.difference is not None and found.interval:
             undecidable = summary.versus_baseline[name].decision == "no_decision"
             verdict = "no decision" if undecidable else VERDICTS[found.verdict]
@@ -146,23 +154,24 @@ def differences(summary: Summary) -> Plot | None:
 
 
 def costs(summary: Summary) -> Plot | None:
-    totals = [split.total for lane in summary.lanes.values() if (split := lane.cost.per_accepted)]
+    by_lane = {name: deciding_figures(summary, name).cost for name in summary.lanes}
+    totals = [cost.per_accepted.total for cost in by_lane.values() if cost.per_accepted]
     if not totals:
         return None
     scale, rows = Scale.over(0, max(totals), _dollars), []
-    for name, lane in summary.lanes.items():
-        split = lane.cost.per_accepted
+    for name, cost in by_lane.items():
+        split = cost.per_accepted
         parts = {part: getattr(split, part) for part in COST_PARTS} if split else {}
         detail = " + ".join(f"{usd(amount)} {COST_PARTS[part]}" for part, amount in parts.items() if amount)
-        rows.append(Row(name, per_accepted(lane.cost), detail, segments=_stacked(scale, parts)))
+        rows.append(Row(name, per_accepted(cost), detail, segments=_stacked(scale, parts)))
     return Plot(scale, rows)
 
 
 def acceptance_against_cost(summary: Summary) -> Scatter | None:
     known = [
-        (name, lane.cost, lane.cost.per_accepted.total, lane.eventual.rate, lane.eventual.interval)
-        for name, lane in summary.lanes.items()
-        if lane.cost.per_accepted and lane.eventual.rate is not None and lane.eventual.interval
+        (name, found.cost, found.cost.per_accepted.total, found.rate, found.interval)
+        for name in summary.lanes
+        if (found := deciding_figures(summary, name)).cost.per_accepted and found.rate is not None and found.interval
     ]
     if not known:
         return None
