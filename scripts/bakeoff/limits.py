@@ -15,6 +15,7 @@ CELLS = 1_000_000
 REPLY_BYTES = 64 * MIB  # on the wire, where a stream spends some 200 bytes on each token
 LOG_BYTES = 64 * MIB
 LOG_RECORD_CHARACTERS = 32 * MIB  # of one line of a log that is imported
+LOG_SAMPLE_BYTES = 96 * MIB  # of the requests that are drawn from it
 OUTPUT_BYTES = 256 * MIB  # all files that one attempt leaves
 OUTPUT_FILES = 10_000
 CHECK_OUTPUT_CHARACTERS = 20_000

@@ -1,0 +1,1 @@
+"""Importing a log of requests and replies."""

@@ -1,0 +1,119 @@
+"""OpenTelemetry's GenAI conventions: messages on a span, in one event, or in an event each. OpenLLMetry's too."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import msgspec
+
+from bakeoff.config.options import Json
+from bakeoff.importers.logs.bodies import from_bodies, parsed
+from bakeoff.importers.logs.formats.otlp import Entry
+from bakeoff.importers.logs.messages import Chat
+from bakeoff.importers.logs.request import LoggedRequest, Reading, Skip, Unusable, refusal
+from bakeoff.importers.logs.spool import Spool
+
+_MESSAGES = "gen_ai.input.messages"
+_REPLY_EVENT = "gen_ai.choice"
+_ROLES = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+_SETTINGS = ("temperature", "top_p", "top_k", "max_tokens", "seed", "stop_sequences")
+_PENALTIES = ("frequency_penalty", "presence_penalty")
+_LOSS = (
+    "OpenTelemetry's GenAI form does not keep tool_choice, parallel_tool_calls or a tool's `strict`, "
+    "and some of its writers drop seed, stop and the token limit."
+)
+_EVENTS_LOSS = f"{_LOSS} With an event for each message, it also drops the text beside an earlier tool call."
+
+
+def is_request(entry: Entry) -> bool:
+    """Spans of agents and of tools may hold messages too, but they are no request to a model."""
+    operation = entry.text("gen_ai.operation.name", "llm.request.type")
+    if operation:
+        return operation in ("chat", "generate_content", "text_completion", "completion")
+    return _MESSAGES in entry.attributes or "gen_ai.request.model" in entry.attributes
+
+
+def has_messages(entry: Entry) -> bool:
+    return _MESSAGES in entry.attributes and is_request(entry)
+
+
+def is_message_event(entry: Entry) -> bool:
+    return entry.name in _ROLES or entry.name == _REPLY_EVENT
+
+
+def read(entry: Entry) -> LoggedRequest:
+    value = entry.attributes.get
+    request = {
+        "messages": parsed(value(_MESSAGES)),
+        "system": parsed(value("gen_ai.system_instructions")),
+        "tools": parsed(value("gen_ai.tool.definitions")),
+    }
+    replies = parsed(value("gen_ai.output.messages"))
+    if isinstance(request["messages"], str) or isinstance(replies, str):  # cut off at a limit of length
+        raise Unusable(Skip.INCOMPLETE)
+    return from_entry(entry, request, replies and replies[0], _LOSS)
+
+
+def from_entry(entry: Entry, request: Chat, reply: Json, loss: str) -> LoggedRequest:
+    """Completes messages and tools with what the `gen_ai.*` attributes say of the request."""
+    if entry.failed:
+        raise Unusable(Skip.FAILED)
+    settings = {name: entry.attributes.get(f"gen_ai.request.{name}") for name in (*_SETTINGS, *_PENALTIES)}
+    settings["reasoning_effort"] = entry.text("gen_ai.request.reasoning_effort", "llm.request.reasoning_effort")
+    schema = parsed(entry.text("gen_ai.request.structured_output_schema"))
+    form = entry.text("gen_ai.output.type", "gen_ai.openai.request.response_format")
+    if isinstance(schema, dict) and schema:
+        settings["response_format"] = schema if schema.get("type") == "json_object" else {"schema": schema}
+    elif form == "json_object":
+        settings["response_format"] = {"type": form}
+    uses_responses = entry.text("openai.api.type") == "responses" or entry.name == "openai.response"
+    return from_bodies(
+        request | settings,
+        reply,
+        **entry.facts,
+        model=entry.text("gen_ai.request.model"),
+        served_model=entry.text("gen_ai.response.model"),
+        provider=entry.text("gen_ai.provider.name", "gen_ai.system"),
+        wire="responses" if uses_responses else None,
+        response_id=entry.text("gen_ai.response.id"),
+        input_tokens=entry.count("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
+        cached_tokens=entry.count("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"),
+        schema_lost=form.startswith("json") and "response_format" not in settings,
+        loss=loss,
+    )
+
+
+def hold(entry: Entry, spans: Spool) -> None:
+    """Keeps a span that has no content, or an event, until the rest of its request has been read."""
+    if has_messages(entry):  # it is read at once. This only tells its span so
+        entry = msgspec.structs.replace(entry, attributes={_MESSAGES: True})
+    spans.add(f"{entry.trace_id} {entry.span_id}", msgspec.to_builtins(entry))
+
+
+def joined(spans: Spool) -> Iterator[Reading]:
+    for pieces in spans.joined():
+        entries = [Entry(**piece) for piece in pieces]
+        if any(_MESSAGES in entry.attributes for entry in entries):
+            continue
+        events = [entry for entry in entries if is_message_event(entry)]
+        # The reply comes last. What follows it is a copy, as from two exports that overlap.
+        del events[next((n for n, event in enumerate(events, 1) if event.name == _REPLY_EVENT), len(events)) :]
+        span = next((entry for entry in entries if not is_message_event(entry)), None)
+        if span and span.failed:
+            yield refusal(Skip.FAILED)
+        elif span and not events:
+            yield refusal(Skip.NO_CONTENT, span.text("gen_ai.response.id"))
+        else:
+            yield partial(_from_events, span, events)
+
+
+def _from_events(span: Entry | None, events: list[Entry]) -> LoggedRequest:
+    if span is None:
+        raise Unusable(Skip.NO_SPAN)
+    bodies = [(event.name, parsed(event.body) or {}) for event in events]
+    messages = [
+        {"role": _ROLES[name], "tool_call_id": body.get("id")} | body for name, body in bodies if name in _ROLES
+    ]
+    if not any(message.get("content") for message in messages):
+        raise Unusable(Skip.NO_CONTENT)
+    reply = next((body.get("message") for name, body in bodies if name == _REPLY_EVENT), None)
+    return from_entry(span, {"messages": messages}, reply, _EVENTS_LOSS)

@@ -1,0 +1,54 @@
+"""OpenInference, as Arize Phoenix uses it: the bodies in `input.value` and `output.value`, or else flat attributes."""
+
+from bakeoff.config.options import Json
+from bakeoff.importers.logs.bodies import from_bodies, is_request_body, parsed
+from bakeoff.importers.logs.formats.otlp import Entry
+from bakeoff.importers.logs.messages import Chat
+from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable
+
+
+def recognises(entry: Entry) -> bool:
+    return entry.text("openinference.span.kind") == "LLM"
+
+
+def read(entry: Entry) -> LoggedRequest:
+    if entry.failed:
+        raise Unusable(Skip.FAILED)
+    request, response = parsed(entry.text("input.value")), parsed(entry.text("output.value"))
+    # A framework's instrumentation puts its own objects there. The flat form is second best, since it is cut short.
+    if not (is_request_body(request) and "model" in request and _is_response_body(response)):
+        request, response = _from_flat(entry)
+    return from_bodies(
+        request,
+        response,
+        **entry.facts,
+        served_model=entry.text("llm.response.model_name", "llm.model_name"),
+        provider=entry.text("llm.provider", "llm.system"),
+        input_tokens=entry.count("llm.token_count.prompt"),
+        cached_tokens=entry.count("llm.token_count.prompt_details.cache_read"),
+    )
+
+
+def _is_response_body(body: Json) -> bool:
+    return isinstance(body, dict) and not {"choices", "output", "content"}.isdisjoint(body)
+
+
+def _from_flat(entry: Entry) -> tuple[Chat, Json]:
+    if entry.lost_attributes:
+        raise Unusable(Skip.INCOMPLETE)
+    request = dict(parsed(entry.text("llm.invocation_parameters")) or {})
+    request["model"] = entry.text("llm.request.model_name") or request.get("model")
+    request["messages"] = [_message(item["message"]) for item in entry.under("llm.input_messages")]
+    if tools := entry.under("llm.tools"):
+        request["tools"] = [parsed(item["tool"]["json_schema"]) for item in tools]
+    return request, [_message(item["message"]) for item in entry.under("llm.output_messages")]
+
+
+def _message(flat: Chat) -> Chat:
+    parts = [item["message_content"] for item in flat.get("contents", ()) if "tool_call" not in item]
+    parts = [
+        {"type": "image_url", "image_url": part["image"]["image"]} if part.get("type") == "image" else part
+        for part in parts
+    ]
+    calls = [item["tool_call"] for item in flat.get("tool_calls", ())]
+    return flat | {"content": flat.get("content") or parts or None, "tool_calls": calls}

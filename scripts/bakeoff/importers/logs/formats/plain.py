@@ -1,0 +1,39 @@
+"""A line with a request's body under `request` and its response's under `response`. There is no standard for it."""
+
+from bakeoff.config.options import Json
+from bakeoff.importers.logs.bodies import from_bodies, is_request_body, parsed
+from bakeoff.importers.logs.messages import Chat
+from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable, count_of, text_of, time_of
+
+
+def recognises(record: Chat) -> bool:
+    return is_request_body(_body(record, "request"))
+
+
+def read(record: Chat) -> LoggedRequest:
+    request = _body(record, "request")
+    around = [part for part in (record, record.get("request"), record.get("response")) if isinstance(part, dict)]
+    places = [*around, *(part["metadata"] for part in (record, request) if isinstance(part.get("metadata"), dict))]
+
+    def values(*names: str) -> list[Json]:
+        return [place.get(name) for name in names for place in places]
+
+    if record.get("error") or (count_of(*values("status_code", "status")) or 0) >= 400:
+        raise Unusable(Skip.FAILED)
+    if isinstance(response := _body(record, "response"), str) and response.startswith(("{", "data:", "event:")):
+        raise Unusable(Skip.INCOMPLETE)  # a body that was cut off, or a stream that was not put together
+    return from_bodies(
+        request,
+        response,
+        time=time_of(*values("timestamp", "time", "ts", "created_at", "created")),
+        provider=text_of(record.get("provider")),
+        address=text_of(*values("base_url", "url")),
+        record_id=text_of(record.get("request_id"), record.get("id")),
+        session=text_of(*values("conversation_id", "session_id", "thread_id")),
+        trace=text_of(*values("trace_id")),
+    )
+
+
+def _body(record: Chat, side: str) -> Json:
+    value = parsed(record.get(side, record.get(f"{side}_body")))
+    return parsed(value["body"]) if isinstance(value, dict) and "body" in value else value

@@ -1,0 +1,113 @@
+"""From log files to a config and case folders."""
+
+import re
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from bakeoff import limits
+from bakeoff.config.model_names import same_model
+from bakeoff.errors import UserError
+from bakeoff.importers.base import Imported, Importer, ImportOptions, Notes
+from bakeoff.importers.logs.cases import SLICES, case_files, slices_of
+from bakeoff.importers.logs.examples import Example, examples_of
+from bakeoff.importers.logs.keys import scrubbed
+from bakeoff.importers.logs.lanes import lane_settings, named_route
+from bakeoff.importers.logs.production import production_settings
+from bakeoff.importers.logs.proposal import propose, rebuilt_tools
+from bakeoff.importers.logs.reading import is_log, log_files, requests_in
+from bakeoff.importers.logs.spool import scratch_database
+from bakeoff.importers.logs.summary import caveats, left_out_lines, listed_models, note_losses, summary_lines
+from bakeoff.importers.logs.traffic import Traffic
+from bakeoff.importers.names import Names
+from bakeoff.importers.writing import TO_FILL_IN, Destination, notes_comment, yaml_text
+from bakeoff.words import counted, listed
+
+_SAMPLE = 300
+_CONCURRENCY = 4
+
+
+def import_log(options: ImportOptions) -> Imported:
+    named_route(options)
+    if (size := options.sample or _SAMPLE) > limits.TABLE_ROWS:
+        raise UserError(f"--sample: a table holds at most {limits.TABLE_ROWS:,} rows.")
+    to = Destination.free(options.into, options.name or _name(options))
+    notes, names = Notes(), Names("requests")
+    files: dict[Path, bytes] = {}
+    with closing(scratch_database()) as database:
+        traffic = Traffic(requests_in(log_files(options.sources), database), size, database)
+        logged_as = _chosen_model(traffic, options)
+        numbers = traffic.sample(logged_as)
+        examples = examples_of(traffic.drawn(numbers))
+        rebuilt = rebuilt_tools(examples)
+        folders = {names.take(one.kind): one for one in propose(examples, rebuilt, bool(options.judge))}
+        with_keys = 0
+        for name, folder in folders.items():
+            whole = (drawn.request for drawn in traffic.drawn(example.number for example in folder.examples))
+            written = case_files(folder, whole, rebuilt, to.name)
+            files |= {Path(name, file): content for file, content in written.files.items()}
+            with_keys += written.rows_with_keys
+    model, totals = logged_as or options.model or "", traffic.models[logged_as]
+    note_losses(examples, folders, bool(rebuilt), notes)
+    if len(examples) < min(size, totals.requests):
+        notes.add("--sample", f"the sample stops at {limits.LOG_SAMPLE_BYTES // limits.MIB} MiB of requests.")
+    if with_keys:
+        notes.add(counted(with_keys, "row"), "what looked like a key now reads [redacted].")
+    settings = to.settings | lane_settings(options, model, [example.request for example in examples], notes)
+    # Production did not ask again with a check's feedback.
+    settings |= {"attempts": 1, "concurrency": _CONCURRENCY, **_slices(examples), **production_settings(totals, notes)}
+    settings["note"] = " ".join(caveats(len(examples), totals, traffic, bool(rebuilt)))
+    config = yaml_text(scrubbed(settings))
+    to.write(notes_comment(scrubbed(notes.lines())) + config, files)
+    return Imported(
+        destination=to,
+        summary=scrubbed(list(summary_lines(to, model, logged_as, traffic, folders, settings))),
+        notes=scrubbed(notes.lines()),
+        first=f"fill in each {TO_FILL_IN} in {to.config}" if TO_FILL_IN in config else "",
+        next_commands=("plan", "run"),
+    )
+
+
+def _name(options: ImportOptions) -> str:
+    """A new project is named after its folder, and a further comparison in one after its log."""
+    is_new = options.into != Path() and not (options.into / "config").exists()
+    return (
+        options.into.resolve().name
+        if is_new
+        else re.sub(r"(\.jsonl?|\.ndjson|\.log)?(\.gz)?$", "", options.sources[0].name, count=1)
+    )
+
+
+def _chosen_model(traffic: Traffic, options: ImportOptions) -> str:
+    """As the log names it, which a fine-tuning file does not."""
+    by_size = sorted(traffic.models, key=lambda name: (-traffic.models[name].requests, name))
+    if not by_size:
+        found = "\n".join(left_out_lines(traffic))
+        raise UserError(
+            f"{listed(map(str, options.sources))}: there is no request to import, so nothing was written. "
+            + (f"Left out:\n{found}" if found else "It is empty.")
+        )
+    if options.model is None:
+        return by_size[0]
+    alike = (name for name in by_size if same_model(options.model, name) or same_model(name, options.model))
+    for name in (options.model, *alike, ""):
+        if name in traffic.models:
+            return name
+    raise UserError(
+        scrubbed(f'--model: the log has no usable request to "{options.model}". It has {listed_models(traffic)}.')
+    )
+
+
+def _slices(examples: Sequence[Example]) -> dict[str, list[str]]:
+    rows = list(map(slices_of, examples))
+    varying = [column for column in SLICES if len({row[column] for row in rows}) > 1]
+    return {"slices": varying} if varying else {}
+
+
+IMPORTER = Importer(
+    what="a log of requests and replies",
+    recognises=is_log,
+    run=import_log,
+    options=("name", "candidate", "provider", "base_url", "judge", "sample", "model"),
+    takes_several=True,
+)

@@ -1,0 +1,105 @@
+"""All requests of some log files. Each record goes to the reader of its own format, so formats may be mixed."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from bakeoff.config.options import Json
+from bakeoff.errors import UserError
+from bakeoff.importers.logs.files import records_in
+from bakeoff.importers.logs.formats import (
+    batch,
+    fine_tuning,
+    genai,
+    langfuse,
+    litellm,
+    openinference,
+    openllmetry,
+    otlp,
+    plain,
+)
+from bakeoff.importers.logs.request import LoggedRequest, Reading, Skip, Unusable, refusal
+from bakeoff.importers.logs.spool import Spool
+
+_ONE_REQUEST_A_RECORD = (litellm, langfuse, plain, fine_tuning)
+_RECORDS_TO_KNOW_A_LOG_BY = 10_000
+_FILES_TO_KNOW_A_FOLDER_BY = 10
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".log")
+# What a record raises whose values are not of the kind that its format has there.
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+
+
+def log_files(sources: Sequence[Path]) -> list[Path]:
+    """A folder stands for the logs in it and below it, as a logger leaves them in a bucket."""
+    return [path for source in sources for path in (_files_in(source) if source.is_dir() else [source])]
+
+
+def _files_in(folder: Path) -> list[Path]:
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES and path.is_file())
+    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+
+
+def is_log(path: Path) -> bool:
+    if path.is_dir():
+        return not (path / ".git").exists() and any(map(is_log, _files_in(path)[:_FILES_TO_KNOW_A_FOLDER_BY]))
+    formats = (otlp, batch, *_ONE_REQUEST_A_RECORD)
+    try:
+        records = (r for r in islice(records_in(path), _RECORDS_TO_KNOW_A_LOG_BY) if isinstance(r, dict))
+        return any(one.recognises(record) for record in records for one in formats)
+    except (UserError, *_MALFORMED):
+        return False
+
+
+def requests_in(paths: Sequence[Path], database: sqlite3.Connection) -> Iterator[LoggedRequest | Unusable]:
+    for reading in _readings(paths, database):
+        try:
+            request = reading()
+        except Unusable as why:
+            yield why
+        except _MALFORMED:
+            yield Unusable(Skip.INCOMPLETE)
+        else:
+            yield request
+
+
+def _readings(paths: Sequence[Path], database: sqlite3.Connection) -> Iterator[Reading]:
+    batches, spans = Spool(database, "batches"), Spool(database, "spans")
+    for path in paths:
+        for record in records_in(path):
+            try:
+                yield from _of_record(record, path, batches, spans)
+            except _MALFORMED:
+                yield refusal(Skip.FOREIGN)
+    yield from batch.joined(batches)
+    yield from genai.joined(spans)
+
+
+def _of_record(record: Json | Skip, path: Path, batches: Spool, spans: Spool) -> Iterator[Reading]:
+    if not isinstance(record, dict):
+        yield refusal(record if isinstance(record, Skip) else Skip.FOREIGN)
+    elif otlp.recognises(record):
+        for entry in otlp.entries(record):
+            yield from _of_entry(entry, spans)
+    elif reader := next((one for one in _ONE_REQUEST_A_RECORD if one.recognises(record)), None):
+        yield partial(reader.read, record)
+    elif batch.recognises(record):
+        batch.hold(record, path, batches)
+    else:
+        yield refusal(Skip.FOREIGN)
+
+
+def _of_entry(entry: otlp.Entry, spans: Spool) -> Iterator[Reading]:
+    if openinference.recognises(entry):
+        yield partial(openinference.read, entry)
+    elif genai.has_messages(entry):
+        if not entry.is_span:
+            genai.hold(entry, spans)
+        yield partial(genai.read, entry)
+    elif openllmetry.recognises(entry):
+        yield partial(openllmetry.read, entry)
+    elif entry.span_id and (genai.is_message_event(entry) or (entry.is_span and genai.is_request(entry))):
+        genai.hold(entry, spans)
+    else:
+        yield refusal(Skip.FOREIGN)
