@@ -8,13 +8,14 @@ import pytest
 from playwright.sync_api import expect
 
 from bakeoff.engine.session import Session
+from bakeoff.errors import UserError
 from bakeoff.web.overview import Overview
 from bakeoff.workflow.build import Build
 from bakeoff.workflow.live import PULSE_FILE, Heartbeat
 from support.browser import PHONE, accessibility_faults, scrolls_sideways
 from support.judging import respond_with
 from support.project import BAKEOFF, SNAKEMAKE
-from support.provider import Raw, event
+from support.provider import Answer, Raw, event
 from support.serving import Served, serving, started
 
 DIME = {"price": {"input": 10_000, "output": 0}}  # for the provider's 10 input tokens
@@ -70,6 +71,7 @@ def test_the_dashboard_follows_a_plain_snakemake_run_to_its_report(project, held
             expect(figure(page, "left")).to_have_text(re.compile(r"about \d+ (s|min)" if done else "–"))
             log = served.client.get(served.origin + page.get_by_role("link", name="Whole log").get_attribute("href"))
             assert "so far" in log.text
+            expect(page.get_by_role("link", name="Raw log")).to_have_count(done)
             looks_right_everywhere(page)
             held.set()
             assert run.wait(120) == 0
@@ -216,3 +218,94 @@ def test_the_models_page_shows_the_scoreboard_and_filters_it(project, provider, 
         page.get_by_role("button", name="Show").click()
         expect(page.get_by_text("No results match")).to_be_visible()
         assert served.client.get("/models?since=soon").status_code == 400
+
+
+def test_a_run_that_ended_short_shows_the_cause_and_the_next_step(project, provider, page):
+    project.cases(4)
+    project.configure(name="thrifty", lanes={"a": project.lane("m1", **DIME)}, budget_usd=0.15)
+    project.run()
+    provider.respond = lambda call: Raw(401, '{"error": {"message": "Incorrect API key"}}')
+    project.configure(name="locked-out", lanes={"a": project.lane("m2")}, budget_usd=None)
+    project.run()
+    project.configure(name="unsound")
+    project.case("c01", checks=[])
+    refusal = project.bakeoff("run", expect=2).said.partition("Error: ")[2].splitlines()[0]
+    with serving(project, "serve") as served:
+        for name, words in {"thrifty": "budget", "locked-out": "Incorrect API key"}.items():
+            page.goto(f"{served.root}/?show={name}")
+            expect(page.locator(".run .state")).to_have_text("incomplete")
+            expect(page.locator(".errors")).to_contain_text(re.compile(f"(?=.*{words}).*Next: ", re.DOTALL))
+        page.goto(f"{served.root}/?show=unsound")
+        expect(page.locator(".run .state")).to_have_text("refused")
+        expect(page.locator(".refusal")).to_contain_text(refusal)
+        assert "c01" in refusal
+        looks_right_everywhere(page)
+        page.goto("about:blank")
+
+
+def test_a_refusal_is_shown_after_a_run_from_python_and_only_until_the_next_run(project):
+    overview = Overview(project.folder / "results")
+    project.case("c", checks=[])
+    with pytest.raises(UserError) as refused:
+        project.run()
+    assert overview.comparisons()[0].progress.refusal == str(refused.value)
+    project.case("c")
+    Heartbeat(project.comparison(), Build(project.comparison()).staleness).stop(reported=False)
+    assert overview.comparisons()[0].state == "stopped"
+
+
+def test_the_time_left_is_that_of_the_slowest_lane(project, provider):
+    project.cases(12)
+    project.configure(lanes={name: project.lane(name) for name in ("quick", "slow")})
+    provider.respond = lambda call: Answer("ok", delay=0.5 * (call.model == "slow"))
+    build, overview = Build(project.comparison()), Overview(project.folder / "results")
+    quick, slow = build.comparison.cells[::2], build.comparison.cells[1::2]
+    with Heartbeat(build.comparison, build.staleness):
+        build.allow_calls()
+        build.run_cells(quick[:11])
+        assert overview.comparisons()[0].progress.has_unknown_pace
+        build.run_cells(slow[:1])
+        build.close()
+        progress = overview.comparisons()[0].progress
+    assert not progress.has_unknown_pace
+    assert progress.left_s == progress.lanes[1].left_s >= 11 * 0.45
+
+
+def test_the_charges_have_the_judge_and_every_round_and_the_decision_is_rendered(project, provider, page):
+    lanes = {name: project.lane(name, **DIME) for name in "ab"}
+    project.configure(lanes=lanes, judge=project.lane("umpire", **DIME), note="<b>as typed</b>")
+    project.cases(1)
+    respond_with(provider, {"a": "ok", "b": "ok"})
+    for round in "may", "june":
+        project.configure(round=round)
+        project.run()
+    project.case("c01", "Edited")
+    project.run()
+    with serving(project, "serve") as served:
+        page.goto(served.url)
+        expect(figure(page, "spent")).to_have_text("$0.40")
+        expect(page.locator('[data-label="Charges, all runs"]')).to_have_text(["$0.30", "$0.30"])
+        page.get_by_role("link", name="Decision").click()
+        expect(page.get_by_role("heading", level=1)).to_contain_text("trial")
+        expect(page.locator("article")).to_contain_text("<b>as typed</b>")
+        assert page.get_by_role("table").count() > 0
+        looks_right_everywhere(page)
+        assert served.client.get("/results/trial/DECISION.md?raw").text == (project.results / "DECISION.md").read_text()
+        page.goto(f"{served.root}/results/trial/cells/c01/a/1")
+        page.get_by_role("link", name="Raw log").click()
+        expect(page.locator("body")).to_contain_text("data: [DONE]")
+
+
+def test_the_scoreboard_tells_cases_of_one_name_apart_and_gives_an_olympiad_one_table(project, page):
+    for folder in "sales", "support":
+        project.case(f"{folder}/first", f"About {folder}")
+        project.configure(name=folder, cases=[f"cases/{folder}/first"])
+        project.run()
+    project.case("support/first", "Edited")
+    project.configure(name="support-again")
+    project.run()
+    project.bakeoff("olympiad", "--models", "a", expect=1)
+    with serving(project, "serve") as served:
+        page.goto(f"{served.root}/models")
+        expect(page.get_by_role("heading", level=2)).to_have_text(["general", "olympiad"])
+        expect(page.locator('[data-label="Tasks"]')).to_have_text(["2", "8"])

@@ -43,18 +43,17 @@ class Past:
 def read_past(projects: Sequence[Path]) -> Past:
     reader = HistoryReader()
     latest: dict[tuple[str, str], tuple[Entry, int]] = {}
-    tasks: dict[tuple[str, str], int] = {}
-    for project in dict.fromkeys(map(_evidence_folder, projects)):
-        entries = _entries_of(Store(project), reader)
-        task_of = _number_tasks([outcome for outcome, _ in entries], tasks)
-        for entry in entries:
+    tasks = _Tasks()
+    for project, folder in enumerate(dict.fromkeys(map(_evidence_folder, projects))):
+        for entry in _entries_of(Store(folder), reader):
             outcome, record = entry
+            number = tasks.add(project, outcome, record.comparison)
             # Two projects can each buy the same assignment: only a copied attempt or a recorded answer is reuse.
             made_elsewhere = record.lane.harness in HARNESSES and not lane_class(record.lane.harness).makes_calls
             identity = outcome.key, "" if made_elsewhere else outcome.attempt
             if identity not in latest or latest[identity][0][1].at <= record.at:
-                latest[identity] = entry, task_of[outcome.case]
-    cells = [PastCell(outcome, record.lane, record.round, task) for (outcome, record), task in latest.values()]
+                latest[identity] = entry, number
+    cells = [PastCell(outcome, record.lane, record.round, tasks.task_of(n)) for (outcome, record), n in latest.values()]
     return Past(cells, tuple(reader.unread))
 
 
@@ -75,13 +74,36 @@ def _entries_of(store: Store, reader: HistoryReader) -> list[Entry]:
     return list(latest.values())
 
 
-def _number_tasks(outcomes: Sequence[Outcome], tasks: dict[tuple[str, str], int]) -> dict[str, int]:
-    """A case stays one task when it is edited. In another project, its name must come with the same prompt."""
-    versions = dict.fromkeys((outcome.case, outcome.prompt) for outcome in outcomes)
-    numbers = {version[0]: tasks[version] for version in versions if version in tasks}
-    for version in versions:
-        tasks.setdefault(version, numbers.setdefault(version[0], len(tasks)))
-    return numbers
+class _Tasks:
+    """Tells which outcomes belong to one case. It keeps its name, and its prompt, its folder or its comparison."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[tuple[object, ...], int] = {}
+        self._joined: list[int] = []  # for each number, a lower one of the same task, or itself
+
+    def add(self, project: int, outcome: Outcome, comparison: str) -> int:
+        """A number to ask `task_of` with, once all outcomes are added."""
+        if (whole := (outcome.case, outcome.prompt, project, comparison, outcome.folder)) in self._numbers:
+            return self._numbers[whole]  # as for all but the first of a case's cells
+        signs: list[tuple[object, ...]] = [
+            whole,
+            (outcome.case, outcome.prompt),
+            (outcome.case, project, "in", comparison),
+        ]
+        signs += [(outcome.case, project, "at", outcome.folder)] if outcome.folder else []
+        known = {self.task_of(self._numbers[sign]) for sign in signs if sign in self._numbers}
+        if not known:
+            self._joined.append(len(self._joined))
+        number = min(known, default=len(self._joined) - 1)
+        for other in known:
+            self._joined[other] = number
+        self._numbers |= dict.fromkeys(signs, number)
+        return number
+
+    def task_of(self, number: int) -> int:
+        while self._joined[number] != number:
+            number = self._joined[number]
+        return number
 
 
 def grouped(cells: Iterable[PastCell], key: Callable[[PastCell], K]) -> dict[K, list[PastCell]]:

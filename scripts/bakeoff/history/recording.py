@@ -1,8 +1,13 @@
 """Adding a comparison's results to the project's history."""
 
+from collections import Counter
+from functools import cache
+from typing import NamedTuple
+
 from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
-from bakeoff.config.model import Case, Comparison
+from bakeoff.config.model import Comparison
+from bakeoff.config.text import shown
 from bakeoff.reports.lane_summary import provider_or_plan
 from bakeoff.scoring.attribution import Provenance, served_alike
 from bakeoff.scoring.cost import Ledger
@@ -16,6 +21,13 @@ from bakeoff.terminal import say
 _SHORT = 12  # these digests are only compared within one case or one setting
 
 
+class _CaseFacts(NamedTuple):
+    task_type: str
+    prompt: str
+    checks: str
+    folder: str
+
+
 def record_history(results: Results) -> None:
     """Appends only what history does not say already."""
     comparison, reader = results.comparison, HistoryReader()
@@ -23,7 +35,7 @@ def record_history(results: Results) -> None:
     by_lane = grouped(results.cells, lambda result: result.run.lane)
     provenances = [Provenance(lane, by_lane.get(lane.name, [])) for lane in comparison.lanes]
     alike = {name for one, other, _ in served_alike(provenances) for name in (one, other)}
-    digests = {case.name: _digests(case) for case in comparison.cases}
+    facts = _case_facts(comparison)
     for provenance in provenances:
         lane, ledger = (
             _past_lane(provenance.lane, comparison),
@@ -34,7 +46,7 @@ def record_history(results: Results) -> None:
         unranked = bool(provenance.lane.unranked) or lane.name in alike
         substituted = any(result.receipt.identity == "mismatch" for result in provenance.cells)
         outcomes = (
-            _outcome(result, _why_left_out(result, unranked, substituted), ledger, digests[result.run.case])
+            _outcome(result, _why_left_out(result, unranked, substituted), ledger, facts[result.run.case])
             for result in provenance.cells
             if result.run.attempts
         )
@@ -50,9 +62,19 @@ def _history_id(lane: Lane) -> str:
     return lane.id if lane.makes_calls else f"{lane.id}/{lane.name}"
 
 
-def _digests(case: Case) -> tuple[str, str]:
-    prompt, checks = [case.prompt_digest, case.inputs_digest], [case.checks_digest, case.feedback]
-    return digest(prompt)[:_SHORT], digest(checks)[:_SHORT]
+def _case_facts(comparison: Comparison) -> dict[str, _CaseFacts]:
+    """In an olympiad, the disciplines that are each a task type of one case share the type `olympiad`."""
+    sizes = Counter(case.task_type for case in comparison.cases)
+    folder_digest = cache(lambda folder: digest(shown(folder, comparison.project))[:_SHORT])
+    return {
+        case.name: _CaseFacts(
+            task_type="olympiad" if comparison.mode == "olympiad" and sizes[case.task_type] == 1 else case.task_type,
+            prompt=digest([case.prompt_digest, case.inputs_digest])[:_SHORT],
+            checks=digest([case.checks_digest, case.feedback])[:_SHORT],
+            folder=folder_digest(case.folder),
+        )
+        for case in comparison.cases
+    }
 
 
 def _past_lane(lane: Lane, comparison: Comparison) -> PastLane:
@@ -87,7 +109,7 @@ def _why_left_out(result: CellResult, unranked: bool, substituted: bool) -> str 
     return "unchecked" if case.unchecked and not case.checks and not result.final_marks else None
 
 
-def _outcome(result: CellResult, left_out: str | None, ledger: Ledger, digests: tuple[str, str]) -> Outcome:
+def _outcome(result: CellResult, left_out: str | None, ledger: Ledger, facts: _CaseFacts) -> Outcome:
     run, spent = result.run, ledger.spending([result])
     first, receipt = run.attempts[0], result.receipt.attempts[0]
     system = None if first.evidence == "manual" else first.system
@@ -96,9 +118,7 @@ def _outcome(result: CellResult, left_out: str | None, ledger: Ledger, digests: 
         attempt=first.id,
         at=first.started_at,
         case=run.case,
-        task_type=result.cell.case.task_type,
-        prompt=digests[0],
-        checks=digests[1],
+        **facts._asdict(),
         left_out=left_out,
         attempts=len(run.attempts),
         first_try=accepted_at_once(result),
@@ -113,4 +133,5 @@ def _outcome(result: CellResult, left_out: str | None, ledger: Ledger, digests: 
         duration_s=run.duration_s,
         cost_usd=round(spent.total, 12),
         cost_exact=spent.exact,
+        charge_usd=None if spent.unpriced else round(spent.provider, 12),
     )

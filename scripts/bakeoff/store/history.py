@@ -52,6 +52,8 @@ class Outcome(Record, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     duration_s: float | None = None
     cost_usd: float = 0  # the known parts: provider, tools and people
     cost_exact: bool = True
+    charge_usd: float | None = None  # the provider's part; null when it is unknown
+    folder: str | None = None  # a digest of where its case folder lies
 
 
 class Outcomes(Record, frozen=True, kw_only=True):

@@ -1,15 +1,20 @@
 """The dashboard's routes. They only read."""
 
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
+import msgspec
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from bakeoff.store.results import RunRecord
 from bakeoff.web.overview import Overview
 from bakeoff.web.pages import INERT, application, page
+from bakeoff.web.progress import UNREADABLE, last_log
+from bakeoff.web.rendering import markdown_parser
 
 # The report is one file, with its script and style inside it. It has no reason to send anything anywhere.
 _REPORT = {
@@ -18,6 +23,18 @@ _REPORT = {
         "form-action 'none'; base-uri 'none'; frame-ancestors 'none'"
     )
 }
+_LONGEST_DOCUMENT = 1_000_000  # bytes; a longer one is sent as it is
+
+
+def _is_document(parts: list[str]) -> bool:
+    """Whether it is Markdown that bakeoff wrote, such as DECISION.md."""
+    return len(parts) == 2 and parts[1].endswith(".md")
+
+
+def _log_of(cell: Path) -> str | None:
+    with suppress(*UNREADABLE):
+        return last_log(msgspec.json.decode((cell / "run.json").read_bytes(), type=RunRecord))
+    return None
 
 
 class Dashboard:
@@ -61,7 +78,11 @@ class Dashboard:
                 raise missing
             if path.is_dir():
                 names = sorted(entry.name for entry in path.iterdir() if not entry.name.startswith("."))
-                return page(request, "folder.html", project=self._project.name, folder="/".join(parts), names=names)
+                listing = {"folder": "/".join(parts), "names": names, "log": _log_of(path)}
+                return page(request, "folder.html", project=self._project.name, **listing)
+            if _is_document(parts) and "raw" not in request.query_params and path.stat().st_size < _LONGEST_DOCUMENT:
+                html = markdown_parser().render(path.read_text(encoding="utf-8"))
+                return page(request, "document.html", project=self._project.name, name="/".join(parts), html=html)
             if parts[1:2] == ["running"]:  # it grows while it is sent
                 return PlainTextResponse(path.read_bytes(), headers=INERT)
         except (OSError, ValueError):

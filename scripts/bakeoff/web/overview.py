@@ -5,13 +5,17 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 
-from bakeoff.reports.passages import why_no_decisions
+from bakeoff.history.charges import EarlierCharge, earlier_charges
+from bakeoff.reports.passages import error_lines, why_no_decisions
 from bakeoff.scoring.summary import LaneSummary, Summary, Versus
+from bakeoff.store.store import Store
 from bakeoff.web.progress import UNREADABLE, Follower, LaneProgress, Progress
+from bakeoff.words import counted
 from bakeoff.workflow.live import LIVE_FILE
 
 
@@ -21,11 +25,29 @@ class Listed:
     name: str
     changed_ns: int
     progress: Progress
+    round: str | None
+    settled_usd: tuple[tuple[str, float], ...]  # each lane's charges as of `changed_ns`
     summary: Summary | None = None  # once it is finished
 
     @property
     def state(self) -> str:
-        return "finished" if self.summary else "running" if self.progress.alive else "stopped"
+        if self.summary:
+            return "incomplete" if self.errors else "finished"
+        return "running" if self.progress.alive else "refused" if self.progress.refusal else "stopped"
+
+    @property
+    def errors(self) -> list[tuple[str, str | None]]:
+        """What kept cells or verdicts from a result, each with its next step."""
+        if self.summary is None:
+            return []
+        judge = self.summary.judge
+        unjudged = judge and judge.errors and f"The judge gave no usable verdict on {counted(judge.errors, 'answer')}."
+        return [*error_lines(self.summary), *([(unjudged, "JUDGE.md says why.")] if unjudged else [])]
+
+    @property
+    def earlier(self) -> dict[str, EarlierCharge]:
+        """By lane. All history is read for it, so only once, and only for a comparison that is shown."""
+        return _earlier(self.folder, self.changed_ns, self.name, self.round, self.settled_usd)
 
     @property
     def changed(self) -> datetime:
@@ -38,6 +60,13 @@ class Listed:
 
     def has(self, name: str) -> bool:
         return (self.folder / name).is_file()
+
+
+@lru_cache(maxsize=32)
+def _earlier(
+    folder: Path, changed_ns: int, name: str, round: str | None, settled_usd: tuple[tuple[str, float], ...]
+) -> dict[str, EarlierCharge]:
+    return earlier_charges(Store(folder.with_name("evidence")), name, round, dict(settled_usd))
 
 
 class Overview:
@@ -62,7 +91,8 @@ class Overview:
             self._followers.pop(folder, None)
             return None
         follower = self._followers[folder]
-        return Listed(folder, follower.run.name, started_ns, follower.progress())
+        run, settled = follower.run, tuple((lane.name, lane.known_usd) for lane in follower.run.lanes)
+        return Listed(folder, run.name, started_ns, follower.progress(), run.round, settled)
 
     def _ended(self, folder: Path) -> Listed | None:
         with suppress(*UNREADABLE):
@@ -70,14 +100,32 @@ class Overview:
             written_ns = path.stat().st_mtime_ns
             if folder not in self._finished or self._finished[folder].changed_ns != written_ns:
                 summary = msgspec.json.decode(path.read_bytes(), type=Summary)
-                progress = Progress(False, [_final(name, lane) for name, lane in summary.lanes.items()])
-                self._finished[folder] = Listed(folder, summary.name, written_ns, progress, summary)
+                progress = _final_progress(summary)
+                settled = tuple((lane.name, lane.known_usd) for lane in progress.lanes)
+                self._finished[folder] = Listed(
+                    folder, summary.name, written_ns, progress, summary.round, settled, summary
+                )
             return self._finished[folder]
         return None
 
 
+def _final_progress(summary: Summary) -> Progress:
+    lanes, judge = [_final(name, lane) for name, lane in summary.lanes.items()], summary.judge
+    judge_usd = judge.known_charge_usd if judge else 0
+    return Progress(
+        alive=False,
+        lanes=lanes,
+        spent_usd=sum(lane.known_usd for lane in lanes) + judge_usd,
+        unpriced=any(lane.unpriced for lane in lanes) or bool(judge and judge.judged and judge.charge_usd is None),
+    )
+
+
 def _final(name: str, lane: LaneSummary) -> LaneProgress:
-    not_run = sum(failure.count for failure in lane.failures if failure.detail in ("not_run", "no_answer"))
+    not_run = sum(
+        failure.count
+        for failure in lane.failures
+        if failure.detail in ("not_run", "no_answer", "budget", "stopped_early")
+    )
     return LaneProgress(
         name=name,
         model=lane.model,

@@ -12,7 +12,7 @@ import msgspec
 
 from bakeoff.store.records import Failure
 from bakeoff.store.results import JudgeRecord, RunRecord, Status
-from bakeoff.workflow.live import LIVE_FILE, PULSE_FILE, PULSE_S, LiveCell, LiveRun, is_unpriced
+from bakeoff.workflow.live import LIVE_FILE, PULSE_FILE, PULSE_S, REFUSAL_FILE, LiveCell, LiveRun, is_unpriced, user_usd
 
 SILENCE_S = 10 * PULSE_S  # after this long with no pulse, the run was killed
 UNREADABLE = (OSError, msgspec.DecodeError, UnicodeDecodeError)
@@ -34,6 +34,8 @@ class LaneProgress:
     unpriced: bool
     running: int = 0
     waiting: int = 0
+    left_s: float | None = None  # at its own pace; null until one of its calls has ended
+    calls_left: int = 0
 
     @property
     def cells(self) -> int:
@@ -63,7 +65,16 @@ class Ended:
     failure: Failure | None
     duration_s: float | None
     usd: float  # in this run
+    user_usd: float  # likewise, of the lane that plays the user
     unpriced: bool
+    log: str | None  # of its last call, below the evidence folder
+
+    @classmethod
+    def of(cls, cell: LiveCell, written_ns: int, run: RunRecord) -> "Ended":
+        usd, for_user = max(0, run.charge.known_usd - cell.known_usd), max(0, user_usd(run) - cell.user_usd)
+        return cls(
+            cell, written_ns, run.status, run.failure, run.duration_s, usd, for_user, is_unpriced(run), last_log(run)
+        )
 
     @property
     def title(self) -> str:
@@ -81,7 +92,21 @@ class Progress:
     unpriced: bool = False
     budget_usd: float | None = None
     elapsed_s: float | None = None
-    left_s: float | None = None
+    refusal: str | None = None  # the error that ended the run
+
+    @property
+    def left_s(self) -> float | None:
+        """The slowest lane's."""
+        return max((lane.left_s for lane in self.lanes if lane.left_s is not None), default=None)
+
+    @property
+    def has_unknown_pace(self) -> bool:
+        return any(lane.calls_left and lane.left_s is None for lane in self.lanes)
+
+
+def last_log(run: RunRecord) -> str | None:
+    calls = sorted((*run.attempts, *run.errors), key=lambda attempt: attempt.started_at)
+    return calls[-1].log if calls else None
 
 
 class Follower:
@@ -116,19 +141,27 @@ class Follower:
         for path, cell in self._waiting.items():
             lanes[cell.lane].running += path in logs
             lanes[cell.lane].waiting += path not in logs
+            lanes[cell.lane].calls_left += cell.to_call
         elapsed_s = max(0, time.time() - datetime.fromisoformat(self.run.started_at).timestamp())
+        for lane in lanes.values() if alive else ():
+            lane.left_s = self._time_left(lane, elapsed_s)
         return Progress(
             alive=alive,
             lanes=list(lanes.values()),
             calls=[Call(self._name(path), log) for path, log in logs.items()],
             recent=self._ended[: -_RECENT - 1 : -1],
             unjudged=len(self._unjudged),
-            spent_usd=sum(ended.usd for ended in self._ended) + sum(filter(None, self._judge_usd.values())),
+            spent_usd=sum(one.usd + one.user_usd for one in self._ended) + sum(filter(None, self._judge_usd.values())),
             unpriced=any(ended.unpriced for ended in self._ended) or None in self._judge_usd.values(),
             budget_usd=self.run.budget_usd,
             elapsed_s=elapsed_s if alive else None,
-            left_s=self._time_left(elapsed_s) if alive else None,
+            refusal=None if alive else self._refusal(),
         )
+
+    def _refusal(self) -> str | None:
+        with suppress(*UNREADABLE):
+            return (self._folder / REFUSAL_FILE).read_text(encoding="utf-8")
+        return None
 
     def _is_alive(self) -> bool:
         with suppress(OSError):
@@ -149,9 +182,7 @@ class Follower:
         for cell in list(self._waiting.values()):
             if written := self._written(cell.path, "run"):
                 with suppress(*UNREADABLE):
-                    run = msgspec.json.decode(written[1], type=RunRecord)
-                    usd = max(0, run.charge.known_usd - cell.known_usd)
-                    new.append(Ended(cell, written[0], run.status, run.failure, run.duration_s, usd, is_unpriced(run)))
+                    new.append(Ended.of(cell, written[0], msgspec.json.decode(written[1], type=RunRecord)))
                     del self._waiting[cell.path]
         self._ended += sorted(new, key=lambda ended: ended.written_ns)
         for path in self._unjudged - self._waiting.keys():
@@ -174,8 +205,10 @@ class Follower:
         cell = self._waiting.get(path)
         return _title(cell) if cell else path
 
-    def _time_left(self, elapsed_s: float) -> float | None:
-        """At the pace so far. Cells that need no call are over too quickly to count."""
-        done = sum(ended.cell.to_call for ended in self._ended)
-        left = sum(cell.to_call for cell in self._waiting.values())
-        return elapsed_s / done * left if done and left else None
+    def _time_left(self, lane: LaneProgress, elapsed_s: float) -> float | None:
+        """At the lane's pace since its first call began. Cells that need no call are over too quickly to count."""
+        done = [one for one in self._ended if one.cell.lane == lane.name and one.cell.to_call]
+        if not (done and lane.calls_left):
+            return None
+        began_s = min((one.written_ns - self.started_ns) / 1e9 - (one.duration_s or 0) for one in done)
+        return max(0, elapsed_s - max(0, began_s)) / len(done) * lane.calls_left

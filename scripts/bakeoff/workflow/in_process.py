@@ -19,10 +19,10 @@ def rebuild_outputs(comparison: Comparison) -> None:
 def _build(comparison: Comparison, *, calls: bool) -> None:
     with run_lock(comparison):
         build = Build(comparison)
-        build.preflight(gating=calls)
-        if calls:
-            build.allow_calls()
         with Heartbeat(comparison, build.staleness):
+            build.preflight(gating=calls)
+            if calls:
+                build.allow_calls()
             try:
                 build.run_cells(comparison.cells)
             finally:

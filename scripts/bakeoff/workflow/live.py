@@ -11,12 +11,14 @@ import msgspec
 
 from bakeoff.config.model import Comparison
 from bakeoff.engine.staleness import Staleness
+from bakeoff.errors import UserError
 from bakeoff.store.files import write_atomic
 from bakeoff.store.records import FORMAT, Record, now
 from bakeoff.store.results import RunRecord, Status
 
 LIVE_FILE = ".live.json"  # from the start of a run until the outputs are written
 PULSE_FILE = ".pulse"  # touched for as long as the run lives
+REFUSAL_FILE = ".refusal"  # the error that ended the last run, until the next one starts
 PULSE_S = 2
 
 
@@ -38,6 +40,7 @@ class LiveCell(Record, frozen=True, kw_only=True):
     to_call: bool
     to_judge: bool
     known_usd: float  # before this run
+    user_usd: float = 0  # likewise, of the lane that plays the user
 
 
 class LiveRun(Record, frozen=True, kw_only=True):
@@ -47,12 +50,17 @@ class LiveRun(Record, frozen=True, kw_only=True):
     name: str
     started_at: str
     budget_usd: float | None
+    round: str | None = None
     lanes: tuple[LiveLane, ...]
     cells: tuple[LiveCell, ...]  # only those with something to do
 
 
 def is_unpriced(run: RunRecord) -> bool:
     return bool(run.charge.sources) and run.charge.usd is None
+
+
+def user_usd(run: RunRecord) -> float:
+    return run.user_charge.known_usd if run.user_charge else 0
 
 
 def _live_run(comparison: Comparison, staleness: Staleness) -> LiveRun:
@@ -77,6 +85,7 @@ def _live_run(comparison: Comparison, staleness: Staleness) -> LiveRun:
                     to_call=cell.path in calls,
                     to_judge=to_judge,
                     known_usd=run.charge.known_usd,
+                    user_usd=user_usd(run),
                 )
             )
     lanes = tuple(
@@ -90,8 +99,14 @@ def _live_run(comparison: Comparison, staleness: Staleness) -> LiveRun:
         )
         for lane in comparison.lanes
     )
-    budget = comparison.budget_usd
-    return LiveRun(name=comparison.name, started_at=now(), budget_usd=budget, lanes=lanes, cells=tuple(cells))
+    return LiveRun(
+        name=comparison.name,
+        started_at=now(),
+        budget_usd=comparison.budget_usd,
+        round=comparison.round,
+        lanes=lanes,
+        cells=tuple(cells),
+    )
 
 
 class Heartbeat:
@@ -100,6 +115,7 @@ class Heartbeat:
     def __init__(self, comparison: Comparison, staleness: Staleness) -> None:
         self._folder = comparison.folder
         self._stopped = threading.Event()
+        (self._folder / REFUSAL_FILE).unlink(missing_ok=True)
         write_atomic(self._folder / PULSE_FILE, b"")
         write_atomic(self._folder / LIVE_FILE, msgspec.json.encode(_live_run(comparison, staleness)))
         self._thread = threading.Thread(target=self._beat, daemon=True)
@@ -108,17 +124,20 @@ class Heartbeat:
     def __enter__(self) -> None:
         pass
 
-    def __exit__(self, error: object, *details: object) -> None:
-        self.stop(reported=error is None)
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        self.stop(reported=error is None, refusal=error if isinstance(error, UserError) else None)
 
     def _beat(self) -> None:
         while not self._stopped.wait(PULSE_S):
             with suppress(OSError):
                 (self._folder / PULSE_FILE).touch()
 
-    def stop(self, *, reported: bool) -> None:
+    def stop(self, *, reported: bool, refusal: UserError | None = None) -> None:
         self._stopped.set()
         self._thread.join()
+        if refusal:
+            with suppress(OSError, UserError):
+                write_atomic(self._folder / REFUSAL_FILE, str(refusal).encode(errors="replace"))
         for name in (LIVE_FILE, PULSE_FILE) if reported else (PULSE_FILE,):
             with suppress(OSError):
                 (self._folder / name).unlink()

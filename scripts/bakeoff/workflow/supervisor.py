@@ -56,19 +56,19 @@ class Supervisor:
         with self._ending:
             if caller := self._build.session.caller:
                 caller.wait_for_calls(error)
-            self._end(f"Error: {error}", REFUSED)
+            self._end(f"Error: {error}", REFUSED, error)
 
     def _interrupt(self, number: int, frame: FrameType | None) -> None:
         self._end("Interrupted. Every finished answer is stored; run again to go on.", INTERRUPTED)
 
-    def _end(self, message: str, code: int) -> NoReturn:
+    def _end(self, message: str, code: int, refusal: UserError | None = None) -> NoReturn:
         try:
             if caller := self._build.session.caller:
                 caller.abandon()
             end_all()
             if self._cancel_jobs:
                 self._cancel_jobs()
-            self._heartbeat.stop(reported=False)
+            self._heartbeat.stop(reported=False, refusal=refusal)
             shutil.rmtree(self._build.comparison.folder / "running", ignore_errors=True)
             self._progress.stop()
             say(message)

@@ -99,9 +99,9 @@ def test_a_cell_shows_both_attempts_checks_judge_receipt_and_log(showcase, visit
     expect(cell).to_contain_text("found 12.80")
     expect(cell).to_contain_text("quality: 4 of 5")
     expect(cell.locator("blockquote").first).to_have_text(RIGHT[:30])
-    cell.get_by_text("Receipt and raw log").last.click()
+    cell.get_by_text("Receipt").last.click()
     expect(cell.locator("dt:text('Reported model') + dd").last).to_have_text("small-1")
-    assert "declined" in target(cell.get_by_role("link", name=".log")).read_text()
+    assert "declined" in target(cell.get_by_role("link", name="Raw log").last).read_text()
     assert json.loads(target(cell.get_by_role("link", name="run.json")).read_text())["answer"] == RIGHT
 
 

@@ -68,15 +68,14 @@ function markLines(attempt, cell) {
 function receiptLines(attempt, cell) {
   const receipt = attempt.receipt ? { ...data.receipts[attempt.receipt[0]], ...attempt.receipt[1] } : {};
   const identity = receipt.Identity?.split(":")[0];
-  const log = attempt.log && link(evidenceLink(attempt.log), `results/evidence/${attempt.log}`);
   const rows = [
     ...Object.entries(receipt),
     ["Started", `${attempt.time.replace("T", " ")} UTC`],
     ["Evidence", cell.evidence],
-    ["Raw log", log],
+    ["Raw log", attempt.log && `results/evidence/${attempt.log}`],
   ];
   return folded(
-    [`Receipt${log ? " and raw log" : ""} `, aside(identity && `identity: ${identity}`)],
+    ["Receipt ", aside(identity && `identity: ${identity}`)],
     identity === "mismatch",
     facts(rows),
   );
@@ -89,7 +88,7 @@ function tryBlock(attempt, title, cell, marked) {
   const run = recordLink(cell, "run");
   const unanswered = attempt.fault && attempt.fault.layer !== "model" && !textOf(attempt.answer);
   return block(
-    heading(title, aside(attempt.usage)),
+    heading(title, aside(attempt.usage), attempt.log && make("span.small", null, link(evidenceLink(attempt.log), "Raw log"))),
     faultNotice(attempt.fault, cell),
     attempt.turns.length ? exchange(attempt.turns, run) : !unanswered && passage(attempt.answer, run, "pre.answer", marked),
     checkLines(attempt, cell),
