@@ -1,6 +1,7 @@
 """A real HTTP server on loopback that speaks the three wires, refuses what the real APIs refuse, and counts calls."""
 
 import json
+import socket
 import threading
 import time
 from contextlib import suppress
@@ -119,6 +120,19 @@ class Provider(ThreadingHTTPServer):
         if reply.thinking is not None:
             self._thoughts.update({use.id: reply.thinking for use in uses})
         return _encoded(replace(reply, calls=uses), call)
+
+    def go_down(self, seconds):
+        """New connections are refused for so long."""
+
+        def come_back():
+            self.socket = socket.create_server(self.server_address, backlog=self.request_queue_size)
+            self.serve_forever(0.01)
+
+        self.shutdown()
+        self.socket.close()
+        timer = threading.Timer(seconds, come_back)
+        timer.daemon = True
+        timer.start()
 
     def handle_error(self, request, client_address):
         with suppress(ConnectionError):

@@ -22,6 +22,7 @@ class _Account:
     waiting: int = 0
     settled: int = 0  # calls whose cost is as known as it will ever be
     dearest_usd: float = 0
+    lost_early: int = 0  # calls that were lost before any had settled
     warned: bool = False
 
 
@@ -81,7 +82,7 @@ class Budget:
         if too_soon or round(self.spent_usd + self.reserved_usd, 12) >= self.limit_usd:
             return None
         unknown = most_usd is None and not account.settled
-        usd = _FIRST_CALL_SHARE * self.limit_usd if unknown else self.guess(lane, most_usd)
+        usd = self._first_call_usd if unknown else self.guess(lane, most_usd)
         account.in_flight += 1
         self.reserved_usd = round(self.reserved_usd + usd, 12)
         return usd
@@ -96,10 +97,24 @@ class Budget:
         with self._changed:
             account = self._accounts[lane.name]
             account.in_flight -= 1
+            corrected = 0.0
             if cost_usd is not None:
                 account.settled += 1
                 account.dearest_usd = max(account.dearest_usd, cost_usd)
-            self.add(0, -reserved_usd)
+                corrected, account.lost_early = account.lost_early * (self.guess(lane, None) - self._first_call_usd), 0
+            self.add(corrected, -reserved_usd)
+
+    def note_lost(self, lane: Lane) -> None:
+        """A call with no bound was lost. Until the lane's cost is known, it keeps what a first call reserves."""
+        with self._changed:
+            account = self._accounts[lane.name]
+            if not account.settled:
+                account.lost_early += 1
+                self.add(self._first_call_usd)
+
+    @property
+    def _first_call_usd(self) -> float:
+        return _FIRST_CALL_SHARE * (self.limit_usd or 0)
 
     def note_unknown(self, lane: Lane) -> None:
         """Lint warns of a lane with no price. That a provider sends no token counts shows only now."""
@@ -165,6 +180,8 @@ class Reservation(Meter):
         charge = charge_of((request for request in requests if not request.lost), self._lane)
         if "unknown" in charge.sources:
             self._budget.note_unknown(self._lane)
+        if self._most_usd is None and not charge.sources and any(request.lost for request in requests):
+            self._budget.note_lost(self._lane)
         self.release(charge.known_usd if charge.sources else None)
 
     def release(self, cost_usd: float | None = None) -> None:

@@ -16,6 +16,7 @@ class Stretch:
     """The requests that were sent between two pauses."""
 
     began: float
+    burst: float  # how many may go at once at its start
     sent: int = 0
     refused: int = 0
     ended: float | None = None
@@ -32,6 +33,7 @@ class Pace:
     _rate: float = math.inf  # at the start of the stretch
     _paused_until: float = 0
     _next_at: float = 0
+    _most_at_once: float = math.inf  # the largest burst that the provider is known to take
     _pauses: int = 0
     _refused_models: set[str] = field(default_factory=set)
 
@@ -44,10 +46,10 @@ class Pace:
         if self._spares(model):
             return None
         if self._stretch is None or self._stretch.ended is not None:
-            self._rate = self._rate_after(self._stretch, now) if self._stretch else math.inf
-            self._stretch = Stretch(now)
+            self._stretch = self._after(self._stretch, now) if self._stretch else Stretch(now, math.inf)
         self._stretch.sent += 1
-        self._next_at = max(self._next_at, now - _BURST_S) + 1 / self._rate_at(self._stretch, now)
+        if self._stretch.sent >= self._stretch.burst:
+            self._next_at = max(self._next_at, now - _BURST_S) + 1 / self._rate_at(self._stretch, now)
         return self._stretch
 
     def pause(self, model: str, stretch: Stretch | None, seconds: float, now: float, *, refused: bool) -> None:
@@ -66,10 +68,15 @@ class Pace:
     def _rate_at(self, stretch: Stretch, now: float) -> float:
         return self._rate * math.exp2(min(60, (now - stretch.began) / _DOUBLING_S))
 
-    def _rate_after(self, stretch: Stretch, now: float) -> float:
-        assert stretch.ended is not None
-        accepted = stretch.sent - stretch.refused
-        if not accepted:  # which says nothing of the rate
-            return min(self._rate, _FIRST_RATE)
-        halved = min(self._rate_at(stretch, stretch.ended) / 2, _FIRST_RATE)
-        return max(_HEADROOM * accepted / max(now - stretch.began, _BURST_S), halved, _LEAST_RATE)
+    def _after(self, last: Stretch, now: float) -> Stretch:
+        """The next stretch. It begins with the requests that the pause has saved up, if they may go at once."""
+        assert last.ended is not None
+        if not (accepted := last.sent - last.refused):  # which says nothing of the rate
+            self._rate = min(self._rate, _FIRST_RATE)
+            return Stretch(now, 1)
+        if accepted < last.burst:
+            self._most_at_once = accepted
+        seen = accepted / max(now - last.began, _BURST_S)
+        halved = min(self._rate_at(last, last.ended) / 2, _FIRST_RATE)
+        self._rate = max(_HEADROOM * seen, halved, _LEAST_RATE)
+        return Stretch(now, min(self._most_at_once, round(_HEADROOM * seen * (now - last.ended))))
