@@ -98,14 +98,15 @@ def test_the_lanes_do_not_take_turns_and_a_sample_takes_whole_cases(project, pro
     assert set(drawn(sample=5, seed=1)) != set(drawn(sample=5))
 
 
-def test_only_the_answer_that_stands_is_reviewed_and_errors_are_not(project, provider):
+@pytest.mark.parametrize(("in_production", "delivered"), [(True, "ok"), (False, "?")])
+def test_only_the_delivered_answer_is_reviewed_and_errors_are_not(project, provider, in_production, delivered):
     project.configure(lanes={"a": project.lane("a", resends=0)})
-    project.cases(2)
+    project.cases(2, checks=[{"kind": "equals", "expected": "ok", "in_production": in_production}])
     provider.respond = lambda call: (
         Raw(503) if "c02" in call.prompt else "<think>hm</think>ok" if call.is_retry else "?"
     )
     project.run()
-    assert [answer(project, item) for item in export(project)] == ["ok"]
+    assert [answer(project, item) for item in export(project)] == [delivered]
 
 
 def test_files_are_masked_and_an_api_lane_has_the_same_ones_as_an_agent(project, provider):
@@ -122,6 +123,15 @@ def test_files_are_masked_and_an_api_lane_has_the_same_ones_as_an_agent(project,
     assert names == {"out.txt", "[masked].log", "[masked]-2.log"}
     given = [(folders[0] / name).read_text() for name in ("assignment.md", "sources/ledger.txt", "rubric.md")]
     assert given == ["Question one", "12", "Be exact."]
+
+
+def test_a_packet_can_leave_out_the_verdicts_of_the_checks(answered):
+    export(answered)
+    packet = answered.folder / "packet"
+    assert len(list(packet.glob("*/checks.txt"))) == 6 and "failed" in (packet / "marks.csv").read_text()
+    answered.bakeoff("review", "--export", "packet", "--hide-checks", expect=0)
+    everything = " ".join(f"{path.name} {path.read_text()}" for path in packet.rglob("*") if path.is_file())
+    assert "no idea" in everything and not re.search("check|pass|fail(?!ure_type)", everything)
 
 
 def test_an_export_never_overwrites_marks(answered):
@@ -160,7 +170,6 @@ def test_a_workbook_is_read(answered):
 
 def test_every_bad_row_is_named_and_nothing_is_imported(answered):
     good, other, *_ = passing(answered)
-    [failed] = set(export(answered)) - set(passing(answered))
     bad = {
         f"{other},maybe,,": '"maybe" is no verdict',
         f"{other},,5,": "minutes but no verdict",
@@ -170,11 +179,10 @@ def test_every_bad_row_is_named_and_nothing_is_imported(answered):
         f'{other},yes,"1,500",': "thousands or a fraction",
         f"{other},yes,1.500,": "thousands or a fraction",
         f"{other},yes,{'9' * 400},": "more than the limit",
-        f"{failed},yes,0, ": "give the reason in the note",
         f"{good},no,,": "Line 2 marks the same item differently",
         "item-123,yes,,": "no such item",
     }
-    with pytest.raises(UserError, match=r"Nothing was imported\. Mend 11 rows") as refusal:
+    with pytest.raises(UserError, match=r"Nothing was imported\. Mend 10 rows") as refusal:
         bring_back(answered, HEADER + "\n".join([f"{good},✓,,", *bad]))
     for line, (said, message) in enumerate(zip(str(refusal.value).splitlines(), bad.values(), strict=False), 3):
         assert f"line {line} (" in said
@@ -184,7 +192,7 @@ def test_every_bad_row_is_named_and_nothing_is_imported(answered):
 
 def test_an_accepted_failure_keeps_the_verdict_of_the_checks_beside_it(answered):
     [failed] = set(export(answered)) - set(passing(answered))
-    bring_back(answered, f"{HEADER}{failed},yes,0,The check is too strict.\n")
+    bring_back(answered, f"{HEADER}{failed},yes,0,\n")
     row = answered.run()[-1]
     assert (row["status"], row["human_accepted"]) == ("fail", True)
 

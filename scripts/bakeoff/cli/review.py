@@ -24,14 +24,21 @@ def review(
     export: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write a packet to review without the page.")
     ] = None,
+    hide_checks: Annotated[
+        bool, typer.Option("--hide-checks", help="Leave the checks' verdicts out of the packet, as a sample needs.")
+    ] = False,
     sheet: Annotated[
-        Path | None, typer.Option("--import", metavar="FILE", help="Read a packet's marks, as .csv, .tsv or .xlsx.")
+        Path | None,
+        typer.Option("--import", metavar="FILE", help="Read a packet's marks, or labels with id, lane and accepted."),
     ] = None,
+    random_sample: Annotated[
+        bool, typer.Option("--random-sample", help="The imported labels are on cases that were drawn at random.")
+    ] = False,
     reviewer: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose marks these are. Default: your login name.")
     ] = None,
     sample: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Only N cases, drawn at random, with every lane's answers.")
+        int | None, typer.Option(min=1, metavar="N", help="Only N random cases or groups, with every lane's answers.")
     ] = None,
     seed: Annotated[int, typer.Option(help="Draws another sample, and gives the cases another order.")] = 0,
     unreviewed: Annotated[bool, typer.Option("--unreviewed", help="Only answers that nobody has marked.")] = False,
@@ -53,12 +60,19 @@ def review(
     selection = Selection(sample, seed, unreviewed)
     if sheet and (export or selection != Selection()):
         raise UserError("--import reads a whole sheet. Leave out --export, --sample, --seed and --unreviewed.")
+    if random_sample and not sheet:
+        raise UserError("--random-sample is for labels that you --import. To draw a sample, use --sample N.")
+    if hide_checks and sheet:
+        raise UserError("--hide-checks is for a packet that you --export.")
     comparison = chosen_comparison(files, overrides)
     chosen = [f"--configfile={file}" for file in files or ()] + [f"--config={pair}" for pair in overrides or ()]
     if export:
-        export_packet(comparison, items := items_to_review(comparison, selection), export)
+        items = items_to_review(comparison, selection)
+        export_packet(comparison, items, export, seed, with_checks=not hide_checks)
         print(f"Wrote {counted(len(items), 'answer')} to {export}, each in a folder with its assignment.")
-        print(f"In {SHEET}, write yes or no under accepted. To accept an answer that failed its checks, add a note.")
+        print(f"In {SHEET}, write yes or no under accepted. Go from the top: an unbroken start is a random sample.")
+        if sample and not hide_checks:
+            print("The packet shows the checks' verdicts, and reviewers lean towards them. --hide-checks avoids that.")
         print(f"Then: {shlex.join(['bakeoff', 'review', '--import', str(export / SHEET), *chosen])}")
         return
     try:
@@ -81,7 +95,9 @@ def review(
 
     try:
         if sheet:
-            imported = import_sheet(comparison, sheet, name, named=bool(one_line(reviewer or "")))
+            imported = import_sheet(
+                comparison, sheet, name, named=bool(one_line(reviewer or "")), random_sample=random_sample
+            )
             lines = [f"Imported {counted(imported.saved, 'mark')}.", *map(one_line, imported.notices)]
             print("\n".join(lines), flush=True)
             if imported.saved:
@@ -112,7 +128,9 @@ def _review_in_browser(
     items_to_review(comparison, selection if selection.unreviewed else Selection(sample=1))
     server = Server(port)
     server.announce("Blind review", browser=browser)
-    site = ReviewSite(session := ReviewSession(comparison, items_to_review(comparison, selection), reviewer))
+    site = ReviewSite(
+        session := ReviewSession(comparison, items_to_review(comparison, selection), reviewer, selection.seed)
+    )
     with server.serving(site.app), site.closing():
         with interruptible():
             print("Each mark is saved at once. Finish in the page, or with Ctrl-C here.", flush=True)

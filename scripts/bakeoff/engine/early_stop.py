@@ -1,13 +1,45 @@
 """Ending the spending on a candidate that is clearly worse."""
 
+import math
 import threading
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 from bakeoff.config.lane import Lane
-from bakeoff.config.model import Comparison
+from bakeoff.config.model import Case, Comparison
+from bakeoff.scoring.calibration import calibration_of, random_sample
 from bakeoff.scoring.statistics import clearly_worse
-from bakeoff.store.records import Failure
+from bakeoff.scoring.tallies import grouped, majority, passed_as_delivered
+from bakeoff.scoring.units import unit_means
+from bakeoff.store.marks import current_marks
+from bakeoff.store.records import Failure, Mark
 from bakeoff.store.results import RunRecord
+from bakeoff.store.store import Store
+
+
+class _Answer(NamedTuple):
+    """A delivered answer, with the verdicts of its checks and of its reviewers."""
+
+    case: Case
+    passed: bool
+    marks: tuple[Mark, ...]
+
+    @property
+    def accepted(self) -> bool:
+        return bool(majority(self.marks)) if self.marks else self.passed
+
+
+@dataclass
+class _Count:
+    """How a candidate stands against the baseline, on the first so many sampling units."""
+
+    units: int = 0
+    gaps: list[float] = field(default_factory=list)
+    verdict: Failure | None = None
+    is_final: bool = False
 
 
 class EarlyStop:
@@ -15,46 +47,78 @@ class EarlyStop:
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
-        self._passes: dict[tuple[str, str], dict[int, bool | None]] = defaultdict(dict)  # by case and lane
-        self._counted: dict[str, int] = defaultdict(int)
-        self._signs: dict[str, dict[int, int]] = defaultdict(lambda: {-1: 0, 0: 0, 1: 0})
-        self._sizes: dict[str, list[float]] = defaultdict(lambda: [0, 0])  # won, then lost
-        self._stopped: dict[str, Failure] = {}
+        self._answers: dict[tuple[str, str], dict[int, _Answer | None]] = defaultdict(dict)  # by case and lane
+        self._counts: dict[str, _Count] = defaultdict(_Count)
         self._lock = threading.Lock()
 
     def note(self, run: RunRecord) -> None:
         if self._comparison.early_stopping and run.evidence != "blocked":
             with self._lock:
-                self._passes[run.case, run.lane][run.repeat] = None if run.status == "error" else run.status == "pass"
+                self._answers[run.case, run.lane][run.repeat] = None if run.status == "error" else self._answer(run)
 
     def blocked_reason(self, lane: Lane) -> Failure | None:
         if not self._comparison.early_stopping or lane.name == self._comparison.baseline:
             return None
         with self._lock:
-            while lane.name not in self._stopped and self._count_next_case(lane.name):
+            count = self._counts[lane.name]
+            while not count.is_final and self._count_next_unit(lane.name, count):
                 pass
-            return self._stopped.get(lane.name)
+            return count.verdict
 
-    def _count_next_case(self, lane: str) -> bool:
+    @cached_property
+    def _marks(self) -> dict[str, tuple[Mark, ...]]:
+        return current_marks(Store(self._comparison.evidence_folder))
+
+    @cached_property
+    def _units(self) -> list[list[Case]]:
+        """To differ from another model's answer is no failure, so such cases stop nothing."""
+        cases = (case for case in self._comparison.cases if not any(check.agreement for check in case.checks))
+        return list(grouped(cases, lambda case: case.sampling_unit).values())
+
+    def _answer(self, run: RunRecord) -> _Answer:
+        case = self._comparison.cells_by_case[run.case][0].case
+        return _Answer(case, passed_as_delivered(run), self._marks.get(run.attempts[run.delivered].id, ()))
+
+    def _scored(self, lane: str, cases: Sequence[Case]) -> list[list[_Answer]]:
+        """The candidate's answers to these cases, then the baseline's."""
+        return [
+            [answer for case in cases for answer in self._answers[case.name, name].values() if answer]
+            for name in (lane, self._comparison.baseline)
+        ]
+
+    def _count_next_unit(self, lane: str, count: _Count) -> bool:
         comparison = self._comparison
-        if self._counted[lane] == len(comparison.cases):
+        if count.units == len(self._units):
             return False
-        case = comparison.cases[self._counted[lane]].name
-        sides = [self._passes[case, name].values() for name in (lane, comparison.baseline)]
-        if any(len(side) < comparison.repeats for side in sides):
+        cases = self._units[count.units]
+        ended = (len(self._answers[case.name, name]) for case in cases for name in (lane, comparison.baseline))
+        if min(ended) < comparison.repeats:
             return False
-        self._counted[lane] += 1
-        own, baseline = ([passed for passed in side if passed is not None] for side in sides)
-        if own and baseline:
-            lead = sum(own) * len(baseline) - sum(baseline) * len(own)
-            signs = self._signs[lane]
-            signs[(lead > 0) - (lead < 0)] += 1
-            self._sizes[lane][lead < 0] += abs(lead) / (len(own) * len(baseline))
-            cases, candidates = sum(signs.values()), len(comparison.lanes) - 1
-            if clearly_worse(signs[1], signs[-1], cases, comparison.margin, candidates, self._sizes[lane]):
-                message = f"Stopped early: it lost {signs[-1]} cases to the baseline and won {signs[1]}."
-                next_step = "Set early_stopping: false to run the rest."
-                self._stopped[lane] = Failure(
-                    layer="setup", detail="stopped_early", message=message, next_step=next_step
-                )
+        count.units += 1
+        sides = ([(one.case, one.accepted) for one in side] for side in self._scored(lane, cases))
+        for unit in unit_means(*sides).values():
+            count.gaps.append(unit.means[0] - unit.means[1])
+            if count.gaps[-1] < 0:
+                self._stop_if_worse(lane, count)
         return True
+
+    def _stop_if_worse(self, lane: str, count: _Count) -> None:
+        comparison = self._comparison
+        won, lost = [gap for gap in count.gaps if gap > 0], [-gap for gap in count.gaps if gap < 0]
+        sizes, candidates = (math.fsum(won), math.fsum(lost)), len(comparison.lanes) - 1
+        count.is_final = clearly_worse(len(won), len(lost), len(count.gaps), comparison.margin, candidates, sizes)
+        if count.is_final and not self._people_object(lane):
+            message = f"Stopped early: it lost {len(lost)} cases to the baseline and won {len(won)}."
+            next_step = "Set early_stopping: false to run the rest."
+            count.verdict = Failure(layer="setup", detail="stopped_early", message=message, next_step=next_step)
+
+    def _people_object(self, lane: str) -> bool:
+        """Whether a reviewed sample contradicts the checks, and does not itself find the lane worse."""
+        sides = self._scored(lane, self._comparison.cases)
+        sample = random_sample(*sides)
+        proxy = unit_means(*([(one.case, one.passed) for one in side] for side in sides))
+        people = unit_means(
+            *([(one.case, one.accepted) for one in side if one.case.sampling_unit in sample] for side in sides)
+        )
+        found = calibration_of(proxy, people)
+        return found is not None and found.contradicts_proxy and found.verdict(self._comparison.margin) != "worse"

@@ -6,6 +6,7 @@ A cell that has no answer yet counts too. Second requests, after an unusable ver
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
+from bakeoff.checks.judge.admission import entry_of
 from bakeoff.checks.judge.calls import ask_judge
 from bakeoff.checks.judge.eligibility import CaseRuns, why_case_is_refused
 from bakeoff.checks.judge.filed import filed_verdict
@@ -15,7 +16,6 @@ from bakeoff.checks.judge.questions import (
     Entry,
     Refused,
     check_standards,
-    entry_of,
     pairwise_question,
     scoring_question,
     standard_of,
@@ -61,19 +61,22 @@ def _check_calls(cell: Cell, run: RunRecord, judge: Lane, store: Store) -> Itera
     yield from [size] * (missing - (standard_of(cell.case) in standards))
 
 
-def _entries(case_runs: CaseRuns, store: Store) -> dict[tuple[str, int], tuple[Cell, Entry | None]]:
+def _entries(
+    case_runs: CaseRuns, comparison: Comparison, store: Store
+) -> dict[tuple[str, int], tuple[Cell, Entry | None]]:
     """The cells that will be judged, by lane and repeat. The entry is None while the answer is still to come."""
     entries: dict[tuple[str, int], tuple[Cell, Entry | None]] = {}
     for cell, run in case_runs:
         to_come = run.pending and (run.hold is not None or not run.attempts)
         with suppress(Refused):
-            entries[run.lane, run.repeat] = cell, None if to_come else entry_of(cell, run, store)
+            entries[run.lane, run.repeat] = cell, None if to_come else entry_of(cell, run, comparison, store)
     return entries
 
 
 def _calls(case: Case, case_runs: CaseRuns, comparison: Comparison, store: Store) -> Iterator[Usage]:
     assert comparison.judge
-    judge, rubric, entries = comparison.judge.lane, parse_rubric(standard_of(case).rubric), _entries(case_runs, store)
+    judge, rubric = comparison.judge.lane, parse_rubric(standard_of(case).rubric)
+    entries = _entries(case_runs, comparison, store)
     prompt = len(scoring_prompt(shown_task(case, judge)[0], "", rubric)) // CHARACTERS_PER_TOKEN
     for cell, entry in entries.values():
         if entry is None or not (

@@ -6,18 +6,16 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
+from bakeoff.checks.judge.admission import admit, judged_attempt, opponent, run_of
 from bakeoff.checks.judge.calls import JudgeCall, Question, ask_judge
 from bakeoff.checks.judge.eligibility import CaseRuns
 from bakeoff.checks.judge.filed import filed_verdict, label
 from bakeoff.checks.judge.questions import (
     Entry,
     Refused,
-    admit,
     check_standards,
     entry_for,
-    opponent,
     pairwise_question,
-    run_of,
     scoring_question,
 )
 from bakeoff.checks.judge.verdicts import Preference, Scoring, Unusable, read_scoring
@@ -66,12 +64,13 @@ def _judged(
     cell: Cell, case_runs: CaseRuns, comparison: Comparison, store: Store, caller: ModelCaller | None
 ) -> tuple[JudgeRecord, list[JudgeCall[Any]]]:
     record = JudgeRecord(case=cell.case.name, lane=cell.lane.name, repeat=cell.repeat, status="not_requested")
-    attempts = run_of(case_runs, cell.lane.name, cell.repeat).attempts
+    run = run_of(case_runs, cell.lane.name, cell.repeat)
     try:
-        filed = filed_verdict(attempts[-1].id, cell, comparison, store) if attempts else None
+        shown = judged_attempt(cell, run, comparison, store) if run.attempts else None
+        filed = filed_verdict(shown.id, cell, comparison, store) if shown else None
         if comparison.judge is None and filed is None:
             return record, []
-        entry = admit(cell, case_runs, store)
+        entry = admit(cell, case_runs, comparison, store)
     except Refused as refusal:
         return replace(record, status="refused", reason=str(refusal)), []
     except DamagedEvidence as error:
@@ -83,7 +82,7 @@ def _judged(
         scoring, author = ask_judge(scoring_question(entry, judge), judge, store, caller), judge.model
     else:
         return replace(record, reason=AWAITED), []
-    record = replace(record, status="judge_error", reason=scoring.error, judged_by=author)
+    record = replace(record, status="judge_error", reason=scoring.error, judged_by=author, attempt=entry.attempt)
     if verdict := scoring.verdict:
         record = replace(record, status="judged", scores=verdict.scores, acceptable=verdict.acceptable)
     if judge is None:

@@ -2,7 +2,7 @@
 
 from bakeoff.checks.verdict import all_checks
 from bakeoff.config.model import Cell, Judge
-from bakeoff.engine.state import Call, CellState, Try
+from bakeoff.engine.state import Call, CellState
 from bakeoff.store.identity import receipt_of, worst
 from bakeoff.store.pricing import charge_of
 from bakeoff.store.records import Failure
@@ -28,10 +28,6 @@ def _outcome(state: CellState) -> tuple[Status, Failure | None]:
         return "pass", None
     own = [failure for failure in failures if failure and failure.layer == "model"]
     return ("fail", own[-1]) if own else ("error", failures[0] if failures else None)
-
-
-def _is_scored(one: Try) -> bool:
-    return one.failure is None or one.failure.layer == "model"
 
 
 def _first_try(state: CellState) -> bool:
@@ -71,7 +67,7 @@ def run_record(cell: Cell, state: CellState, hold: Failure | None = None) -> Run
         attempts=tuple(attempts),
         errors=tuple(errors),
         user_charge=charge_of(of_user, state.user) if state.user and of_user else None,
-        delivered=int(state.retry_in_production and len(state.tries) > 1 and _is_scored(state.tries[1])),
+        delivered=state.delivered,
     )
 
 

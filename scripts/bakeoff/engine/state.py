@@ -41,6 +41,11 @@ class Try:
     verdict: Verdict | None
     failure: Failure | None  # null when it passed
 
+    @property
+    def is_scored(self) -> bool:
+        """Whether it is the lane's own work, and no error."""
+        return self.failure is None or self.failure.layer == "model"
+
 
 @dataclass
 class CellState:
@@ -53,6 +58,11 @@ class CellState:
     damage: Failure | None = None
     retry_in_production: bool = False
     user: Lane | None = None  # the lane that plays the user, to price its calls
+
+    @property
+    def delivered(self) -> int:
+        """Which of the tries production would have delivered."""
+        return int(self.retry_in_production and len(self.tries) > 1 and self.tries[1].is_scored)
 
 
 DryCheck = Callable[[Attempt], Verdict]

@@ -8,7 +8,7 @@ from statistics import fmean
 import msgspec
 
 from bakeoff.config.lane import Lane
-from bakeoff.config.model import Case, Cell
+from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.config.templates import texts_in
 from bakeoff.engine.judge_plan import CHARACTERS_PER_TOKEN, plan_judging
 from bakeoff.engine.session import Session
@@ -31,6 +31,14 @@ _GUESSED_TURNS = 5
 _GUESSED_AGENT_TOKENS = 100_000  # an agent's own prompt and tools come to some 20,000, and it sends them every turn
 
 
+class IdleRetries(Record, frozen=True, kw_only=True):
+    """What `attempts: 1` would save, where production can run no check and so no retry can count."""
+
+    calls: int
+    estimated_usd: float | None
+    at_most: bool  # nothing is known yet of how often the lane fails
+
+
 class LanePlan(Record, frozen=True, kw_only=True):
     request: str  # for the first case that is to be bought
     reused: int
@@ -43,6 +51,7 @@ class LanePlan(Record, frozen=True, kw_only=True):
     basis: str
     tools: tuple[str, ...] = ()  # that the request offers
     tool_tokens: int = 0  # a guess; they are sent with every call
+    idle_retries: IdleRetries | None = None
 
 
 class Plan(Record, frozen=True, kw_only=True):
@@ -79,7 +88,7 @@ def make_plan(session: Session, staleness: Staleness, *, show_requests: bool = T
         budget_usd=comparison.budget_usd,
         cases=len(comparison.cases),
         margin=comparison.margin if comparison.mode == "bakeoff" else None,
-        smallest_margin=smallest_margin(len(comparison.cases)),
+        smallest_margin=smallest_margin(len({case.sampling_unit for case in comparison.cases})),
         lanes=lanes,
     )
 
@@ -126,6 +135,7 @@ def _lane_plan(lane: Lane, session: Session, staleness: Staleness, show_request:
         calls=len(first),
         retries=len(retries),
         rechecks=rechecks if comparison.attempts > 1 and lane.makes_calls else 0,
+        idle_retries=_idle_retries(lane, comparison, first, retries, runs),
         held=tuple(hold.message for hold in (stopped, halted, *damage) if hold),
         why=dict(why.most_common()),
         estimated_usd=usd,
@@ -133,6 +143,24 @@ def _lane_plan(lane: Lane, session: Session, staleness: Staleness, show_request:
         tools=tuple(tool.name for tool in case.request.tools) if lane.makes_calls else (),
         tool_tokens=_tool_tokens(case) if lane.makes_calls else 0,
     )
+
+
+def _idle_retries(
+    lane: Lane, comparison: Comparison, first: Sequence[Cell], retries: Sequence[Cell], runs: Sequence[RunRecord]
+) -> IdleRetries | None:
+    cases = (cell.case for cell in (*first, *retries))
+    if comparison.attempts == 1 or any(check.runs_in_production for case in cases for check in case.checks):
+        return None
+    checked = [cell for cell in first if cell.case.checks]
+    failing = fmean(not run.first_try for run in runs) if runs else 1
+    if not (calls := len(retries) + round(failing * len(checked))):
+        return None
+    tries = [charge_of(attempt.reply.requests, lane).usd for run in runs for attempt in run.attempts[-1:]]
+    known = [usd for usd in tries if usd is not None]
+    each = (
+        0 if _is_free(lane) else fmean(known) if known else estimate(lane, _guessed_usage(lane, [*checked, *retries]))
+    )
+    return IdleRetries(calls=calls, estimated_usd=None if each is None else round(each * calls, 8), at_most=not runs)
 
 
 def _why(cell: Cell, run: RunRecord, former: RunRecord | None, known_cases: set[str], session: Session) -> str:

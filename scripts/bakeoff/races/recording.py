@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from bakeoff.checks.judge.admission import admit
 from bakeoff.checks.judge.filed import file_verdict
 from bakeoff.checks.judge.inputs import shown_task
 from bakeoff.checks.judge.prompts import scoring_prompt
-from bakeoff.checks.judge.questions import Entry, Refused, admit
+from bakeoff.checks.judge.questions import Entry, Refused
 from bakeoff.checks.judge.verdicts import Unusable
 from bakeoff.config.model import Cell, Comparison, RecordedAnswer
 from bakeoff.config.text import suggestion
@@ -60,7 +61,7 @@ def _entry(cell: Cell, comparison: Comparison) -> Entry:
     session = Session(comparison)
     case_runs = [(other, run_record(other, session.state(other))) for other in comparison.cells_by_case[cell.case.name]]
     try:
-        return admit(cell, case_runs, session.store)
+        return admit(cell, case_runs, comparison, session.store)
     except Refused as refusal:
         raise UserError(f"{cell.path}: {refusal}") from refusal
 

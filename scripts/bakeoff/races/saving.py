@@ -6,8 +6,9 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+from bakeoff.checks.judge.admission import admit, opponent
 from bakeoff.checks.judge.filed import filed_dir
-from bakeoff.checks.judge.questions import Refused, admit, opponent, pairwise_question, scoring_question
+from bakeoff.checks.judge.questions import Refused, pairwise_question, scoring_question
 from bakeoff.config.loading import DEFAULT_CONFIG
 from bakeoff.config.model import Comparison
 from bakeoff.engine.session import Session
@@ -92,7 +93,7 @@ def _evidence(comparison: Comparison) -> Iterator[Path]:
             for reply in (attempt.reply for attempt in (*run.attempts, *run.errors)):
                 yield from map(store.path_of, filter(None, chain((reply.files or {}).values(), [reply.diff])))
             with suppress(Refused):
-                entry = admit(cell, case_runs, store)
+                entry = admit(cell, case_runs, comparison, store)
                 yield filed_dir(entry.attempt, cell.case.rubric, comparison, store).folder
                 if judge := comparison.judge:
                     keys = [scoring_question(entry, judge.lane).key]

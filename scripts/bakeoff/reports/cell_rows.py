@@ -6,6 +6,7 @@ import msgspec
 
 from bakeoff.scoring.cost import minutes
 from bakeoff.scoring.summary import Summary
+from bakeoff.scoring.tallies import is_scored, majority, marks_on
 from bakeoff.store.records import EvidenceKind, Layer, Record
 from bakeoff.store.results import CellRecord, CellResult, Identity, PriceSource, Results, Status
 
@@ -54,6 +55,8 @@ class CellRow(CellRecord, frozen=True, kw_only=True):
     checks: tuple[CheckRow, ...]
     judge_scores: dict[str, int]  # by criterion, on the rubric's scale
     user_charge: float | None  # of the simulated user
+    delivered_attempt: int | None  # the one that production would have delivered: 1, or 2 for the retry
+    delivered_human_accepted: bool | None  # the reviewers' verdict on that one
 
 
 def cell_row(result: CellResult) -> CellRow:
@@ -94,6 +97,8 @@ def cell_row(result: CellResult) -> CellRow:
         key=run.key,
         user_charge=run.user_charge.usd if run.user_charge else None,
         row=dict(result.cell.case.row),
+        delivered_attempt=run.delivered + 1 if is_scored(result) else None,
+        delivered_human_accepted=majority(marks_on(result, run.delivered)),
         first_answer=first.reply.answer if first and run.answer is not None else None,
         checks=tuple(
             CheckRow(name=c.name, outcome=c.outcome, score=c.score) for c in (verdict.results if verdict else ())

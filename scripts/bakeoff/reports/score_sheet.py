@@ -9,7 +9,7 @@ from bakeoff.reports.cost_records import lane_cost
 from bakeoff.reports.plain_text import one_line
 from bakeoff.scoring.cost import Ledger, tokens
 from bakeoff.scoring.summary import LaneSummary, Summary
-from bakeoff.scoring.tallies import Cells, failure_counts, grouped, passed, timing
+from bakeoff.scoring.tallies import Cells, failure_counts, grouped, majority, marks_on, passed, timing
 from bakeoff.store.results import Results
 
 Value = str | float | None
@@ -33,10 +33,11 @@ def _distinct(values: Iterable[str | None]) -> str:
 
 def _failures(cells: Cells) -> str:
     found = [f"{failure.layer}: {failure.detail} ({failure.count})" for failure in failure_counts(cells)]
-    rejected = [result for result in cells if result.human_accepted is False]
+    reviews = ((marks_on(result, result.run.delivered) or result.final_marks, result) for result in cells)
     marked = Counter(
-        _distinct(mark.failure_type for mark in result.final_marks) or "rejected" * passed(result)
-        for result in rejected
+        _distinct(mark.failure_type for mark in marks) or "rejected" * passed(result)
+        for marks, result in reviews
+        if majority(marks) is False
     )
     return " | ".join([*found, *(f"review: {name} ({count})" for name, count in marked.most_common() if name)])
 
@@ -44,6 +45,7 @@ def _failures(cells: Cells) -> str:
 def _row(kind: str, cells: Cells, ledger: Ledger, lane: LaneSummary) -> dict[str, Value]:
     tally, cost, times = lane.by_kind[kind], lane_cost(ledger, cells), timing(cells)
     input_tokens, output_tokens = tokens(cells)
+    delivered = lane.production.by_kind[kind]
     per_accepted = cost.per_accepted.total if cost.per_accepted else None
     return {
         "case_type": kind,
@@ -76,6 +78,8 @@ def _row(kind: str, cells: Cells, ledger: Ledger, lane: LaneSummary) -> dict[str
         "human_review_minutes": _rounded(cost.review_minutes, 2),
         "identity": lane.identity,
         "ranked": "yes" if lane.ranked else "no",
+        "production_accepted": delivered.accepted if delivered.scored > delivered.unchecked else None,
+        "unchecked": delivered.unchecked,
     }
 
 

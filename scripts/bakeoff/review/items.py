@@ -1,11 +1,14 @@
 """The answers that are up for review, in an order and under names that say nothing of their lanes."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby, islice
 
 from bakeoff.config.digests import digest
-from bakeoff.config.model import Case, Comparison
+from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.engine.session import Session
 from bakeoff.errors import UserError
+from bakeoff.scoring.units import place_in_review
 from bakeoff.store.marks import current_marks
 from bakeoff.store.records import Attempt, Verdict
 from bakeoff.store.store import Store
@@ -27,28 +30,35 @@ class Item:
 
 @dataclass(frozen=True)
 class Selection:
-    sample: int | None = None  # so many cases, each with the answers of all lanes
+    sample: int | None = None  # so many cases or groups, each with the answers of all lanes
     seed: int = 0
     unreviewed: bool = False
 
 
+def delivered_items(comparison: Comparison, cells: Iterable[Cell]) -> Iterator[tuple[Cell, Item]]:
+    """The answers that production would have delivered. An error, such as another model's answer, is not one."""
+    session = Session(comparison)
+    for cell in cells:
+        state = session.state(cell)
+        if state.tries and (one := state.tries[state.delivered]).is_scored:
+            yield cell, Item(item_id(one.attempt.id), cell.case, one.attempt, one.verdict, one.failure is None)
+
+
 def standing_items(comparison: Comparison, selection: Selection) -> list[Item]:
-    """The cases are shuffled, and so are the answers to each. A review that stops early so covers the lanes evenly."""
-    session, items, cases = Session(comparison), [], 0
-    marked = current_marks(session.store) if selection.unreviewed else {}
-    for case in sorted(comparison.cases, key=lambda case: digest([selection.seed, case.name])):
-        answers = {}
-        for cell in comparison.cells_by_case[case.name]:
-            for last in session.state(cell).tries[-1:]:
-                # What ended in an error, such as another model's answer, is not the lane's work.
-                if last.failure is None or last.failure.layer == "model":
-                    name = item_id(last.attempt.id)
-                    answers[name] = Item(name, case, last.attempt, last.verdict, last.failure is None)
-        items += [answers[name] for name in sorted(answers) if answers[name].attempt.id not in marked]
-        cases += bool(answers)
-        if cases == selection.sample:
-            break
-    return items
+    """The cases are shuffled, and so are the answers to each. A review that stops early so covers the lanes evenly.
+
+    The rows of one group stay together.
+    """
+    marked = current_marks(Store(comparison.evidence_folder)) if selection.unreviewed else {}
+    cells = sorted(comparison.cells, key=lambda cell: place_in_review(cell.case.sampling_unit, selection.seed))
+    units = groupby((item for _, item in delivered_items(comparison, cells)), lambda item: item.case.sampling_unit)
+    return [
+        item
+        for _, unit in islice(units, selection.sample)
+        for _, answers in groupby(unit, lambda item: item.case.name)
+        for _, item in sorted({item.id: item for item in answers}.items())
+        if item.attempt.id not in marked
+    ]
 
 
 def items_to_review(comparison: Comparison, selection: Selection) -> list[Item]:
@@ -59,15 +69,13 @@ def items_to_review(comparison: Comparison, selection: Selection) -> list[Item]:
     raise UserError(f'"{comparison.name}" has no answers to review yet. Use `bakeoff run` first.')
 
 
-def former_answers(store: Store, wanted: set[str]) -> dict[str, tuple[str, bool]]:
-    """For items that no longer stand: by item, the attempt's id and whether it ever passed its checks."""
+def former_answers(store: Store, wanted: set[str]) -> dict[str, str]:
+    """For items that no longer stand: by item, the attempt's id."""
     found = {}
     for folder in (store.folder / "cells").glob("*/*") if wanted else ():
         record_dir = store.record_dir("cells", folder.name)
         series = {path.name.partition(".")[0] for path in folder.glob("[!.]*.json")}
         for attempt in (a for name in series if not name.startswith("check-") for a in record_dir.read(name, Attempt)):
             if item_id(attempt.id) in wanted:
-                checks = (name for name in series if name.startswith(f"check-{attempt.id}"))
-                verdicts = [verdict for name in checks for verdict in record_dir.read(name, Verdict)]
-                found[item_id(attempt.id)] = attempt.id, any(verdict.outcome == "pass" for verdict in verdicts)
+                found[item_id(attempt.id)] = attempt.id
     return found

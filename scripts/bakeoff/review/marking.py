@@ -30,14 +30,12 @@ class BadEntry(UserError):
         self.field = field
 
 
-def mark_of(entry: Entry, attempt: str, reviewer: str, *, passed: bool) -> Mark:
+def mark_of(entry: Entry, attempt: str, reviewer: str, seed: int | None) -> Mark:
     if entry.accepted is None:
         return Mark(attempt=attempt, reviewer=reviewer, at=now(), accepted=None)
     for field in ("note", "failure_type"):
         if len(getattr(entry, field)) > limits.NOTE_CHARACTERS:
             raise BadEntry(field, f"The {field} has more than {limits.NOTE_CHARACTERS:,} characters. Shorten it.")
-    if entry.accepted and not passed and not entry.note.strip():
-        raise BadEntry("note", "This answer failed its checks. To accept it, give the reason in the note.")
     return Mark(
         attempt=attempt,
         reviewer=reviewer,
@@ -47,6 +45,7 @@ def mark_of(entry: Entry, attempt: str, reviewer: str, *, passed: bool) -> Mark:
         review_minutes=_minutes(entry.review_minutes, "review_minutes"),
         failure_type=" ".join(entry.failure_type.lower().split()) or None,
         note=entry.note.strip(),
+        seed=seed,
     )
 
 

@@ -23,11 +23,12 @@ class ReviewSession:
     The items are the answers that stood when it began, so a run beside it cannot swap one under the reviewer.
     """
 
-    def __init__(self, comparison: Comparison, items: Sequence[Item], reviewer: str) -> None:
+    def __init__(self, comparison: Comparison, items: Sequence[Item], reviewer: str, seed: int = 0) -> None:
         self.reviewer = reviewer
         self.items = {item.id: item for item in items}
         self.blind = Blinder(comparison, items)
         self.saved = 0
+        self._seed = seed  # of the items' order
         self._session = Session(comparison)
         self._saving = threading.Lock()
         self._closed = False
@@ -41,8 +42,7 @@ class ReviewSession:
         return {name: entry_of(mark) for name, mark in own.items() if mark}
 
     def save(self, item: Item, entry: Entry) -> Mark:
-        # No reason is asked for: the reviewer has not seen a failed check that they would overrule.
-        mark = mark_of(entry, item.attempt.id, self.reviewer, passed=True)
+        mark = mark_of(entry, item.attempt.id, self.reviewer, self._seed)
         with self._saving:
             if self._closed:
                 raise UserError("The review has ended, so that was not saved. Start bakeoff review again to go on.")

@@ -12,6 +12,7 @@ from bakeoff.scoring.statistics import kappa
 from bakeoff.scoring.summary import Agreement, Difference, Disagreement
 from bakeoff.scoring.tallies import Cells, is_scored, majority, marks_on, passed, passed_as_delivered
 from bakeoff.scoring.units import rate_of, unit_means
+from bakeoff.store.results import CellResult
 
 Between = Literal["checks_and_human", "judge_and_human", "reviewers"]
 
@@ -19,13 +20,14 @@ Between = Literal["checks_and_human", "judge_and_human", "reviewers"]
 def agreements(cells: Cells) -> tuple[Agreement, ...]:
     pairs: dict[tuple[Between, str, str], list[tuple[bool | None, bool | None]]] = defaultdict(list)
     for result in filter(is_scored, cells):
-        # The judge is shown the last attempt, and reviewers the delivered one. Older reviews were of the last.
+        # Older reviews were of the last attempt, and newer ones are of the delivered one.
         last, delivered = result.human_accepted, majority(marks_on(result, result.run.delivered))
         if not is_left_to_opinion(result.cell.case) and (last, delivered) != (None, None):
             pair = (passed(result), last) if delivered is None else (passed_as_delivered(result.run), delivered)
             pairs["checks_and_human", "checks", "people"].append(pair)
-        if last is not None and result.judge.status == "judged" and result.judge.acceptable is not None:
-            pairs["judge_and_human", "judge", "people"].append((result.judge.acceptable, last))
+        on_judged = majority(result.marks.get(result.judge.attempt or "", ()))
+        if on_judged is not None and result.judge.status == "judged" and result.judge.acceptable is not None:
+            pairs["judge_and_human", "judge", "people"].append((result.judge.acceptable, on_judged))
         for marks in result.marks.values():
             for one, other in combinations(sorted(marks, key=lambda mark: mark.reviewer), 2):
                 pairs["reviewers", one.reviewer, other.reviewer].append((one.accepted, other.accepted))
@@ -55,8 +57,12 @@ def disagreements(lanes: Collection[Contender]) -> tuple[Disagreement, ...]:
     )
 
 
+def _checks_on_judged(result: CellResult) -> bool:
+    return result.run.first_try if result.judge.attempt == result.run.attempts[0].id else passed(result)
+
+
 def judge_against_checks(pairing: Pairing) -> tuple[Difference, Difference] | None:
-    """The judge's figures and the checks', on the same last answers, where the two clearly disagree.
+    """The judge's figures and the checks', on the same answers, where the two clearly disagree.
 
     They do when one finds the candidate worse and the other good enough, or when the judge's interval for a lane's
     rate leaves out the checks' rate, and the two are further apart than the margin.
@@ -66,7 +72,7 @@ def judge_against_checks(pairing: Pairing) -> tuple[Difference, Difference] | No
         for side in pairing.sides
     ]
     by_judge = unit_means(*(values(side, lambda one: bool(one.result.judge.acceptable)) for side in judged)).values()
-    by_checks = unit_means(*(values(side, lambda one: passed(one.result)) for side in judged)).values()
+    by_checks = unit_means(*(values(side, lambda one: _checks_on_judged(one.result)) for side in judged)).values()
     if not by_judge:
         return None
 

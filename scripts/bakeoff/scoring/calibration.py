@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
+from bakeoff.config.model import Case
 from bakeoff.scoring.differences import Paired
 from bakeoff.scoring.inference import Estimate, estimate
 from bakeoff.scoring.outcomes import Outcome, values
@@ -12,11 +14,22 @@ from bakeoff.scoring.statistics import verdict
 from bakeoff.scoring.summary import CalibratedDifference, RateVerdict
 from bakeoff.scoring.tallies import grouped
 from bakeoff.scoring.units import Unit, place_in_review, rate_of, unit_means
+from bakeoff.store.records import Mark
 
 SMALLEST_SAMPLE = 20  # sampling units
 
 
-def random_sample(*lanes: Sequence[Outcome]) -> set[str]:
+class Marked(Protocol):
+    """A delivered answer, as far as a sample is concerned."""
+
+    @property
+    def case(self) -> Case: ...
+
+    @property
+    def marks(self) -> tuple[Mark, ...]: ...
+
+
+def random_sample(*lanes: Sequence[Marked]) -> set[str]:
     """The sampling units whose marks speak for all cases. The lanes' scored outcomes are given.
 
     They are the unbroken start of each review's seeded order in which every lane's answers are marked, and the labels

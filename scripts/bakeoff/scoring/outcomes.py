@@ -140,7 +140,6 @@ def _outcome(result: CellResult, ledger: Ledger, has_judge: bool, every_retry: b
     proxy: Proxy | None = "judge" if any(check.is_opinion for check in case.checks) else "checks"
     unjudged = False
     if is_left_to_opinion(case):
-        # The judge is shown the last attempt. Where another is delivered, that one has failed a check already.
         proxy = "judge" if has_judge else None
         unjudged = has_judge and passes and result.judge.acceptable is None
         passes = passes and result.judge.acceptable is not False

@@ -116,6 +116,7 @@ class JudgeRecord(CellRecord, frozen=True, kw_only=True):
     reason: str | None = None  # for a refusal or an error
     pending: bool = False  # the next run has something to buy here
     judged_by: str | None = None
+    attempt: str | None = None  # the id of the one that the judge was shown
     scores: tuple[Score, ...] = ()
     acceptable: bool | None = None  # the judge's own yes or no, to compare with a person's
     head_to_head: HeadToHead | None = None

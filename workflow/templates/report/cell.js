@@ -123,7 +123,7 @@ function judgeBlock(cell) {
 function column(cell, chosen, marked) {
   const titles = cell.tries.length > 1 ? ["First try", "Retry"] : ["First try"];
   const tries = cell.tries.map((attempt, n) =>
-    tryBlock(attempt, titles[n], cell, n === titles.length - 1 ? marked : undefined),
+    tryBlock(attempt, titles[n], cell, n === (cell.uncounted_retry ? 0 : titles.length - 1) ? marked : undefined),
   );
   const told = cell.tries.some((attempt) => attempt.fault?.detail === cell.fault?.detail);
   const errors = cell.errors.map((attempt) => tryBlock(attempt, "Call", cell));

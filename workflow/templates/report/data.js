@@ -38,7 +38,7 @@ const cases = data.cases.map((values) => {
 const casesByName = new Map(cases.map((task) => [task.name, task]));
 
 const cellOf = (task, lane, repeat) => task.cells.find((cell) => cell.lane === lane && cell.repeat === repeat);
-const finalAnswer = (cell) => cell.tries.at(-1)?.answer ?? null;
+const finalAnswer = (cell) => cell.tries.at(cell.uncounted_retry ? 0 : -1)?.answer ?? null;
 const isShortened = (number) => Array.isArray(texts[number]);
 const textOf = (number) => (isShortened(number) ? texts[number].join(" … ") : (texts[number] ?? ""));
 const pathOf = (path) => path.split("/").map(encodeURIComponent).join("/");

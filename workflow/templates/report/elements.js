@@ -11,13 +11,15 @@ const facts = (pairs) =>
 // A tone, a sign and words: colour alone never carries the outcome.
 function outcome(cell) {
   if (cell.status === "error") return ["warn", "!", `${cell.fault?.layer ?? ""} error`];
-  if (cell.human !== null && cell.human !== (cell.status === "pass")) {
+  const passed = cell.uncounted_retry ? cell.first_try : cell.status === "pass";
+  if (cell.human !== null && cell.human !== passed) {
     return cell.human ? ["good", "✓", "accepted on review"] : ["bad", "✗", "rejected on review"];
   }
   if (cell.human === null && cell.opinion !== null) {
     return cell.opinion ? ["good", "✓", "accepted by the judge"] : ["bad", "✗", "rejected by the judge"];
   }
   if (cell.status === "pass" && !cell.task.checked && !cell.human) return ["", "•", "answered"];
+  if (cell.status === "pass" && !passed) return ["bad", "✗", "fail; retry not counted"];
   if (cell.status === "pass") return cell.first_try ? ["good", "✓", "pass"] : ["info", "↻", "pass on retry"];
   return ["bad", "✗", cell.fault && cell.fault.detail !== "wrong" ? `fail: ${spaced(cell.fault.detail)}` : "fail"];
 }

@@ -7,7 +7,6 @@ from functools import partial
 from bakeoff import limits
 from bakeoff.checks.judge import prompts
 from bakeoff.checks.judge.calls import Question
-from bakeoff.checks.judge.eligibility import CaseRuns, why_answer_is_refused, why_case_is_refused
 from bakeoff.checks.judge.inputs import answer_text, shown_task
 from bakeoff.checks.judge.rubric import Rubric, parse_rubric
 from bakeoff.checks.judge.verdicts import Preference, Scoring, read_preference, read_scoring
@@ -17,11 +16,10 @@ from bakeoff.config.check import Standard
 from bakeoff.config.conversation import Message
 from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
-from bakeoff.config.model import Case, Cell, Comparison
+from bakeoff.config.model import Case, Cell
 from bakeoff.config.options import Json
 from bakeoff.config.task_text import task_text
 from bakeoff.store.records import Attempt
-from bakeoff.store.results import RunRecord
 from bakeoff.store.store import Store
 
 
@@ -39,23 +37,6 @@ class Entry:
     text: str  # as the judge sees it
     unmasked: str
     reference: str | None = None
-
-
-def admit(cell: Cell, case_runs: CaseRuns, store: Store) -> Entry:
-    """Raises Refused, saying why."""
-    if reason := why_case_is_refused(case_runs):
-        raise Refused(reason)
-    return entry_of(cell, run_of(case_runs, cell.lane.name, cell.repeat), store)
-
-
-def run_of(case_runs: CaseRuns, lane: str, repeat: int) -> RunRecord:
-    return next(run for _, run in case_runs if run.repeat == repeat and run.lane == lane)
-
-
-def entry_of(cell: Cell, run: RunRecord, store: Store) -> Entry:
-    if reason := why_answer_is_refused(run):
-        raise Refused(reason)
-    return entry_for(cell, run.attempts[-1], standard_of(cell.case), store)
 
 
 def check_standards(case: Case) -> list[Standard]:
@@ -81,17 +62,6 @@ def entry_for(cell: Cell, attempt: Attempt, standard: Standard, store: Store) ->
         raise Refused("The answer is empty, so there is nothing to judge.")
     text = Mask(own_names(cell.lane), task_text(cell.case), FOR_JUDGE)(unmasked)
     return Entry(cell.case, rubric, attempt.id, text, unmasked, standard.reference)
-
-
-def opponent(cell: Cell, case_runs: CaseRuns, comparison: Comparison, store: Store) -> Entry | None:
-    """The baseline's answer of the same repeat, where there is to be a head-to-head."""
-    if not (comparison.judge and comparison.judge.head_to_head) or cell.lane.name == comparison.baseline:
-        return None
-    baseline = next(pair for pair in case_runs if (pair[1].lane, pair[1].repeat) == (comparison.baseline, cell.repeat))
-    try:
-        return entry_of(*baseline, store)
-    except Refused:
-        return None
 
 
 def scoring_question(entry: Entry, judge: Lane) -> Question[Scoring]:

@@ -17,6 +17,7 @@ from bakeoff.scoring.outcomes import Outcome, is_left_to_opinion
 from bakeoff.scoring.places import judge_points
 from bakeoff.scoring.scored_lanes import ScoredLanes
 from bakeoff.scoring.summary import Summary
+from bakeoff.scoring.tallies import passed_as_delivered
 from bakeoff.store.records import Attempt, CheckResult, Failure, StoredFile, Verdict
 from bakeoff.store.results import CellResult, Charge, JudgeRecord, Receipt, Results
 from bakeoff.store.store import Store
@@ -218,7 +219,7 @@ class Grid:
 
     def _cell(self, outcome: Outcome) -> GridCell:
         result, run = outcome.result, outcome.result.run
-        opinion = result.judge.acceptable if run.status == "pass" and is_left_to_opinion(outcome.case) else None
+        opinion = result.judge.acceptable if passed_as_delivered(run) and is_left_to_opinion(outcome.case) else None
         verdicts = {verdict.attempt: verdict for verdict in result.check.verdicts if verdict}
         figures = [] if run.duration_s is None else [seconds(run.duration_s)]
         figures += [] if run.charge.usd is None else [usd(run.charge.usd)]
@@ -230,9 +231,9 @@ class Grid:
         return GridCell(
             status=run.status,
             first_try=run.first_try,
-            human=result.human_accepted,
+            human=outcome.human,
             opinion=opinion,
-            accepted=result.accepted and (opinion is not False or bool(result.human_accepted)),
+            accepted=outcome.accepted or (outcome.unjudged and outcome.human is None),
             uncounted_retry=outcome.attempt + 1 < len(run.attempts),
             fault=self._fault(run.failure),
             hold=self._fault(run.hold) if run.status != "error" else None,

@@ -31,7 +31,7 @@ def leads_over(baseline: str, contenders: Mapping[str, Contender]) -> Leads:
 def most_telling_first(results: Results, leads: Leads) -> list[int]:
     """The cases' positions: those won or lost, those with a failure or an error, the rest. Each part is shuffled."""
     decisive = {case for own in leads.values() for case in own}
-    troubled = {result.run.case for result in results.cells if not result.accepted}
+    troubled = {result.run.case for result in results.cells if not (result.accepted and result.run.first_try)}
     names = [case.name for case in results.comparison.cases]
     return sorted(
         range(len(names)), key=lambda n: (names[n] not in decisive, names[n] not in troubled, crc32(names[n].encode()))

@@ -1,0 +1,154 @@
+"""The decision counts only the answers that production could have delivered."""
+
+import pytest
+from pytest import approx
+
+import bakeoff
+from bakeoff.review.sheet import import_sheet
+from bakeoff.store.marks import save_marks
+from bakeoff.store.records import Mark
+from bakeoff.store.store import Store
+from support.judging import judge_calls, respond_with, shown
+from support.provider import Answer
+
+KEY = {"kind": "equals", "expected": "ok", "name": "key"}
+FORM = {"kind": "regex", "pattern": "^[a-z]+$", "name": "form"}
+
+
+@pytest.fixture
+def rows(project):
+    """Forty rows for a dear baseline and a cheap candidate. A call costs $0.003 or $0.00003."""
+    prices = {"dear": {"input": 100, "output": 100}, "cheap": {"input": 1, "output": 1}}
+    project.configure(lanes={name: project.lane(name, price=price) for name, price in prices.items()})
+    project.write("cases/t/rows.csv", "id\n" + "".join(f"{n}\n" for n in range(40)))
+    project.case("t", "{{ id }}", [KEY], table="rows.csv")
+    return project
+
+
+def guesses_again(call):
+    return "no" if call.model == "cheap" and not call.is_retry and int(call.prompt) < 12 else "ok"
+
+
+def test_a_second_guess_at_the_answer_key_earns_nothing_until_production_can_make_it(rows, provider):
+    provider.respond = guesses_again
+    cells = rows.run()
+    summary = rows.summary()
+    lane, versus = summary["lanes"]["cheap"], summary["versus_baseline"]["cheap"]
+    assert (lane["first_try"]["rate"], lane["eventual"]["rate"], versus["eventual"]["verdict"]) == (
+        0.7,
+        1,
+        "within_margin",
+    )
+    assert lane["cost_per_accepted"] == approx(52 * 0.00003 / 40)
+    assert (lane["production"]["accepted"], lane["production"]["scored"]) == (28, 40)
+    assert lane["production"]["cost_per_accepted"] == approx(40 * 0.00003 / 28)
+    assert (versus["deciding"]["verdict"], versus["decision"]) == ("worse", "keep_out")
+    assert {row["delivered_attempt"] for row in cells} == {1}
+    page = (rows.results / "DECISION.md").read_text()
+    assert "With in_production: true on the check key, 12 retries would count" in page
+    assert "would be specialist in place of keep_out" in page
+
+    provider.new_calls()
+    rows.case("t", "{{ id }}", [KEY | {"in_production": True}], table="rows.csv")
+    rows.run()
+    assert (rows.summary()["versus_baseline"]["cheap"]["decision"], provider.new_calls()) == ("specialist", 0)
+    assert "Production is taken to run the check key" in (rows.results / "DECISION.md").read_text()
+
+
+def test_where_a_check_of_production_failed_the_retry_is_told_nothing_else(project, provider):
+    project.case("form", "form", [KEY, FORM])
+    project.case("key", "key", [KEY, FORM])
+    project.case("cut", "cut", [KEY, FORM])
+    first = {"form": "NO!", "key": "no", "cut": Answer("o", finish="length")}
+    provider.respond = lambda call: "ok" if call.is_retry else first[call.prompt]
+    assert {row["case"]: row["delivered_attempt"] for row in project.run()} == {"form": 2, "key": 1, "cut": 2}
+    told = project.record("run", "form")["attempts"][1]["feedback"]
+    key, form = (one["feedback"] for one in project.record("check", "form")["verdicts"][0]["results"])
+    assert key and form and form in told and key not in told
+
+
+def test_a_stored_retry_that_was_also_told_of_the_answer_key_is_kept_and_does_not_count(project, provider):
+    provider.respond = lambda call: "ok" if call.is_retry else "NO!"
+    project.case("c", checks=[KEY, FORM | {"in_production": False}])
+    project.run()
+    provider.new_calls()
+    project.case("c", checks=[KEY, FORM])
+    (row,) = project.run()
+    assert (row["status"], row["delivered_attempt"], provider.new_calls()) == ("pass", 1, 0)
+
+
+def test_the_judge_is_shown_the_delivered_answer_and_a_stored_verdict_on_the_retry_is_not_bought_again(
+    project, provider
+):
+    project.configure(judge=project.lane("umpire"))
+    respond_with(provider, {"a": lambda call: "ok" if call.is_retry else f"wrong on {call.prompt}"})
+    project.case("new", "new", [KEY])
+    project.case("old", "old", [KEY | {"in_production": True}])
+    project.run()
+    assert sorted(shown(call.prompt) for call in judge_calls(provider)) == ["ok", "wrong on new"]
+    provider.new_calls()
+    project.case("old", "old", [KEY])
+    assert [row["judge_status"] for row in project.run()] == ["judged", "judged"]
+    assert provider.new_calls() == 0
+
+
+def test_a_mark_on_a_retry_that_does_not_count_stays_with_that_retry(project, provider):
+    provider.respond = lambda call: "ok" if call.is_retry else "no"
+    project.case("c")
+    project.run()
+    retry = project.record("run", "c")["attempts"][1]["id"]
+    save_marks(Store(project.evidence), [Mark(attempt=retry, reviewer="one", at="", accepted=True)])
+    (row,) = project.run()
+    assert (row["human_accepted"], row["delivered_human_accepted"]) == (True, None)
+    assert project.summary()["lanes"]["a"]["production"]["accepted"] == 0
+
+
+def test_one_check_that_fails_makes_a_fail_though_another_ends_in_an_error(project, provider):
+    project.write("cases/c/checks.py", "def broken(output):\n    raise OSError('no database')\n")
+    project.case("c", checks=[KEY, {"kind": "python", "call": "checks.py:broken"}])
+    project.configure(attempts=1, lanes={name: project.lane(name) for name in "ab"})
+    provider.respond = lambda call: "ok" if call.model == "a" else "no"
+    assert [row["status"] for row in project.run()] == ["error", "fail"]
+
+
+def test_the_plan_says_what_one_attempt_would_save_only_where_no_retry_can_count(rows, provider):
+    assert "attempts: 1 would save up to 80 calls ($" in rows.bakeoff("plan", expect=0).said
+    provider.respond = guesses_again
+    rows.run()
+    rows.configure(repeats=2)
+
+    def idle():
+        return [lane["idle_retries"] for lane in bakeoff.plan(rows.folder)["lanes"].values()]
+
+    assert idle() == [None, {"calls": 12, "estimated_usd": approx(12 * 0.00003), "at_most": False}]
+    rows.case("t", "{{ id }}", [KEY, FORM], table="rows.csv")
+    assert idle() == [None, None]
+
+
+def stopped(cells):
+    return sum(row["failure_detail"] == "stopped_early" for row in cells)
+
+
+def test_early_stopping_goes_by_the_delivered_answers(rows, provider):
+    provider.respond = guesses_again
+    rows.configure(early_stopping=True)
+    assert stopped(rows.run()) == 32
+
+
+def test_mere_disagreement_stops_no_lane(rows, provider):
+    provider.respond = guesses_again
+    rows.case("t", "{{ id }}", [KEY | {"agreement": True}], table="rows.csv")
+    rows.configure(early_stopping=True, attempts=1)
+    assert stopped(rows.run()) == 0
+
+
+def test_early_stopping_no_longer_goes_by_checks_that_a_sample_contradicts(rows, provider):
+    provider.respond = lambda call: "fine" if call.model == "cheap" else "ok"
+    rows.configure(attempts=1)
+    rows.run()
+    rows.write("cases/t/rows.csv", "id\n" + "".join(f"{n}\n" for n in range(50)))
+    rows.configure(early_stopping=True)
+    assert stopped(rows.run()) == 10
+    labels = "id,lane,accepted\n" + "".join(f"{n},{lane},yes\n" for n in range(20, 40) for lane in ("dear", "cheap"))
+    import_sheet(rows.comparison(), rows.write("labels.csv", labels), "one", random_sample=True)
+    assert stopped(rows.run()) == 0
