@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
-# A wheel carries the Snakefile, workflow/ and the starter cases inside the package; a checkout has them at its root.
+# A wheel carries the Snakefile, workflow/, the starter cases and the manual in the package; a checkout, at its root.
 BUNDLE = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
 SCHEMAS = BUNDLE / "workflow" / "schemas"
 TEMPLATES = BUNDLE / "workflow" / "templates"

@@ -33,6 +33,9 @@ def test_init_and_run_work_from_an_installed_copy(tmp_path, source):
     execute(UV, "pip", "install", "--python", venv / "bin/python", "--constraint", locked.name, package, cwd=tmp_path)
     bakeoff = venv / "bin/bakeoff"
 
+    assert str(venv) in execute(bakeoff, "docs")
+    for topic, page in ("config", "docs/config.md"), ("race-referee.de", "docs/roles/race-referee.de.md"):
+        assert execute(bakeoff, "docs", topic).splitlines()[0] == (ROOT / page).read_text().splitlines()[0]
     execute(bakeoff, "init", project)
     assert "nothing was changed" in execute(bakeoff, "init", cwd=project, expect=2)
     assert "`local` extra" in execute(bakeoff, "run", cwd=project, expect=2)

@@ -166,3 +166,24 @@ def test_a_race_does_not_overwrite_the_projects_results(project, provider):
 def test_a_race_with_no_judge_points_to_no_verdicts_and_explains_its_ranges(bare):
     printed = race(bare, "--models", "a,b", "--repeats", "2").stdout
     assert "RACE.md" in printed and "JUDGE.md" not in printed and "the least / the median / the most" in printed
+
+
+def test_config_sets_the_keys_of_a_race_and_its_own_options_win(bare, provider):
+    said = race(
+        bare, "--models", "a", "--config", "repeats=3", "-C", "note=From March", "-C", "round=x", "--round", "y"
+    ).said
+    assert [bare.summary()[key] for key in ("repeats", "note", "round")] == [3, "From March", "y"]
+    assert "profile" not in said
+    assert "sets this itself" in race(bare, "--models", "a", "--config", "cases=[x]", expect=2).said
+    assert 'did you mean "repeats"' in race(bare, "--models", "a", "--config", "repeat=2", expect=2).said
+
+
+def test_a_judged_race_that_is_repeated_with_no_judge_keeps_its_verdicts_and_buys_none(bare, provider):
+    respond_with(provider, {"a": "Red.", "b": "Blue."})
+    race(bare, "--models", "a", "--judge-model", "umpire")
+    verdicts = (bare.results / "JUDGE.md").read_text()
+    race(bare, "--models", "a")
+    assert (bare.results / "JUDGE.md").read_text() == verdicts and "Reason for quality" in verdicts
+    assert "Its verdicts stay in the evidence" in race(bare, "--models", "a,b").said
+    assert "earlier verdicts are reused" in (bare.results / "JUDGE.md").read_text()
+    assert [call.model for call in provider.calls] == ["a", "umpire", "b"]

@@ -1,6 +1,6 @@
 $schema: https://json-schema.org/draft/2020-12/schema
 title: A bakeoff case.yaml
-description: docs/cases.md explains each key. Paths are relative to the case folder.
+description: The manual explains each key (bakeoff docs cases). Paths are relative to the case folder.
 type: object
 additionalProperties: false
 properties:

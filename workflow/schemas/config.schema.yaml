@@ -1,6 +1,6 @@
 $schema: https://json-schema.org/draft/2020-12/schema
 title: A bakeoff config
-description: docs/config.md explains each key. Paths are relative to the project folder.
+description: The manual explains each key (bakeoff docs config). Paths are relative to the project folder.
 type: object
 additionalProperties: false
 required: [name, cases, lanes]

@@ -1,93 +1,105 @@
-"""What `bakeoff race` and `bakeoff olympiad` share: their options, the launch and the closing lines."""
+"""What `bakeoff race` and `bakeoff olympiad` share: from their options to a setup, the launch and the closing lines."""
 
-from enum import StrEnum
+import shlex
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any, Literal
 
-import typer
+from bakeoff.cli.contest_options import ContestOptions, Mode
+from bakeoff.cli.launch import launch
+from bakeoff.cli.plan import plan
+from bakeoff.config.model import Comparison
+from bakeoff.config.text import shown
+from bakeoff.errors import UserError
+from bakeoff.races.entrants import Server, Spec, judge_settings, lanes_named, project_config
+from bakeoff.races.saving import refuse_a_used_folder, save_project
+from bakeoff.races.setup import Setup, config_file, former_judge, write_setup
+from bakeoff.reports.plain_text import one_line
+from bakeoff.reports.race_page import MEDAL_RULES, Table, agreement_lines, lane_spreads, medal_counts, read_race
+from bakeoff.terminal import columns, say, show
+from bakeoff.workflow.build import Build, open_comparison
 
-from bakeoff.terminal import columns, show
-
-if TYPE_CHECKING:
-    from bakeoff.config.model import Comparison
-    from bakeoff.races.setup import Setup
-    from bakeoff.reports.race_page import Table
-
-
-class Mode(StrEnum):
-    SEQUENTIAL = "sequential"
-    PARALLEL = "parallel"
-
-
-def _option(metavar: str, text: str, **more: Any) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False, **more)
+_CHOSEN_BY_OPTIONS = ("name", "lanes", "judge", "head_to_head", "variants")
 
 
-Models = Annotated[
-    list[str] | None, _option("A,B", "Lanes of the config, provider/model or harness:model. Default: all its lanes.")
-]
-Repeats = Annotated[int, _option("N", "How often each lane answers. Default: 1.", min=1, max=10_000)]
-Pace = Annotated[Mode, typer.Option(case_sensitive=False, help="One call at a time, or all lanes together.")]
-UseJudge = Annotated[bool, typer.Option("--judge", help="Have the config's judge score the answers.")]
-JudgeModel = Annotated[str | None, _option("MODEL", "Have this model score them; written as in --models.")]
-HeadToHead = Annotated[bool, typer.Option("--head-to-head", help="Also judge each answer against the baseline's.")]
-MaxTokens = Annotated[int | None, _option("N", "The token limit of every contestant.", min=1)]
-Temperature = Annotated[float | None, _option("T", "The temperature of every contestant.", min=0)]
-Timeout = Annotated[float | None, _option("SECONDS", "The time limit of one call.")]
-Budget = Annotated[float | None, _option("USD", "The most that this invocation may spend.", min=0)]
-Round = Annotated[
-    str | None, typer.Option("--round", metavar="LABEL", help="A new label buys fresh answers and keeps the old.")
-]
-BaseUrl = Annotated[str | None, _option("URL", "The server of all models that are not lanes of the config.")]
-KeyVariable = Annotated[str | None, _option("NAME", "The variable that holds the key for those models.")]
-Name = Annotated[str | None, typer.Option("--name", metavar="NAME", help="The outputs go to results/NAME/.")]
-Save = Annotated[Path | None, _option("DIR", "Also save it as a project, with its evidence.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", "-n", help="Show what it would buy, and make no call.")]
+class Contest:
+    """A race or an olympiad: the lanes and settings that its options and the project's config give."""
 
+    def __init__(self, options: ContestOptions) -> None:
+        self._options, self._project = options, Path.cwd()
+        self._overridden = [override.partition("=")[0] for override in options.overrides or ()]
+        if fixed := next((key for key in ("cases", "mode") if key in self._overridden), None):
+            raise UserError(
+                f"--config {fixed}: a race or an olympiad sets this itself. Leave it out, or use `bakeoff run`."
+            )
+        self.config = project_config(self._project, options.files or (), options.overrides or ())
+        self._server = Server(options.base_url, options.api_key_env)
+        request = {"max_tokens": options.max_tokens, "temperature": options.temperature}
+        self.lanes = lanes_named(options.models or [], self.config, self._server, **request)
 
-def hold_contest(setup: "Setup", config: dict[str, Any], save: Path | None, dry_run: bool) -> int:
-    """Returns the exit code."""
-    from bakeoff.cli.launch import launch
-    from bakeoff.cli.plan import plan
-    from bakeoff.races.saving import refuse_a_used_folder, save_project
-    from bakeoff.races.setup import config_file, write_setup
-    from bakeoff.workflow.build import open_comparison
+    def hold(self, name: str, mode: Literal["race", "olympiad"], settings: Spec, **cases: Any) -> int:
+        """Returns the exit code. `name` is the default one, and `cases` are the fields of a Setup that hold them."""
+        options = self._options
+        setup = Setup(
+            name=options.name or ("name" in self._overridden and self.config.get("name")) or name,
+            mode=mode,
+            lanes=self.lanes,
+            settings=settings | self._settings(),
+            parallel=options.mode is Mode.PARALLEL,
+            **cases,
+        )
+        if options.save:
+            refuse_a_used_folder(options.save)
+        document, file = self._write(setup), config_file(setup.name)
+        if options.dry_run:
+            plan(files=[file])
+            return 0
+        comparison = open_comparison(self._project, [file])
+        code = launch(["--configfile", str(file)])
+        if code < 2:
+            _print_outcome(comparison)
+        if options.save and code < 2:
+            save_project(document, comparison, options.save)
+            _print(f"Saved as a project in {options.save.resolve()}. There, `bakeoff run` goes on from this evidence.")
+        elif options.save:
+            _print("It was not saved as a project. Mend the error and give the same command again.")
+        return code
 
-    project, file = Path.cwd(), config_file(setup.name)
-    if save:
-        refuse_a_used_folder(save)
-    document = write_setup(setup, project, config)
-    if dry_run:
-        plan(files=[file])
-        return 0
-    comparison = open_comparison(project, [file])
-    code = launch(["--configfile", str(file)])
-    if code < 2:
-        _print_outcome(comparison)
-    if save and code < 2:
-        save_project(document, comparison, save)
-        _print(f"Saved as a project in {save.resolve()}. There, `bakeoff run` goes on from this evidence.")
-    elif save:
-        _print("It was not saved as a project. Mend the error and give the same command again.")
-    return code
+    def _settings(self) -> Spec:
+        """An option of its own wins over --config."""
+        options, config = self._options, self.config
+        overridden = {key: config.get(key) for key in self._overridden if key not in _CHOSEN_BY_OPTIONS}
+        own = {"repeats": options.repeats, "timeout_s": options.timeout_s, "budget_usd": options.budget_usd}
+        given = {key: value for key, value in (own | {"round": options.round}).items() if value is not None}
+        asked = options.judge or ("judge" in self._overridden and "judge" in config)
+        pairwise = options.head_to_head or ("head_to_head" in self._overridden and bool(config.get("head_to_head")))
+        return overridden | given | judge_settings(asked, options.judge_model, pairwise, config, self._server)
+
+    def _write(self, setup: Setup) -> Spec:
+        """A judged race that is repeated with no judge keeps its verdicts, as long as that costs nothing."""
+        is_unjudged = "judge" not in setup.settings and "judge" not in self._overridden
+        if is_unjudged and (former := former_judge(setup.name, self._project)):
+            document = write_setup(replace(setup, settings=setup.settings | former), self._project, self.config)
+            staleness = Build(open_comparison(self._project, [config_file(setup.name)])).staleness
+            if not (staleness.calls or staleness.unchecked or staleness.judge_pending):
+                say("The verdicts of the earlier run are kept. The judge is not called.")
+                return document
+            say(
+                "The earlier run was judged, and this one has answers with no verdict. Its verdicts stay in the "
+                "evidence: add --judge or --judge-model to see them again, which buys only the missing ones."
+            )
+        return write_setup(setup, self._project, self.config)
 
 
 def _print(line: str) -> None:
     show([line])
 
 
-def _print_table(table: "Table") -> None:
-    from bakeoff.reports.plain_text import one_line
-
+def _print_table(table: Table) -> None:
     show(columns([list(map(one_line, row)) for row in (table[0], *table[1])]))
 
 
-def _print_outcome(comparison: "Comparison") -> None:
-    import shlex
-
-    from bakeoff.config.text import shown
-    from bakeoff.reports.race_page import MEDAL_RULES, agreement_lines, lane_spreads, medal_counts, read_race
-
+def _print_outcome(comparison: Comparison) -> None:
     report, folder = read_race(comparison), shown(comparison.folder, Path.cwd())
     _print("")
     if report.medals:

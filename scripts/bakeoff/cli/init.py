@@ -30,3 +30,4 @@ def init(folder: Annotated[Path, typer.Argument(help="Where to start it.")] = Pa
     print(f"Started a project in {folder.resolve()}. There:")
     print("  bakeoff run           compares two small local models, with no key (a 1 GB download the first time)")
     print("  config/README.md      tells how to compare hosted models on your own cases")
+    print("  bakeoff docs --open   shows the manual")

@@ -1,10 +1,13 @@
 """Running the bundled workflow in this process, and reading the exit code from its records."""
 
 import gc
+import io
 import logging
 import os
 import signal
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
@@ -15,6 +18,7 @@ from bakeoff.installation import BUNDLE
 from bakeoff.terminal import say
 
 PROFILES = BUNDLE / "workflow" / "profiles"
+_OWN_ARGUMENTS = ("--workflow-profile", str(PROFILES / "default"), "--snakefile", str(BUNDLE / "Snakefile"))
 # Blocked by the user's own choice, which is no fault in the setup.
 _BY_CHOICE = ("budget", "no_answer", "not_run", "stopped_early")
 
@@ -25,7 +29,8 @@ def launch(arguments: Sequence[str]) -> int:
         signal.signal(number, _interrupted_before_the_start)
     # Imports leave no garbage, and the collector would walk through all of them again and again.
     gc.disable()
-    from snakemake.cli import main as snakemake
+    from snakemake.cli import args_to_api, parse_args
+    from snakemake.exceptions import print_exception
 
     from bakeoff.workflow.console import print_closing, read_summary
     from bakeoff.workflow.pipeline import Pipeline
@@ -38,10 +43,16 @@ def launch(arguments: Sequence[str]) -> int:
     logging.raiseExceptions = False  # on a full disk, each line of Snakemake's own log would print a traceback
     logging.getLogger("snakemake.logging").addFilter(lambda record: not str(record.msg).startswith("Assuming "))
     try:
-        snakemake(["--workflow-profile", str(PROFILES / "default"), "--snakefile", str(BUNDLE / "Snakefile"), *words])
+        with _without_profile_line():
+            parser, parsed = parse_args([*_OWN_ARGUMENTS, *words])
+        if not args_to_api(parsed, parser):
+            return 2
     except SystemExit as end:
         if end.code:
             return 2
+    except Exception as error:  # as Snakemake's own main does
+        print_exception(error)
+        return 2
     pipeline = Pipeline.current
     if pipeline is None or not pipeline.results_are_current():
         return 0
@@ -51,6 +62,18 @@ def launch(arguments: Sequence[str]) -> int:
     if any(f.layer == "setup" and f.detail not in _BY_CHOICE for lane in lanes for f in lane.failures):
         return 2
     return 0 if all(lane.passes == lane.cells for lane in lanes) else 1
+
+
+@contextmanager
+def _without_profile_line() -> Iterator[None]:
+    """Snakemake prints which profiles it uses, and bakeoff's own are nothing that the user chose."""
+    printed = io.StringIO()
+    try:
+        with redirect_stderr(printed):
+            yield
+    finally:
+        lines = printed.getvalue().splitlines(keepends=True)
+        sys.stderr.writelines(line for line in lines if "for setting default command line arguments" not in line)
 
 
 def _read_config_files(words: Sequence[str]) -> None:

@@ -8,6 +8,7 @@ import typer
 from bakeoff import __version__
 from bakeoff.cli.catalog import catalog
 from bakeoff.cli.compare import compare
+from bakeoff.cli.docs import docs
 from bakeoff.cli.gate import gate
 from bakeoff.cli.import_source import import_source
 from bakeoff.cli.init import init
@@ -48,6 +49,8 @@ app.command()(record)
 app.command()(catalog)
 app.command()(scoreboard)
 app.command()(compare)
+app.command()(docs)
+app.command("manual", hidden=True)(docs)
 
 
 def _print_version(asked: bool) -> None:

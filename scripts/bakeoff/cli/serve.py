@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from bakeoff.web.server import Server
+    from starlette.types import ASGIApp
 
 Port = Annotated[
     int, typer.Option(min=0, max=65535, show_default=False, help="The port on 127.0.0.1. Default: a free one.")
@@ -21,15 +21,28 @@ NoOpen = Annotated[bool, typer.Option("--no-open", help="Print the address, and 
 
 def serve(port: Port = 0, no_open: NoOpen = False) -> None:
     """Show this project's runs as they go, its reports and its models, in the browser."""
-    with _dashboard(port) as server, interruptible():
-        server.announce("Dashboard", browser=not no_open)
+    from bakeoff.web.dashboard import Dashboard
+
+    serve_until_interrupted("Dashboard", Dashboard(Path.cwd()).app, port, browser=not no_open)
+
+
+def serve_until_interrupted(title: str, app: "ASGIApp", port: int, *, browser: bool) -> None:
+    from bakeoff.web.server import Server
+
+    server = Server(port)
+    with server.serving(app), interruptible():
+        server.announce(title, browser=browser)
         print("Ctrl-C ends it. No run is affected.", flush=True)
         threading.Event().wait()
 
 
 def watched(run: Callable[[], int]) -> int:
     """The exit code of a run with the dashboard beside it. It outlasts the run only where someone can end it."""
-    with _dashboard() as server:
+    from bakeoff.web.dashboard import Dashboard
+    from bakeoff.web.server import Server
+
+    server = Server()
+    with server.serving(Dashboard(Path.cwd()).app):
         server.announce("Dashboard", browser=True)
         code = run()
         if sys.stdin.isatty() and sys.stdout.isatty():
@@ -37,16 +50,6 @@ def watched(run: Callable[[], int]) -> int:
                 server.announce("Ctrl-C ends the dashboard", browser=False)
                 threading.Event().wait()
     return code
-
-
-@contextmanager
-def _dashboard(port: int = 0) -> Iterator["Server"]:
-    from bakeoff.web.dashboard import Dashboard
-    from bakeoff.web.server import Server
-
-    server = Server(port)
-    with server.serving(Dashboard(Path.cwd()).app):
-        yield server
 
 
 @contextmanager

@@ -48,17 +48,18 @@ def read_config(project: Path, files: Sequence[Path] = (), overrides: Sequence[s
             raise UserError(f"There is no {DEFAULT_CONFIG} here. Start with `bakeoff init`, or give --configfile.")
         paths.insert(0, project / DEFAULT_CONFIG)
         documents.insert(0, read_document(paths[0], project))
-    for override in overrides:
-        key, equals, value = override.partition("=")
-        if not equals:
-            raise UserError(f'--config takes KEY=VALUE, not "{override}"')
-        documents.append(
-            {key: parse_yaml(value, f"--config {key}") if value.startswith(("[", "{")) else _scalar(value)}
-        )
+    documents += map(read_override, overrides)
     merged: dict[str, Any] = {}
     for document in documents:
         merged = _laid_over(merged, document)
     return merged, " + ".join(shown(path, project) for path in paths)
+
+
+def read_override(override: str) -> dict[str, Any]:
+    key, equals, value = override.partition("=")
+    if not equals:
+        raise UserError(f'--config takes KEY=VALUE, not "{override}"')
+    return {key: parse_yaml(value, f"--config {key}") if value.startswith(("[", "{")) else _scalar(value)}
 
 
 def _scalar(value: str) -> str | None:

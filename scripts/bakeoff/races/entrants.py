@@ -1,13 +1,13 @@
 """From the names on a command line to lanes and a judge, as a config would hold them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from bakeoff.config.lane import lane_class
-from bakeoff.config.loading import DEFAULT_CONFIG, read_config
+from bakeoff.config.loading import DEFAULT_CONFIG, read_config, read_override
 from bakeoff.config.plugins import HARNESSES
 from bakeoff.config.providers import PROVIDERS
 from bakeoff.config.text import suggestion
@@ -28,13 +28,15 @@ class Server:
     api_key_env: str | None = None
 
 
-def project_config(project: Path, files: list[Path]) -> Spec:
+def project_config(project: Path, files: Sequence[Path], overrides: Sequence[str] = ()) -> Spec:
     """Typed, and empty where there is none. A race needs neither its name nor its cases."""
-    if not files and not (project / DEFAULT_CONFIG).exists():
-        return {}
-    document, source = read_config(project, files)
-    plain: Spec = json.loads(json.dumps(validated({"name": "race", "cases": ["."]} | document, "config", source)))
-    return plain if "name" in document else plain | {"name": None}
+    if files or (project / DEFAULT_CONFIG).exists():
+        document, source = read_config(project, files, overrides)
+    else:
+        document, source = {key: value for one in overrides for key, value in read_override(one).items()}, "--config"
+    stand_ins: Spec = {"name": "race", "cases": ["."], "lanes": {"any": {"model": "any"}}}
+    typed: Spec = json.loads(json.dumps(validated(stand_ins | document, "config", source)))
+    return {key: value for key, value in typed.items() if key in document or key not in stand_ins}
 
 
 def names_in(written: list[str], option: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -38,6 +39,14 @@ def as_yaml(document: Mapping[str, Any]) -> str:
 def config_file(name: str) -> Path:
     """Relative to the project."""
     return Path("results") / slug(name) / "setup" / "config.yaml"
+
+
+def former_judge(name: str, project: Path) -> Spec:
+    """The keys by which this race was judged when it last ran, if it was."""
+    with suppress(OSError, TypeError, yaml.YAMLError):
+        document = yaml.safe_load((project / config_file(name)).read_bytes())
+        return {key: document[key] for key in ("judge", "head_to_head") if key in document}
+    return {}
 
 
 def write_setup(setup: Setup, project: Path, config: Mapping[str, Any]) -> Spec:

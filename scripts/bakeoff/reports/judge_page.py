@@ -18,6 +18,10 @@ _NO_JUDGE = (
     "No judge is configured, so no answer was judged. Add `judge:` to the config, written like a lane, "
     "or file a verdict with `bakeoff record --verdict`."
 )
+_NOT_ASKED = (
+    "This was run without a judge. Give the command again with `--judge` or `--judge-model MODEL`: answers and earlier "
+    "verdicts are reused. Or file a verdict with `bakeoff record --verdict`."
+)
 _HOW_TO_READ = (
     "The scores are the judge's opinion. Checks, latency and cost are measured, and the judge saw none of them. "
     "Lanes are placed by their checks first and then by the judge's points, so it never overrides a check. "
@@ -30,7 +34,7 @@ def judge_markdown(results: Results, summary: Summary) -> str:
     comparison = results.comparison
     blocks = [f"# The judge on {markdown(comparison.name)}", markdown(comparison.note or "")]
     if comparison.judge is None and summary.judge is None:
-        blocks.append(_NO_JUDGE)
+        blocks.append(_NO_JUDGE if comparison.mode == "bakeoff" else _NOT_ASKED)
     else:
         blocks += [*_opening(results, summary), *_head_to_head(summary)]
         unranked = unranked_labels(results)

@@ -1,4 +1,4 @@
-# Batches as SLURM jobs: see docs/cluster.md. Each batch works out its own time, memory, processors and GPUs.
+# Batches as SLURM jobs: see `bakeoff docs cluster`. Each works out its own time, memory, processors and GPUs.
 executor: slurm
 jobs: 20
 latency-wait: 60

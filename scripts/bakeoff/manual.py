@@ -1,0 +1,18 @@
+"""The pages of the manual, which every copy of bakeoff carries."""
+
+from pathlib import Path
+
+from bakeoff.installation import BUNDLE
+
+DOCS = BUNDLE / "docs"
+
+
+def pages() -> dict[str, Path]:
+    """By topic: the file's name below docs/, without its ending."""
+    found = sorted([*DOCS.glob("*.md"), *DOCS.glob("roles/*.md")])
+    own = {path.relative_to(DOCS).with_suffix("").as_posix(): path for path in found}
+    return {"readme": BUNDLE / "README.md", **own, "security": BUNDLE / "SECURITY.md"}
+
+
+def title_of(text: str) -> str:
+    return next((line[2:].strip() for line in text.splitlines() if line.startswith("# ")), "")
