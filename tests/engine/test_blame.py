@@ -1,0 +1,217 @@
+"""Faults of the provider and the machine that look like the model's, and the model's own that look like those."""
+
+import json
+import shutil
+import signal
+import threading
+import time
+
+import pytest
+
+from bakeoff.checks import machine_faults
+from support.agents import needs_sandbox, shell
+from support.project import BAKEOFF
+from support.provider import Answer, Raw, event
+from support.waiting import start, wait_until
+
+STREAM = {"content-type": "text/event-stream"}
+NO_TOKENS = {"prompt_tokens": 10, "completion_tokens": 0}
+TEXT = event({"model": "a", "choices": [{"delta": {"content": "o"}}]})
+
+
+def refusal(message, status=400):
+    return Raw(status, json.dumps({"error": {"message": message}}))
+
+
+def stalling(keep_alive):
+    yield TEXT
+    for _ in range(100):
+        time.sleep(0.05)
+        yield keep_alive
+
+
+def too_long(messages, completion):
+    return refusal(
+        f"This model's maximum context length is 4096 tokens. However, you requested {messages + completion} tokens "
+        f"({messages} in the messages, {completion} in the completion)."
+    )
+
+
+NOT_THE_MODELS = {
+    "nothing": (lambda: Raw(200, "", STREAM), "broken_reply"),
+    "only done": (lambda: Raw(200, "data: [DONE]\n\n", STREAM), "empty_reply"),
+    "no tokens": (lambda: Answer("", usage=NO_TOKENS), "empty_reply"),
+    "no text and no count": (lambda: Answer("", usage=None), "empty_reply"),
+    "stall": (lambda: Raw(200, stalling(""), STREAM), "timeout"),
+    "stall with keep-alives": (lambda: Raw(200, stalling(": ping\n\n"), STREAM), "timeout"),
+    "stall with empty deltas": (lambda: Raw(200, stalling(event({"choices": [{"delta": {}}]})), STREAM), "timeout"),
+    "proxy page": (lambda: Raw(403, "<html><h1>Blocked by your content filter</h1></html>"), "blocked"),
+    "proxy text": (lambda: Raw(403, "Access denied by the company's content policy"), "blocked"),
+    "max_tokens, vLLM": (lambda: too_long(12, 9000), "bad_request"),
+    "max_tokens, Anthropic": (
+        lambda: refusal("input length and `max_tokens` exceed context limit: 12 + 300000 > 200000"),
+        "bad_request",
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", NOT_THE_MODELS)
+def test_it_is_an_error_and_is_redone(project, provider, fault):
+    reply, detail = NOT_THE_MODELS[fault]
+    provider.respond = lambda call: reply() if call.number == 1 else "ok"
+    project.case("one")
+    project.configure(lanes={"a": project.lane("a", resends=0, timeout_s=1.5)})
+    [row] = project.run()
+    assert (row["status"], row["failure_detail"]) == ("error", detail)
+    [row] = project.run()
+    assert (row["first_try"], provider.new_calls()) == (True, 2)
+
+
+@pytest.mark.parametrize("wire", ["anthropic", "responses"])
+def test_an_empty_reply_is_sent_again_on_every_wire(project, provider, wire):
+    provider.respond = lambda call: Answer("", usage={"input_tokens": 10, "output_tokens": 0}) if call.number == 1 else "ok"
+    project.case("one")
+    project.configure(lanes={"a": project.lane("a", wire=wire)})
+    assert project.run()[0]["first_try"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "detail"),
+    [
+        (Answer(""), "wrong"),
+        (Answer("", thinking="Hm.", usage=None), "wrong"),
+        (too_long(5000, 100), "context_overflow"),
+        (refusal("Your input was flagged by moderation", 403), "refusal"),
+    ],
+)
+def test_what_the_model_did_stays_its_failure(project, provider, reply, detail):
+    provider.respond = lambda call: reply
+    project.case("one")
+    project.configure(attempts=1)
+    project.run()
+    [row] = project.run()
+    assert (row["status"], row["failure_detail"], provider.new_calls()) == ("fail", detail, 1)
+
+
+@pytest.mark.parametrize(
+    ("wire", "events"),
+    [
+        ("openai", [TEXT.replace('"o"', '"ok"'), "data: [DONE]\n\n"]),
+        ("anthropic", [event({"delta": {"text": "ok", "stop_reason": "end_turn"}}), event({"type": "message_stop"})]),
+    ],
+)
+def test_a_reply_is_whole_at_its_last_event_though_the_connection_stays_open(project, provider, wire, events):
+    over = threading.Event()
+
+    def held_open():
+        yield from events
+        over.wait(30)
+        over.set()
+
+    provider.respond = lambda call: Raw(200, held_open(), STREAM)
+    project.case("one")
+    project.configure(lanes={"a": project.lane("a", wire=wire)})
+    assert (project.run()[0]["status"], over.is_set()) == ("pass", False)
+    over.set()
+
+
+def test_a_call_that_the_machine_slept_through_is_sent_again(project, provider):
+    def endless():
+        while True:
+            time.sleep(0.05)
+            yield TEXT
+
+    provider.respond = lambda call: Raw(200, endless(), STREAM) if call.number == 1 else "ok"
+    project.case("one")
+    project.configure(lanes={"a": project.lane("a", timeout_s=2)})
+    with start(project, [*BAKEOFF, "run"]) as run:
+        wait_until(lambda: provider.calls)
+        time.sleep(0.2)
+        run.send_signal(signal.SIGSTOP)
+        time.sleep(2.5)
+        run.send_signal(signal.SIGCONT)
+        run.communicate(timeout=120)
+    assert project.rows()[0]["first_try"]
+
+
+# It is slow while another copy of it runs, as a real check is when the cores are shared.
+CROWDED = """
+import os, socket, sys, time
+if open(os.environ["BAKEOFF_ANSWER"]).read() != "ok":
+    sys.exit(1)
+with socket.create_connection(("127.0.0.1", {port})) as door:
+    if door.recv(1) != b"1":
+        {when_crowded}
+"""
+
+
+@pytest.fixture
+def door():
+    """Tells each check whether it came alone."""
+    import socketserver
+
+    class Door(socketserver.BaseRequestHandler):
+        def handle(self):
+            server.inside.add(self)
+            first = not server.seen
+            server.seen += 1
+            if first:
+                wait_until(lambda: server.seen > 1)
+            self.request.send(b"1" if server.seen > 2 and len(server.inside) == 1 else b"0")
+            self.request.recv(1)
+            server.inside.discard(self)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Door) as server:
+        server.inside, server.seen, server.daemon_threads = set(), 0, True
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server.server_address[1]
+        server.shutdown()
+
+
+@pytest.mark.parametrize("when_crowded", ["time.sleep(60)", "sys.exit('The test timed out.')"])
+def test_a_check_that_times_out_in_a_crowd_runs_again_among_few(project, provider, door, monkeypatch, when_crowded):
+    monkeypatch.setattr(machine_faults, "_FEW", 1)
+    check = {"kind": "command", "run": ["python", "{case}/check.py"], "timeout_s": 3, "network": True}
+    project.case("one", checks=[check])
+    project.write("cases/one/check.py", CROWDED.format(port=door, when_crowded=when_crowded))
+    project.configure(repeats=2, concurrency=2)
+    assert [row["first_try"] for row in project.run()] == [True, True]
+    assert provider.new_calls() == 2
+
+
+def test_an_answer_that_hangs_its_check_even_then_has_failed(project, provider):
+    script = 'case $(cat "$BAKEOFF_ANSWER") in ok) exit 0;; hang) sleep 60;; *) exit 1;; esac'
+    provider.respond = lambda call: "hang"
+    project.case("one", checks=[{"kind": "command", "run": ["sh", "-c", script], "timeout_s": 1}])
+    project.write("cases/one/fixtures/good/answer.txt", "ok")
+    project.configure(repeats=2, concurrency=2, attempts=1)
+    assert [row["status"] for row in project.run()] == ["fail", "fail"]
+
+
+def on_a_small_disk(project, tmp_path):
+    (small := tmp_path / "small").mkdir()
+    command = [shutil.which("bwrap"), "--dev-bind", "/", "/", "--size", str(2**20), "--tmpfs", small, *BAKEOFF, "run"]
+    return project._execute(command, None, env={"TMPDIR": str(small)})
+
+
+FILL = "head -c 2000000 /dev/zero > big"
+
+
+@needs_sandbox
+def test_a_full_disk_under_a_check_or_an_agent_is_an_error_and_is_redone(project, provider, tmp_path):
+    script = f'grep -q ok "$BAKEOFF_ANSWER" && {FILL}'
+    project.case("one", checks=[{"kind": "command", "run": ["sh", "-c", script]}])
+    project.configure(lanes={"a": project.lane("a"), "b": shell(f"{FILL} && echo ok || echo no; rm big")})
+    on_a_small_disk(project, tmp_path)
+    assert [(row["failure_type"], row["failure_detail"]) for row in project.rows()] == [
+        ("checker", "check_error"),
+        ("setup", "disk_full"),
+    ]
+    assert "Make room or set TMPDIR" in project.record("run", "one")["failure"]["message"]
+    assert ([row["first_try"] for row in project.run()], provider.new_calls()) == ([True, True], 1)
+
+
+def test_an_answer_about_a_full_disk_can_still_fail(project, provider):
+    provider.respond = lambda call: "It means: No space left on device."
+    project.case("one", checks=[{"kind": "command", "run": ["sh", "-c", 'cat "$BAKEOFF_ANSWER"; exit 1']}])
+    assert project.run()[0]["status"] == "fail"
