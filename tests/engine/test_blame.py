@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import socketserver
 import threading
 import time
 
@@ -47,11 +48,7 @@ NOT_THE_MODELS = {
     "stall with empty deltas": (lambda: Raw(200, stalling(event({"choices": [{"delta": {}}]})), STREAM), "timeout"),
     "proxy page": (lambda: Raw(403, "<html><h1>Blocked by your content filter</h1></html>"), "blocked"),
     "proxy text": (lambda: Raw(403, "Access denied by the company's content policy"), "blocked"),
-    "max_tokens, vLLM": (lambda: too_long(12, 9000), "bad_request"),
-    "max_tokens, Anthropic": (
-        lambda: refusal("input length and `max_tokens` exceed context limit: 12 + 300000 > 200000"),
-        "bad_request",
-    ),
+    "max_tokens": (lambda: too_long(12, 9000), "bad_request"),
 }
 
 
@@ -67,9 +64,31 @@ def test_it_is_an_error_and_is_redone(project, provider, fault):
     assert (row["first_try"], provider.new_calls()) == (True, 2)
 
 
+@pytest.mark.parametrize(("prompt", "layer"), [(12, "setup"), (5000, "model")])
+@pytest.mark.parametrize(
+    "message",
+    [
+        "input length and `max_tokens` exceed context limit: {} + 9000 > 4096, decrease input length",
+        "'max_tokens' is too large: 9000. This model's maximum context length is 4096 tokens and your request has {} "
+        "input tokens",
+        "This endpoint's maximum context length is 4096 tokens. However, you requested about 14000 tokens ({} of text "
+        "input, 9000 in the output).",
+        "Requested token count exceeds the model's maximum context length of 4096 tokens. You requested a total of "
+        "14000 tokens: {} tokens from the input messages and 9000 tokens for the completion.",
+        "You passed {} input tokens and requested 9000 output tokens. However, the model's context length is only 4096",
+    ],
+)
+def test_an_overflow_is_the_models_only_if_the_prompt_alone_does_not_fit(project, provider, message, prompt, layer):
+    provider.respond = lambda call: refusal(message.format(prompt))
+    project.case("one")
+    assert project.run()[0]["failure_type"] == layer
+
+
 @pytest.mark.parametrize("wire", ["anthropic", "responses"])
 def test_an_empty_reply_is_sent_again_on_every_wire(project, provider, wire):
-    provider.respond = lambda call: Answer("", usage={"input_tokens": 10, "output_tokens": 0}) if call.number == 1 else "ok"
+    provider.respond = lambda call: (
+        Answer("", usage={"input_tokens": 10, "output_tokens": 0}) if call.number == 1 else "ok"
+    )
     project.case("one")
     project.configure(lanes={"a": project.lane("a", wire=wire)})
     assert project.run()[0]["first_try"]
@@ -148,7 +167,6 @@ with socket.create_connection(("127.0.0.1", {port})) as door:
 @pytest.fixture
 def door():
     """Tells each check whether it came alone."""
-    import socketserver
 
     class Door(socketserver.BaseRequestHandler):
         def handle(self):
@@ -182,7 +200,8 @@ def test_a_check_that_times_out_in_a_crowd_runs_again_among_few(project, provide
 def test_an_answer_that_hangs_its_check_even_then_has_failed(project, provider):
     script = 'case $(cat "$BAKEOFF_ANSWER") in ok) exit 0;; hang) sleep 60;; *) exit 1;; esac'
     provider.respond = lambda call: "hang"
-    project.case("one", checks=[{"kind": "command", "run": ["sh", "-c", script], "timeout_s": 1}])
+    check = {"kind": "command", "run": ["sh", "-c", script], "timeout_s": 1}
+    project.case("one", checks=[check], fixtures=[{"path": "fixtures/good", "expect": "pass"}])
     project.write("cases/one/fixtures/good/answer.txt", "ok")
     project.configure(repeats=2, concurrency=2, attempts=1)
     assert [row["status"] for row in project.run()] == ["fail", "fail"]

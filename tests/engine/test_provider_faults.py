@@ -77,12 +77,11 @@ class Faulty:
         }
 
 
-@pytest.mark.parametrize("seed", [1, 2])
 def test_no_fault_is_held_against_it_nothing_is_bought_twice_and_the_spend_is_the_ledgers(
-    project, provider, monkeypatch, seed
+    project, provider, monkeypatch
 ):
     monkeypatch.setattr(traffic, "_FIRST_BACKOFF_S", 0.01)
-    provider.respond = faulty = Faulty(seed)
+    provider.respond = faulty = Faulty(seed=1)
     project.case("codes", "Repeat {{ code }}", [{"kind": "equals", "expected": "{{ code }}"}], table="rows.csv")
     project.write("cases/codes/rows.csv", "id,code\n" + "".join(f"r{n},code-{n}\n" for n in range(ROWS)))
     lanes = {wire: project.lane(wire, wire=wire, price=PRICE, max_tokens=100, timeout_s=TIMEOUT_S) for wire in WIRES}

@@ -63,10 +63,11 @@ def test_the_graph_the_summary_and_snakemakes_report_work_and_buy_nothing(projec
 def test_without_its_profile_it_is_one_batch_within_the_limits_and_the_budget(project, provider):
     answer_once_three_are_in_flight(provider)
     project.cases(12)
-    project.configure(concurrency=3, budget_usd=0.04)
+    bounded = project.lane("a", price={"input": 0, "output": 500}, max_tokens=20)
+    project.configure(lanes={"a": bounded}, concurrency=3, budget_usd=0.04)
     bare = ["--workflow-profile", "none", "--cores", "2"]
     project.snakemake(*bare)
-    assert provider.most_in_flight == 3 and 4 <= len(provider.calls) <= 6
+    assert provider.most_in_flight == 3 and len(provider.calls) == 4
     assert [path.name for path in (project.results / "batches").iterdir()] == ["1.done"]
 
     project.configure(budget_usd=None)

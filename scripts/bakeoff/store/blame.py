@@ -26,7 +26,7 @@ _HTTP = re.compile(r"HTTP (\d+): (.*)", re.DOTALL)
 _PAGE = re.compile(r"<(!doctype|html|head|body|title|h1|p|div|\?xml)\b", re.I)
 _MODERATED = re.compile(r"moderation|(input|prompt|content) (was|is) flagged|safety|usage (polic|guide)", re.I)
 _CONTEXT = re.compile(
-    r"context (?:length|window|size|limit)(?: is| of|:)?(?: only)? \(?([\d,]+)|\d \+ \d+ > (\d+)", re.I
+    r"context (?:length|window|size|limit)(?: is| of|:)?(?: only)? \(?([\d,]++)(?! \+)|\d \+ \d+ > (\d+)", re.I
 )
 _INPUT = re.compile(
     r"(\d[\d,]*) (?:tokens )?(?:in the messages|in your prompt|of text input|input tokens|from the input|\+ \d+ >)",

@@ -1,0 +1,3 @@
+checks:
+- kind: equals
+  expected: ok

@@ -1,0 +1,4 @@
+checks:
+- kind: equals
+  expected: ok
+table: rows.csv
