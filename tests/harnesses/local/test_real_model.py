@@ -2,6 +2,8 @@ import shutil
 
 from bakeoff.installation import BUNDLE
 from support.models import real_lane
+from support.provider import Answer
+from support.waiting import wait_until
 
 
 def test_a_converted_model_still_reads_and_writes_english(bench):
@@ -23,3 +25,24 @@ def test_the_demo_cases_run_live_with_matching_receipts_and_are_not_bought_twice
     bought = sorted(project.evidence.rglob("*"))
     assert project.run() == rows
     assert sorted(project.evidence.rglob("*")) == bought
+
+
+def test_hosted_and_local_lanes_run_side_by_side_and_each_is_timed_by_its_own_calls(project, provider):
+    hosted = project.lane("big", price={"input": 1000, "output": 0})
+    project.configure(lanes={"hosted": hosted, "local": real_lane() | {"max_tokens": 8}}, attempts=1, concurrency=3)
+    project.cases(4)
+
+    def respond(call):
+        """The first call lasts until the local lane has answered, which it must do meanwhile."""
+        if call.number == 1:
+            wait_until(lambda: any(project.results.glob("cells/*/local/1/run.json")), 0.05)
+        return Answer("ok", delay=0.2)
+
+    provider.respond = respond
+    project.bakeoff("run", expect=1)
+    hosted, local = project.summary()["lanes"].values()
+    assert [(lane["scored"], lane["identity"]) for lane in (hosted, local)] == [(4, "match")] * 2
+    assert hosted["timing"]["latency_s"]["minimum"] >= 0.2
+    # That call also waited for the model to load, which is no part of the local answer's time.
+    assert 0 < local["timing"]["latency_s"]["minimum"] < hosted["timing"]["latency_s"]["maximum"] - 0.2
+    assert (hosted["provider_charge"], local["cost_per_accepted"]) == (0.04, None)
