@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import zipfile
 from collections import Counter
 from pathlib import Path
@@ -13,8 +14,9 @@ from pathlib import Path
 import pytest
 
 from support.judging import fair
+from support.limits import Bucket
 from support.project import BAKEOFF, BIN, ROOT, SNAKEMAKE
-from support.provider import Answer
+from support.provider import Answer, Raw
 from support.waiting import start, wait_until
 
 QUICKLY = ["--slurm-init-seconds-before-status-checks", "2"]
@@ -175,6 +177,24 @@ def test_a_lanes_limit_of_one_and_the_budget_hold_across_jobs(project, provider)
     assert Counter(row["failure_detail"] for row in project.rows()) == {None: 4, "budget": 2}
     (_, first_end), (second_start, _) = sorted(times.split() for times in jobs(project, "%V %e", "all").values())
     assert first_end <= second_start
+
+
+def test_jobs_that_share_no_pace_finish_under_one_rate_limit(project, provider):
+    admits, both_ask = Bucket(5, 4), threading.Event()
+
+    def respond(call):
+        if len({case <= "c20" for case in asked(provider)}) == 2:
+            both_ask.set()
+        with provider.lock:
+            admitted = admits(time.monotonic())
+        return "ok" if admitted and both_ask.wait(120) else Raw(429, headers={"retry-after": "1"})
+
+    provider.respond = respond
+    project.cases(40)
+    project.configure(concurrency=40, batch_size=20)
+    project._execute(RUN, 0)
+    assert [row["first_try"] for row in project.rows()] == [True] * 40
+    assert len(jobs(project, states="all")) == 2
 
 
 def test_a_local_lane_loads_its_model_in_the_job_and_can_ask_for_a_gpu(project):

@@ -71,3 +71,31 @@ def test_a_refused_request_costs_nothing(project, provider):
     project.cases(2)
     project.configure(lanes={"a": project.lane("a", max_tokens=100, **QUARTER)}, budget_usd=0.5)
     assert [row["provider_charge"] for row in project.run()] == [0.25, 0.25]
+
+
+@pytest.mark.parametrize(
+    ("lane", "cost", "cheaper"),
+    [
+        (QUARTER | {"max_tokens": 100}, 0.25, True),
+        (QUARTER | {"max_tokens": 100_000}, 0.25, None),
+        (QUARTER, 0.25, True),
+        ({}, 0.25, True),
+        ({}, 0.9, None),
+        (QUARTER, 0.9, None),
+    ],
+)
+def test_a_dropped_call_has_an_unknown_cost_within_a_bound(project, provider, lane, cost, cheaper):
+    def respond(call):
+        return (
+            cut_stream(call)
+            if call.number == 2
+            else Answer("ok", usage=USAGE | {"cost": cost if call.model == "b" else 1})
+        )
+
+    provider.respond = respond
+    project.cases(10)
+    project.configure(lanes={"a": project.lane("a"), "b": project.lane("b", **lane)})
+    assert project.run()[1]["provider_charge"] is None
+    summary = project.summary()
+    assert summary["lanes"]["b"]["cost"]["basis"] == "lower_bound"
+    assert summary["versus_baseline"]["b"]["cost"]["cheaper"] is cheaper

@@ -231,7 +231,7 @@ def limited_for_a_while(project, provider):
 
 
 def test_the_progress_line_says_who_waits_and_why(project, limited_for_a_while):
-    assert "0 of 1 cells; a waits for the provider's rate limit\n" in project.bakeoff("run", expect=0).said
+    assert "0 of 1 cells | a: Waiting for the provider's rate limit.\n" in project.bakeoff("run", expect=0).said
 
 
 def test_a_terminal_shows_it_below_the_bars(project, limited_for_a_while):
@@ -243,4 +243,4 @@ def test_a_terminal_shows_it_below_the_bars(project, limited_for_a_while):
             while more := os.read(ours, 4096):
                 shown += more
     os.close(ours)
-    assert re.search(rb"0/1.*\n.*a waits for the provider's rate limit", shown)
+    assert re.search(rb"0/1.*\n.*a: Waiting for the provider's rate limit", shown)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from msgspec.structs import replace
@@ -81,16 +82,16 @@ class ModelCaller:
             self._slots.expect(lane, change)
 
     def holdups(self) -> dict[str, str]:
-        """By lane, what it waits for now, or that it was stopped."""
+        """By lane, what it waits for now, or why it was stopped."""
         found = {}
         for lane in self.comparison.all_lanes:
             traffic = self._traffic[lane.name]
-            if traffic.stopped or self.breaker.blocked_reason(lane):
-                found[lane.name] = "is stopped"
+            if (stop := self.breaker.blocked_reason(lane) or traffic.stopped) and stop is not _ENDING:
+                found[lane.name] = f"{shorten(stop.message, 160)} {stop.next_step or ''}".strip()
             elif waits := traffic.waits_for(lane):
-                found[lane.name] = f"waits for {waits}"
+                found[lane.name] = f"Waiting for {waits}."
             elif self.budget.waiting(lane.name):
-                found[lane.name] = "waits for room in the budget"
+                found[lane.name] = "Waiting for room in the budget."
         return found
 
     def buy(

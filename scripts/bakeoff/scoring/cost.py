@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from bakeoff.config.lane import Lane
 from bakeoff.scoring.summary import CostSplit
 from bakeoff.scoring.tallies import Cells, is_scored, marks_on
-from bakeoff.store.pricing import charge_of
+from bakeoff.store.pricing import GUESS_FACTOR, charge_of
 from bakeoff.store.results import CellResult, Charge
 
 Minutes = Literal["review_minutes", "repair_minutes"]
@@ -145,6 +145,7 @@ class Ledger:
         self._served = len(served)
         priced = all(result.run.charge.usd is not None for result in served)
         self._charged = fsum(result.run.charge.known_usd for result in served) if priced else 0
+        self._dearest = max((usd for result in served if (usd := result.run.charge.usd) is not None), default=None)
 
     def spending(self, cells: Cells) -> Spending:
         """Of all their attempts."""
@@ -163,8 +164,8 @@ class Ledger:
             provider = costs.invoice_usd * (provider / self._charged if self._charged else by_attempts)
         provider += (costs.plan_share_usd or 0) * share
         unpriced = served and charge.usd is None and costs.invoice_usd is None and costs.plan_share_usd is None
-        lost_usd = charge.lost_usd if unpriced else None
-        gaps: list[GapKind | None] = ["lost" if lost_usd else self._unpriced() if unpriced else None]
+        lost_usd = self._most_lost(charge) if unpriced else None
+        gaps: list[GapKind | None] = ["lost" if lost_usd is not None else self._unpriced() if unpriced else None]
 
         tools = [None if costs.tools_usd is None else costs.tools_usd * share]
         if costs.machine_usd_per_hour is not None and served:
@@ -185,6 +186,13 @@ class Ledger:
             gaps={Gap(self.lane.name, kind): 1 for kind in gaps if kind},
             lost_usd=lost_usd or 0,
         )
+
+    def _most_lost(self, charge: Charge) -> float | None:
+        """What its dropped calls can have cost, as the budget would reserve for them. None if nothing shows that."""
+        if charge.lost_usd is None or self._dearest is None:
+            return charge.lost_usd or None
+        factor = 1 if charge.lost_usd and self.lane.max_tokens else GUESS_FACTOR
+        return max(charge.lost_usd, charge.lost * factor * self._dearest)
 
     def _charge_up_to(self, result: CellResult, attempts: int) -> Charge:
         run = result.run

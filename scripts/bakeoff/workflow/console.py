@@ -115,11 +115,13 @@ class RunProgress:
             self._said_at, self._said_done = time.monotonic(), done.total()
             self._told |= holdups.keys()
             count = f"{done.total()} of {self._totals.total()} cells" + (f": {_tally(done)}" if done else "")
-            say("; ".join([count, *_sentences(holdups)] if self._totals else _sentences(holdups)))
+            say(" | ".join([count, *_sentences(holdups)] if self._totals else _sentences(holdups)))
 
 
 def _sentences(holdups: dict[str, str]) -> list[str]:
-    return [f"{lane} {holdup}" for lane, holdup in holdups.items()]
+    """One for each holdup, after the lanes that it holds up."""
+    lanes = {holdup: [lane for lane in holdups if holdups[lane] == holdup] for holdup in holdups.values()}
+    return [f"{', '.join(names)}: {holdup}" for holdup, names in lanes.items()]
 
 
 def _tally(counts: Counter[str]) -> str:
