@@ -49,10 +49,11 @@ class Command(Check):
         return command_faults(self.run, case)
 
     def evaluate(self, output: Output, context: Context) -> CheckResult:
-        return _check(self, output, context.case, context.comparison)
+        return _check(self, output, context)
 
 
-def _check(check: Command, output: Output, case: Case, comparison: Comparison) -> CheckResult:
+def _check(check: Command, output: Output, context: Context) -> CheckResult:
+    case, comparison = context.case, context.comparison
     with scratch_folder() as scratch:
 
         def result(outcome: Literal["pass", "fail", "error"], printed: str) -> CheckResult:
@@ -87,7 +88,7 @@ def _check(check: Command, output: Output, case: Case, comparison: Comparison) -
                 timeout_s=check.timeout_s,
                 network=check.network,
                 merge=True,
-                messages=output.conversation(case),
+                messages=output.conversation(case, context.lane),
                 pass_env=check.pass_env,
             )
         except UserError as error:

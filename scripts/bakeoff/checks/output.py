@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from bakeoff.checks.fences import fences
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.config.conversation import Message
+from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case
 from bakeoff.errors import UserError
 from bakeoff.store.records import Attempt
@@ -62,9 +63,10 @@ class Output:
                 files[FIXTURE_ANSWER] = file
         return cls(answer, files, answer_file=None if files else sole_expected_file(case))
 
-    def conversation(self, case: Case) -> tuple[Message, ...]:
-        """The case's messages, and all that followed."""
-        return case.messages + (self.messages or (Message("assistant", self.answer),))
+    def conversation(self, case: Case, lane: Lane | None = None) -> tuple[Message, ...]:
+        """The case's messages, or those that the lane put in their place, and all that followed."""
+        asked = case.messages_for(lane) if lane and lane.messages else case.messages
+        return (*asked, *(self.messages or (Message("assistant", self.answer),)))
 
     def answer_as_file(self) -> str:
         """The answer without a thinking block or the fence around it. Only a prose file keeps words around a fence."""

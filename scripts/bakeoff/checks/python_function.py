@@ -72,7 +72,7 @@ class PythonFunction(Check):
             given = {
                 "answer": without_thinking(output.answer),
                 "row": dict(case.row),
-                "messages": chat_messages(output.conversation(case)),
+                "messages": chat_messages(output.conversation(case, context.lane)),
                 "files": _lay_out(output, case, folder),
                 "folder": str(folder),
             }

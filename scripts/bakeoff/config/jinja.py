@@ -53,7 +53,7 @@ class _Object(dict[str, Json]):
 _DECODER = json.JSONDecoder(parse_float=_Float)
 
 
-class _Sandbox(ImmutableSandboxedEnvironment):
+class Sandbox(ImmutableSandboxedEnvironment):
     """Jinja that gives the same text each time, and reads a table's cells as they are meant."""
 
     intercepted_binops = frozenset(["*", "**"])
@@ -96,8 +96,8 @@ def _listed(value: Any) -> list[Any]:
 
 
 @cache
-def _environment() -> _Sandbox:
-    environment = _Sandbox(undefined=StrictUndefined, keep_trailing_newline=True, finalize=_printed)
+def _environment() -> Sandbox:
+    environment = Sandbox(undefined=StrictUndefined, keep_trailing_newline=True, finalize=_printed)
     del environment.filters["random"], environment.globals["lipsum"]
     environment.filters["tojson"] = _to_json
     return environment
@@ -113,6 +113,16 @@ def _compiled(text: str) -> tuple[Template, frozenset[str]]:
     tree = _environment().parse(text)
     names = frozenset(node.name for node in tree.find_all(nodes.Name) if node.ctx == "load")
     return _environment().from_string(tree), names
+
+
+def rendered(template: Template, variables: Mapping[str, Json]) -> str:
+    """Raises ValueError as soon as the text is longer than a prompt may be."""
+    parts, length = [], 0
+    for part in template.generate(variables):
+        parts.append(part)
+        if (length := length + len(part)) > limits.PROMPT_BYTES:
+            raise ValueError(f"the result is longer than {limits.PROMPT_BYTES // limits.MIB} MiB")
+    return "".join(parts)
 
 
 def names_in(text: str) -> frozenset[str]:
@@ -134,14 +144,9 @@ class JinjaFiller(Filler):
             return template
         try:
             compiled, names = _compiled(template)
-            parts, length = [], 0
-            for part in compiled.generate(self._variables(names)):
-                parts.append(part)
-                if (length := length + len(part)) > limits.PROMPT_BYTES:
-                    raise ValueError(f"the result is longer than {limits.PROMPT_BYTES // limits.MIB} MiB")
+            return rendered(compiled, self._variables(names))
         except Exception as error:  # a template can raise whatever Python can
             raise UserError(self._explained(error, template)) from None
-        return "".join(parts)
 
     def stands_for_data(self, template: str) -> bool:
         return template.lstrip().startswith(("{{", "{%")) and template.rstrip().endswith(("}}", "%}"))

@@ -30,8 +30,10 @@ def read_table(
     where: str | None = None,
     optional: Sequence[str] = (),
     likely: Sequence[str] = (),
+    *,
+    keep_case: bool = False,
 ) -> list[Row]:
-    """The rows that are not empty, with column names stripped and casefolded.
+    """The rows that are not empty, with column names stripped and, unless they `keep_case`, casefolded.
 
     `required` columns must be there. They and the `optional` ones are also found as "Task Type" for task_type.
     The `likely` ones help to tell the header from a title, and the table from other sheets.
@@ -44,7 +46,7 @@ def read_table(
     try:
         if path.stat().st_size > limits.TABLE_BYTES:
             raise UserError(f"{where}: a table may have at most {limits.TABLE_BYTES // limits.MIB} MiB. Split it.")
-        return reader(path, Columns(where, required, optional, likely))
+        return reader(path, Columns(where, required, optional, likely, keep_case))
     except UnicodeDecodeError:
         raise UserError(
             f'{where}: this is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8") or .xlsx.'

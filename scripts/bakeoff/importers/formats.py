@@ -12,6 +12,7 @@ from bakeoff.importers.base import Imported, Importer, ImportOptions
 FORMATS = {
     "ringer": "bakeoff.importers.ringer.project:IMPORTER",
     "log": "bakeoff.importers.logs.project:IMPORTER",
+    "promptfoo": "bakeoff.importers.promptfoo.project:IMPORTER",
 }
 
 

@@ -13,7 +13,9 @@ class Spelled(str):
     """A number as it was spelled."""
 
 
-_TYPED = (Spelled, bool, int)
+def is_typed(value: Json) -> bool:
+    """Whether it is a number or a truth value."""
+    return type(value) in (Spelled, bool, int, float)
 
 
 def _object(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
@@ -33,7 +35,7 @@ def rows_of_records(records: Iterable[tuple[int, dict[str, Json]]], columns: Col
     typed_sets: dict[frozenset[str], frozenset[str]] = {}  # one object for all rows that are alike
     blank: dict[str, str] = {}
     for number, record in records:
-        cells = [_cell(value) for value in record.values()]
+        cells = [cell_of(value) for value in record.values()]
         if not has_content(cells):
             continue
         keys = tuple(record)
@@ -42,13 +44,13 @@ def rows_of_records(records: Iterable[tuple[int, dict[str, Json]]], columns: Col
             columns.demand(names_of[keys], f"{unit} {number}")
             blank |= dict.fromkeys(names_of[keys], "")
         names = names_of[keys]
-        typed = frozenset(n for n, value in zip(names, record.values(), strict=True) if type(value) in _TYPED)
+        typed = frozenset(n for n, value in zip(names, record.values(), strict=True) if is_typed(value))
         rows.append(Row(number, dict(zip(names, cells, strict=True)), unit, typed_sets.setdefault(typed, typed)))
         columns.limit(len(rows), len(rows) * len(blank))
     return [row if len(row.values) == len(blank) else replace(row, values={**blank, **row.values}) for row in rows]
 
 
-def _cell(value: Json) -> str:
+def cell_of(value: Json) -> str:
     return "" if value is None else whole_characters(str(value) if isinstance(value, str) else _json_text(value))
 
 

@@ -52,8 +52,11 @@ def _letters(name: str) -> str:
 class Columns:
     """The columns that the caller knows of."""
 
-    def __init__(self, where: str, required: Sequence[str], optional: Sequence[str], likely: Sequence[str]) -> None:
+    def __init__(
+        self, where: str, required: Sequence[str], optional: Sequence[str], likely: Sequence[str], keep_case: bool
+    ) -> None:
         self.where = where
+        self._keep_case = keep_case
         self.required = list(dict.fromkeys(name.strip().casefold() for name in required))
         self._telling = {*self.required, *(name.strip().casefold() for name in likely)}
         self._known = [*self.required, *(name.strip().casefold() for name in optional)]
@@ -106,6 +109,7 @@ class Columns:
         """The lines below the header. Cells past its end are ignored, or refused where a cure is given."""
         names = self.names(header.cells)
         self.demand(names, f"line {header.line}")
+        names = [cell.strip() for cell in header.cells] if self._keep_case else names
         rows: list[Row] = []
         for line, cells in lines:
             if line <= header.line or not has_content(cells) or (len(names) > 1 and cells == header.cells):

@@ -1,0 +1,4 @@
+- role: system
+  content: Be brief, {{ userName }}
+- role: user
+  content: "«{{ say }}»"

@@ -1,0 +1,2 @@
+def mirrored(text):
+    return text[::-1]

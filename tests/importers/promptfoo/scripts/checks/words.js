@@ -1,0 +1,3 @@
+const mirrored = require("./mirror");
+
+module.exports = (output) => output === mirrored(output);

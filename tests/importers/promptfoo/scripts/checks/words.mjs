@@ -1,0 +1,1 @@
+export const short = async (output, context) => output.length <= context.config.most;

@@ -1,0 +1,2 @@
+vars: {Topic: anything}
+assert: [{type: not-contains, value: oops}]

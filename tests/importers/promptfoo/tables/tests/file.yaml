@@ -1,0 +1,1 @@
+say: from a file of vars

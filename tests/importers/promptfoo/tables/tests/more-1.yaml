@@ -1,0 +1,2 @@
+- vars: file.yaml
+  assert: [{type: contains, value: "file://tests/expected.txt"}]

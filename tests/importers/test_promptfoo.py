@@ -1,0 +1,182 @@
+"""The import of a promptfoo config. support/promptfoo.py recorded what promptfoo itself made of the shared ones."""
+
+import json
+import shutil
+
+import pytest
+import yaml
+
+import bakeoff
+from bakeoff.errors import UserError
+from bakeoff.importers.base import ImportOptions
+from bakeoff.importers.formats import run_import
+from bakeoff.preflight.lint import lint
+from bakeoff.workflow.build import open_comparison
+from support import promptfoo
+
+
+@pytest.fixture(autouse=True)
+def mock(provider, monkeypatch):
+    provider.respond = promptfoo.respond
+    for name, value in promptfoo.environment(provider).items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.mark.parametrize("config", sorted(promptfoo.CONFIGS.iterdir()), ids=lambda path: path.name)
+def test_requests_and_verdicts_are_promptfoos_own(config, provider, tmp_path):
+    run_import(ImportOptions(sources=(config / "promptfooconfig.yaml",), into=tmp_path))
+    comparison = open_comparison(tmp_path)
+    assert lint(comparison) == []
+    statuses = {(row["case"], row["lane"], row["repeat"]): row["status"] for row in bakeoff.run(tmp_path).cells}
+    verdicts = [
+        {
+            "model": cell.lane.model,
+            "messages": [message.content for message in cell.case.messages_for(cell.lane)],
+            "pass": {"pass": True, "fail": False}[statuses[cell.case.name, cell.lane.name, cell.repeat]],
+        }
+        for cell in comparison.cells
+    ]
+    theirs = json.loads((config / promptfoo.RECORD).read_text())
+    assert promptfoo.requests_to(provider) == theirs["requests"]
+    assert promptfoo.in_order(verdicts) == theirs["verdicts"]
+    assert {verdict["pass"] for verdict in verdicts} == {True, False}
+
+
+SAYS_OK = {"vars": {"say": "ok"}, "assert": [{"type": "equals", "value": "ok"}]}
+
+
+@pytest.fixture
+def imported(tmp_path):
+    """Imports a small config with these keys into tmp_path, and returns the notes as one text."""
+
+    def of(**keys):
+        config = {"prompts": ["«{{ say }}»"], "providers": ["openai:chat:echo"], "tests": [SAYS_OK]} | keys
+        (tmp_path / "eval.yaml").write_text(yaml.safe_dump(config))
+        return "\n".join(run_import(ImportOptions(sources=(tmp_path / "eval.yaml",), into=tmp_path, name="n")).notes)
+
+    return of
+
+
+def written(folder):
+    return "".join(path.read_text() for path in folder.glob("c*/**/*.*"))
+
+
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ({"assert": [{"type": "similar", "value": "ok"}, *SAYS_OK["assert"]]}, "`similar` is lost"),
+        ({"assert": [{"type": "regex", "value": "(ok"}]}, "not a valid pattern"),
+        ({"assert": [{"type": "contains", "value": "{{ nothing }}"}]}, "value is empty"),
+        ({"assert": [{"type": "python", "value": "context['providerResponse']"}]}, "reads providerResponse"),
+        ({"assert": [{"type": "python", "value": "True", "transform": "output.trim()"}]}, "after a transform"),
+        ({"assert": [{"type": "llm-rubric", "value": "Good", "rubricPrompt": "Mine"}]}, "`rubricPrompt`"),
+        ({"assert": [{"type": "llm-rubric", "value": "Good"}], "threshold": 0.5}, "`threshold` is lost"),
+        ({"providerOutput": "ok"}, "`providerOutput`"),
+        ({"options": {"transformVars": "vars"}}, "`transformVars`"),
+        ({"options": {"temperature": 1}}, "`temperature`"),
+        ({"vars": {"say": "file://make.py"}}, "make.py"),
+        ({"vars": {"say": "{{ env.OPENAI_API_KEY }}"}}, "may be a secret"),
+        ({"vars": {"say": "sk-" + "a1B2" * 8}}, "looks like a key"),
+    ],
+)
+def test_a_test_that_lost_anything_is_listed_and_does_not_run(imported, tmp_path, changes, named):
+    notes = imported(tests=[SAYS_OK, SAYS_OK | changes])
+    assert notes.splitlines()[1].startswith("test 2: ") and named in notes.splitlines()[1]
+    comparison = open_comparison(tmp_path)
+    assert [case.row_id for case in comparison.cases] == ["1"]
+    assert "left out 1 of promptfoo's 2 tests" in comparison.note
+    assert named in written(tmp_path) and "a-test-key" not in written(tmp_path) and "a1B2" not in written(tmp_path)
+
+
+def test_when_every_test_lost_an_assertion_nothing_runs_until_the_user_decides(project):
+    shutil.rmtree(project.folder / "config")
+    config = {"prompts": "«{{ say }}»", "providers": ["openai:echo"], "tests": [SAYS_OK]}
+    project.write("promptfooconfig.json", json.dumps(config | {"defaultTest": {"assert": [{"type": "cost"}]}}))
+    said = project.bakeoff("import", "promptfooconfig.json", "--name", "n", expect=0).said
+    assert "Imported 0 of 1 test" in said and "Next: fill in or delete each REPLACE-ME" in said
+    with pytest.raises(UserError, match="REPLACE-ME"):
+        project.run()
+    spec = yaml.safe_load((project.folder / "cases/n/n/case.yaml").read_text())
+    project.write("cases/n/n/case.yaml", yaml.safe_dump(spec | {"checks": spec["checks"][1:]}))
+    assert [row["status"] for row in project.run()] == ["pass"]
+
+
+def test_javascript_is_lost_where_there_is_no_node(imported, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert "needs Node" in imported(defaultTest={"assert": [{"type": "javascript", "value": "true"}]})
+
+
+@pytest.mark.parametrize(("kind", "code"), [("python", "import not_here\nreturn True"), ("javascript", "notHere()")])
+def test_a_script_that_cannot_run_stops_the_run_before_any_call(imported, tmp_path, provider, kind, code):
+    imported(defaultTest={"assert": [{"type": kind, "value": code}]})
+    with pytest.raises(UserError, match=r"not_here|notHere"):
+        bakeoff.run(tmp_path)
+    assert provider.calls == []
+
+
+def test_what_is_left_out_of_the_config_is_listed(imported, tmp_path):
+    notes = imported(
+        prompts=["«{{ say }}»", "file://make.js", "{{ say.toUpperCase() }}", "{{ _conversation }}"],
+        providers=[
+            {"id": "openai:echo", "config": {"maxRetries": 2}, "delay": 5},
+            {"id": "openai:shout", "transform": "output"},
+            "openai:embedding:small",
+            "python:mine.py",
+        ],
+        tests=[SAYS_OK, "file://make.py:tests", "huggingface://datasets/x"],
+        extensions=["file://hooks.js"],
+        evaluateOptions={"delay": 1, "repeat": 3},
+    )
+    words = "make.js prompt-2 _conversation maxRetries `delay` transform embedding mine.py make.py datasets extensions"
+    assert [word for word in [*words.split(), "evaluateOptions.delay"] if word not in notes] == []
+    comparison = open_comparison(tmp_path)
+    assert ([lane.name for lane in comparison.lanes], len(comparison.cells)) == (["echo"], 3)
+
+
+def test_no_key_is_written_and_none_is_sent_to_another_server(imported, tmp_path, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    elsewhere = {"apiBaseUrl": "https://llm.example/v1", "apiKey": "hunter2", "headers": {"X-Token": "hunter3"}}
+    imported(
+        env={"OPENAI_API_KEY": "hunter4"},
+        providers=[
+            {"id": "openai:a", "config": {"apiKey": "hunter1"}},
+            {"id": "openai:b", "label": "own", "config": elsewhere},
+            {"id": "togetherai:c", "config": {"apiKey": "{{ env.MINE }}", "headers": {"X-Team": "{{ env.TEAM }}"}}},
+        ],
+    )
+    assert "hunter" not in written(tmp_path)
+    assert [(lane.provider, lane.api_key_env, lane.headers) for lane in open_comparison(tmp_path).lanes] == [
+        ("openai", "OPENAI_API_KEY", {}),
+        (None, "OWN_API_KEY", {"X-Token": "${OWN_X_TOKEN}"}),
+        ("together", "MINE", {"X-Team": "${TEAM}"}),
+    ]
+
+
+def test_templates_stay_templates_and_metadata_can_be_sliced_by(imported, tmp_path):
+    tests = [{"vars": {"say": word, "Right": "ok"}, "metadata": {"tier": word}} for word in ("ok", "no")]
+    imported(tests=tests, defaultTest={"assert": [{"type": "equals", "value": "{{ Right }}"}]})
+    with (tmp_path / "cases/n/n/tests.jsonl").open("a") as table:
+        table.write('{"id": "new", "say": "yes", "right": "yes", "tier": "ok"}\n')
+    results = bakeoff.run(tmp_path, config={"slices": ["tier"]})
+    assert [row["status"] for row in results.cells] == ["pass", "fail", "pass"]
+    assert [row["row"]["tier"] for row in results.cells] == ["ok", "no", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"tests": "file://none.csv"}, "there is no file .*none.csv"),
+        ({"tests": [["say"]]}, "a test must be a mapping"),
+        ({"tests": [{"assert": [{"value": "x"}]}]}, "test 1: an assertion needs a type"),
+        ({"tests": [{"assert": [{"$ref": "#/nowhere"}]}]}, "leads nowhere"),
+        ({"tests": [{"assert": [{"$ref": "#/tests"}]}]}, "leads back to itself"),
+        ({"tests": [{"vars": {name: list("abcdefghij") for name in "abcdefghi"}}]}, "more than the limit"),
+        ({"prompts": ["file://make.py"]}, "no prompt can be carried over.\n- prompt 1: left out"),
+        ({"providers": [{"config": {}, "label": "x"}]}, "a provider needs an id"),
+        ({"prompts": ["Use sk-" + "a1B2" * 8]}, "looks like a key"),
+    ],
+)
+def test_a_faulty_config_is_refused_and_nothing_is_written(imported, tmp_path, keys, message):
+    with pytest.raises(UserError, match=message):
+        imported(**keys)
+    assert [path.name for path in tmp_path.iterdir()] == ["eval.yaml"]
