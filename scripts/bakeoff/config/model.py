@@ -281,11 +281,11 @@ class Comparison:
     batch_size: int | None = None
     recorded: Mapping[tuple[str, str, int], RecordedAnswer] = field(default_factory=dict)  # by case, lane, repeat
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return self.project / "results" / slug(self.name)
 
-    @property
+    @cached_property
     def evidence_folder(self) -> Path:
         return self.project / "results" / "evidence"
 

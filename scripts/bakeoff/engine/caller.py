@@ -26,6 +26,7 @@ from bakeoff.harnesses.base import Harness, Job, Retry, harness_for
 from bakeoff.harnesses.traffic import Endpoint, Traffic, endpoint_id
 from bakeoff.installation import commit
 from bakeoff.store.attempts import new_attempt, this_system
+from bakeoff.store.files import disk_turn
 from bakeoff.store.log import Log
 from bakeoff.store.pricing import has_price, with_list_price
 from bakeoff.store.records import Attempt, Failure, Reply, now
@@ -37,7 +38,7 @@ _ENDING = Failure(layer="setup", detail="not_run", message="The run ended while 
 
 def running_log(comparison: Comparison, cell: Cell) -> Path:
     """This file exists while the cell's call is in flight. No slug holds a comma."""
-    return comparison.folder / "running" / f"{cell.path.replace('/', ',')}.log"
+    return comparison.folder / f"running/{cell.path.replace('/', ',')}.log"
 
 
 def _edited(cell: Cell) -> Failure | None:
@@ -228,14 +229,15 @@ class ModelCaller:
             concurrency=self.comparison.concurrency,
             feedback=retry.feedback if retry else None,
         )
-        attempt = replace(attempt, log=self._keep(log, record_dir.folder / f"{attempt.id}.log"))
+        attempt = replace(attempt, log=self._keep(log, f"{record_dir.folder}/{attempt.id}.log"))
         record_dir.append(prefix, attempt, durable=lane.makes_calls)
         return attempt
 
-    def _keep(self, log: Log, target: Path) -> str | None:
-        with suppress(OSError):
-            if log.path.stat().st_size:
+    def _keep(self, log: Log, target: str) -> str | None:
+        with suppress(OSError), disk_turn:
+            if log.is_empty:
+                log.path.unlink()
+            else:
                 shutil.move(log.path, target)
-                return target.relative_to(self.store.folder).as_posix()
-            log.path.unlink()
+                return target.removeprefix(f"{self.store.folder}/")
         return None

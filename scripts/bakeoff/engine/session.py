@@ -17,6 +17,7 @@ from bakeoff.engine.early_stop import EarlyStop
 from bakeoff.engine.presenting import check_record, lacks_recording, receipt_record, run_record
 from bakeoff.engine.state import Call, CellState, Checking, read_state
 from bakeoff.errors import UserError
+from bakeoff.store.files import disk_turn
 from bakeoff.store.records import BLAME_RULES, Attempt, Failure, Verdict
 from bakeoff.store.results import JudgeRecord, RunRecord
 from bakeoff.store.store import RecordDir, Store
@@ -44,7 +45,7 @@ class Session:
         record_dir = self.store.record_dir("cells", cell.key)
         return read_state(cell, self.comparison, record_dir, partial(self._verdict, cell))
 
-    def run(self, cell: Cell) -> tuple[CellState, RunRecord]:
+    def run(self, cell: Cell, *, with_check_and_receipt: bool = False) -> None:
         """Attempt, check and retry, each only if the store lacks it."""
         state, hold = self.state(cell), None
         if isinstance(state.need, Call):
@@ -54,10 +55,13 @@ class Session:
             with record_dir.locked():
                 state, hold = self._run_missing(cell, record_dir)
         run = run_record(cell, state, hold)
-        self.files.write(cell, run)
+        with disk_turn:
+            self.files.write(cell, run)
+            if with_check_and_receipt:
+                self.files.write(cell, check_record(cell, state, run, self.comparison.judge))
+                self.files.write(cell, receipt_record(cell, run))
         self.early_stop.note(run)
         self.on_run(run)
-        return state, run
 
     def check(self, cell: Cell) -> None:
         self.files.write(
@@ -80,15 +84,13 @@ class Session:
 
     def run_steps(self, cell: Cell, steps: Collection[str]) -> None:
         """Does those of run, check and receipt that are named. As with the rules, a new run means the other two."""
-        if "run" not in steps:
-            if "check" in steps:
-                self.check(cell)
-            if "receipt" in steps:
-                self.receipt(cell)
+        if "run" in steps:
+            self.run(cell, with_check_and_receipt=True)
             return
-        state, run = self.run(cell)
-        self.files.write(cell, check_record(cell, state, run, self.comparison.judge))
-        self.files.write(cell, receipt_record(cell, run))
+        if "check" in steps:
+            self.check(cell)
+        if "receipt" in steps:
+            self.receipt(cell)
 
     def stop_buying(self) -> None:
         """Lets the calls in flight be stored, and allows no more."""

@@ -2,7 +2,7 @@
 
 import os
 import platform
-import secrets
+import random
 from collections.abc import Sequence
 from functools import cache
 
@@ -15,6 +15,7 @@ from bakeoff.store.records import BLAME_RULES, Attempt, EvidenceKind, Reply, Sys
 from bakeoff.store.store import RecordDir
 
 FIRST_TRY = "attempt"  # the series of a shelf's first tries
+_IDS = random.Random()  # its own, since a plug-in may seed the shared one
 
 
 @cache
@@ -44,7 +45,7 @@ def new_attempt(
     elif lane.simulated:
         evidence = "simulated"
     return Attempt(
-        id=secrets.token_hex(10),
+        id=_IDS.randbytes(10).hex(),
         key=cell.key,
         case=cell.case.name,
         repeat=cell.repeat,

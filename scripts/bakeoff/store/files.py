@@ -1,12 +1,13 @@
 """Reading and writing files.
 
-A run does this some twenty times for each cell, from many threads, and every system call hands over the interpreter.
-So these make half the calls of pathlib's.
+A run does this some twenty times for each cell, from many threads, and every system call hands the interpreter to
+another thread, which costs more than the call. So these make half the calls of pathlib's, and threads take turns.
 """
 
 import errno
 import os
 import random
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -17,6 +18,8 @@ import msgspec
 from bakeoff.errors import UserError
 
 _NAMES = random.Random()
+
+disk_turn = threading.RLock()  # never held while waiting for a flush or for another lock
 
 
 def encode(record: object) -> bytes:
@@ -39,49 +42,73 @@ def naming(path: Path | str, verb: str) -> Iterator[None]:
 
 
 def read_bytes(path: Path | str) -> bytes:
-    handle = os.open(path, os.O_RDONLY)
-    try:
-        return b"".join(iter(partial(os.read, handle, 1 << 16), b""))
-    finally:
-        os.close(handle)
+    with disk_turn:
+        handle = os.open(path, os.O_RDONLY)
+        try:
+            return b"".join(iter(partial(os.read, handle, 1 << 16), b""))
+        finally:
+            os.close(handle)
 
 
-def open_to_write(path: Path | str) -> int:
-    """Makes the file and its folders if they are missing, and leaves what is in it."""
-    try:
-        return os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)
-    except FileNotFoundError:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        return os.open(path, os.O_WRONLY | os.O_CREAT, 0o666)
+def open_to_write(path: Path | str, flags: int = 0) -> int:
+    """Makes the file and its folders if they are missing. What is in it stays, unless `flags` say otherwise."""
+    with disk_turn:
+        try:
+            return os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o666)
+        except FileNotFoundError:
+            _make_folder(os.path.dirname(path))
+            return os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o666)
 
 
-def write_in_place(path: Path | str, content: bytes, *, durable: bool = False) -> None:
-    """A crash can leave half of it. To empty an old file first would make ext4 wait for the disk."""
-    handle = open_to_write(path)
-    try:
-        written = 0
-        while written < len(content):
-            written += os.write(handle, content[written:])
-        os.ftruncate(handle, written)
-        if durable:
-            _flush(handle)
-    finally:
-        os.close(handle)
+def _make_folder(path: str) -> None:
+    with suppress(FileExistsError):
+        try:
+            os.mkdir(path)
+        except FileNotFoundError:
+            os.makedirs(path)
+
+
+def write_in_place(path: Path | str, content: bytes) -> None:
+    """Writes over a file. A crash can leave half of it. To empty it first would make ext4 wait for the disk."""
+    with disk_turn:
+        handle = open_to_write(path)
+        try:
+            _write_all(handle, content)
+            os.ftruncate(handle, len(content))
+        finally:
+            os.close(handle)
+
+
+def _write_all(handle: int, content: bytes) -> None:
+    written = 0
+    while written < len(content):
+        written += os.write(handle, content[written:])
 
 
 def _flush(handle: int) -> None:
+    """Waits for the disk, and gives up the turn meanwhile."""
+    disk_turn.release()
     try:
         os.fsync(handle)
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):  # some network shares do not offer it
             raise
+    finally:
+        disk_turn.acquire()
 
 
 def write_atomic(path: Path | str, content: bytes | str, *, durable: bool = False) -> None:
+    """Writes a file whole or not at all. A `durable` one is on the disk before it has its name."""
     draft = os.path.join(os.path.dirname(path), scratch_name())
-    with naming(path, "write"):
+    with naming(path, "write"), disk_turn:
         try:
-            write_in_place(draft, content.encode() if isinstance(content, str) else content, durable=durable)
+            handle = open_to_write(draft)
+            try:
+                _write_all(handle, content.encode() if isinstance(content, str) else content)
+                if durable:
+                    _flush(handle)
+            finally:
+                os.close(handle)
             os.replace(draft, path)
         except OSError:
             with suppress(OSError):

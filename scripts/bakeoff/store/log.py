@@ -1,4 +1,4 @@
-"""A worker's raw log. While the call runs it lies where the dashboard can follow it; then it joins the evidence."""
+"""A harness's raw log. While the call runs it lies where the dashboard can follow it; then it joins the evidence."""
 
 import os
 import threading
@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bakeoff import limits
-from bakeoff.store.files import naming, open_to_write
+from bakeoff.store.files import disk_turn, naming, open_to_write
 from bakeoff.store.redaction import Redactor
 
 
@@ -16,9 +16,8 @@ class Log:
         self.redactor = redactor
         self._room = limits.LOG_BYTES
         self._lock = threading.Lock()
-        with naming(path, "write"):
-            self._file = os.fdopen(open_to_write(path), "wb", buffering=0)
-            self._file.truncate(0)
+        with naming(path, "write"), disk_turn:
+            self._file = os.fdopen(open_to_write(path, os.O_TRUNC), "wb", buffering=0)
 
     def write(self, lines: str) -> None:
         """Takes whole lines, since a key that is split between two writes would not be recognised."""
@@ -30,6 +29,10 @@ class Log:
                 self._room -= len(content)
                 if self._room <= 0:
                     self._file.write(f"\n[the log ends here, at its limit of {limits.LOG_BYTES} bytes]\n".encode())
+
+    @property
+    def is_empty(self) -> bool:
+        return self._room == limits.LOG_BYTES
 
     def close(self) -> None:
         with self._lock:

@@ -14,7 +14,7 @@ import msgspec
 
 from bakeoff.config.digests import file_digest
 from bakeoff.errors import UserError
-from bakeoff.store.files import encode, naming, open_to_write, read_bytes, scratch_name, write_atomic
+from bakeoff.store.files import disk_turn, encode, naming, open_to_write, read_bytes, scratch_name, write_atomic
 from bakeoff.store.records import FORMAT, Record, StoredFile, Verdict
 
 R = TypeVar("R", bound=Record)
@@ -59,8 +59,11 @@ class RecordDir:
         self._held: dict[str, Record | None] | None = None  # while it is locked: its files, and what was added
 
     def _names(self) -> Iterable[str]:
+        if self._held is not None:
+            return self._held
         try:
-            return os.listdir(self.folder) if self._held is None else self._held  # noqa: PTH208  (Paths are slow)
+            with disk_turn:
+                return os.listdir(self.folder)  # noqa: PTH208  (Paths are slow)
         except FileNotFoundError:
             return ()
 

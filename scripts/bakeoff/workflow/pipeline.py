@@ -4,7 +4,7 @@ import atexit
 import os
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -203,7 +203,12 @@ class Pipeline:
                 self.reported = True
             else:
                 session = self.build.session
-                steps = {"run": session.run, "check": session.check, "receipt": session.receipt, "judge": session.judge}
+                steps: dict[str, Callable[[Cell], None]] = {
+                    "run": session.run,
+                    "check": session.check,
+                    "receipt": session.receipt,
+                    "judge": session.judge,
+                }
                 steps[step](self.cell(wildcards))
 
     def start(self) -> None:

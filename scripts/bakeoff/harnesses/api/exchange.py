@@ -26,7 +26,7 @@ Reader = Callable[[dict[str, Any], Completion], None]
 UNREADABLE = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
 
 _LOGGED_HEADER = re.compile(r"content-type|retry-after(-ms)?|(x-)?request-id|location|.*ratelimit-.*")
-_EVENT_STREAM = {"content-type": "text/event-stream; charset=utf-8"}
+_EVENT_STREAM = {"content-type": "text/event-stream"}
 _STREAM_FIELDS = (b"data:", b"event:", b"id:", b"retry:")
 _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
 _CONNECT_S = 30
@@ -171,6 +171,7 @@ class Exchange:
             stream = httpx2.Response(
                 200, headers=_EVENT_STREAM, request=response.request, content=_closed(opening, chunks)
             )
+            stream.encoding = "utf-8"
             for event in httpx2.EventSource(stream, max_event_size=None):
                 for data in _documents(event.data):
                     self._take(data)
