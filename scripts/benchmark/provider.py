@@ -16,6 +16,8 @@ from http.client import HTTPConnection
 from statistics import median
 from typing import Any
 
+JUDGE = "umpire"
+_CRITERIA = ("quality", "correctness", "completeness", "instruction fidelity")
 _CODE = re.compile(rb"code-\d+")
 _LENGTH = re.compile(rb"\r\ncontent-length: *(\d+)", re.IGNORECASE)
 _USAGE = {"prompt_tokens": 12, "completion_tokens": 3, "total_tokens": 15}
@@ -79,7 +81,11 @@ def _response(content: str, kind: str = "application/json", status: str = "200 O
 
 def _completion(body: bytes) -> bytes:
     request, code = json.loads(body), _CODE.search(body)
-    message = {"role": "assistant", "content": code[0].decode() if code else ""}
+    content = code[0].decode() if code else ""
+    if request["model"] == JUDGE:
+        scores = {name: {"quote": content, "reason": "It is the code.", "score": 5} for name in _CRITERIA}
+        content = json.dumps({"scores": scores, "acceptable": True})
+    message = {"role": "assistant", "content": content}
     common = {"id": f"reply-{time.monotonic_ns()}", "created": int(time.time()), "model": request["model"]}
     if not request.get("stream"):
         choice = {"index": 0, "message": message, "finish_reason": "stop"}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from benchmark.tools import IN_FLIGHT, Bakeoff, Inspect, Promptfoo
-from benchmark.workloads import DELAY_S, LIMITED_DELAY_S, RATE_LIMIT, Figures, Sizes
+from benchmark.workloads import DELAY_S, LIMITED_DELAY_S, RATE_LIMIT, WIDE_IN_FLIGHT, Figures, Sizes
 
 Finding = tuple[str, bool]  # what was measured, and whether it meets the target
 
@@ -79,14 +79,17 @@ def _target(work: str, wanted: str, find: Callable[[], Finding]) -> Target:
 def targets(figures: Figures, sizes: Sizes) -> list[Target]:
     found, title = _Findings(figures), sizes.titles
     limit = math.ceil(sizes.cells / IN_FLIGHT) * DELAY_S
+    wide_limit = math.ceil(sizes.wide / WIDE_IN_FLIGHT) * DELAY_S
     return [
         _target(title["first"], "At most 0.6 × the faster peer", lambda: found.against_peers("first", 0.6)),
-        _target(title["first"], "Aim: 1.25 × the limit", lambda: found.against("first", limit, "the limit", 1.25)),
+        _target(title["first"], "Aim: 1.1 × the limit", lambda: found.against("first", limit, "the limit", 1.1)),
         _target(title["unchanged"], "At most 0.6 × the faster peer", lambda: found.against_peers("unchanged", 0.6)),
         _target(title["small"], "No slower than the faster peer", lambda: found.against_peers("small", 1)),
         _target(
             title["limited"], "At most 1.1 × the limit, and 1.5 requests a cell", lambda: found.limited(sizes.limited)
         ),
+        _target(title["wide"], "At most 0.6 × the faster peer", lambda: found.against_peers("wide", 0.6)),
+        _target(title["wide"], "Aim: 2 × the limit", lambda: found.against("wide", wide_limit, "the limit", 2)),
         _target(title["edited"], "No calls, under half the first run", found.edited),
         _target(f"{sizes.large:,} cells against {sizes.cells:,}", "At most 11 × the time, under 500 MiB", found.linear),
         _target("Latency recorded at full load", "Median within 10% of the truth", found.latency),

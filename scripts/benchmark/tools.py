@@ -111,13 +111,18 @@ class Bakeoff(Tool):
         return f"{self.package_version('bakeoff')} ({source}; Snakemake {self.package_version('snakemake')})"
 
     def write_project(self, job: Job) -> None:
-        lane = {"base_url": job.url, "api_key_env": "MOCK_API_KEY", "price": {"input": 1.0, "output": 2.0}}
-        lanes = {model: {"model": model, **lane} for model in MODELS}
-        config = {"name": "speed", "cases": ["cases"], "lanes": lanes, "concurrency": job.in_flight}
-        job.write("config/config.yaml", config)
+        self.write_config(job)
         job.write("cases/codes/prompt.md", _PROMPT)
         job.write_table("cases/codes/rows.csv")
         self.write_check(job)
+
+    def route(self, job: Job) -> dict[str, Any]:
+        return {"base_url": job.url, "api_key_env": "MOCK_API_KEY", "price": {"input": 1.0, "output": 2.0}}
+
+    def write_config(self, job: Job, **settings: Any) -> None:
+        lanes = {model: {"model": model, **self.route(job)} for model in MODELS}
+        config = {"name": "speed", "cases": ["cases"], "lanes": lanes, "concurrency": job.in_flight}
+        job.write("config/config.yaml", config | settings)
 
     def write_check(self, job: Job, **settings: str) -> None:
         check = {"kind": "equals", "expected": "{{ code }}", **settings}

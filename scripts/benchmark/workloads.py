@@ -9,13 +9,14 @@ from statistics import median
 
 from benchmark.bench import Bench, Sample, Trial
 from benchmark.large_store import add_rounds
-from benchmark.provider import RateLimit
+from benchmark.provider import JUDGE, RateLimit
 from benchmark.tools import Bakeoff, Tool
 
 FULL_SIZE = 1000
 DELAY_S = 0.2
 RATE_LIMIT, LIMITED_DELAY_S, _LIMITED_IN_FLIGHT = RateLimit(per_second=5, burst=20), 0.5, 32
 _ROUNDS = 100
+WIDE_IN_FLIGHT = 128
 
 Samples = Iterator[tuple[str, Sample]]  # each with the name of its row
 Figures = dict[tuple[str, str], list[Sample]]  # by row and tool
@@ -34,6 +35,10 @@ class Sizes:
         return max(2, self.cells // 10 * 2)
 
     @property
+    def wide(self) -> int:
+        return 4 * self.cells
+
+    @property
     def large(self) -> int:
         return 10 * self.cells
 
@@ -49,6 +54,9 @@ class Sizes:
             "unchanged": "The same again, unchanged",
             "small": f"{self.small} cells, first run",
             "limited": f"{self.limited:,} cells under a rate limit",
+            "wide": f"{self.wide:,} cells, {WIDE_IN_FLIGHT} in flight",
+            "judged": f"{self.limited:,} cells with a judge",
+            "judged_steps": "The same with a job for each step",
             "edited": f"Check edited, {self.cells:,} cells",
             "instant": f"{self.cells:,} cells, no latency",
             "large": f"{self.large:,} cells, no latency",
@@ -90,6 +98,22 @@ def _small(bench: Bench, tool: Tool, sizes: Sizes, runs: int) -> Samples:
 def _limited(bench: Bench, tool: Tool, sizes: Sizes, runs: int) -> Samples:
     with bench.trial(tool, sizes.limited, LIMITED_DELAY_S, _LIMITED_IN_FLIGHT, RATE_LIMIT) as trial:
         yield "limited", trial.first_run()
+
+
+def _wide(bench: Bench, tool: Tool, sizes: Sizes, runs: int) -> Samples:
+    with bench.trial(tool, sizes.wide, DELAY_S, WIDE_IN_FLIGHT) as trial:
+        yield "wide", trial.first_run()
+
+
+def _judged(bench: Bench, tool: Tool, sizes: Sizes, runs: int) -> Samples:
+    assert isinstance(tool, Bakeoff)
+    for row, settings in (("judged", {}), ("judged_steps", {"batch_above": sizes.limited})):
+        with bench.trial(tool, sizes.limited, DELAY_S) as trial:
+            tool.write_config(trial.job, judge={"model": JUDGE, **tool.route(trial.job)}, **settings)
+            sample = trial.first_run()
+            judged = sum(bool(cell["judge_scores"]) for cell in tool.rows(trial.job))
+            trial.require(judged == sizes.limited, f"had only {judged} of {sizes.limited} cells judged")
+            yield row, sample
 
 
 def _scale(bench: Bench, tool: Tool, sizes: Sizes, runs: int) -> Samples:
@@ -135,6 +159,8 @@ WORKLOADS = {
     "main": Workload(_main, with_peers=True),
     "small": Workload(_small, with_peers=True),
     "limited": Workload(_limited, with_peers=True),
+    "wide": Workload(_wide, with_peers=True),
+    "judged": Workload(_judged),
     "scale": Workload(_scale),
     "help": Workload(_help, read_only=True),
     "store": Workload(_store, read_only=True),

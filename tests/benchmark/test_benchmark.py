@@ -62,10 +62,11 @@ def test_a_command_that_fails_gives_its_output_and_no_figures(tmp_path):
 @on_linux
 def test_a_tiny_run_of_bakeoff_gives_every_row_with_its_calls(tmp_path):
     sizes = Sizes(4)
-    figures = take_figures(Bench(tmp_path), [INSTALLED], ["main", "help", "store"], sizes, runs=1)
+    figures = take_figures(Bench(tmp_path), [INSTALLED], ["main", "judged", "help", "store"], sizes, runs=1)
     calls = {row: [sample.counts.calls for sample in samples] for (row, _), samples in figures.items()}
+    assert calls.pop("judged") == calls.pop("judged_steps") == [4]
     assert calls == {"first": [4], "unchanged": [0], "edited": [0], "help": [0], "plan": [0], "scoreboard": [0]}
-    assert len(list(tmp_path.glob("03-*/project/results/evidence/cells/*/*/attempt.*.json"))) == 400
+    assert len(list(tmp_path.glob("05-*/project/results/evidence/cells/*/*/attempt.*.json"))) == 400
     assert "| `bakeoff plan`, 400 attempts stored | bakeoff |" in figures_table(figures, sizes)
     assert "| At most 0.6 × the faster peer |  | not measured |" in targets_table(targets(figures, sizes), sizes)
 
@@ -84,7 +85,7 @@ def took(*seconds, peak=100, calls=0, recorded=None, refused=0):
 
 
 MEETS_ALL = {
-    ("first", "bakeoff"): took(99, 15, 14, recorded=0.21),
+    ("first", "bakeoff"): took(99, 13.8, 13, recorded=0.21),
     ("first", "promptfoo"): took(30),
     ("first", "Inspect"): took(40),
     ("unchanged", "bakeoff"): took(3),
@@ -94,7 +95,10 @@ MEETS_ALL = {
     ("small", "promptfoo"): took(4),
     ("small", "Inspect"): took(9),
     ("limited", "bakeoff"): took(40, calls=200, refused=100),
-    ("edited", "bakeoff"): took(7),
+    ("wide", "bakeoff"): took(12),
+    ("wide", "promptfoo"): took(40),
+    ("wide", "Inspect"): took(140),
+    ("edited", "bakeoff"): took(6),
     ("instant", "bakeoff"): took(5),
     ("large", "bakeoff"): took(55),
     ("help", "bakeoff"): took(0.2),
@@ -106,9 +110,10 @@ MEETS_ALL = {
 @pytest.mark.parametrize(
     ("key", "samples", "missed"),
     [
-        (("first", "Inspect"), took(24), "At most 0.6 × the faster peer"),
-        (("first", "bakeoff"), took(16, recorded=0.2), "Aim: 1.25 × the limit"),
-        (("first", "bakeoff"), took(15, recorded=0.23), "Median within 10% of the truth"),
+        (("first", "Inspect"), took(22), "At most 0.6 × the faster peer"),
+        (("first", "bakeoff"), took(14, recorded=0.2), "Aim: 1.1 × the limit"),
+        (("wide", "bakeoff"), took(13), "Aim: 2 × the limit"),
+        (("first", "bakeoff"), took(13.8, recorded=0.23), "Median within 10% of the truth"),
         (("unchanged", "bakeoff"), took(4), "At most 0.6 × the faster peer"),
         (("small", "bakeoff"), took(4.1), "No slower than the faster peer"),
         (("edited", "bakeoff"), took(8), "No calls, under half the first run"),
