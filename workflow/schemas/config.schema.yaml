@@ -48,6 +48,7 @@ $defs:
       route: {type: string, minLength: 1}
       to: {type: object, minProperties: 1, additionalProperties: {type: string}}
       otherwise: {type: string}
+      held_out: {type: boolean}
   variant:
     type: object
     additionalProperties: false

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,11 @@ from bakeoff import limits
 from bakeoff.config.chat_form import messages_from_chat, tools_from_chat
 from bakeoff.config.conversation import Message, Tool
 from bakeoff.config.json_text import parse_json
+from bakeoff.config.lazy_messages import LONG_TEMPLATE, LazyMessages
 from bakeoff.config.loop import LoopTemplate
 from bakeoff.config.model import CaseRequest
 from bakeoff.config.options import Json
-from bakeoff.config.templates import Filler
+from bakeoff.config.templates import Filler, texts_in
 from bakeoff.config.text import read_text
 from bakeoff.errors import UserError
 
@@ -46,7 +48,17 @@ class RequestTemplate:
 
     def fields(self, filler: Filler | None, where: str) -> dict[str, Any]:
         """The fields of the case. `filler` is None for a case with no table."""
+        messages, request = self._filled(filler, where)
+        if filler and self._is_long:
+            lazy = LazyMessages(lambda: self._filled(filler, where)[0], len(messages))
+            return {"messages": lazy, "request": request}
+        return {"messages": messages, "request": request}
 
+    @cached_property
+    def _is_long(self) -> bool:
+        return sum(map(len, texts_in([self.prompt, self.written.get("messages")]))) > LONG_TEMPLATE
+
+    def _filled(self, filler: Filler | None, where: str) -> tuple[tuple[Message, ...], CaseRequest]:
         def parsed(key: str, parse: Callable[[Json], Any], default: Any) -> Any:
             value = filler.data(self.written.get(key)) if filler else self.written.get(key)
             with _at(f"{where}: {key}"):
@@ -68,7 +80,7 @@ class RequestTemplate:
             settings=parsed("settings", _settings, {}),
             loop=loop,
         )
-        return {"messages": messages, "request": request}
+        return messages, request
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The records that a config and its cases are parsed into."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -75,7 +75,7 @@ class Case:
 
     name: str
     folder: Path
-    messages: tuple[Message, ...]
+    messages: Sequence[Message]
     request: CaseRequest = field(default_factory=CaseRequest)
     inputs: tuple[InputFile, ...] = ()
     row_id: str | None = None
@@ -128,9 +128,8 @@ class Case:
     @property
     def prompt(self) -> str:
         """The messages as one text."""
-        if len(self.messages) == 1:
-            return self.messages[0].content
-        return transcript(self.messages)
+        messages = tuple(self.messages)
+        return messages[0].content if len(messages) == 1 else transcript(messages)
 
     @cached_property
     def prompt_digest(self) -> str:
@@ -219,6 +218,7 @@ class Cascade:
 
     name: str
     lanes: tuple[str, ...]
+    held_out: bool = False  # it was chosen on some of the cases, so only the others judge it
 
     def lanes_for(self, case: Case) -> tuple[str, ...]:
         return self.lanes
@@ -232,13 +232,18 @@ class Route:
     column: str
     to: Mapping[str, str]  # the lane for each value
     otherwise: str
+    held_out: bool = False
 
     @property
     def lanes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys([*self.to.values(), self.otherwise]))
 
     def lanes_for(self, case: Case) -> tuple[str, ...]:
-        return (self.to.get(case.value_of(self.column), self.otherwise),)
+        return (self._by_letters.get(case.value_of(self.column).casefold(), self.otherwise),)
+
+    @cached_property
+    def _by_letters(self) -> dict[str, str]:
+        return {value.strip().casefold(): lane for value, lane in self.to.items()}
 
 
 Policy = Cascade | Route

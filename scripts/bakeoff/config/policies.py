@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from bakeoff.config.lane import Lane
-from bakeoff.config.model import Cascade, Case, Policy, Route
+from bakeoff.config.model import CASE_KINDS, Cascade, Case, Comparison, Policy, Route
 from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
 
 _SCRIPT_BYTES = 1 << 20  # a larger file in a case folder is data, not a check's code
+_MOST_VALUES, _LONGEST_VALUE = 30, 40  # of a column in the prompt that is taken for a category
 
 
 def parse_slices(written: Sequence[str], cases: Sequence[Case], source: str) -> tuple[str, ...]:
@@ -27,9 +29,9 @@ def parse_policies(
         if name in names:
             raise UserError(f"{where}: a lane has this name too. Rename one.")
         policy: Policy
-        if spec.keys() == {"cascade"}:
+        if (keys := spec.keys() - {"held_out"}) == {"cascade"}:
             policy = _cascade(name, spec["cascade"], cases, where)
-        elif spec.keys() == {"route", "to", "otherwise"}:
+        elif keys == {"route", "to", "otherwise"}:
             policy = _route(name, spec, cases, where)
         else:
             raise UserError(
@@ -38,8 +40,34 @@ def parse_policies(
         for lane in policy.lanes:
             if lane not in names:
                 raise UserError(f'{where}: there is no lane "{lane}"{suggestion(lane, names)}')
-        policies.append(policy)
+        policies.append(replace(policy, held_out=spec.get("held_out", False)))
     return tuple(policies)
+
+
+def as_written(policy: Policy) -> dict[str, Any]:
+    """What `parse_policies` reads it from."""
+    held_out = {"held_out": True} if policy.held_out else {}
+    if isinstance(policy, Cascade):
+        return {"cascade": list(policy.lanes), **held_out}
+    return {"route": policy.column, "to": dict(policy.to), "otherwise": policy.otherwise, **held_out}
+
+
+def route_columns(comparison: Comparison) -> list[str]:
+    """Those to look for a route by: the config's own, the task type, and the categories that a prompt is told."""
+    cases = comparison.cases
+    tables = {case.folder: case for case in cases}.values()
+    told = [column for case in tables for column in sorted(case.templates.columns(case.row, case.templates.prompts))]
+    routed = [policy.column for policy in comparison.policies if isinstance(policy, Route)]
+    named = [column.strip().casefold() for column in (*comparison.slices, *routed)]
+
+    def is_fit(column: str) -> bool:
+        values = {case.value_of(column) for case in cases}
+        if column == "kind" and values <= set(CASE_KINDS):
+            return False  # how hard a case is, which its author knows and production does not
+        is_category = len(values) <= _MOST_VALUES and max(map(len, values)) <= _LONGEST_VALUE
+        return len(values) > 1 and (column in named or is_category) and not route_refusal(column, cases)
+
+    return list(filter(is_fit, dict.fromkeys([*named, "task_type", *told])))
 
 
 def can_cascade(cases: Sequence[Case]) -> bool:
@@ -55,7 +83,8 @@ def route_refusal(column: str, cases: Sequence[Case]) -> str | None:
     for case in {case.folder: case for case in cases}.values():
         if column.strip().casefold() in case.reply_columns:
             return f"it comes from a logged reply in {case.group}"
-        if any(map(named.search, case.check_placeholders)):
+        filled_in = case.templates.columns(case.row, case.templates.unsent)
+        if column.strip().casefold() in filled_in or any(map(named.search, case.check_placeholders)):
             return f"a check of {case.group} reads it"
         if any(quoted.search(word) for check in case.checks for word in check.command[1:]):
             return f"a check of {case.group} reads it"
@@ -86,8 +115,11 @@ def _route(name: str, spec: Mapping[str, Any], cases: Sequence[Case], where: str
     if refusal := route_refusal(column, cases):
         raise UserError(f'{where}: a route needs a column that is known before the call. "{column}" is not: {refusal}.')
     values = {case.value_of(column) for case in cases}
+    known = {value.casefold() for value in values}
+    if len({value.strip().casefold() for value in spec["to"]}) < len(spec["to"]):
+        raise UserError(f"{where}: to: two values differ only in letter case, which a route ignores. Keep one.")
     for value in spec["to"]:
-        if value not in values:
+        if value.strip().casefold() not in known:
             raise UserError(f'{where}: no row has the {column} "{value}"{suggestion(value, values)}')
     return Route(name, column, spec["to"], spec["otherwise"])
 

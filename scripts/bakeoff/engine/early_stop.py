@@ -59,6 +59,8 @@ class EarlyStop:
     def blocked_reason(self, lane: Lane) -> Failure | None:
         if not self._comparison.early_stopping or lane.name == self._comparison.baseline:
             return None
+        if any(lane.name in policy.lanes for policy in self._comparison.policies):
+            return None  # a lane that is worse alone can still earn its part of the work
         with self._lock:
             count = self._counts[lane.name]
             while not count.is_final and self._count_next_unit(lane.name, count):

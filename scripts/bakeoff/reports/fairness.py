@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from bakeoff.reports.ruling import Finding
+from bakeoff.reports.wording import Finding
 from bakeoff.scoring.attribution import MACHINE, comparison_kind, mixed_corrections, settings_by_part
 from bakeoff.scoring.summary import ComparisonKind
 from bakeoff.words import listed

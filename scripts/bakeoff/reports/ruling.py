@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from bakeoff.reports import limit_findings
 from bakeoff.reports.basis import ask_for_reviews, proxy_name, rests_on
 from bakeoff.reports.cost_records import cost_record, missing_costs
 from bakeoff.reports.wording import (
     VERDICTS,
+    Finding,
     accepted_word,
     cases_in_groups,
     gap_range,
@@ -22,13 +24,6 @@ from bakeoff.scoring.summary import DecisionResult, Difference, Gate
 from bakeoff.words import counted, listed, percent, points, usd
 
 MERITS = ("good_enough", "cheaper", "identity")
-
-
-class Finding(NamedTuple):
-    """What was found at a gate, and what could change that if the gate is missing."""
-
-    detail: str
-    next_step: str | None = None
 
 
 class GateWords(NamedTuple):
@@ -48,10 +43,7 @@ def describe(ruling: Ruling, fairness: Finding = _FAIR) -> DecisionResult:
     words = _GATES | {
         "attributable": GateWords("A fair comparison", "the comparison is confounded", lambda _: fairness)
     }
-    gates = tuple(
-        _gate(condition, words[condition.name], ruling) if isinstance(condition, Condition) else condition
-        for condition in ruling.conditions
-    )
+    gates = tuple(_gate(condition, words[condition.name], ruling) for condition in ruling.conditions)
     level = next((gate.guards for gate in gates if not gate.met), None)
     missing = [gate for gate in gates if gate.guards == level and not gate.met]
     first_try, eventual, checks_only, cost = pairing.of_all_attempts()
@@ -250,7 +242,7 @@ def _cheaper(ruling: Ruling) -> Finding:
 
 
 def _identity(ruling: Ruling) -> Finding:
-    lanes = ruling.pairing.candidate.lanes
+    lanes = ruling.pairing.new_lanes
     if any(trust.identity == "mismatch" for trust in lanes):
         return Finding("Another model answered.")
     if unknown := [trust.lane.name for trust in lanes if not trust.confirmed]:
@@ -342,9 +334,15 @@ _GATES = {
     "critical_cases": GateWords("No critical case lost", "it failed a critical case", _critical),
     "repair_minutes": GateWords("Repair time within your limit", "repairs take too long", _repair),
     "data_path_acceptable": GateWords("Data path not ruled out", "its data path is ruled out", _data_path_acceptable),
+    "recall_not_below": GateWords(
+        "No recall shown to be too low", "a label's recall is too low", limit_findings.recall
+    ),
     "good_enough": GateWords("Better or good enough", "not shown to be good enough", _good_enough),
     "cheaper": GateWords("Cheaper per accepted result", "not shown to be cheaper", _cheaper),
     "identity": GateWords("The model is confirmed", "the model is unconfirmed", _identity),
+    "slices": GateWords("No slice shown to be worse", "it is worse in a slice", limit_findings.slices),
+    "recall": GateWords("Every recall reaches min_recall", "a label's recall falls short", limit_findings.recall),
+    "latency": GateWords("Fast enough", "not shown to be fast enough", limit_findings.latency),
     "judge_calibrated": GateWords("People have tested the judge", "only a judge has spoken", _judge_calibrated),
     "sample_within_margin": GateWords("The sample is within the margin", "behind in the sample", _sample_within_margin),
     "critical_reviewed": GateWords("Critical failures reviewed", "a critical case needs review", _critical_reviewed),

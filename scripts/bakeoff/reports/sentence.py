@@ -2,6 +2,8 @@
 
 from bakeoff.config.lane import Lane, lane_class
 from bakeoff.config.model import Comparison
+from bakeoff.scoring.decision import EARNED
+from bakeoff.scoring.recommendation import Choice
 from bakeoff.scoring.summary import Decision, DecisionResult, LaneSummary
 from bakeoff.words import counted, listed, usd
 
@@ -28,6 +30,16 @@ def headline(result: DecisionResult, candidate: str, baseline: str) -> str:
     if result.decision == "challenger" and "cheaper" in missing and extra is not None:
         return f"{candidate} is better than {baseline}, for {usd(extra)} more per extra accepted result"
     return HEADLINES[result.decision].format(candidate=candidate, baseline=baseline)
+
+
+def headline_among(choice: Choice, result: DecisionResult, candidate: str, baseline: str) -> str:
+    """Only the one that is recommended is said to take the job."""
+    earned = [one.name for one in choice.earned]
+    if result.decision not in EARNED or earned[:1] == [candidate]:
+        return headline(result, candidate, baseline)
+    if candidate in earned:
+        return f"{candidate} also earned the work of {baseline}, but costs no less than {earned[0]}"
+    return f"{candidate} looks good enough to replace {baseline}, but among several candidates that may be luck"
 
 
 def _exact_model(lane: Lane) -> str:

@@ -1,15 +1,20 @@
 """From the results of a comparison to its summary."""
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from bakeoff.reports.basis import production_checks
+from bakeoff.reports.failure_groups import failure_groups
 from bakeoff.reports.fairness import NO_COMPARISON, name_comparison
 from bakeoff.reports.lane_summary import summarize_lane
+from bakeoff.reports.policy_summary import summarize_policy, summarize_slices
+from bakeoff.reports.recommendation import recommend
 from bakeoff.reports.ruling import describe
-from bakeoff.reports.sentence import headline, narrow_sentence, voided_by
+from bakeoff.reports.sentence import headline_among, narrow_sentence, voided_by
 from bakeoff.reports.warnings import find_warnings
 from bakeoff.scoring.agreement import agreements, disagreements
 from bakeoff.scoring.attribution import axes
+from bakeoff.scoring.bills import comparison_cost, monthly_usd
+from bakeoff.scoring.labels import confusions
 from bakeoff.scoring.scored_lanes import ScoredLanes
 from bakeoff.scoring.statistics import smallest_margin
 from bakeoff.scoring.summary import LaneSummary, Summary, Versus
@@ -30,7 +35,7 @@ def _versus(scored: ScoredLanes, name: str, lane: LaneSummary) -> Versus:
         varies=varies,
         explanation=fairness.detail,
         axes=axes(scored.provenances[name], scored.provenances[comparison.baseline], varies),
-        headline=headline(result, name, comparison.baseline),
+        headline=headline_among(scored.choice, result, name, comparison.baseline),
         sentence=narrow_sentence(comparison, comparison.lane(name), lane, result.decision),
         voided_by=voided_by(comparison.lane(name)),
         by_task_type={key: result if part is ruling else describe(part, fairness) for key, part in parts.items()},
@@ -40,7 +45,13 @@ def _versus(scored: ScoredLanes, name: str, lane: LaneSummary) -> Versus:
 def summarize(results: Results) -> Summary:
     comparison, scored, fields = results.comparison, ScoredLanes(results), expected_fields(results.cells)
     lanes = {
-        name: summarize_lane(scored.provenances[name], scored.ledgers[name], side, fields)
+        name: replace(
+            summarize_lane(scored.provenances[name], scored.ledgers[name], side, fields),
+            monthly_usd=monthly_usd(side, comparison.volume_per_month, is_baseline=name == comparison.baseline),
+            p95_latency_s=side.p95_latency_s,
+            confusion=confusions(side),
+            failure_groups=tuple(group for group, _ in failure_groups(side, with_text=comparison.report_text)),
+        )
         for name, side in scored.contenders.items()
     }
     versus = {name: _versus(scored, name, lanes[name]) for name in scored.rulings}
@@ -73,4 +84,9 @@ def summarize(results: Results) -> Summary:
         judge=judge_tally(results.cells),
         variants=variant_effects(scored),
         production_checks=production_checks(comparison.cases),
+        volume_per_month=comparison.volume_per_month,
+        by_slice=summarize_slices(scored),
+        policies={one.name: summarize_policy(scored, one, one.policy) for one in scored.choice.shown if one.policy},
+        recommendation=recommend(scored),
+        comparison_cost=comparison_cost(list(scored.contenders.values())),
     )

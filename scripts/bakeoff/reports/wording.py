@@ -1,5 +1,7 @@
 """A summary's figures in plain words, the same in every report. Templates know this module as `wording`."""
 
+from typing import NamedTuple
+
 from bakeoff.scoring.ranking import Trust, unranked_lanes
 from bakeoff.scoring.statistics import verdict
 from bakeoff.scoring.summary import (
@@ -25,6 +27,13 @@ VERDICTS: dict[RateVerdict, str] = {
     "worse": "worse",
     "undecided": "too close to call",
 }
+
+
+class Finding(NamedTuple):
+    """What was found at a gate, and what could change that if the gate is missing."""
+
+    detail: str
+    next_step: str | None = None
 
 
 def rate_range(rate: Rate | Production | CalibratedRate) -> str:

@@ -10,8 +10,8 @@ from bakeoff.config.model import Case
 from bakeoff.scoring.differences import Paired
 from bakeoff.scoring.inference import Estimate, estimate
 from bakeoff.scoring.outcomes import Outcome, values
-from bakeoff.scoring.statistics import verdict
 from bakeoff.scoring.summary import CalibratedDifference, RateVerdict
+from bakeoff.scoring.statistics import Z, verdict
 from bakeoff.scoring.tallies import grouped
 from bakeoff.scoring.units import Unit, place_in_review, rate_of, unit_means
 from bakeoff.store.records import Mark
@@ -58,6 +58,7 @@ class Calibration:
 
     proxy: dict[str, Unit]
     people: dict[str, Unit]
+    z: float = Z
 
     def rate(self, lane: int = 0) -> Estimate:
         found = self._estimate(lambda unit: unit.means[lane], lowest=0)
@@ -69,7 +70,7 @@ class Calibration:
     @cached_property
     def paired(self) -> Paired:
         """People's verdicts on the sample alone."""
-        return Paired.of_units(self.people.values())
+        return Paired.of_units(self.people.values(), self.z)
 
     @cached_property
     def difference(self) -> Estimate:
@@ -122,15 +123,17 @@ class Calibration:
 
     def _estimate(self, figure: Callable[[Unit], float], lowest: int) -> Estimate:
         proxy, people = ({name: figure(unit) for name, unit in units.items()} for units in (self.proxy, self.people))
-        return estimate(proxy, people, {name: unit.cases for name, unit in self.proxy.items()}, lowest)
+        return estimate(proxy, people, {name: unit.cases for name, unit in self.proxy.items()}, lowest, self.z)
 
 
-def calibration_of(proxy: dict[str, Unit], people: dict[str, Unit]) -> Calibration | None:
+def calibration_of(proxy: dict[str, Unit], people: dict[str, Unit], z: float = Z) -> Calibration | None:
     """Null where the sample is too small."""
-    return Calibration(proxy, people) if len(people) >= SMALLEST_SAMPLE else None
+    return Calibration(proxy, people, z) if len(people) >= SMALLEST_SAMPLE else None
 
 
-def calibrate(sample: Collection[str], *lanes: Sequence[Outcome], first_tries: bool = False) -> Calibration | None:
+def calibrate(
+    sample: Collection[str], *lanes: Sequence[Outcome], first_tries: bool = False, z: float = Z
+) -> Calibration | None:
     """Of the lanes' scored outcomes. Marks outside the sample are left out, or their correction would count twice."""
     if len(sample) < SMALLEST_SAMPLE:
         return None
@@ -143,5 +146,5 @@ def calibrate(sample: Collection[str], *lanes: Sequence[Outcome], first_tries: b
 
     sampled = ([outcome for outcome in lane if outcome.case.sampling_unit in sample] for lane in lanes)
     return calibration_of(
-        unit_means(*(values(lane, proxy) for lane in lanes)), unit_means(*(values(lane, people) for lane in sampled))
+        unit_means(*(values(lane, proxy) for lane in lanes)), unit_means(*(values(lane, people) for lane in sampled)), z
     )

@@ -1,18 +1,21 @@
 """The gates that a candidate must pass, and the decision that follows from them. reports/ruling.py words them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from bakeoff.config.model import CASE_KINDS, Case, Comparison
+from bakeoff.scoring.labels import RecallFloor, recall_floors
 from bakeoff.scoring.outcomes import Contender, Outcome
 from bakeoff.scoring.pairing import GOOD_ENOUGH, Pairing
-from bakeoff.scoring.summary import Decision, Gate, GateLevel
+from bakeoff.scoring.slices import Slicing, testable_slices
+from bakeoff.scoring.summary import Decision, GateLevel
 from bakeoff.scoring.tallies import grouped
 
 CASES_FOR_DEFAULT = 20
 PROVIDER_ERROR_LIMIT = 0.05
+EARNED = ("specialist", "default")
 
 # The first level with a missing gate gives the decision.
 WHEN_MISSING: dict[GateLevel, Decision] = {
@@ -37,17 +40,17 @@ def decide(
     comparison: Comparison,
     *,
     confounded: bool = False,
-    extra_gates: Sequence[Gate] = (),
     part_of: "Ruling | None" = None,
+    among_slices: int | None = None,
 ) -> "Ruling":
     """The paired verdict, calibration and gates of a lane or a policy.
 
     For some of the cases, such as one task type, `part_of` is the ruling on all: a proxy that is contradicted there
-    decides nothing here either.
+    decides nothing here either. For a slice, `among_slices` is the number of slices to correct for.
     """
-    refuted = part_of is not None and part_of.pairing.contradiction is not None
-    pairing = Pairing(candidate, baseline, comparison.margin, comparison.failure_cost_usd, refuted)
-    return Ruling(pairing, comparison, confounded, tuple(extra_gates))
+    refuted = part_of is not None and (part_of.pairing.proxy_refuted or part_of.pairing.contradiction is not None)
+    pairing = Pairing(candidate, baseline, comparison.margin, comparison.failure_cost_usd, refuted, among_slices or 1)
+    return Ruling(pairing, comparison, confounded, is_part=part_of is not None, is_slice=among_slices is not None)
 
 
 @dataclass(frozen=True)
@@ -57,18 +60,15 @@ class Ruling:
     pairing: Pairing
     comparison: Comparison
     confounded: bool
-    extra_gates: tuple[Gate, ...]
+    is_part: bool = False  # on some of the cases
+    is_slice: bool = False
 
     @cached_property
-    def conditions(self) -> tuple[Condition | Gate, ...]:
+    def conditions(self) -> tuple[Condition, ...]:
         """Lowest level first."""
         own: dict[GateLevel, Iterator[tuple[str, bool]]] = {"no_decision": self._trust(), "keep_out": self._harm()}
         own |= {"specialist": self._merit(), "default": self._readiness()}
-        found: list[Condition | Gate] = []
-        for level in WHEN_MISSING:
-            found += [Condition(name, level, met) for name, met in own[level]]
-            found += [gate for gate in self.extra_gates if gate.guards == level]
-        return tuple(found)
+        return tuple(Condition(name, level, met) for level in WHEN_MISSING for name, met in own[level])
 
     @property
     def decision(self) -> Decision:
@@ -78,7 +78,16 @@ class Ruling:
     def p_value(self) -> float:
         return self.pairing.p_value
 
-    def by(self, part: Callable[[Case], str]) -> dict[str, "Ruling"]:
+    @property
+    def obstacles(self) -> list[str]:
+        """The missing gates that keep it from earning the work."""
+        return [condition.name for condition in self.conditions if not condition.met and condition.guards != "default"]
+
+    def among(self, candidates: int) -> "Ruling":
+        """The same ruling, with intervals that hold for so many candidates together."""
+        return replace(self, pairing=replace(self.pairing, among=candidates)) if candidates > 1 else self
+
+    def by(self, part: Callable[[Case], str], among_slices: int | None = None) -> dict[str, "Ruling"]:
         """The ruling on each part of the cases alone, such as each task type."""
         candidate, baseline = self.pairing.sides
         ours, theirs = (grouped(side.outcomes, lambda outcome: part(outcome.case)) for side in self.pairing.sides)
@@ -91,9 +100,31 @@ class Ruling:
                 self.comparison,
                 confounded=self.confounded,
                 part_of=self,
+                among_slices=among_slices,
             )
             for name, outcomes in ours.items()
         }
+
+    @cached_property
+    def slices(self) -> dict[str, dict[str, "Ruling"]]:
+        """By column and value. Their intervals hold for all of them together."""
+        if self.is_slice or not self.comparison.slices:
+            return {}
+        cases = list({outcome.case.name: outcome.case for outcome in self.pairing.candidate.outcomes}.values())
+        slicings = [Slicing(column, cases) for column in self.comparison.slices]
+        return {slicing.column: self.by(slicing.value_of, testable_slices(slicings)) for slicing in slicings}
+
+    @cached_property
+    def broken_slices(self) -> dict[tuple[str, str], "Ruling"]:
+        """Those in which the candidate is shown to be worse."""
+        found = {(column, value): part for column, parts in self.slices.items() for value, part in parts.items()}
+        return {key: part for key, part in found.items() if part.pairing.deciding.verdict == "worse"}
+
+    @cached_property
+    def recall_floors(self) -> list[RecallFloor]:
+        """A part of the cases is not held to the floor of a label that it lacks."""
+        floors = [] if self.is_slice else recall_floors(self.pairing.candidate)
+        return [floor for floor in floors if floor.rates.expected or not self.is_part]
 
     @cached_property
     def critical_losses(self) -> list[Outcome]:
@@ -139,7 +170,7 @@ class Ruling:
     @cached_property
     def provider_errors(self) -> tuple[int, int]:
         """How many of the candidate's calls the provider failed, and how many there were."""
-        runs = (outcome.result.run for outcome in self.pairing.candidate.outcomes)
+        runs = (one.result.run for outcome in self.pairing.candidate.outcomes for one in outcome.asked)
         failures = [call.reply.failure for run in runs for call in run.attempts + run.errors]
         return sum(failure is not None and failure.layer == "provider" for failure in failures), len(failures)
 
@@ -157,6 +188,8 @@ class Ruling:
         yield "critical_cases", len(self.critical_losses) == len(self.doubtful_losses)
         yield "repair_minutes", limit is None or (self.repair_minutes or 0) <= limit
         yield "data_path_acceptable", all(trust.lane.data_path_acceptable for trust in pairing.candidate.lanes)
+        if self.recall_floors:
+            yield "recall_not_below", not any(floor.is_surely_missed for floor in self.recall_floors)
 
     def _merit(self) -> Iterator[tuple[str, bool]]:
         pairing = self.pairing
@@ -167,7 +200,13 @@ class Ruling:
             "cheaper",
             bool(pairing.cheaper) and (deciding.verdict == "better" or not pairing.saves_only_by_fewer_failures),
         )
-        yield "identity", all(trust.confirmed for trust in pairing.candidate.lanes)
+        yield "identity", all(trust.confirmed for trust in pairing.new_lanes)
+        if self.slices:
+            yield "slices", not self.broken_slices
+        if self.recall_floors:
+            yield "recall", all(floor.is_met for floor in self.recall_floors)
+        if (limit := self.comparison.max_p95_latency_s) is not None:
+            yield "latency", (latency := pairing.candidate.p95_latency_s) is not None and latency <= limit
         if deciding.basis == "judge":
             yield "judge_calibrated", False
         if pairing.calibrated and not pairing.deciding_sample:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
-from bakeoff.scoring.statistics import cases_to_settle, effective_size, mcnemar, tango, tango_p, verdict
+from bakeoff.scoring.statistics import Z, cases_to_settle, effective_size, mcnemar, tango, tango_p, verdict
 from bakeoff.scoring.summary import Difference, Interval, RateVerdict
 from bakeoff.scoring.units import Unit, Values, unit_means
 
@@ -17,15 +17,16 @@ class Paired:
 
     means: Sequence[tuple[float, ...]]
     rows: Sequence[int] | None = None  # the cases in each unit; by default one
+    z: float = Z
 
     @classmethod
-    def of(cls, candidate: Values, baseline: Values) -> "Paired":
-        return cls.of_units(unit_means(candidate, baseline).values())
+    def of(cls, candidate: Values, baseline: Values, z: float = Z) -> "Paired":
+        return cls.of_units(unit_means(candidate, baseline).values(), z)
 
     @classmethod
-    def of_units(cls, units: Iterable[Unit]) -> "Paired":
+    def of_units(cls, units: Iterable[Unit], z: float = Z) -> "Paired":
         found = list(units)
-        return cls([unit.means for unit in found], [unit.cases for unit in found])
+        return cls([unit.means for unit in found], [unit.cases for unit in found], z)
 
     @cached_property
     def _rows(self) -> Sequence[int]:
@@ -42,7 +43,7 @@ class Paired:
 
     @cached_property
     def interval(self) -> Interval | None:
-        return tango(*self.table) if self.means else None
+        return tango(*self.table, self.z) if self.means else None
 
     def verdict(self, margin: float) -> RateVerdict:
         return verdict(self.interval, margin) if self.interval else "undecided"
@@ -55,7 +56,7 @@ class Paired:
     def difference(self, margin: float, usd_per_case: float | None = None) -> Difference:
         """`usd_per_case` is what one more case would cost in both lanes."""
         (won, lost, size), cases, found = self.table, sum(self._rows), self.verdict(margin)
-        needed = cases_to_settle(won, lost, size, margin) if cases and found == "undecided" else None
+        needed = cases_to_settle(won, lost, size, margin, self.z) if cases and found == "undecided" else None
         more = math.ceil(round(needed * cases / size, 6)) - cases if needed else None
         wins = sum(one > other for one, other in self.means)
         losses = sum(one < other for one, other in self.means)

@@ -26,6 +26,7 @@ class Estimate:
     reviewed: int
     spread: float  # the variance of people's values
     residual_spread: float  # and of what the proxy leaves unexplained
+    z: float = Z
 
     @property
     def contradicts_proxy(self) -> bool:
@@ -40,7 +41,7 @@ class Estimate:
         """How many more units would give a difference its verdict, if they went like these. Null if all would not."""
 
         def settled(reviewed: int) -> bool:
-            reach = Z * self.error_at(reviewed)
+            reach = self.z * self.error_at(reviewed)
             return verdict((self.value - reach, self.value + reach), margin) != "undecided"
 
         needed = fewest(settled, self.reviewed + 1, self.units)
@@ -57,7 +58,9 @@ def _deviations(values: Sequence[float], rows: Sequence[int]) -> list[float]:
     return [(value - mean) * count / usual for value, count in zip(values, rows, strict=True)]
 
 
-def estimate(proxy: Mapping[str, float], people: Mapping[str, float], rows: Mapping[str, int], lowest: int) -> Estimate:
+def estimate(
+    proxy: Mapping[str, float], people: Mapping[str, float], rows: Mapping[str, int], lowest: int, z: float = Z
+) -> Estimate:
     """All three are by unit, and `people` has two or more. `lowest` is 0 for a rate and -1 for a difference."""
     all_rows, sample_rows = [rows[unit] for unit in proxy], [rows[unit] for unit in people]
     every, sampled, marked = list(proxy.values()), [proxy[unit] for unit in people], list(people.values())
@@ -73,5 +76,6 @@ def estimate(proxy: Mapping[str, float], people: Mapping[str, float], rows: Mapp
     figure = fmean(every, all_rows)
     value = min(1, max(lowest, weight * figure + fmean(residuals, sample_rows)))
     spreads = spread(marked), spread(residuals)
-    reach = Z * _error(*spreads, len(every), reviewed)
-    return Estimate(value, (max(lowest, value - reach), min(1, value + reach)), figure, len(every), reviewed, *spreads)
+    reach = z * _error(*spreads, len(every), reviewed)
+    interval = max(lowest, value - reach), min(1, value + reach)
+    return Estimate(value, interval, figure, len(every), reviewed, *spreads, z)

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+from bakeoff.checks.base import Check
 from bakeoff.checks.verdict import all_checks
 from bakeoff.config.model import Case
 from bakeoff.scoring.cost import Ledger, Spending
 from bakeoff.scoring.ranking import Trust
+from bakeoff.scoring.statistics import percentile
 from bakeoff.scoring.summary import AgreementChecks, Basis
 from bakeoff.scoring.tallies import (
     Cells,
@@ -20,7 +22,7 @@ from bakeoff.scoring.tallies import (
     passed_as_delivered,
     stopped_early,
 )
-from bakeoff.store.records import Mark
+from bakeoff.store.records import CheckResult, Mark
 from bakeoff.store.results import CellResult
 
 Proxy = Literal["checks", "judge"]  # what stands in for people's verdicts
@@ -40,10 +42,28 @@ class Outcome:
     only_disagrees: bool = False  # it failed no check but those with `agreement: true`
     marks: tuple[Mark, ...] = ()  # on the delivered answer
     human: bool | None = None  # their majority
+    passed_over: tuple["Outcome", ...] = ()  # of the lanes that a cascade asked first; the spendings include theirs
 
     @property
     def case(self) -> Case:
         return self.result.cell.case
+
+    @property
+    def asked(self) -> tuple["Outcome", ...]:
+        """One for each lane that was asked, in turn."""
+        return *self.passed_over, self
+
+    @property
+    def duration_s(self) -> float | None:
+        """Of every attempt up to the delivered one. Null if one was not timed."""
+        times = [call.reply.duration_s for one in self.asked for call in one.result.run.attempts[: one.attempt + 1]]
+        return None if None in times or not times else sum(filter(None, times))
+
+    @property
+    def check_results(self) -> list[tuple[Check, CheckResult]]:
+        """On the delivered answer. There are none where the model failed before any check, as by a cut-off."""
+        verdict = self.result.check.verdicts[self.attempt] if self.result.check.verdicts else None
+        return list(zip(all_checks(self.case), verdict.results, strict=False)) if verdict else []
 
     @property
     def scored(self) -> bool:
@@ -84,6 +104,7 @@ class Contender:
     name: str
     outcomes: Sequence[Outcome]  # one for each case and repeat
     lanes: tuple[Trust, ...]  # each lane that it asks
+    made_of: tuple["Contender", ...] = ()  # for a policy, those lanes on all cases
 
     @cached_property
     def scored(self) -> list[Outcome]:
@@ -96,6 +117,12 @@ class Contender:
     @cached_property
     def spending(self) -> Spending:
         return Spending.sum(outcome.spending for outcome in self.outcomes)
+
+    @cached_property
+    def p95_latency_s(self) -> float | None:
+        """Null unless every result was timed: the untimed ones could be the slow ones."""
+        times = [time for outcome in self.scored if (time := outcome.duration_s) is not None]
+        return round(percentile(sorted(times), 95), 6) if times and len(times) == len(self.scored) else None
 
     def where(self, wanted: Callable[[Case], bool]) -> "Contender":
         """The same lane or policy on some of the cases."""

@@ -1,6 +1,6 @@
 """The figures of a candidate against the baseline, and which of them a decision rests on."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,9 +10,12 @@ from bakeoff.scoring.calibration import Calibration, calibrate, random_sample
 from bakeoff.scoring.cost_comparison import Account, cheaper_per_result, compare_costs
 from bakeoff.scoring.differences import Paired
 from bakeoff.scoring.outcomes import Contender, Outcome, Test, agreement_checks, basis_of, values
-from bakeoff.scoring.statistics import verdict
+from bakeoff.scoring.ranking import Trust
+from bakeoff.scoring.statistics import verdict, z_among
 from bakeoff.scoring.summary import CalibratedDifference, CostComparison, Deciding, Difference, RateVerdict
 from bakeoff.scoring.tallies import accepted_at_once, passed
+from bakeoff.scoring.units import Values
+from bakeoff.store.results import CellResult
 
 GOOD_ENOUGH = ("better", "within_margin")
 LEAST_USEFUL_RATE = 0.1  # two lanes below it are within any usual margin of each other, and that shows nothing
@@ -27,13 +30,19 @@ class Pairing:
     margin: float
     failure_cost_usd: float | None = None
     proxy_refuted: bool = False  # by the sample of a whole that these cases are part of
+    among: int = 1  # its intervals are widened to hold for so many comparisons together
 
     @property
     def sides(self) -> tuple[Contender, Contender]:
         return self.candidate, self.baseline
 
+    @property
+    def new_lanes(self) -> list[Trust]:
+        """Those that the candidate asks, without the baseline, which a policy may ask too."""
+        return [trust for trust in self.candidate.lanes if trust.lane.name != self.baseline.name]
+
     def paired(self, test: Test) -> Paired:
-        return Paired.of(*(values(side.rated, test) for side in self.sides))
+        return self._paired(lambda side: values(side.rated, test))
 
     @cached_property
     def sample(self) -> set[str]:
@@ -41,7 +50,7 @@ class Pairing:
 
     @cached_property
     def calibration(self) -> Calibration | None:
-        return calibrate(self.sample, self.candidate.scored, self.baseline.scored)
+        return calibrate(self.sample, self.candidate.scored, self.baseline.scored, z=z_among(self.among))
 
     @cached_property
     def calibrated(self) -> CalibratedDifference | None:
@@ -53,7 +62,7 @@ class Pairing:
         if self.calibration is None:
             return None
         tested = ([one for one in side.scored if one.proxy and not one.unjudged] for side in self.sides)
-        found = calibrate(self.sample, *tested)
+        found = calibrate(self.sample, *tested, z=z_among(self.among))
         return found if found and found.contradicts_proxy else None
 
     @cached_property
@@ -80,7 +89,7 @@ class Pairing:
         if not any(outcome.attempt for side in self.sides for outcome in side.scored):
             return self.measured
         scored = self.candidate.scored, self.baseline.scored
-        if self.deciding_sample and (found := calibrate(self.sample, *scored, first_tries=True)):
+        if self.deciding_sample and (found := calibrate(self.sample, *scored, first_tries=True, z=z_among(self.among))):
             return self._by(found)
         return self._difference(self.paired(lambda outcome: outcome.accepted_at_once))
 
@@ -175,8 +184,9 @@ class Pairing:
         if not self.errors or found.interval is None:
             return found.verdict
         if not self.deciding_sample:
-            sides = (values(self._expected(side), lambda outcome: outcome.accepted) for side in self.sides)
-            return Paired.of(*sides).verdict(self.margin)
+            return self._paired(lambda side: values(self._expected(side), lambda one: one.accepted)).verdict(
+                self.margin
+            )
         ours, theirs = (1 - len(side.scored) / len(self._expected(side)) for side in self.sides)
         shift = theirs * (found.baseline_rate or 0) - ours * (found.candidate_rate or 0)
         return verdict((found.interval[0] + shift, found.interval[1] + shift), self.margin)
@@ -191,11 +201,11 @@ class Pairing:
 
     def of_all_attempts(self) -> tuple[Difference, Difference, Difference, CostComparison]:
         """With every retry and no judge: on first tries, in the end, by the checks alone, and the costs."""
-        tests = accepted_at_once, lambda result: result.accepted, passed
-        first_try, eventual, checks_only = (
-            self._difference(Paired.of(*([(one.case, test(one.result)) for one in side.scored] for side in self.sides)))
-            for test in tests
-        )
+
+        def by(test: Callable[[CellResult], bool]) -> Difference:
+            return self._difference(self._paired(lambda side: values(side.scored, lambda one: test(one.result))))
+
+        first_try, eventual, checks_only = by(accepted_at_once), by(lambda result: result.accepted), by(passed)
         ours, theirs = (Account(side, all_attempts=True) for side in self.sides)
         return first_try, eventual, checks_only, compare_costs(ours, theirs, eventual.groups or eventual.cases)
 
@@ -205,8 +215,13 @@ class Pairing:
 
     @cached_property
     def _usd_per_case(self) -> float | None:
-        ours, theirs = (_charge_per_case(side.outcomes) for side in self.sides)
-        return None if ours is None or theirs is None else ours + theirs
+        """To test a policy, each of its lanes answers every case."""
+        lanes = {lane.name: lane for side in self.sides for lane in side.made_of or [side]}
+        charges = [_charge_per_case(lane.outcomes) for lane in lanes.values()]
+        return None if None in charges else sum(filter(None, charges))
+
+    def _paired(self, values_of: Callable[[Contender], Values]) -> Paired:
+        return Paired.of(values_of(self.candidate), values_of(self.baseline), z_among(self.among))
 
     def _difference(self, paired: Paired) -> Difference:
         return paired.difference(self.margin, self._usd_per_case)

@@ -1,10 +1,17 @@
-"""A comparison's lanes as contenders, and the ruling on each candidate."""
+"""A comparison's lanes and policies as contenders, and the ruling on each candidate."""
 
+from dataclasses import replace
+from functools import cached_property
+
+from bakeoff.config.model import Policy
 from bakeoff.scoring.attribution import comparison_kind, what_varies
 from bakeoff.scoring.cost import Ledger
 from bakeoff.scoring.decision import Ruling, decide
 from bakeoff.scoring.outcomes import Contender, lane_contender
+from bakeoff.scoring.policies import policy_contender
+from bakeoff.scoring.policy_search import find_policies, is_held_out
 from bakeoff.scoring.ranking import provenances_of, trust_in
+from bakeoff.scoring.recommendation import Candidate, Choice
 from bakeoff.store.results import Results
 
 
@@ -31,6 +38,34 @@ class ScoredLanes:
             name: decide(self.contenders[name], baseline, comparison, confounded=self.is_confounded(name))
             for name in self.varies
         }
+
+    @cached_property
+    def choice(self) -> Choice:
+        """Among the lanes, the config's policies and those that a search finds."""
+        comparison = self.comparison
+        usable = {name: lane for name, lane in self.contenders.items() if self._may_serve(name)}
+        found = find_policies(usable, comparison) if comparison.mode == "bakeoff" else []
+        written = [replace(policy, name="", held_out=True) for policy in comparison.policies]
+        return Choice(
+            [
+                *map(Candidate, self.rulings.values()),
+                *(self._candidate(policy, found=False) for policy in comparison.policies),
+                *(self._candidate(policy, found=True) for policy in found if replace(policy, name="") not in written),
+            ]
+        )
+
+    def _may_serve(self, name: str) -> bool:
+        is_baseline = name == self.comparison.baseline
+        return is_baseline or not {"ranked", "attributable", "identity"} & set(self.rulings[name].obstacles)
+
+    def _candidate(self, policy: Policy, *, found: bool) -> Candidate:
+        comparison, confounded = self.comparison, any(map(self.is_confounded, policy.lanes))
+        ours, theirs = policy_contender(policy, self.contenders), self.contenders[comparison.baseline]
+        on_all, on_held_out = decide(ours, theirs, comparison, confounded=confounded), None
+        if policy.held_out:
+            ours, theirs = ours.where(is_held_out), theirs.where(is_held_out)
+            on_held_out = decide(ours, theirs, comparison, confounded=confounded, part_of=on_all)
+        return Candidate(on_all, on_held_out, policy, found)
 
     def is_confounded(self, name: str) -> bool:
         """Whether a lane differs from the baseline in too much, or was served by the same model."""

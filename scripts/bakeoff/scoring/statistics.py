@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from statistics import fmean, median, stdev
+from statistics import NormalDist, fmean, median, stdev
 
 from bakeoff.scoring.summary import Interval, RateVerdict, Spread
 
@@ -12,6 +12,11 @@ Z = 1.959964
 ALPHA = 0.05
 MOST_CASES = 10_000_000
 PRIOR_SQUARES = 2  # added to a sum of squares, so that a sample that shows no spread is not taken to have none
+
+
+def z_among(comparisons: int) -> float:
+    """The Z of intervals that hold for so many comparisons together (Bonferroni)."""
+    return Z if comparisons <= 1 else NormalDist().inv_cdf(1 - ALPHA / 2 / comparisons)
 
 
 def wilson(passes: float, cases: float) -> Interval:
@@ -42,11 +47,11 @@ def _edge(holds: Callable[[float], bool], inside: float, outside: float) -> floa
     return inside
 
 
-def tango(b: float, c: float, cases: float) -> Interval:
+def tango(b: float, c: float, cases: float, z: float = Z) -> Interval:
     """The interval of (b - c) / cases, where b is what one side won and c is what it lost."""
 
     def plausible(difference: float) -> bool:
-        return abs(_score(b, c, cases, difference)) <= Z
+        return abs(_score(b, c, cases, difference)) <= z
 
     estimate = (b - c) / cases
     return _edge(plausible, estimate, -1), _edge(plausible, estimate, 1)
@@ -67,11 +72,11 @@ def smallest_margin(cases: int) -> float:
     return Z**2 / (cases + Z**2)
 
 
-def cases_to_settle(b: float, c: float, cases: float, margin: float) -> int | None:
+def cases_to_settle(b: float, c: float, cases: float, margin: float, z: float = Z) -> int | None:
     """How many cases in all would give a verdict, if wins and losses kept their shares. Null if none would."""
 
     def settled(total: int) -> bool:
-        return verdict(tango(b * total / cases, c * total / cases, total), margin) != "undecided"
+        return verdict(tango(b * total / cases, c * total / cases, total, z), margin) != "undecided"
 
     return fewest(settled, math.ceil(cases), MOST_CASES)
 
@@ -186,10 +191,14 @@ def cost_ratio(rows: Sequence[tuple[float, float, float, float]]) -> tuple[float
     return ratio, (ratio / factor, ratio * factor)
 
 
+def percentile(ordered: Sequence[float], percent: int) -> float:
+    """By nearest rank, so it is a value that occurred."""
+    return ordered[-(-percent * len(ordered) // 100) - 1]
+
+
 def spread(values: Iterable[float]) -> Spread | None:
-    """The 90th percentile is by nearest rank, so it is a value that occurred."""
     ordered = sorted(values)
     if not ordered:
         return None
-    p90 = ordered[-(-9 * len(ordered) // 10) - 1]
+    p90 = percentile(ordered, 90)
     return Spread(count=len(ordered), minimum=ordered[0], median=median(ordered), p90=p90, maximum=ordered[-1])

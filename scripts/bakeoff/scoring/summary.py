@@ -204,6 +204,32 @@ class CalibratedRate(Record, frozen=True, kw_only=True):
     cost: Cost
 
 
+class LabelRates(Record, frozen=True, kw_only=True):
+    """How well one label of a `label` check was given."""
+
+    expected: int  # results that should have it
+    given: int
+    right: int
+    recall: Rate
+    precision: Rate
+
+
+class Confusion(Record, frozen=True, kw_only=True):
+    """What the delivered answers gave at one `label` check."""
+
+    counts: dict[str, dict[str, int]]  # by the expected label, then the given one, which is "" for any other answer
+    labels: dict[str, LabelRates]
+
+
+class FailureGroup(Record, frozen=True, kw_only=True):
+    """Delivered answers that were not accepted for the same reason."""
+
+    check: str  # its name; or `model`, `judge` or `reviewers`
+    finding: str  # what the answers differ in is left out, as "…"
+    count: int
+    examples: tuple[str, ...]  # the first few cases
+
+
 class LaneSummary(Tally, frozen=True, kw_only=True):
     """All that is known about one lane."""
 
@@ -240,6 +266,10 @@ class LaneSummary(Tally, frozen=True, kw_only=True):
     production: Production = _filled_in()
     calibrated: CalibratedRate | None = None
     scores: dict[str, float] = field(default_factory=dict)  # by check: the mean score of the delivered answers
+    monthly_usd: float | None = None  # provider and tool costs at `volume_per_month`
+    p95_latency_s: float | None = None  # of the delivered answers
+    confusion: dict[str, Confusion] = field(default_factory=dict)  # by `label` check
+    failure_groups: tuple[FailureGroup, ...] = ()  # the largest first
 
     def __post_init__(self) -> None:
         if self.production is None:
@@ -355,6 +385,66 @@ class Versus(DecisionResult, frozen=True, kw_only=True):
     by_task_type: dict[str, DecisionResult]
 
 
+class PolicySummary(Production, frozen=True, kw_only=True):
+    """What a cascade or a route would have delivered, on all cases."""
+
+    rule: str  # in words
+    config: str  # as it is written under `policies`
+    found: bool  # by bakeoff, and not in the config
+    held_out: bool  # `versus_baseline` leaves out the cases that it was chosen on
+    share: dict[str, float]  # of the results, by the lane that gave them
+    monthly_usd: float | None
+    p95_latency_s: float | None
+    calibrated: CalibratedRate | None
+    confusion: dict[str, Confusion]
+    headline: str
+    versus_baseline: DecisionResult
+
+
+class SliceTally(Tally, frozen=True, kw_only=True):
+    """One lane in one slice."""
+
+    production: Production
+
+
+class Slice(Record, frozen=True, kw_only=True):
+    """The cases that have one value in a column. The paired intervals hold for all slices together."""
+
+    cases: int
+    lanes: dict[str, SliceTally]
+    versus_baseline: dict[str, DecisionResult]
+    policies: dict[str, DecisionResult]  # each against the baseline
+
+
+class Recommendation(Record, frozen=True, kw_only=True):
+    """The one lane or policy to use. Monthly figures need `volume_per_month`, and are against the baseline."""
+
+    choice: str  # the baseline if nothing earned the work
+    headline: str
+    reason: str
+    earned: tuple[str, ...]  # after correcting for their number; the cheapest first
+    runner_up: str | None
+    nearest: str | None  # if nothing earned the work
+    more_cases: int | None  # about how many more would give the nearest a verdict
+    more_cases_usd: float | None  # their charges, with the judge's and the simulated user's
+    monthly_saving_usd: float | None  # on provider and tool costs; below zero if it spends more
+    monthly_saving_interval: Interval | None
+    monthly_extra_failures: float | None  # results that are not accepted; below zero if there are fewer
+    monthly_extra_failures_interval: Interval | None
+    notes: tuple[str, ...]  # the monthly figures in words, and what to know about them
+    config: str | None  # the lines to paste, for a policy that bakeoff found
+
+
+class ComparisonCost(Record, frozen=True, kw_only=True):
+    """What the providers charged for the comparison itself, errors and retries included."""
+
+    total_usd: float
+    exact: bool  # if not, some charge is unknown and every amount is a lower bound
+    lanes_usd: float
+    judge_usd: float | None  # null where there is none
+    user_usd: float | None  # of the simulated user
+
+
 class Disagreement(Record, frozen=True, kw_only=True):
     """A case on which the lanes differ."""
 
@@ -421,3 +511,8 @@ class Summary(Record, frozen=True, kw_only=True):
     judge: JudgeTally | None  # over all lanes
     production_checks: tuple[str, ...] | None = None  # those that production is taken to run; null in older versions
     variants: tuple[VariantEffect, ...] = ()
+    volume_per_month: float | None = None
+    by_slice: dict[str, dict[str, Slice]] = field(default_factory=dict)  # by column, then value
+    policies: dict[str, PolicySummary] = field(default_factory=dict)
+    recommendation: Recommendation | None = None  # null where there is nothing to decide
+    comparison_cost: ComparisonCost | None = None

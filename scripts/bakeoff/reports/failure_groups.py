@@ -1,0 +1,81 @@
+"""A lane's failures, grouped by what was found."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from bakeoff.checks.base import Check
+from bakeoff.reports.plain_text import one_line
+from bakeoff.scoring.outcomes import Contender, Outcome
+from bakeoff.scoring.summary import FailureGroup
+from bakeoff.store.records import CheckResult
+from bakeoff.words import listed
+
+MOST_GROUPS = 12  # the smaller ones are counted together
+EXAMPLES = 3
+_LONGEST = 200  # characters of a finding
+_VALUE = re.compile(r'("(?:[^"\\]|\\.)*"|(?<![\w.])-?\d[\d,]*(?:\.\d+)?)')  # a quoted text, or a number
+
+
+class _Finding:
+    """Why one answer was not accepted. Two are of a kind if only the values in them differ."""
+
+    def __init__(self, check: str, text: str, *, has_values: bool = False) -> None:
+        self.parts = _VALUE.split(text[: 10 * _LONGEST]) if has_values else [text]
+        self.kind = check, *self.parts[::2]
+
+
+def _of_check(check: Check, result: CheckResult, with_text: bool) -> _Finding:
+    if (key := check.label_key) and (result.label in key.labels or not result.label or with_text):
+        return _Finding(result.name, f"Expected {key.expected}, gave {result.label or 'no label'}.")
+    if calls := sorted({(call.tool, call.outcome) for call in result.calls if call.outcome != "right"}):
+        return _Finding(result.name, "; ".join(f"{tool}: {outcome.replace('_', ' ')}" for tool, outcome in calls) + ".")
+    if not with_text:
+        return _Finding(result.name, "Failed.")
+    wrong = [name for name, right in result.fields.items() if not right]
+    if wrong and len(wrong) < len(result.fields):
+        return _Finding(result.name, f"Wrong: {listed(wrong)}.")
+    lines = result.output.strip().splitlines() or ["Failed."]
+    # A program tends to end with its conclusion, and the other checks begin with theirs.
+    return _Finding(result.name, lines[-1] if check.command else lines[0], has_values=True)
+
+
+def _finding(outcome: Outcome, with_text: bool) -> _Finding:
+    results = outcome.check_results
+    if failed := [(check, result) for check, result in results if result.outcome == "fail"]:
+        # An answer of the wrong form fails the answer key too, and its form is the cause.
+        return _of_check(*min(failed, key=lambda pair: not pair[0].runs_in_production), with_text)
+    if failure := outcome.result.run.attempts[outcome.attempt].reply.failure:
+        return _Finding("model", f"{failure.detail.replace('_', ' ').capitalize()}.")
+    if outcome.human is None:
+        return _Finding("judge", "Not acceptable.")
+    types = sorted({mark.failure_type for mark in outcome.marks if mark.failure_type and with_text})
+    return _Finding("reviewers", f"Rejected: {listed(types)}." if types else "Rejected.")
+
+
+def _shared(findings: Sequence[_Finding]) -> str:
+    columns = zip(*(finding.parts for finding in findings), strict=True)
+    return one_line("".join(column[0] if len(set(column)) == 1 else "…" for column in columns), _LONGEST)
+
+
+def _group(check: str, finding: str, outcomes: list[Outcome]) -> tuple[FailureGroup, list[Outcome]]:
+    examples = tuple(dict.fromkeys(outcome.case.name for outcome in outcomes))[:EXAMPLES]
+    return FailureGroup(check=check, finding=finding, count=len(outcomes), examples=examples), outcomes
+
+
+def failure_groups(side: Contender, *, with_text: bool) -> list[tuple[FailureGroup, list[Outcome]]]:
+    """The largest first, each with its results. Without `with_text`, no finding can quote an answer."""
+    kinds = defaultdict(list)
+    for outcome in side.rated:
+        if not outcome.accepted:
+            finding = _finding(outcome, with_text)
+            kinds[finding.kind].append((finding, outcome))
+    ordered = sorted(kinds.items(), key=lambda item: -len(item[1]))
+    kept = len(ordered) if len(ordered) <= MOST_GROUPS else MOST_GROUPS - 1
+    groups = [
+        _group(kind[0], _shared([finding for finding, _ in own]), [outcome for _, outcome in own])
+        for kind, own in ordered[:kept]
+    ]
+    if rest := [outcome for _, own in ordered[kept:] for _, outcome in own]:
+        groups.append(_group("various", f"{len(ordered) - kept:,} rarer findings.", rest))
+    return groups
