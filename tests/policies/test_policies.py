@@ -126,7 +126,7 @@ def test_a_policy_is_calibrated_by_the_marks_on_the_answers_that_it_delivers(pro
 @pytest.mark.parametrize(
     ("fault", "gate"),
     [
-        ({"unranked": "a trial route"}, "ranked"),
+        ({"simulated": True}, "ranked"),
         ({"vouched": False}, "identity"),
         ({"data_path_acceptable": False}, "data_path_acceptable"),
     ],
@@ -172,7 +172,11 @@ def by(column, value="en"):
         (by("language", "fr"), {}, 'no row has the language "fr"'),
         (by("order", "order 7"), {}, "a check of orders reads it"),
         (by("language"), {"reply_columns": ["Language"]}, "comes from a logged reply"),
-        (by("language"), {"checks": [{"kind": "python", "call": "own.py:fits"}]}, "own.py, a check of orders, names it"),
+        (
+            by("language"),
+            {"checks": [{"kind": "python", "call": "own.py:fits"}]},
+            "own.py, a check of orders, names it",
+        ),
         (
             by("mail language"),
             {"template": "jinja", "checks": [{"kind": "contains", "expected": "{{ mail_language | upper }}"}]},
@@ -223,5 +227,7 @@ def test_on_gsm8k_the_policies_agree_with_a_separate_calculation(project, refere
         assert (found["accepted"], found["scored"]) == (accepted, 1319)
         assert found["cost_per_accepted"] == approx(spent / accepted)
         assert found["monthly_usd"] == approx(spent / 1319 * 1_000_000, abs=0.005)
-        assert found["share"]["175b_verification"] == approx(sum(turn[-1] is big[turn[-1]["id"]] for turn in turns) / 1319)
+        assert found["share"]["175b_verification"] == approx(
+            sum(turn[-1] is big[turn[-1]["id"]] for turn in turns) / 1319
+        )
         assert found["versus_baseline"]["deciding"]["difference"] == approx((accepted - 742) / 1319)

@@ -5,7 +5,7 @@ import yaml
 from pytest import approx
 
 from bakeoff.scoring.policy_search import is_held_out
-from support.judging import verdict_for
+from support.judging import fair
 from support.orders import missing, orders, summary_of
 from support.provider import Answer
 
@@ -49,7 +49,11 @@ def test_an_unknown_price_gives_no_saving(project, unpriced):
     lanes = {"big": BIG, "small": ("p" * 100, 0.001, 1)} | {unpriced: ("p" * 100, None, 1)}
     found = recommended(project, lanes, volume_per_month=1000)
     summary = project.summary()
-    assert (found["choice"], found["monthly_saving_usd"], summary["lanes"][unpriced]["monthly_usd"]) == ("big", None, None)
+    assert (found["choice"], found["monthly_saving_usd"], summary["lanes"][unpriced]["monthly_usd"]) == (
+        "big",
+        None,
+        None,
+    )
     assert f"Missing for {unpriced}" in found["notes"][0]
     assert summary["comparison_cost"]["exact"] is False
 
@@ -61,7 +65,9 @@ def test_a_slow_or_untimed_lane_stays_challenger_and_a_slow_baseline_is_named(pr
     assert found["choice"] == "big" and "big misses your limit itself" in found["notes"][0]
 
 
-@pytest.mark.parametrize(("production", "said"), [(None, "State it as"), (0.2, "unlike 20% in production"), (0.85, None)])
+@pytest.mark.parametrize(
+    ("production", "said"), [(None, "State it as"), (0.2, "unlike 20% in production"), (0.85, None)]
+)
 def test_a_share_of_cached_tokens_unlike_productions_is_said(project, provider, production, said):
     usage = {"prompt_tokens": 100, "completion_tokens": 1, "prompt_tokens_details": {"cached_tokens": 90}}
     provider.respond = lambda call: Answer("ok", usage=usage)
@@ -74,7 +80,7 @@ def test_a_share_of_cached_tokens_unlike_productions_is_said(project, provider, 
 
 def test_the_cost_of_the_comparison_holds_the_judge_and_the_simulated_user(project, provider):
     def respond(call):
-        text = verdict_for(call) if call.model == "judge" else "ok"
+        text = fair(call) if call.model == "judge" else "ok"
         return Answer(text, usage={"prompt_tokens": 1_000_000, "completion_tokens": 0})
 
     provider.respond = respond
@@ -115,7 +121,9 @@ def test_a_policy_is_found_judged_on_other_cases_and_gives_the_same_when_pasted(
 
 def test_a_policy_that_is_good_only_on_the_cases_that_chose_it_is_not_recommended(project):
     orders(project, {"big": ("p" * 180, 0.01, 1)})
-    small = "".join("w" if is_held_out(case) and n % 5 == 1 else "pppm"[n % 4] for n, case in enumerate(project.comparison().cases))
+    small = "".join(
+        "w" if is_held_out(case) and n % 5 == 1 else "pppm"[n % 4] for n, case in enumerate(project.comparison().cases)
+    )
     found = recommended(project, {"big": ("p" * 180, 0.01, 1), "small": (small, 0.001, 1)})
     assert found["choice"] == "big"
 
@@ -126,12 +134,17 @@ def test_a_critical_case_among_those_that_chose_a_policy_still_counts_against_it
     lanes = {"big": ("p" * 180, 0.01, 1), "small": ("p" * n + "w" + "p" * (179 - n), 0.001, 1)}
     critical = {"critical": ["yes" if row == n else "no" for row in range(180)]}
     found = recommended(project, lanes, critical, policies={"mine": {"cascade": ["small", "big"], "held_out": True}})
-    assert (found["choice"], project.summary()["policies"]["mine"]["versus_baseline"]["decision"]) == ("big", "keep_out")
+    assert (found["choice"], project.summary()["policies"]["mine"]["versus_baseline"]["decision"]) == (
+        "big",
+        "keep_out",
+    )
 
 
 def test_the_search_routes_by_no_column_that_production_may_lack_and_adds_nothing_where_a_lane_will_do(project):
     columns = {"difficulty": ["easy", "easy", "hard"] * 50, "kind": ["ordinary", "ordinary", "hard"] * 50}
-    found = recommended(project, {"big": ("p" * 150, 0.01, 1), "small": ("ppw" * 50, 0.001, 1)}, columns, slices=["kind"])
+    found = recommended(
+        project, {"big": ("p" * 150, 0.01, 1), "small": ("ppw" * 50, 0.001, 1)}, columns, slices=["kind"]
+    )
     assert (found["choice"], project.summary()["policies"]) == ("big", {})
     found = recommended(project, {"big": ("p" * 150, 0.01, 1), "small": (("m" + "p" * 49) * 3, 0.001, 1)}, columns)
     assert (found["choice"], project.summary()["policies"]) == ("small", {})

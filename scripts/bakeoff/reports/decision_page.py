@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from bakeoff.config.lane import lane_class
-from bakeoff.reports import lane_table, passages, wording
+from bakeoff.reports import choice_markdown, choice_passages, lane_table, passages, wording
 from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
 from bakeoff.reports.wording import VERDICTS
-from bakeoff.scoring.summary import Difference, LaneSummary, Production, Summary, Versus
+from bakeoff.scoring.summary import DecisionResult, Difference, LaneSummary, PolicySummary, Production, Summary, Versus
 from bakeoff.store.results import Results
 from bakeoff.words import counted, percent, points, signed, usd
 
@@ -29,8 +29,10 @@ SOURCES = {
 
 
 def _answers(summary: Summary) -> Blocks:
-    for name, versus in summary.versus_baseline.items():
-        yield f"**{markdown(versus.headline)}.** (`{versus.decision}`)"
+    yield from choice_markdown.recommendation(summary)
+    for name, headline in passages.headlines(summary).items():
+        versus = choice_passages.results_of(summary)[name]
+        yield f"**{markdown(headline)}.** (`{versus.decision}`)"
         yield f"What to do: {markdown(passages.what_to_do(summary, name))}"
         for heading, lines in passages.sections(versus).items():
             yield f"{heading}:"
@@ -161,9 +163,20 @@ def _candidate(summary: Summary, name: str, versus: Versus) -> Blocks:
                 for task_type, ruling in versus.by_task_type.items()
             ),
         )
-    yield markdown_table(
+    yield _gates(versus)
+
+
+def _policy(summary: Summary, name: str, policy: PolicySummary) -> Blocks:
+    yield f"## {markdown(name)} against {markdown(summary.baseline)}"
+    yield markdown(choice_passages.policy_line(policy))
+    yield markdown(wording.plain_difference(policy.versus_baseline.deciding, name, summary.baseline, summary.margin))
+    yield _gates(policy.versus_baseline)
+
+
+def _gates(result: DecisionResult) -> str:
+    return markdown_table(
         ("Condition", "Needed for", "Met", "What was found"),
-        ((gate.label, NEEDED[gate.guards], "yes" if gate.met else "NO", gate.detail) for gate in versus.gates),
+        ((gate.label, NEEDED[gate.guards], "yes" if gate.met else "NO", gate.detail) for gate in result.gates),
     )
 
 
@@ -250,7 +263,8 @@ def decision_markdown(results: Results, summary: Summary) -> str:
     ]
     if not nothing_to_decide:
         blocks += [block for item in summary.versus_baseline.items() for block in _candidate(summary, *item)]
-    if details := list(_breakdowns(summary)):
+        blocks += [block for item in summary.policies.items() for block in _policy(summary, *item)]
+    if details := [*choice_markdown.breakdowns(summary), *_breakdowns(summary)]:
         blocks += ["## Details", *details]
     if not nothing_to_decide:
         blocks += _conclusion(summary)

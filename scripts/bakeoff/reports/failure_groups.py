@@ -11,7 +11,7 @@ from bakeoff.scoring.summary import FailureGroup
 from bakeoff.store.records import CheckResult
 from bakeoff.words import listed
 
-MOST_GROUPS = 12  # the smaller ones are counted together
+MOST_GROUPS = 10  # the smaller ones are counted together
 EXAMPLES = 3
 _LONGEST = 200  # characters of a finding
 _VALUE = re.compile(r'("(?:[^"\\]|\\.)*"|(?<![\w.])-?\d[\d,]*(?:\.\d+)?)')  # a quoted text, or a number
@@ -55,7 +55,8 @@ def _finding(outcome: Outcome, with_text: bool) -> _Finding:
 
 def _shared(findings: Sequence[_Finding]) -> str:
     columns = zip(*(finding.parts for finding in findings), strict=True)
-    return one_line("".join(column[0] if len(set(column)) == 1 else "…" for column in columns), _LONGEST)
+    text = "".join(column[0] if len(set(column)) == 1 else "…" for column in columns)
+    return one_line(text.replace("….", "…"), _LONGEST)
 
 
 def _group(check: str, finding: str, outcomes: list[Outcome]) -> tuple[FailureGroup, list[Outcome]]:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from bakeoff.reports.cost_records import missing_costs
+from bakeoff.reports.wording import monthly_dollars as dollars
 from bakeoff.scoring.bills import cached_share, monthly_saving, monthly_usd
 from bakeoff.scoring.outcomes import Contender
 from bakeoff.scoring.recommendation import Candidate
 from bakeoff.scoring.scored_lanes import ScoredLanes
 from bakeoff.scoring.summary import Interval
-from bakeoff.words import listed, percent, usd
+from bakeoff.words import listed, percent
 
 UNLIKE = 0.1  # a gap between two shares of cached tokens
 
@@ -39,11 +40,6 @@ class Month:
             self.extra_failures = round(-found.difference * volume, 6) + 0
             self.extra_failures_interval = -found.interval[1] * volume, -found.interval[0] * volume
 
-    @staticmethod
-    def dollars(amount: float | None) -> str:
-        """An estimate is not given to the cent, unless it is small."""
-        return usd(amount) if amount is None or amount < 100 else f"${amount:,.0f}"
-
     def lines(self) -> Iterator[str]:
         if self._volume is None:
             return
@@ -52,9 +48,11 @@ class Month:
             low, high = map(_more_or_fewer, self.extra_failures_interval)
             change = f"about {_more_or_fewer(self.extra_failures)}" if round(self.extra_failures) else "about as many"
             price = self._comparison.failure_cost_usd
-            worth = self.dollars(abs(self.extra_failures) * (price or 0))
+            worth = dollars(abs(self.extra_failures) * (price or 0))
             priced = f", which is worth {worth}" if price and round(self.extra_failures) else ""
-            yield f"Expect {change} bad results a month (between {low} and {high}){priced}."
+            agreement = self._candidate.ruling.pairing.deciding.agreement
+            what = "bad results" if agreement == "none" else "results that are bad or disagree with the reference"
+            yield f"Expect {change} {what} a month (between {low} and {high}){priced}."
         if self._saving and (self._is_chosen or self._is_open):
             yield from self._caveats()
 
@@ -62,9 +60,6 @@ class Month:
     def _is_open(self) -> bool:
         """Whether the nearest could still bring its saving."""
         return self._candidate.ruling.decision != "keep_out" and self._saving is not None and self._saving.usd > 0
-
-    def _signed(self, amount: float) -> str:
-        return f"{'-' * (amount < 0)}{self.dollars(abs(amount))}"
 
     def _bill(self, volume: float) -> Iterator[str]:
         ours, theirs, saving = self._ours, self._theirs, self._saving
@@ -76,15 +71,15 @@ class Month:
             yield f"No monthly saving can be given. Missing for {whose}: {listed(parts) or 'a scored result'}."
         elif self._is_chosen:
             ends = sorted(end if saving.usd >= 0 else -end for end in saving.interval or ())
-            span = list(dict.fromkeys(map(self._signed, ends)))
+            span = list(dict.fromkeys(map(dollars, ends)))
             reach = f" (probably {span[0]} to {span[1]})" if len(span) > 1 else ""
-            change = f"{'a saving' if saving.usd >= 0 else 'a rise'} of {self.dollars(abs(saving.usd))}{reach}"
-            yield f"{at} the bill goes from {self.dollars(now)} to {self.dollars(monthly_usd(ours, volume))}: {change}."
+            change = f"{'a saving' if saving.usd >= 0 else 'a rise'} of {dollars(abs(saving.usd))}{reach}"
+            yield f"{at} the bill goes from {dollars(now)} to {dollars(monthly_usd(ours, volume))}: {change}."
         elif self._is_open:
-            at_stake = f"If {ours.name} earned the work, it would save about {self.dollars(saving.usd)}."
-            yield f"{at} {theirs.name} costs {self.dollars(now)}. {at_stake}"
+            at_stake = f"If {ours.name} earned the work, it would save about {dollars(saving.usd)}."
+            yield f"{at} {theirs.name} costs {dollars(now)}. {at_stake}"
         else:
-            yield f"{at} {theirs.name} costs {self.dollars(now)}."
+            yield f"{at} {theirs.name} costs {dollars(now)}."
 
     def _caveats(self) -> Iterator[str]:
         lanes = {lane.name: lane for lane in (*(self._ours.made_of or [self._ours]), self._theirs)}.values()

@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+from bakeoff.reports.choice_passages import results_of
 from bakeoff.reports.lane_table import lane_columns
 from bakeoff.reports.plain_text import one_line
 from bakeoff.reports.ruling import in_favour
 from bakeoff.reports.wording import accepted_word
-from bakeoff.scoring.summary import Agreement, ComparisonWarning, Decision, JudgeTally, Summary, Versus
+from bakeoff.scoring.decision import EARNED
+from bakeoff.scoring.summary import Agreement, ComparisonWarning, Decision, DecisionResult, JudgeTally, Summary, Versus
 from bakeoff.words import counted, listed, percent, usd
 
 MESSAGE_CHARACTERS = 400
@@ -42,26 +44,39 @@ def why_no_decisions(summary: Summary) -> str | None:
 
 
 def what_to_do(summary: Summary, name: str) -> str:
-    versus = summary.versus_baseline[name]
-    steps = {gate.name: gate.next_step for gate in versus.missing_gates}
-    return steps.get("some_accepted") or ACTIONS[versus.decision].format(candidate=name, baseline=summary.baseline)
+    """About one candidate. It never goes against the recommendation."""
+    result = results_of(summary)[name]
+    choice = summary.recommendation.choice if summary.recommendation else name
+    if choice not in (name, summary.baseline):
+        return f"Use {choice} instead."
+    decision = "challenger" if choice != name and result.decision in EARNED else result.decision
+    steps = {gate.name: gate.next_step for gate in result.missing_gates}
+    return steps.get("some_accepted") or ACTIONS[decision].format(candidate=name, baseline=summary.baseline)
 
 
-def explanation(versus: Versus) -> Explanation:
+def headlines(summary: Summary) -> dict[str, str]:
+    """Of every candidate, lane or policy. The recommended one comes first."""
+    found = {name: one.headline for name, one in (summary.versus_baseline | summary.policies).items()}
+    choice = summary.recommendation.choice if summary.recommendation else None
+    return dict(sorted(found.items(), key=lambda item: item[0] != choice))
+
+
+def explanation(versus: DecisionResult) -> Explanation:
     missing = versus.missing_gates
     favour, against = [gate.detail for gate in in_favour(versus.gates)], [gate.detail for gate in missing]
+    parts = versus.by_task_type if isinstance(versus, Versus) else {}
     for lines, outcome, decisions in (
         (favour, "earned the work", ("specialist", "default")),
         (against, "should be kept out", ("keep_out",)),
     ):
-        types = [name for name, ruling in versus.by_task_type.items() if ruling.decision in decisions]
+        types = [name for name, ruling in parts.items() if ruling.decision in decisions]
         if types and versus.decision not in (*decisions, "no_decision"):
             lines.append(f"Taking each task type alone, it {outcome} for: {listed(types)}.")
     steps = dict.fromkeys(gate.next_step for gate in missing if gate.next_step and gate.name != "some_accepted")
     return Explanation(favour, against, list(versus.rests_on), list(steps))
 
 
-def sections(versus: Versus) -> dict[str, list[str]]:
+def sections(versus: DecisionResult) -> dict[str, list[str]]:
     """The parts of its explanation that have something to say, by heading."""
     headings = "In its favour", AGAINST.get(versus.decision, "Against it"), "What this rests on", "What would change it"
     return {heading: lines for heading, lines in zip(headings, explanation(versus), strict=True) if lines}
@@ -75,7 +90,8 @@ def size(summary: Summary) -> str:
 def lane_labels(summary: Summary, name: str) -> list[str]:
     labels = {
         "baseline": name == summary.baseline and len(summary.lanes) > 1,
-        "NOT RANKED": not summary.lanes[name].ranked,
+        "policy": name in summary.policies,
+        "NOT RANKED": name in summary.lanes and not summary.lanes[name].ranked,
     }
     return [label for label, applies in labels.items() if applies]
 

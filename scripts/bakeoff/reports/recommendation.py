@@ -8,7 +8,7 @@ from bakeoff.reports.limit_findings import slice_standing
 from bakeoff.reports.monthly import Month
 from bakeoff.reports.policy_summary import config_line, fairness_of, rule_of
 from bakeoff.reports.ruling import describe
-from bakeoff.reports.wording import VERDICTS, accepted_word
+from bakeoff.reports.wording import VERDICTS, accepted_word, monthly_dollars
 from bakeoff.scoring.bills import side_charges
 from bakeoff.scoring.decision import EARNED, decide
 from bakeoff.scoring.pairing import Pairing
@@ -55,7 +55,7 @@ def _headline(named: Candidate, choice: Choice, month: Month) -> str:
     if not choice.earned:
         decision = named.ruling.decision
         return f"Keep {baseline}" + {"keep_out": "", "no_decision": ": this run cannot tell"}.get(decision, " for now")
-    saving = f", and save about {month.dollars(month.saving_usd)} a month" if (month.saving_usd or 0) > 0 else ""
+    saving = f", and save about {monthly_dollars(month.saving_usd)} a month" if (month.saving_usd or 0) > 0 else ""
     return f"Switch from {baseline} to {'the policy ' * bool(named.policy)}{named.name}{saving}"
 
 
@@ -125,7 +125,7 @@ def _assumptions(named: Candidate, *, is_chosen: bool) -> Iterator[str]:
     if not is_chosen:
         return
     if isinstance(named.policy, Route):
-        yield f"This takes it that production knows {named.policy.column} before the call."
+        yield f"This assumes that production knows {named.policy.column} before the call."
     for column, parts in named.on_all.slices.items():
         for value, part in parts.items():
             if part.pairing.units >= SMALLEST_TESTABLE and (part.pairing.deciding.difference or 0) <= -_FAR_BEHIND:

@@ -14,6 +14,7 @@ from bakeoff.reports.warnings import find_warnings
 from bakeoff.scoring.agreement import agreements, disagreements
 from bakeoff.scoring.attribution import axes
 from bakeoff.scoring.bills import comparison_cost, monthly_usd
+from bakeoff.scoring.decision import EARNED
 from bakeoff.scoring.labels import confusions
 from bakeoff.scoring.scored_lanes import ScoredLanes
 from bakeoff.scoring.statistics import smallest_margin
@@ -29,6 +30,8 @@ def _versus(scored: ScoredLanes, name: str, lane: LaneSummary) -> Versus:
     kind, fairness = NO_COMPARISON if is_same_model else name_comparison(varies, comparison.whole_lanes)
     result = describe(ruling, fairness)
     parts = ruling.by(lambda case: case.task_type)
+    may_be_luck = result.decision in EARNED and scored.choice.corrected[name].decision not in EARNED
+    decision = "challenger" if may_be_luck else result.decision
     return Versus(
         **asdict(result),
         comparison=kind,
@@ -36,7 +39,7 @@ def _versus(scored: ScoredLanes, name: str, lane: LaneSummary) -> Versus:
         explanation=fairness.detail,
         axes=axes(scored.provenances[name], scored.provenances[comparison.baseline], varies),
         headline=headline_among(scored.choice, result, name, comparison.baseline),
-        sentence=narrow_sentence(comparison, comparison.lane(name), lane, result.decision),
+        sentence=narrow_sentence(comparison, comparison.lane(name), lane, decision),
         voided_by=voided_by(comparison.lane(name)),
         by_task_type={key: result if part is ruling else describe(part, fairness) for key, part in parts.items()},
     )

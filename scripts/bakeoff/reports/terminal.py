@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bakeoff.reports import passages, wording
+from bakeoff.reports import choice_passages, passages, wording
 from bakeoff.reports.lane_table import lane_columns, retry_note
-from bakeoff.reports.plain_text import one_line
+from bakeoff.reports.plain_text import one_line, printable
 from bakeoff.reports.race_page import standings
 from bakeoff.scoring.race_tally import CaseTally
-from bakeoff.scoring.summary import ComparisonWarning, Summary
+from bakeoff.scoring.summary import ComparisonWarning, Recommendation, Summary
 
 LANE_COLUMN = 30  # what the figures leave of 80 columns
 TITLE_CHARACTERS = 12
@@ -103,8 +103,10 @@ def _caution(warning: ComparisonWarning) -> tuple[Text, Text]:
 
 
 def _print_decision(console: Console, summary: Summary, name: str) -> None:
-    versus = summary.versus_baseline[name]
-    console.print(_text(f"{versus.headline} ({versus.decision})", DECISION_STYLES[versus.decision]))
+    versus, headline = choice_passages.results_of(summary)[name], passages.headlines(summary)[name]
+    console.print(_text(f"{headline} ({versus.decision})", DECISION_STYLES[versus.decision]))
+    if summary.recommendation and name in summary.recommendation.earned[1:]:
+        return  # what could be said of it is said of the recommended one
     found = passages.explanation(versus)
     break_even = wording.break_even(versus.deciding.cost, name, summary.baseline)
     parts = {
@@ -121,6 +123,27 @@ def _print_decision(console: Console, summary: Summary, name: str) -> None:
     _print_labelled(console, rows)
 
 
+def _print_recommendation(console: Console, summary: Summary, found: Recommendation) -> None:
+    console.print(_text(f"Recommendation: {found.headline}", "bold" if found.nearest else "bold green"))
+    _print_labelled(console, [(Text(""), _text(found.reason))])
+    _print_labelled(console, [(Text(" -"), _text(line)) for line in choice_passages.recommendation_lines(summary)])
+    if found.config:
+        _print_labelled(console, [(Text(""), _text(choice_passages.paste_line(summary)))])
+        console.print(Text(printable(found.config), "cyan"), soft_wrap=True)  # a line that is wrapped cannot be pasted
+    console.print()
+
+
+def _print_options(console: Console, options: choice_passages.Table) -> None:
+    table = _table()
+    table.add_column(options.header[0], overflow="fold")
+    for title in options.header[1:]:
+        table.add_column(textwrap.fill(title, TITLE_CHARACTERS), justify="right", no_wrap=True)
+    for row in options.rows:
+        table.add_row(*(_text(figure.text) for figure in row))
+    console.print()
+    console.print(table)
+
+
 def print_summary(summary: Summary, console: Console, tallies: Sequence[CaseTally] = ()) -> None:
     """A race's `tallies` take the place of the table of lanes."""
     console.print(Text.assemble(_text(summary.name, "bold"), f": {passages.size(summary)}, {summary.comparison}"))
@@ -128,11 +151,17 @@ def print_summary(summary: Summary, console: Console, tallies: Sequence[CaseTall
         console.print(_text(summary.note, "dim"))
     _print_labelled(console, [_caution(warning) for warning in summary.warnings if warning.kind == "contradicted"])
     console.print()
+    if summary.recommendation:
+        _print_recommendation(console, summary, summary.recommendation)
     for tally in tallies[:MOST_STANDINGS]:
         _print_standings(console, tally, summary)
     if not 0 < len(tallies) <= MOST_STANDINGS:
         console.print(_lane_table(summary))
-    for line in passages.variant_lines(summary):
+    if options := choice_passages.options_table(summary):
+        _print_options(console, options)
+    rules = (f"{name}: {choice_passages.policy_line(policy)}" for name, policy in summary.policies.items())
+    _print_labelled(console, [(Text(" -"), _text(line, "dim")) for line in rules])
+    for line in *passages.variant_lines(summary), *choice_passages.lowest_recalls(summary):
         console.print(_text(line))
     footnotes = [retry_note(summary), passages.concurrency_note(summary)]
     footnotes += [passages.judge_line(summary.judge)] if summary.judge else []
@@ -143,6 +172,9 @@ def print_summary(summary: Summary, console: Console, tallies: Sequence[CaseTall
     if cautions := _cautions(summary):
         console.print()
         _print_labelled(console, cautions)
-    for name in () if passages.why_no_decisions(summary) else summary.versus_baseline:
+    # The recommended one comes last, where the eye is when a run ends.
+    choice = summary.recommendation.choice if summary.recommendation else None
+    candidates = sorted(choice_passages.results_of(summary), key=lambda name: name == choice)
+    for name in () if passages.why_no_decisions(summary) else candidates:
         console.print()
         _print_decision(console, summary, name)

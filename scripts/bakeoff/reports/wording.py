@@ -46,6 +46,13 @@ def per_accepted(cost: Cost) -> str:
     return f"{'at least ' if cost.basis == 'lower_bound' else ''}{usd(cost.per_accepted.total)}"
 
 
+def monthly_dollars(amount: float | None) -> str:
+    """An estimate is not given to the cent, unless it is small."""
+    if amount is not None and amount < 0:
+        return f"-{monthly_dollars(-amount)}"
+    return usd(amount) if amount is None or amount < 100 else f"${amount:,.0f}"
+
+
 def _gap(share: float) -> str:
     return "level" if signed(share) == "0" else f"{points(share)} {'ahead' if share > 0 else 'behind'}"
 

@@ -10,8 +10,8 @@ from bakeoff.config.model import Case
 from bakeoff.scoring.differences import Paired
 from bakeoff.scoring.inference import Estimate, estimate
 from bakeoff.scoring.outcomes import Outcome, values
-from bakeoff.scoring.summary import CalibratedDifference, RateVerdict
 from bakeoff.scoring.statistics import Z, verdict
+from bakeoff.scoring.summary import CalibratedDifference, RateVerdict
 from bakeoff.scoring.tallies import grouped
 from bakeoff.scoring.units import Unit, place_in_review, rate_of, unit_means
 from bakeoff.store.records import Mark

@@ -54,6 +54,12 @@ class ScoredLanes:
             ]
         )
 
+    def contender(self, name: str) -> Contender:
+        """A lane or a policy."""
+        if name in self.contenders:
+            return self.contenders[name]
+        return next(one.on_all.pairing.candidate for one in self.choice.candidates if one.name == name)
+
     def _may_serve(self, name: str) -> bool:
         is_baseline = name == self.comparison.baseline
         return is_baseline or not {"ranked", "attributable", "identity"} & set(self.rulings[name].obstacles)

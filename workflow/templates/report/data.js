@@ -36,6 +36,8 @@ const cases = data.cases.map((values) => {
   return task;
 });
 const casesByName = new Map(cases.map((task) => [task.name, task]));
+// By title, the places of the cases that a part of a picture opens.
+const subsets = new Map(Object.entries(JSON.parse(byId("subset-data").textContent)));
 
 const cellOf = (task, lane, repeat) => task.cells.find((cell) => cell.lane === lane && cell.repeat === repeat);
 const finalAnswer = (cell) => cell.tries.at(cell.uncounted_retry ? 0 : -1)?.answer ?? null;
@@ -46,7 +48,7 @@ const recordLink = (cell, step) => `cells/${pathOf(`${cell.task.folder}/${cell.f
 const evidenceLink = (path) => `${data.evidence}/${pathOf(path)}`;
 
 // All that the reader has chosen is in the address, so that any view can be linked to.
-const NO_FILTER = { q: "", show: "", only: "", task_type: "", kind: "", group: "" };
+const NO_FILTER = { q: "", show: "", only: "", task_type: "", kind: "", group: "", set: "" };
 const NO_CELL = { case: "", lane: "", repeat: "", beside: "", beside_repeat: "", diff: "" };
 const view = { ...NO_FILTER, page: "", ...NO_CELL };
 

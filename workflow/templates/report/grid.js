@@ -116,7 +116,8 @@ function drawPage() {
 
 function applyFilters() {
   const pattern = searchPattern();
-  const found = cases.filter(
+  const among = view.set ? (subsets.get(view.set) ?? []).map((place) => cases[place]) : cases;
+  const found = among.filter(
     (task) =>
       ["task_type", "kind"].every((key) => !view[key] || task[key] === view[key]) &&
       (!view.group || (task.group ?? task.name) === view.group) &&
@@ -133,6 +134,7 @@ function applyFilters() {
   for (const [key, select] of Object.entries(SELECTS)) select.value = view[key];
   if (byId("search").value !== view.q) byId("search").value = view.q;
   Object.assign(byId("group"), { hidden: !view.group, textContent: `Only ${view.group} ✕` });
+  Object.assign(byId("set"), { hidden: !view.set, textContent: `Only: ${view.set} ✕` });
   drawPage();
 }
 
@@ -180,6 +182,7 @@ function setUpGrid(choose) {
     );
   }
   byId("group").addEventListener("click", () => choose({ group: "" }));
+  byId("set").addEventListener("click", () => choose({ set: "" }));
   byId("search").addEventListener("input", (event) => choose({ q: event.target.value }));
   for (const [id, by] of [
     ["previous-page", -1],

@@ -164,7 +164,8 @@ class Grid:
             min(each, in_all // len(results.cells)) for each, in_all in (MOST_FILES, MOST_ERRORS)
         )
         self._disagree = {found.case for found in summary.disagreements}
-        contenders = ScoredLanes(results).contenders
+        self.scored = ScoredLanes(results)
+        contenders = self.scored.contenders
         self._outcomes = {one.result.cell.path: one for lane in contenders.values() for one in lane.outcomes}
         self.leads = leads_over(comparison.baseline, contenders)
         cases = self._cases_that_fit(results)

@@ -10,9 +10,10 @@ from markupsafe import Markup
 from msgspec.structs import replace
 
 from bakeoff.installation import TEMPLATES
-from bakeoff.reports import decision_page, lane_table, passages, wording
+from bakeoff.reports import choice_passages, decision_page, lane_table, passages, wording
 from bakeoff.reports.html import conditions, plots
 from bakeoff.reports.html.grid import Grid
+from bakeoff.reports.html.subsets import Subsets
 from bakeoff.reports.html.texts import Texts, script_json
 from bakeoff.reports.race_page import MEDAL_RULES, olympiad_medals, standings
 from bakeoff.reports.templates import environment_for
@@ -25,7 +26,7 @@ from bakeoff.store.results import Results
 FILE_BYTES = 14_000_000  # small enough to mail
 LEAST_TEXT_BYTES = 1_000_000
 MOST_TALLIES = 20
-STYLES = ("theme.css", "report/report.css", "report/results.css")
+STYLES = ("theme.css", "report/report.css", "report/results.css", "report/choice.css")
 _OWN_SCRIPTS = ("data", "elements", "diff", "cell", "detail", "grid", "tables", "main")
 SCRIPTS = ("make.js", "conversation.js", *(f"report/{name}.js" for name in _OWN_SCRIPTS))
 
@@ -35,6 +36,7 @@ def _template() -> jinja2.Template:
     environment = environment_for("report")
     environment.globals |= {"words": wording, "passages": passages, "plots": plots, "needed": decision_page.NEEDED}
     environment.globals |= {"lane_table": lane_table, "standings": standings, "other_views": decision_page.other_views}
+    environment.globals["choice"] = choice_passages
     environment.filters["count"] = "{:,}".format
     return environment.get_template("page.html")
 
@@ -76,6 +78,7 @@ def report_html(results: Results, summary: Summary) -> str:
     grid = Grid(results, summary, texts)
     cells = script_json(grid.data)
     fitted, shortened = texts.fitted(max(FILE_BYTES - len(cells), LEAST_TEXT_BYTES))
+    subsets = Subsets(grid.scored, summary)
     by_lane = grouped(results.cells, lambda result: result.run.lane)
     return _template().render(
         summary=summary,
@@ -94,6 +97,8 @@ def report_html(results: Results, summary: Summary) -> str:
         script=_inlined(SCRIPTS),
         leads=grid.leads,
         left_out=grid.left_out,
+        subsets=subsets,
+        subset_cases=Markup(script_json(subsets.cases).decode()),
         grid=Markup(cells.decode()),
         texts=Markup(fitted.decode()),
     )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import get_args
 
+from bakeoff.reports.choice_passages import contenders, figures_of
 from bakeoff.reports.lane_table import checks_decide, deciding_figures, rate_text
 from bakeoff.reports.wording import VERDICTS, per_accepted
 from bakeoff.scoring.summary import Difference, Interval, LaneSummary, Summary
@@ -170,8 +171,8 @@ def costs(summary: Summary) -> Plot | None:
 def acceptance_against_cost(summary: Summary) -> Scatter | None:
     known = [
         (name, found.cost, found.cost.per_accepted.total, found.rate, found.interval)
-        for name in summary.lanes
-        if (found := deciding_figures(summary, name)).cost.per_accepted and found.rate is not None and found.interval
+        for name in contenders(summary)
+        if (found := figures_of(summary, name)).cost.per_accepted and found.rate is not None and found.interval
     ]
     if not known:
         return None
