@@ -90,5 +90,6 @@ def test_the_tutorial_leads_to_the_decisions_that_it_promises(project, provider)
 
     with (project.folder / "cases/tickets/tickets.csv").open("a") as table:
         table.writelines(f"more-{n},ordinary,I was charged {n} times.,billing\n" for n in range(30))
-    project.bakeoff("run", expect=0, env=key)
+    said = project.bakeoff("run", expect=0, env=key).said
     assert (project.summary()["versus_baseline"]["cheaper"]["decision"], provider.new_calls()) == ("specialist", 60)
+    assert " ".join(blocks(page, "text")[-1].split()) in " ".join(said.split())

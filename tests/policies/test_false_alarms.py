@@ -10,13 +10,15 @@ from dataclasses import replace
 import pytest
 from msgspec.structs import replace as amend
 
-from bakeoff.checks.regex_match import Regex
+from bakeoff.checks.equals import Equals
+from bakeoff.checks.regex_match import RegexMatch
 from bakeoff.config.model import Cascade, Route
 from bakeoff.scoring.scored_lanes import ScoredLanes
 from support.scripted import Script, scripted
 
 RUNS = int(os.environ.get("BAKEOFF_SIMULATIONS", "40"))
-FORM = Regex(kind="regex", pattern=".")
+KEY = Equals(kind="equals", expected="")
+FORM = RegexMatch(kind="regex", pattern=".")
 
 
 class World:
@@ -28,7 +30,7 @@ class World:
             return scripted(lanes, case=lambda n: {"row": row(n)}, attempts=1, **config)
 
         right, wrong = every("p"), every("h")
-        own = {case.name: replace(case, checks=(*case.checks, FORM)) for case in right.comparison.cases}
+        own = {case.name: replace(case, checks=(KEY, FORM)) for case in right.comparison.cases}
         self.results = replace(right, comparison=replace(right.comparison, cases=tuple(own.values())))
 
         def with_form(result, outcome):

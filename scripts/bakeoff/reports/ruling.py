@@ -208,6 +208,11 @@ def _good_enough(ruling: Ruling) -> Finding:
     return Finding(_standing(pairing, pairing.measured), next_step)
 
 
+def _moved_rows(ruling: Ruling) -> Finding:
+    moved = ruling.pairing.on_moved_rows
+    return Finding(_standing(moved, moved.measured, " on the rows that it moves"), "Add more cases like those rows.")
+
+
 def _cheaper(ruling: Ruling) -> Finding:
     pairing = ruling.pairing
     (ours, theirs), name = pairing.accounts, pairing.candidate.name
@@ -340,6 +345,9 @@ _GATES = {
     "good_enough": GateWords("Better or good enough", "not shown to be good enough", _good_enough),
     "cheaper": GateWords("Cheaper per accepted result", "not shown to be cheaper", _cheaper),
     "identity": GateWords("The model is confirmed", "the model is unconfirmed", _identity),
+    "moved_rows": GateWords(
+        "Good enough on the rows that it moves", "not shown to be good enough on the rows that it moves", _moved_rows
+    ),
     "slices": GateWords("No slice shown to be worse", "it is worse in a slice", limit_findings.slices),
     "recall": GateWords("Every recall reaches min_recall", "a label's recall falls short", limit_findings.recall),
     "latency": GateWords("Fast enough", "not shown to be fast enough", limit_findings.latency),

@@ -62,6 +62,7 @@ class Ruling:
     confounded: bool
     is_part: bool = False  # on some of the cases
     is_slice: bool = False
+    tests_moved_rows: bool = False  # for a route that was searched for: rows that it leaves alone must not carry it
 
     @cached_property
     def conditions(self) -> tuple[Condition, ...]:
@@ -201,6 +202,8 @@ class Ruling:
             bool(pairing.cheaper) and (deciding.verdict == "better" or not pairing.saves_only_by_fewer_failures),
         )
         yield "identity", all(trust.confirmed for trust in pairing.new_lanes)
+        if self.tests_moved_rows:
+            yield "moved_rows", pairing.on_moved_rows.deciding.verdict in GOOD_ENOUGH
         if self.slices:
             yield "slices", not self.broken_slices
         if self.recall_floors:

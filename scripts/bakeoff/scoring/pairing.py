@@ -41,6 +41,14 @@ class Pairing:
         """Those that the candidate asks, without the baseline, which a policy may ask too."""
         return [trust for trust in self.candidate.lanes if trust.lane.name != self.baseline.name]
 
+    @cached_property
+    def on_moved_rows(self) -> "Pairing":
+        """On the cases that a route takes away from the baseline."""
+        moved = {one.case.name for one in self.candidate.outcomes if one.result.run.lane != self.baseline.name}
+        ours, theirs = (side.where(lambda case: case.name in moved) for side in self.sides)
+        refuted = self.proxy_refuted or self.contradiction is not None
+        return Pairing(ours, theirs, self.margin, self.failure_cost_usd, refuted, self.among)
+
     def paired(self, test: Test) -> Paired:
         return self._paired(lambda side: values(side.rated, test))
 

@@ -97,14 +97,15 @@ def _cheapest(
     ceiling, best = WORTH_A_POLICY * total_cost(decide(baseline, baseline, comparison).pairing), None
     for policy in {repr(policy): policy for policy in options}.values():
         ruling = decide(policy_contender(policy, seen), baseline, comparison)
-        if (cost := total_cost(ruling.pairing)) < ceiling and _is_promising(ruling, held_out):
+        if (cost := total_cost(ruling.pairing)) < ceiling and _is_promising(policy, ruling, held_out):
             ceiling, best = cost, policy
     return best
 
 
-def _is_promising(ruling: Ruling, held_out: float) -> bool:
+def _is_promising(policy: Policy, ruling: Ruling, held_out: float) -> bool:
     """Whether it would earn the work on `held_out` times as many cases that went like these."""
-    return _would_be_good_enough(ruling.pairing, held_out) and set(ruling.obstacles) <= _MENDABLE
+    pairing = ruling.pairing.on_moved_rows if isinstance(policy, Route) else ruling.pairing
+    return _would_be_good_enough(pairing, held_out) and set(ruling.obstacles) <= _MENDABLE
 
 
 def _would_be_good_enough(pairing: Pairing, held_out: float) -> bool:

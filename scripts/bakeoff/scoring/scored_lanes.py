@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from bakeoff.config.model import Policy
+from bakeoff.config.model import Policy, Route
 from bakeoff.scoring.attribution import comparison_kind, what_varies
 from bakeoff.scoring.cost import Ledger
 from bakeoff.scoring.decision import Ruling, decide
@@ -71,6 +71,7 @@ class ScoredLanes:
         if policy.held_out:
             ours, theirs = ours.where(is_held_out), theirs.where(is_held_out)
             on_held_out = decide(ours, theirs, comparison, confounded=confounded, part_of=on_all)
+            on_held_out = replace(on_held_out, tests_moved_rows=isinstance(policy, Route))
         return Candidate(on_all, on_held_out, policy, found)
 
     def is_confounded(self, name: str) -> bool:

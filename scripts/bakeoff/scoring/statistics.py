@@ -76,7 +76,8 @@ def cases_to_settle(b: float, c: float, cases: float, margin: float, z: float = 
     """How many cases in all would give a verdict, if wins and losses kept their shares. Null if none would."""
 
     def settled(total: int) -> bool:
-        return verdict(tango(b * total / cases, c * total / cases, total, z), margin) != "undecided"
+        table = b * total / cases, c * total / cases, total
+        return _score(*table, -margin) > z or _score(*table, 0) < -z  # the interval lies above -margin, or below 0
 
     return fewest(settled, math.ceil(cases), MOST_CASES)
 
