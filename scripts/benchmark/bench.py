@@ -18,6 +18,8 @@ _WARM_UP_CODES = range(1)  # no timed job has this case, so no cache can answer 
 
 @dataclass(frozen=True)
 class Sample:
+    """One timed run, with what the mock provider saw of it."""
+
     reading: Reading
     counts: Counts
     recorded_s: float | None = None  # the median duration in cells.jsonl
@@ -25,6 +27,8 @@ class Sample:
 
 @dataclass(frozen=True)
 class Trial:
+    """One tool with its own project and mock provider."""
+
     tool: Tool
     job: Job
     provider: Provider
@@ -60,6 +64,8 @@ class Trial:
 
 
 class Bench:
+    """The folder in which trials are set up."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._numbers = itertools.count(1)

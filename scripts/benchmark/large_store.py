@@ -13,7 +13,7 @@ from bakeoff.store.store import Store
 
 
 def add_rounds(project: Path, rounds: int) -> None:
-    """Each round gets an attempt of its own on every cell's shelf, and its history. Logs and verdicts are left out."""
+    """Gives every cell an attempt in each round, with its history. Logs and verdicts are left out."""
     comparison = load_comparison(project, (), ())
     store = Store(comparison.evidence_folder)
     replies = {

@@ -20,6 +20,8 @@ _FIELD = re.compile(rb"^(PPid|VmRSS|VmHWM):\s+(\d+)", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Reading:
+    """The time and memory that a command took."""
+
     wall_s: float
     cpu_s: float
     peak_mib: float

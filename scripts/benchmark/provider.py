@@ -38,6 +38,8 @@ class RateLimit:
 
 @dataclass(frozen=True)
 class Counts:
+    """What the mock provider saw."""
+
     calls: int = 0  # that were answered
     most_in_flight: int = 0
     held_s: float | None = None  # the median time from a request's last byte to its reply
@@ -50,6 +52,8 @@ class Counts:
 
 @dataclass(frozen=True)
 class Provider:
+    """The mock provider, as a child process."""
+
     port: int
 
     @property
@@ -100,6 +104,8 @@ def _completion(body: bytes) -> bytes:
 
 
 class _Server:
+    """The mock provider's own side, with its delay and its rate limit."""
+
     def __init__(self, delay_s: float, limit: RateLimit | None) -> None:
         self.delay_s, self.limit = delay_s, limit
         self.in_flight = self.most_in_flight = self.refused = 0

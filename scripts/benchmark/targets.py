@@ -13,6 +13,8 @@ Finding = tuple[str, bool]  # what was measured, and whether it meets the target
 
 @dataclass(frozen=True)
 class Target:
+    """A speed target, and whether the figures meet it."""
+
     work: str
     wanted: str
     measured: str = ""
@@ -20,11 +22,13 @@ class Target:
 
 
 class _NotMeasured(Exception):
-    pass
+    """A target needs a figure that this run did not take."""
 
 
 @dataclass(frozen=True)
 class _Findings:
+    """Holds the figures against each kind of target."""
+
     figures: Figures
 
     def wall(self, row: str, tool: str = Bakeoff.name) -> float:

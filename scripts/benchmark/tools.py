@@ -56,6 +56,8 @@ class Job:
 
 @dataclass(frozen=True)
 class Tool(ABC):
+    """An evaluation tool: how to install it, give it a job and count its passes."""
+
     prefix: Path  # where it is installed
     name: ClassVar[str]
     release: ClassVar[str]
@@ -99,6 +101,8 @@ class Tool(ABC):
 
 
 class Bakeoff(Tool):
+    """bakeoff, installed from this checkout."""
+
     name, release = "bakeoff", "checkout"
 
     def install(self) -> None:
@@ -146,6 +150,8 @@ class Bakeoff(Tool):
 
 
 class Promptfoo(Tool):
+    """promptfoo, installed from npm."""
+
     name, release = "promptfoo", "0.121.20"  # the last that runs on Node 20
 
     def install(self) -> None:
@@ -205,6 +211,8 @@ print(round(sum(score.scored_samples * score.metrics["accuracy"].value for score
 
 
 class Inspect(Tool):
+    """Inspect, installed from PyPI."""
+
     name, release = "Inspect", "0.3.298"
 
     def install(self) -> None:

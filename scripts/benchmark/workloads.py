@@ -24,6 +24,8 @@ Figures = dict[tuple[str, str], list[Sample]]  # by row and tool
 
 @dataclass(frozen=True)
 class Sizes:
+    """The number of cells in each workload."""
+
     cells: int
 
     @property
@@ -147,6 +149,8 @@ def _store(bench: Bench, tool: Tool, sizes: Sizes, runs: int) -> Samples:
 
 @dataclass(frozen=True)
 class Workload:
+    """A group of the benchmark's rows that are measured together."""
+
     samples: Callable[[Bench, Tool, Sizes, int], Samples]
     with_peers: bool = False
     read_only: bool = False  # so one project serves all its runs, and `samples` makes them all

@@ -8,7 +8,7 @@ import yaml
 
 from bakeoff.errors import UserError
 from bakeoff.installation import SCHEMAS
-from bakeoff.races.entrants import Server, judge_settings, lane_spec, lanes_named
+from bakeoff.races.entrants import CustomHost, judge_settings, lane_spec, lanes_named
 from bakeoff.races.twin import GENERIC_EXAMPLES, STEP_BY_STEP, twin_variants
 from support.judging import fair, judge_calls, respond_with
 from support.provider import Answer, Raw
@@ -42,11 +42,11 @@ def report(project):
     ],
 )
 def test_a_model_is_a_lane_or_has_its_provider_or_harness_in_front(name, spec):
-    assert lane_spec(name, {"lanes": {"mine": {"model": "m1", "provider": "vllm"}}}, Server(), "--models") == spec
+    assert lane_spec(name, {"lanes": {"mine": {"model": "m1", "provider": "vllm"}}}, CustomHost(), "--models") == spec
 
 
 def test_a_server_of_ones_own_gets_the_whole_name_and_no_providers_key():
-    spec = lane_spec("openai/gpt-oss", {}, Server("http://127.0.0.1:1/v1"), "--models")
+    spec = lane_spec("openai/gpt-oss", {}, CustomHost("http://127.0.0.1:1/v1"), "--models")
     assert spec == {"model": "openai/gpt-oss", "base_url": "http://127.0.0.1:1/v1"}
 
 
@@ -63,15 +63,15 @@ def test_a_server_of_ones_own_gets_the_whole_name_and_no_providers_key():
 )
 def test_a_wrong_name_is_explained(models, why):
     with pytest.raises(UserError, match=why):
-        lanes_named([models], {"lanes": {"mine": {"model": "m1"}}}, Server())
+        lanes_named([models], {"lanes": {"mine": {"model": "m1"}}}, CustomHost())
 
 
 def test_the_configs_judge_is_used_only_when_asked_for():
     config = {"judge": {"model": "umpire"}}
-    assert judge_settings(False, None, False, config, Server()) == {}
-    assert judge_settings(True, None, False, config, Server())["judge"] == {"model": "umpire"}
+    assert judge_settings(False, None, False, config, CustomHost()) == {}
+    assert judge_settings(True, None, False, config, CustomHost())["judge"] == {"model": "umpire"}
     with pytest.raises(UserError, match="--judge-model"):
-        judge_settings(True, None, False, {}, Server())
+        judge_settings(True, None, False, {}, CustomHost())
 
 
 def test_a_race_needs_no_config_and_is_tallied_judged_and_reused(bare, provider):

@@ -6,7 +6,7 @@ import pytest
 
 from bakeoff.errors import UserError
 from bakeoff.review.items import Selection, items_to_review
-from bakeoff.review.marking import Entry
+from bakeoff.review.marking import MarkForm
 from bakeoff.review.session import ReviewSession
 from bakeoff.review.sheet import import_sheet
 
@@ -118,6 +118,6 @@ def test_a_review_in_the_page_goes_by_group_and_may_stop_early(table):
     assert len(items) == 24 * 2 * 2
     session = ReviewSession(comparison, items, "first", seed=3)
     for item in items[: 21 * 4 + 3]:
-        session.save(item, Entry(accepted=True))
+        session.save(item, MarkForm(accepted=True))
     found = calibrated(table)
     assert (found["reviewed_groups"], found["reviewed_cases"]) == (21, 42)

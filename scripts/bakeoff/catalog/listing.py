@@ -33,12 +33,16 @@ class CatalogModel(Record, frozen=True, kw_only=True):
 
 
 class PriceChange(Record, frozen=True, kw_only=True):
+    """A model whose price differs from the last snapshot's."""
+
     id: str
     before: tuple[float | None, float | None]  # input, output
     after: tuple[float | None, float | None]
 
 
 class Changes(Record, frozen=True, kw_only=True):
+    """What was added, removed and repriced since the last snapshot."""
+
     since: str  # when the copy before this one was fetched
     added: tuple[str, ...]
     removed: tuple[str, ...]
@@ -46,6 +50,8 @@ class Changes(Record, frozen=True, kw_only=True):
 
 
 class Catalog(Record, frozen=True, kw_only=True):
+    """A snapshot of OpenRouter's list of models."""
+
     schema_version: int = FORMAT
     origin: Literal["refreshed", "bundled"]
     source: str  # an address, or a package and its version

@@ -34,6 +34,8 @@ class _Entry(msgspec.Struct):
 
 
 class _Reply(msgspec.Struct):
+    """The body of OpenRouter's list of models."""
+
     data: list[_Entry]
 
 

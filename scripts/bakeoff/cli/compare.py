@@ -11,6 +11,8 @@ from bakeoff.cli.scoreboard import Projects, TaskType
 
 
 class Sides(StrEnum):
+    """What `bakeoff compare` sets side by side."""
+
     rounds = "rounds"
     systems = "systems"
 

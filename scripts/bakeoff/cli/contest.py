@@ -11,7 +11,7 @@ from bakeoff.cli.plan import plan
 from bakeoff.config.model import Comparison
 from bakeoff.config.text import shown
 from bakeoff.errors import UserError
-from bakeoff.races.entrants import Server, Spec, judge_settings, lanes_named, project_config
+from bakeoff.races.entrants import CustomHost, Spec, judge_settings, lanes_named, project_config
 from bakeoff.races.saving import refuse_a_used_folder, save_project
 from bakeoff.races.setup import Setup, config_file, former_judge, write_setup
 from bakeoff.reports.plain_text import one_line
@@ -33,7 +33,7 @@ class Contest:
                 f"--config {fixed}: a race or an olympiad sets this itself. Leave it out, or use `bakeoff run`."
             )
         self.config = project_config(self._project, options.files or (), options.overrides or ())
-        self._server = Server(options.base_url, options.api_key_env)
+        self._server = CustomHost(options.base_url, options.api_key_env)
         request = {"max_tokens": options.max_tokens, "temperature": options.temperature}
         self.lanes = lanes_named(options.models or [], self.config, self._server, **request)
 

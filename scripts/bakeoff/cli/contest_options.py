@@ -14,6 +14,8 @@ from bakeoff.cli.options import ConfigFiles, Overrides
 
 
 class Mode(StrEnum):
+    """Whether a race's lanes run at once or one after the other."""
+
     SEQUENTIAL = "sequential"
     PARALLEL = "parallel"
 

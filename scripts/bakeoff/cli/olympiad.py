@@ -13,6 +13,8 @@ NOTE = "An olympiad measures behaviour on its own tasks, never reason itself."
 
 
 class Language(StrEnum):
+    """The language of the shipped tasks."""
+
     EN = "en"
     DE = "de"
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Family(NamedTuple):
+    """A family of models, and the lab that makes it."""
+
     models: str  # names, joined by |
     makers: str
     lab: str | None = None

@@ -143,7 +143,7 @@ class ModelCaller:
             traffic.stop(_ENDING)
 
     def abandon(self) -> None:
-        """The workers are about to be killed. What they then bring back says nothing of the model."""
+        """The harnesses are about to be killed. What they then bring back says nothing of the model."""
         self._abandoned = True
 
     def halt_if_abandoned(self) -> None:

@@ -20,6 +20,8 @@ STEPS: dict[type[CellRecord], str] = {
 
 
 class CellFiles:
+    """Reads and writes the four files of each cell."""
+
     def __init__(self, comparison: Comparison) -> None:
         self._folder = str(comparison.folder / "cells")
 
@@ -46,6 +48,6 @@ class CellFiles:
         return record
 
     def write(self, cell: Cell, record: CellRecord) -> None:
-        """Half a file does no harm: the next survey finds that it differs."""
+        """Half a file does no harm: the next run finds that it differs."""
         with naming(path := self.path(cell, type(record)), "write"):
             write_in_place(path, encode(record))

@@ -6,14 +6,13 @@ A cell that has no answer yet counts too. Second requests, after an unusable ver
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from bakeoff.checks.judge.admission import entry_of
 from bakeoff.checks.judge.calls import ask_judge
 from bakeoff.checks.judge.eligibility import CaseRuns, why_case_is_refused
 from bakeoff.checks.judge.filed import filed_verdict
 from bakeoff.checks.judge.inputs import shown_task
 from bakeoff.checks.judge.prompts import scoring_prompt
 from bakeoff.checks.judge.questions import (
-    Entry,
+    JudgedAnswer,
     Refused,
     check_standards,
     pairwise_question,
@@ -21,6 +20,7 @@ from bakeoff.checks.judge.questions import (
     standard_of,
 )
 from bakeoff.checks.judge.rubric import parse_rubric
+from bakeoff.checks.judge.selection import answer_to_judge
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.engine.judging import check_questions
@@ -63,13 +63,13 @@ def _check_calls(cell: Cell, run: RunRecord, judge: Lane, store: Store) -> Itera
 
 def _entries(
     case_runs: CaseRuns, comparison: Comparison, store: Store
-) -> dict[tuple[str, int], tuple[Cell, Entry | None]]:
+) -> dict[tuple[str, int], tuple[Cell, JudgedAnswer | None]]:
     """The cells that will be judged, by lane and repeat. The entry is None while the answer is still to come."""
-    entries: dict[tuple[str, int], tuple[Cell, Entry | None]] = {}
+    entries: dict[tuple[str, int], tuple[Cell, JudgedAnswer | None]] = {}
     for cell, run in case_runs:
         to_come = run.pending and (run.hold is not None or not run.attempts)
         with suppress(Refused):
-            entries[run.lane, run.repeat] = cell, None if to_come else entry_of(cell, run, comparison, store)
+            entries[run.lane, run.repeat] = cell, None if to_come else answer_to_judge(cell, run, comparison, store)
     return entries
 
 
@@ -96,5 +96,5 @@ def _calls(case: Case, case_runs: CaseRuns, comparison: Comparison, store: Store
                     yield Usage(input_tokens=size, output_tokens=TOKENS_PER_REASON)
 
 
-def _tokens(lane: Lane, entry: Entry | None) -> int:
+def _tokens(lane: Lane, entry: JudgedAnswer | None) -> int:
     return len(entry.text) // CHARACTERS_PER_TOKEN if entry else min(ANSWER_TOKENS, lane.max_tokens or ANSWER_TOKENS)

@@ -6,18 +6,18 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from bakeoff.checks.judge.admission import admit, judged_attempt, opponent, run_of
 from bakeoff.checks.judge.calls import JudgeCall, Question, ask_judge
 from bakeoff.checks.judge.eligibility import CaseRuns
 from bakeoff.checks.judge.filed import filed_verdict, label
 from bakeoff.checks.judge.questions import (
-    Entry,
+    JudgedAnswer,
     Refused,
     check_standards,
-    entry_for,
+    judged_answer,
     pairwise_question,
     scoring_question,
 )
+from bakeoff.checks.judge.selection import admit, judged_attempt, opponent, run_of
 from bakeoff.checks.judge.verdicts import Preference, Scoring, Unusable, read_scoring
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Cell, Comparison
@@ -57,7 +57,7 @@ def check_questions(cell: Cell, run: RunRecord, judge: Lane, store: Store) -> It
         for attempt in run.attempts:
             with suppress(Refused):
                 if attempt.reply.failure is None:
-                    yield scoring_question(entry_for(cell, attempt, standard, store), judge)
+                    yield scoring_question(judged_answer(cell, attempt, standard, store), judge)
 
 
 def _judged(
@@ -97,7 +97,7 @@ def _judged(
     return record, [scoring, *pairwise]
 
 
-def _filed(attempt: Attempt, entry: Entry) -> JudgeCall[Scoring]:
+def _filed(attempt: Attempt, entry: JudgedAnswer) -> JudgeCall[Scoring]:
     try:
         return JudgeCall(read_scoring(attempt.reply.answer, entry.rubric, entry.text, entry.unmasked))
     except Unusable as fault:

@@ -29,6 +29,8 @@ class RetryPlan:
 
 @dataclass(frozen=True)
 class _Telling:
+    """What a retry is told of its checks, and whether production could have told it."""
+
     text: str
     in_production: bool
 

@@ -16,6 +16,8 @@ from bakeoff.store.results import CellRecord, JudgeRecord, RunRecord
 
 @dataclass
 class Staleness:
+    """What a run would have to do: the stale files, and the calls and checks that are missing."""
+
     stale: dict[str, set[str]] = field(default_factory=dict)  # by cell path, the steps to redo
     calls: list[tuple[Cell, Call]] = field(default_factory=list)  # the first tries and retries known to be missing
     unchecked: list[Cell] = field(default_factory=list)  # with an answer that today's checks have not seen

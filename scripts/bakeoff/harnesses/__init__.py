@@ -1,1 +1,1 @@
-"""One module per harness. A worker turns a job into a reply."""
+"""One module per harness. A harness turns a job into a reply."""

@@ -20,7 +20,7 @@ from bakeoff.errors import UserError
 from bakeoff.harnesses.agents.changes import inside
 from bakeoff.harnesses.agents.harness import AgentHarness
 from bakeoff.harnesses.agents.lane import AgentLane
-from bakeoff.harnesses.agents.launch import Account, Launch, Setting, Spent, events
+from bakeoff.harnesses.agents.launch import AgentReport, Launch, LaunchContext, Spent, events
 from bakeoff.harnesses.api.completion import amount, label
 from bakeoff.sandbox.processes import Finished
 from bakeoff.sandbox.programs import find_program, installation_of, located, script_of
@@ -166,7 +166,7 @@ class CommandHarness(AgentHarness[CommandLane]):
                 problems.append(f"there is no file {script}. A command's paths are relative to the project folder.")
         return problems + super().problems(cases)
 
-    def launch(self, setting: Setting) -> Launch:
+    def launch(self, setting: LaunchContext) -> Launch:
         lane = self.lane
         values = {
             "model": lane.model,
@@ -186,7 +186,7 @@ class CommandHarness(AgentHarness[CommandLane]):
         words = [_PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), word) for word in self._command[1:]]
         return Launch(words, env, files={"prompt.md": setting.prompt})
 
-    def read(self, done: Finished, home: Path) -> Account:
+    def read(self, done: Finished, home: Path) -> AgentReport:
         report, notes = Report(), []
         if file := inside(home / _REPORT, home):
             try:
@@ -201,7 +201,7 @@ class CommandHarness(AgentHarness[CommandLane]):
         # Several CLIs close with such a line, and exit 0 all the same.
         closing = next(events(done.stdout.strip().rpartition("\n")[2]), {})
         flagged = closing.get("type") == "result" and closing.get("is_error") is True
-        return Account(
+        return AgentReport(
             answer=done.stdout,
             error=report.error
             or (str(closing.get("result") or closing.get("error") or "is_error") if flagged else None),

@@ -9,6 +9,8 @@ from bakeoff.store.store import Store
 
 
 class EarlierCharge(NamedTuple):
+    """What a lane's earlier answers cost."""
+
     known_usd: float = 0
     unpriced: bool = False
 
@@ -23,7 +25,7 @@ def earlier_charges(
     reader, unpriced = HistoryReader(), set()
     usd: dict[tuple[str, bool], float] = defaultdict(float)
     for record_dir in history_dirs(store):
-        for outcome, record in reader.standing(record_dir).values():
+        for outcome, record in reader.latest(record_dir).values():
             if record.comparison == comparison:
                 usd[record.lane.name, record.round == round] += outcome.charge_usd or 0
                 if record.round != round and outcome.charge_usd is None:

@@ -30,11 +30,15 @@ class Change(Record, frozen=True, kw_only=True):
 
 
 class Confounder(Record, frozen=True, kw_only=True):
+    """Something besides the compared axis that differs between two sides."""
+
     axis: str  # one of the six, or `checks`
     detail: str
 
 
 class Contrast(Record, frozen=True, kw_only=True):
+    """One lane compared between two rounds or systems, on the cases that both have."""
+
     schema_version: int = FORMAT
     lane: str
     model: str

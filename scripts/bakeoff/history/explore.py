@@ -20,6 +20,8 @@ ASSUMED_TOKENS = 2000, 1000
 
 
 class Trial(Record, frozen=True, kw_only=True):
+    """A model of the catalog that is worth trying, with what the trial would cost."""
+
     schema_version: int = FORMAT
     model: str
     lab: str | None

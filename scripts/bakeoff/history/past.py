@@ -12,13 +12,15 @@ import msgspec
 from bakeoff.config.lane import lane_class
 from bakeoff.config.plugins import HARNESSES
 from bakeoff.errors import UserError
-from bakeoff.store.history import Entry, HistoryReader, Outcome, PastLane, history_dirs
+from bakeoff.store.history import HistoryReader, Outcome, PastLane, RecordedOutcome, history_dirs
 from bakeoff.store.store import Store
 
 K = TypeVar("K", bound=Hashable)
 
 
 class PastCell(msgspec.Struct, frozen=True, gc=False):
+    """One cell of an earlier run, with its lane and round."""
+
     outcome: Outcome
     lane: PastLane
     round: str | None
@@ -32,6 +34,8 @@ class PastCell(msgspec.Struct, frozen=True, gc=False):
 
 @dataclass(frozen=True)
 class Past:
+    """Every cell in the project's history."""
+
     cells: list[PastCell]
     unread: tuple[str, ...]  # a message for each damaged file
 
@@ -42,7 +46,7 @@ class Past:
 
 def read_past(projects: Sequence[Path]) -> Past:
     reader = HistoryReader()
-    latest: dict[tuple[str, str], tuple[Entry, int]] = {}
+    latest: dict[tuple[str, str], tuple[RecordedOutcome, int]] = {}
     tasks = _Tasks()
     for project, folder in enumerate(dict.fromkeys(map(_evidence_folder, projects))):
         for entry in _entries_of(Store(folder), reader):
@@ -64,11 +68,11 @@ def _evidence_folder(project: Path) -> Path:
     return folder if (folder / "history").is_dir() and (folder / "cells").is_dir() else folder / "results" / "evidence"
 
 
-def _entries_of(store: Store, reader: HistoryReader) -> list[Entry]:
+def _entries_of(store: Store, reader: HistoryReader) -> list[RecordedOutcome]:
     """Where comparisons share a cell, the one that spoke last decides."""
-    latest: dict[str, Entry] = {}
+    latest: dict[str, RecordedOutcome] = {}
     for record_dir in history_dirs(store):
-        for key, entry in reader.standing(record_dir).items():
+        for key, entry in reader.latest(record_dir).items():
             if key not in latest or latest[key][1].at <= entry[1].at:
                 latest[key] = entry
     return list(latest.values())

@@ -22,6 +22,8 @@ _SHORT = 12  # these digests are only compared within one case or one setting
 
 
 class _CaseFacts(NamedTuple):
+    """What the history keeps of a case."""
+
     task_type: str
     prompt: str
     checks: str
@@ -42,7 +44,7 @@ def record_history(results: Results) -> None:
             Ledger(provenance.lane, provenance.cells, comparison.hourly_rate_usd),
         )
         record_dir = history_dir(store, comparison.name, comparison.round, _history_id(provenance.lane))
-        known = {key: outcome for key, (outcome, record) in reader.standing(record_dir).items() if record.lane == lane}
+        known = {key: outcome for key, (outcome, record) in reader.latest(record_dir).items() if record.lane == lane}
         unranked = bool(provenance.lane.unranked) or lane.name in alike
         substituted = any(result.receipt.identity == "mismatch" for result in provenance.cells)
         outcomes = (

@@ -30,6 +30,8 @@ EARLY_SIGNAL = (
 
 
 class RoundRates(Record, frozen=True, kw_only=True):
+    """A scoreboard row's rates in one round."""
+
     round: str | None
     first_used: str
     tasks: int
@@ -71,6 +73,8 @@ class ScoreboardRow(Record, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Scoreboard:
+    """The rates of every model on every task type, over all history."""
+
     rows: list[ScoreboardRow]  # by task type, the best first
     task_types: tuple[str, ...]  # all that history has, whatever was asked for
     left_out: dict[str, int]  # cells by reason: mismatched, simulated, unranked, unchecked

@@ -40,6 +40,8 @@ class IdleRetries(Record, frozen=True, kw_only=True):
 
 
 class LanePlan(Record, frozen=True, kw_only=True):
+    """What a run would reuse and buy for one lane."""
+
     request: str  # for the first case that is to be bought
     reused: int
     calls: int  # first tries
@@ -55,6 +57,8 @@ class LanePlan(Record, frozen=True, kw_only=True):
 
 
 class Plan(Record, frozen=True, kw_only=True):
+    """What a run would reuse, buy and cost."""
+
     schema_version: int = FORMAT
     name: str
     cells: int

@@ -23,6 +23,8 @@ _EXAMPLE = '[{"name": "gives a year", "regex": "[0-9]{4}"}]'
 
 @dataclass(frozen=True)
 class Bundle:
+    """An olympiad's tasks."""
+
     folders: tuple[Path, ...]
     tasks: dict[str, CaseFiles]
     unchecked: tuple[str, ...]  # the tasks that have no checks

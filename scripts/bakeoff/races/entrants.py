@@ -21,7 +21,7 @@ _FORMS = "a lane of the config, provider/model (openrouter/openai/gpt-5.2) or ha
 
 
 @dataclass(frozen=True)
-class Server:
+class CustomHost:
     """Where the models that are not lanes of the config are asked, in place of a provider."""
 
     base_url: str | None = None
@@ -46,7 +46,7 @@ def names_in(written: list[str], option: str) -> list[str]:
     return names
 
 
-def lanes_named(written: list[str], config: Mapping[str, Any], server: Server, **request: Any) -> dict[str, Spec]:
+def lanes_named(written: list[str], config: Mapping[str, Any], server: CustomHost, **request: Any) -> dict[str, Spec]:
     """All lanes of the config, if none is named. What `request` sets holds for each lane that makes calls."""
     names = names_in(written, "--models") if written else list(config.get("lanes", ()))
     if not names:
@@ -59,7 +59,7 @@ def lanes_named(written: list[str], config: Mapping[str, Any], server: Server, *
     }
 
 
-def lane_spec(name: str, config: Mapping[str, Any], server: Server, option: str) -> Spec:
+def lane_spec(name: str, config: Mapping[str, Any], server: CustomHost, option: str) -> Spec:
     lanes = config.get("lanes", {})
     if name in lanes:
         return dict(lanes[name])
@@ -87,7 +87,9 @@ def lane_spec(name: str, config: Mapping[str, Any], server: Server, option: str)
     return spec
 
 
-def judge_settings(asked: bool, model: str | None, pairwise: bool, config: Mapping[str, Any], server: Server) -> Spec:
+def judge_settings(
+    asked: bool, model: str | None, pairwise: bool, config: Mapping[str, Any], server: CustomHost
+) -> Spec:
     """The config's judge is used only when it is asked for, since it costs money."""
     if model is not None:
         judge = lane_spec(model.strip(), config, server, "--judge-model")

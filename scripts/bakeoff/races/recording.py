@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from bakeoff.checks.judge.admission import admit
 from bakeoff.checks.judge.filed import file_verdict
 from bakeoff.checks.judge.inputs import shown_task
 from bakeoff.checks.judge.prompts import scoring_prompt
-from bakeoff.checks.judge.questions import Entry, Refused
+from bakeoff.checks.judge.questions import JudgedAnswer, Refused
+from bakeoff.checks.judge.selection import admit
 from bakeoff.checks.judge.verdicts import Unusable
 from bakeoff.config.model import Cell, Comparison, RecordedAnswer
 from bakeoff.config.text import suggestion
@@ -48,16 +48,16 @@ def record_answer(cell: Cell, answer: RecordedAnswer, comparison: Comparison, *,
     reply = Redactor.for_lanes(comparison.all_lanes).record(recorded_reply(answer))
     record_dir = Store(comparison.evidence_folder).record_dir("cells", cell.key)
     with record_dir.locked():
-        standing = current_attempt(read_attempts(record_dir, FIRST_TRY), cell.lane.timeout_s)
-        if standing and standing.evidence == "live" and not replace:
+        current = current_attempt(read_attempts(record_dir, FIRST_TRY), cell.lane.timeout_s)
+        if current and current.evidence == "live" and not replace:
             raise UserError(
-                f"{cell.path} has a live answer from {standing.started_at[:10]}, so nothing was filed. "
+                f"{cell.path} has a live answer from {current.started_at[:10]}, so nothing was filed. "
                 "With --replace yours takes its place, in every comparison that shares the cell."
             )
         record_dir.append(FIRST_TRY, new_attempt(cell, reply, now(), by_hand=True))
 
 
-def _entry(cell: Cell, comparison: Comparison) -> Entry:
+def _entry(cell: Cell, comparison: Comparison) -> JudgedAnswer:
     session = Session(comparison)
     case_runs = [(other, run_record(other, session.state(other))) for other in comparison.cells_by_case[cell.case.name]]
     try:

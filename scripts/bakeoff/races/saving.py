@@ -6,9 +6,9 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from bakeoff.checks.judge.admission import admit, opponent
 from bakeoff.checks.judge.filed import filed_dir
 from bakeoff.checks.judge.questions import Refused, pairwise_question, scoring_question
+from bakeoff.checks.judge.selection import admit, opponent
 from bakeoff.config.loading import DEFAULT_CONFIG
 from bakeoff.config.model import Comparison
 from bakeoff.engine.session import Session

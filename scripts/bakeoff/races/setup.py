@@ -23,6 +23,8 @@ _INHERITED = ("timeout_s", "budget_usd", "hourly_rate_usd", "round", "routes", "
 
 @dataclass(frozen=True, kw_only=True)
 class Setup:
+    """All that is needed to write the config of a race or an olympiad."""
+
     name: str
     mode: Literal["race", "olympiad"]
     lanes: Mapping[str, Spec]

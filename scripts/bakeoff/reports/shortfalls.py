@@ -12,6 +12,8 @@ DECISIONS: tuple[Decision, ...] = get_args(Decision)  # lowest first
 
 @dataclass(frozen=True)
 class Demands:
+    """What `bakeoff gate` was asked to require."""
+
     decision: Decision | None  # the lowest that a candidate may get
     min_accepted: float | None
     max_errors: int

@@ -21,6 +21,8 @@ def item_id(attempt: str) -> str:
 
 @dataclass(frozen=True)
 class Item:
+    """One answer to review."""
+
     id: str
     case: Case
     attempt: Attempt
@@ -30,6 +32,8 @@ class Item:
 
 @dataclass(frozen=True)
 class Selection:
+    """Which answers a review covers."""
+
     sample: int | None = None  # so many cases or groups, each with the answers of all lanes
     seed: int = 0
     unreviewed: bool = False
@@ -74,8 +78,10 @@ def former_answers(store: Store, wanted: set[str]) -> dict[str, str]:
     found = {}
     for folder in (store.folder / "cells").glob("*/*") if wanted else ():
         record_dir = store.record_dir("cells", folder.name)
-        series = {path.name.partition(".")[0] for path in folder.glob("[!.]*.json")}
-        for attempt in (a for name in series if not name.startswith("check-") for a in record_dir.read(name, Attempt)):
+        prefixes = {path.name.partition(".")[0] for path in folder.glob("[!.]*.json")}
+        for attempt in (
+            a for name in prefixes if not name.startswith("check-") for a in record_dir.read(name, Attempt)
+        ):
             if item_id(attempt.id) in wanted:
                 found[item_id(attempt.id)] = attempt.id
     return found

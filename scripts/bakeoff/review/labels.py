@@ -8,7 +8,7 @@ from bakeoff.config.tables import Row
 from bakeoff.config.text import suggestion
 from bakeoff.reports.plain_text import one_line
 from bakeoff.review.items import delivered_items
-from bakeoff.review.marking import BadEntry
+from bakeoff.review.marking import BadMark
 from bakeoff.words import counted, listed
 
 LABEL_COLUMNS = ("id", "lane", "repeat", "blind")
@@ -34,7 +34,7 @@ class LabelledAnswers:
         """Null for a row that is passed over."""
         row_id, typed, repeat = (row.values.get(column, "").strip() for column in LABEL_COLUMNS[:3])
         if not (row_id and typed):
-            raise BadEntry("id", "A label needs both an id and a lane.")
+            raise BadMark("id", "A label needs both an id and a lane.")
         if (lane := self._lanes.get(typed, self._lanes.get(typed.casefold()))) is None:
             self._unknown["lane"].append(typed)
             return None
@@ -42,7 +42,7 @@ class LabelledAnswers:
             self._unknown["id"].append(row_id)
             return None
         if self._uses[row_id] > 1:
-            raise BadEntry("id", f"Several tables have this id. Write it in full, as {case}.")
+            raise BadMark("id", f"Several tables have this id. Write it in full, as {case}.")
         attempt = self._attempts.get((case, lane, self._repeat(repeat)))
         self._unanswered += attempt is None
         return attempt
@@ -65,5 +65,5 @@ class LabelledAnswers:
             return 1
         number = typed.removesuffix(".0")
         if number not in map(str, range(1, most + 1)):
-            raise BadEntry("repeat", f"Say which answer is meant: under repeat, write a number from 1 to {most}.")
+            raise BadMark("repeat", f"Say which answer is meant: under repeat, write a number from 1 to {most}.")
         return int(number)

@@ -14,7 +14,7 @@ FAILURE_TYPES = ("wrong", "incomplete", "invented", "ignored instruction", "form
 _MINUTES = re.compile(r"((?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?) ?(?:m|min|mins|minutes?)?\.?", re.IGNORECASE)
 
 
-class Entry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class MarkForm(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The fields as they were typed."""
 
     accepted: bool | None
@@ -24,18 +24,20 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     note: str = ""
 
 
-class BadEntry(UserError):
+class BadMark(UserError):
+    """A mark that cannot be stored as it was entered."""
+
     def __init__(self, field: str, message: str) -> None:
         super().__init__(message)
         self.field = field
 
 
-def mark_of(entry: Entry, attempt: str, reviewer: str, seed: int | None) -> Mark:
+def mark_of(entry: MarkForm, attempt: str, reviewer: str, seed: int | None) -> Mark:
     if entry.accepted is None:
         return Mark(attempt=attempt, reviewer=reviewer, at=now(), accepted=None)
     for field in ("note", "failure_type"):
         if len(getattr(entry, field)) > limits.NOTE_CHARACTERS:
-            raise BadEntry(field, f"The {field} has more than {limits.NOTE_CHARACTERS:,} characters. Shorten it.")
+            raise BadMark(field, f"The {field} has more than {limits.NOTE_CHARACTERS:,} characters. Shorten it.")
     return Mark(
         attempt=attempt,
         reviewer=reviewer,
@@ -49,9 +51,9 @@ def mark_of(entry: Entry, attempt: str, reviewer: str, seed: int | None) -> Mark
     )
 
 
-def entry_of(mark: Mark) -> Entry:
+def answer_to_judge(mark: Mark) -> MarkForm:
     repair, review = ("" if m is None else f"{m:.10g}" for m in (mark.repair_minutes, mark.review_minutes))
-    return Entry(
+    return MarkForm(
         accepted=mark.accepted,
         repair_minutes=repair,
         review_minutes=review,
@@ -70,9 +72,9 @@ def _minutes(typed: str, field: str) -> float | None:
         return None
     shown = f'The {field.replace("_", " ")} "{one_line(typed, 40)}"'
     if not (match := _MINUTES.fullmatch(typed)):
-        raise BadEntry(field, f"{shown} are not a number of minutes. Write one such as 0, 5 or 2.5.")
+        raise BadMark(field, f"{shown} are not a number of minutes. Write one such as 0, 5 or 2.5.")
     if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", match[1]):
-        raise BadEntry(field, f"{shown} could be thousands or a fraction. Write it as in 1500 or 1.5.")
+        raise BadMark(field, f"{shown} could be thousands or a fraction. Write it as in 1500 or 1.5.")
     if (minutes := float(match[1].replace(",", "."))) > limits.MARK_MINUTES:
-        raise BadEntry(field, f"{shown} are more than the limit of {limits.MARK_MINUTES:,}.")
+        raise BadMark(field, f"{shown} are more than the limit of {limits.MARK_MINUTES:,}.")
     return round(minutes, 4)

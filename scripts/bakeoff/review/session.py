@@ -9,7 +9,7 @@ from bakeoff.engine.session import Session
 from bakeoff.errors import UserError
 from bakeoff.review.blind import Blinder
 from bakeoff.review.items import Item
-from bakeoff.review.marking import Entry, entry_of, mark_of, own_mark
+from bakeoff.review.marking import MarkForm, answer_to_judge, mark_of, own_mark
 from bakeoff.scoring.agreement import agreements
 from bakeoff.scoring.summary import Agreement
 from bakeoff.store.marks import current_marks, save_marks
@@ -34,14 +34,14 @@ class ReviewSession:
         self._closed = False
         self.marked: set[str] = set()  # as of the last `entries`, with what was saved since
 
-    def entries(self) -> dict[str, Entry]:
+    def entries(self) -> dict[str, MarkForm]:
         """By item, the reviewer's own marks. Nobody sees another's."""
-        standing = current_marks(self._session.store)
-        own = {name: own_mark(standing.get(item.attempt.id, ()), self.reviewer) for name, item in self.items.items()}
+        current = current_marks(self._session.store)
+        own = {name: own_mark(current.get(item.attempt.id, ()), self.reviewer) for name, item in self.items.items()}
         self.marked = {name for name, mark in own.items() if mark}
-        return {name: entry_of(mark) for name, mark in own.items() if mark}
+        return {name: answer_to_judge(mark) for name, mark in own.items() if mark}
 
-    def save(self, item: Item, entry: Entry) -> Mark:
+    def save(self, item: Item, entry: MarkForm) -> Mark:
         mark = mark_of(entry, item.attempt.id, self.reviewer, self._seed)
         with self._saving:
             if self._closed:
@@ -63,9 +63,9 @@ class ReviewSession:
     def _marked_results(self) -> Iterator[CellResult]:
         session, marks = self._session, current_marks(self._session.store)
         for cells in session.comparison.cells_by_case.values():
-            standings = [session.state(cell) for cell in cells]
-            runs = [(cell, run_record(cell, standing)) for cell, standing in zip(cells, standings, strict=True)]
-            for (cell, run), standing in zip(runs, standings, strict=True):
+            states = [session.state(cell) for cell in cells]
+            runs = [(cell, run_record(cell, state)) for cell, state in zip(cells, states, strict=True)]
+            for (cell, run), state in zip(runs, states, strict=True):
                 if own := {attempt.id: marks[attempt.id] for attempt in run.attempts if attempt.id in marks}:
-                    check, receipt = check_record(cell, standing, run, None), receipt_record(cell, run)
+                    check, receipt = check_record(cell, state, run, None), receipt_record(cell, run)
                     yield CellResult(cell, run, check, receipt, session.judge_record(cell, runs, None), own)

@@ -14,7 +14,7 @@ from bakeoff.errors import UserError
 from bakeoff.reports.plain_text import one_line
 from bakeoff.review.items import Item, Selection, former_answers, standing_items
 from bakeoff.review.labels import LABEL_COLUMNS, LabelledAnswers
-from bakeoff.review.marking import BadEntry, Entry, entry_of, mark_of, own_mark
+from bakeoff.review.marking import BadMark, MarkForm, answer_to_judge, mark_of, own_mark
 from bakeoff.store.marks import current_marks, save_marks
 from bakeoff.store.records import Mark
 from bakeoff.store.store import Store
@@ -34,6 +34,8 @@ _MOST_PROBLEMS = 20
 
 @dataclass(frozen=True)
 class Imported:
+    """The outcome of importing a sheet of marks."""
+
     saved: int
     notices: tuple[str, ...]
 
@@ -76,10 +78,10 @@ def import_sheet(
             f'"id" and "lane". It has {listed((one_line(name, 40) for name in columns), 20)}.'
         )
 
-    standing = current_marks(store)
-    earlier = [(mark, own_mark(standing.get(mark.attempt, ()), mark.reviewer)) for mark in marks]
+    current = current_marks(store)
+    earlier = [(mark, own_mark(current.get(mark.attempt, ()), mark.reviewer)) for mark in marks]
     new = [mark for mark, old in earlier if old is None or _says_more(mark, old)]
-    replaced = sum(old is not None and entry_of(old) != entry_of(mark) for mark, old in earlier)
+    replaced = sum(old is not None and answer_to_judge(old) != answer_to_judge(mark) for mark, old in earlier)
     if replaced and not named and not any(_cell(row, "reviewer") for row in filled):
         raise UserError(
             f"{path}: it names no reviewer, and would replace {counted(replaced, 'mark')} of {reviewer}. Nothing was "
@@ -104,7 +106,7 @@ def import_sheet(
 def _says_more(mark: Mark, old: Mark) -> bool:
     """A label that is imported again can say anew how it was made. It leaves a review's own record alone."""
     made_otherwise = (mark.seed, mark.blind, mark.random_sample) != (old.seed, old.blind, old.random_sample)
-    return entry_of(old) != entry_of(mark) or (old.seed is None and made_otherwise)
+    return answer_to_judge(old) != answer_to_judge(mark) or (old.seed is None and made_otherwise)
 
 
 def _packet_marks(
@@ -114,11 +116,11 @@ def _packet_marks(
     former = former_answers(Store(comparison.evidence_folder), {_word(row, "item") for row in rows} - current.keys())
     attempts = current | former
 
-    def mark(row: Row, entry: Entry, name: str) -> Mark:
+    def mark(row: Row, entry: MarkForm, name: str) -> Mark:
         if (attempt := attempts.get(_word(row, "item"))) is None:
-            raise BadEntry("item", "This project has no such item. Use the name of the item's folder in the packet.")
+            raise BadMark("item", "This project has no such item. Use the name of the item's folder in the packet.")
         if not re.fullmatch(r"-?[0-9]{1,100}", seed := _cell(row, "seed").removesuffix(".0") or "0"):
-            raise BadEntry("seed", "The seed was changed. Leave it as it was exported.")
+            raise BadMark("seed", "The seed was changed. Leave it as it was exported.")
         return mark_of(entry, attempt, name, int(seed))
 
     gone = f'Kept but not counted, since the answer no longer stands in "{comparison.name}"'
@@ -130,9 +132,9 @@ def _labels(
 ) -> tuple[list[Mark], list[str]]:
     answers = LabelledAnswers(comparison)
 
-    def mark(row: Row, entry: Entry, name: str) -> Mark | None:
+    def mark(row: Row, entry: MarkForm, name: str) -> Mark | None:
         if (blind := _word(row, "blind")) and blind not in _YES | _NO:
-            raise BadEntry("blind", "Write yes or no under blind, or nothing.")
+            raise BadMark("blind", "Write yes or no under blind, or nothing.")
         if (attempt := answers.attempt_of(row)) is None:
             return None
         return replace(mark_of(entry, attempt, name, None), blind=blind in _YES, random_sample=random_sample)
@@ -153,7 +155,7 @@ def _word(row: Row, column: str) -> str:
 
 
 def _marks(
-    rows: Sequence[Row], mark_for: Callable[[Row, Entry, str], Mark | None], reviewer: str, path: Path
+    rows: Sequence[Row], mark_for: Callable[[Row, MarkForm, str], Mark | None], reviewer: str, path: Path
 ) -> list[Mark]:
     ticked = any(_word(row, "accepted") in _TICKS for row in rows)
     # People write their name once, beside their first mark.
@@ -165,9 +167,9 @@ def _marks(
         try:
             if mark := mark_for(row, _entry(row, ticked=ticked), _cell(row, "reviewer") or reviewer):
                 line, first = marks.setdefault((mark.attempt, mark.reviewer), (row.line, mark))
-                if entry_of(first) != entry_of(mark):
-                    raise BadEntry("item", f"Line {line} marks the same item differently. Keep one of them.")
-        except BadEntry as error:
+                if answer_to_judge(first) != answer_to_judge(mark):
+                    raise BadMark("item", f"Line {line} marks the same item differently. Keep one of them.")
+        except BadMark as error:
             name = _cell(row, "item" if "item" in row.values else "id")
             problems.append(f"{path}: line {row.line} ({one_line(name, 40) or 'no item'}): {error}")
     if problems:
@@ -176,12 +178,12 @@ def _marks(
     return [mark for _, mark in marks.values()]
 
 
-def _entry(row: Row, *, ticked: bool) -> Entry:
+def _entry(row: Row, *, ticked: bool) -> MarkForm:
     word = _word(row, "accepted")
     if word == "x" and ticked:
-        raise BadEntry("accepted", 'Beside ticks, "x" could mean yes or no. Write yes or no under accepted.')
+        raise BadMark("accepted", 'Beside ticks, "x" could mean yes or no. Write yes or no under accepted.')
     if word not in _YES and word not in _NO:
         found = f'"{one_line(_cell(row, "accepted"), 40)}" is no verdict' if word else "It has minutes but no verdict"
-        raise BadEntry("accepted", f"{found}. Write yes or no under accepted.")
+        raise BadMark("accepted", f"{found}. Write yes or no under accepted.")
     typed = {name: _cell(row, name) for name in ("repair_minutes", "review_minutes", "failure_type", "note")}
-    return Entry(accepted=word in _YES, **typed)
+    return MarkForm(accepted=word in _YES, **typed)

@@ -1,7 +1,7 @@
 """Runs one program, and ends all its descendants when it exits or when bakeoff is gone.
 
 Started as `python -I -S reaper.py FD PROGRAM...`. FD is a socket to bakeoff. Its end of file is the order to stop,
-which even a killed bakeoff gives, and the program's fate is written back to it.
+which even a killed bakeoff gives, and the program's exit status is written back to it.
 It starts once for each child, so it imports little.
 """
 

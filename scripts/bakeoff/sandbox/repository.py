@@ -39,6 +39,8 @@ def git(folder: Path, *words: str, stdin: bytes = b"", fine: Collection[int] = (
 
 @dataclass(frozen=True)
 class Checkout:
+    """A repository at one commit, after its setup."""
+
     tree: Path
     self_naming: tuple[str, ...]  # what the setup wrote the tree's own path into, such as an editable install
 

@@ -13,6 +13,8 @@ from bakeoff.store.files import naming
 
 
 class Workspace:
+    """The temporary folder in which an agent or a check works."""
+
     def __init__(self, scratch: Path, case: Case, comparison: Comparison) -> None:
         self.folder = scratch / "work"
         self.checkout = prepared(case.repository, comparison) if case.repository else None

@@ -9,12 +9,16 @@ from bakeoff.store.results import CellResult
 
 
 class Scale(NamedTuple):
+    """A criterion with its range. Scores are only averaged within one."""
+
     criterion: str
     minimum: int
     maximum: int
 
 
 class MeanScore(NamedTuple):
+    """A mean score, and the number of answers behind it."""
+
     mean: float
     answers: int
 

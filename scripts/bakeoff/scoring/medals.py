@@ -16,6 +16,8 @@ MEDALS: dict[int | None, Medal] = {1: "gold", 2: "silver", 3: "bronze"}
 
 
 class Placing(Record, frozen=True, kw_only=True):
+    """One lane's place in one discipline."""
+
     lane: str
     place: int | None  # null for a lane that did not compete
     medal: Medal | None
@@ -27,11 +29,15 @@ class Placing(Record, frozen=True, kw_only=True):
 
 
 class Discipline(Record, frozen=True, kw_only=True):
+    """One task of an olympiad, with its placings."""
+
     name: str
     placings: tuple[Placing, ...]  # the best first
 
 
 class MedalCount(Record, frozen=True, kw_only=True):
+    """One lane's medals."""
+
     lane: str
     gold: int
     silver: int
@@ -39,6 +45,8 @@ class MedalCount(Record, frozen=True, kw_only=True):
 
 
 class MedalTable(Record, frozen=True, kw_only=True):
+    """The result of an olympiad."""
+
     disciplines: tuple[Discipline, ...]
     counts: tuple[MedalCount, ...]  # in the config's order, which is no ranking
 

@@ -19,6 +19,8 @@ OVERLAP_REPEATS = 20  # pairs grow as the square, so word overlap is taken on a 
 
 
 class LaneRuns(Record, frozen=True, kw_only=True):
+    """One lane's repeats on one case, summed up."""
+
     lane: str
     answered: int
     errors: int
@@ -45,11 +47,15 @@ class SameAnswer(Record, frozen=True, kw_only=True):
 
 
 class LanePair(Record, frozen=True, kw_only=True):
+    """How alike two lanes' answers are."""
+
     lanes: tuple[str, str]
     word_overlap: float
 
 
 class CaseTally(Record, frozen=True, kw_only=True):
+    """The result of a race on one case."""
+
     case: str
     lanes: tuple[LaneRuns, ...]
     agreeing: tuple[SameAnswer, ...]  # each of two or more answers, the largest first

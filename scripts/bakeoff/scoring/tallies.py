@@ -192,8 +192,8 @@ def judge_tally(cells: Cells) -> JudgeTally | None:
     scores = [score for record in records if record.status == "judged" for score in record.scores]
     shares = [(s.score - s.minimum) / (s.maximum - s.minimum) for s in scores if s.maximum > s.minimum]
     pairwise = [record.head_to_head for record in records if record.head_to_head]
-    winners = Counter(duel.winner for duel in pairwise)
-    flips = sum(duel.flipped for duel in pairwise)
+    winners = Counter(pair.winner for pair in pairwise)
+    flips = sum(pair.flipped for pair in pairwise)
     charges = [record.charge for record in records if record.charge.sources]
     known = sum(charge.known_usd for charge in charges)
     return JudgeTally(

@@ -14,7 +14,7 @@ from bakeoff.store.corrections import with_corrections
 from bakeoff.store.records import BLAME_RULES, Attempt, EvidenceKind, Reply, System
 from bakeoff.store.store import RecordDir
 
-FIRST_TRY = "attempt"  # the series of a shelf's first tries
+FIRST_TRY = "attempt"  # the record prefix of a cell's first tries
 _IDS = random.Random()  # its own, since a plug-in may seed the shared one
 
 

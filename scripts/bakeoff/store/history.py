@@ -67,7 +67,7 @@ class Outcomes(Record, frozen=True, kw_only=True):
     cells: tuple[Outcome, ...]
 
 
-Entry = tuple[Outcome, Outcomes]  # with the record that it stands in
+RecordedOutcome = tuple[Outcome, Outcomes]  # with the record that it stands in
 
 
 def history_dir(store: Store, comparison: str, round: str | None, lane_id: str) -> RecordDir:
@@ -85,9 +85,9 @@ class HistoryReader:
 
     unread: list[str] = field(default_factory=list)  # a message for each file that had to be passed over
 
-    def standing(self, record_dir: RecordDir) -> dict[str, Entry]:
+    def latest(self, record_dir: RecordDir) -> dict[str, RecordedOutcome]:
         """By key, each cell's last outcome."""
-        entries: dict[str, Entry] = {}
+        entries: dict[str, RecordedOutcome] = {}
         for path in record_dir.paths(PREFIX):
             try:
                 record = read_record(path, Outcomes)

@@ -11,6 +11,8 @@ from bakeoff.store.redaction import Redactor
 
 
 class Log:
+    """The raw log of one call, with keys redacted and its size limited."""
+
     def __init__(self, path: Path, redactor: Redactor) -> None:
         self.path = path
         self.redactor = redactor

@@ -17,7 +17,7 @@ def current_marks(store: Store) -> dict[str, tuple[Mark, ...]]:
         for mark in saved.marks:
             latest.setdefault(mark.attempt, {})[mark.reviewer] = mark
     return {
-        attempt: standing
+        attempt: current
         for attempt, marks in latest.items()
-        if (standing := tuple(mark for mark in marks.values() if mark.accepted is not None))
+        if (current := tuple(mark for mark in marks.values() if mark.accepted is not None))
     }

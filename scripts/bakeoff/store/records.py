@@ -24,7 +24,7 @@ def now() -> str:
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):
-    pass
+    """The base of every stored or exported record."""
 
 
 class Failure(Record, frozen=True, kw_only=True):
@@ -72,13 +72,15 @@ class Request(Record, frozen=True, kw_only=True):
 
 
 class StoredFile(Record, frozen=True, kw_only=True):
+    """A file that an attempt left, by the digest of its content."""
+
     blob: str
     size: int
     executable: bool = False
 
 
 class Reply(Record, frozen=True, kw_only=True):
-    """What a worker brings back."""
+    """What a harness brings back."""
 
     answer: str = ""
     failure: Failure | None = None
@@ -110,6 +112,8 @@ class System(Record, frozen=True, kw_only=True):
 
 
 class Attempt(Record, frozen=True, kw_only=True):
+    """One try of a lane at a case: what was asked, what came back, and when."""
+
     schema_version: int = FORMAT
     id: str
     key: str
@@ -155,6 +159,8 @@ class CallResult(Record, frozen=True, kw_only=True):
 
 
 class CheckResult(Record, frozen=True, kw_only=True):
+    """What one check said of one attempt."""
+
     kind: str
     name: str
     outcome: Literal["pass", "fail", "error"]

@@ -17,6 +17,8 @@ _SHORTEST = 8  # "none" and "EMPTY" are what people give servers that want no ke
 
 
 class Redactor:
+    """Replaces keys with a marker in texts, files and records."""
+
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         self._secrets: tuple[str, ...] = ()
         for secret in secrets:

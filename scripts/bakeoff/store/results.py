@@ -27,6 +27,8 @@ class Charge(Record, frozen=True, kw_only=True):
 
 
 class CellRecord(Record, frozen=True, kw_only=True):
+    """The base of a cell's four files."""
+
     schema_version: int = FORMAT
     case: str
     lane: str
@@ -63,6 +65,8 @@ class CheckRecord(CellRecord, frozen=True, kw_only=True):
 
 
 class Receipt(Record, frozen=True, kw_only=True):
+    """Which model was asked for, and which one answered, in one attempt."""
+
     attempt: str
     identity: Identity
     reason: str
@@ -95,6 +99,8 @@ class ReceiptRecord(CellRecord, frozen=True, kw_only=True):
 
 
 class Score(Record, frozen=True, kw_only=True):
+    """The judge's score on one criterion, with its quote and its reason."""
+
     criterion: str
     score: int
     minimum: int
@@ -104,6 +110,8 @@ class Score(Record, frozen=True, kw_only=True):
 
 
 class HeadToHead(Record, frozen=True, kw_only=True):
+    """The judge's choice between a candidate's answer and the baseline's."""
+
     winner: Literal["candidate", "baseline", "tie"]
     flipped: bool
     reasons: tuple[str, ...] = ()
@@ -151,6 +159,8 @@ class Preflight(Record, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class CellResult:
+    """A cell's four files and its marks."""
+
     cell: Cell
     run: RunRecord
     check: CheckRecord
@@ -178,6 +188,8 @@ class CellResult:
 
 @dataclass(frozen=True)
 class Results:
+    """Everything that the reports are made from."""
+
     comparison: Comparison
     cells: tuple[CellResult, ...]  # in the order of comparison.cells
     preflight: Preflight

@@ -38,6 +38,8 @@ def _log_of(cell: Path) -> str | None:
 
 
 class Dashboard:
+    """The dashboard's routes."""
+
     def __init__(self, project: Path) -> None:
         self._project = project
         self._results = project / "results"

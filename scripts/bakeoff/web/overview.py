@@ -21,6 +21,8 @@ from bakeoff.workflow.live import LIVE_FILE
 
 @dataclass(frozen=True)
 class Listed:
+    """One comparison in the dashboard's list."""
+
     folder: Path
     name: str
     changed_ns: int
@@ -70,6 +72,8 @@ def _earlier(
 
 
 class Overview:
+    """The comparisons of a project, read anew when their files change."""
+
     def __init__(self, results: Path) -> None:
         self._results = results
         self._followers: dict[Path, Follower] = {}

@@ -26,6 +26,8 @@ def _title(cell: LiveCell) -> str:
 
 @dataclass
 class LaneProgress:
+    """How far one lane is in the current run."""
+
     name: str
     model: str
     harness: str
@@ -59,6 +61,8 @@ class Call:
 
 @dataclass(frozen=True)
 class Ended:
+    """A cell that the current run has finished."""
+
     cell: LiveCell
     written_ns: int
     status: Status
@@ -83,6 +87,8 @@ class Ended:
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a run is, as its files show."""
+
     alive: bool
     lanes: list[LaneProgress]
     calls: list[Call] = field(default_factory=list)

@@ -21,7 +21,7 @@ from bakeoff.reports.html.turns import turns
 from bakeoff.reports.passages import agreement_line
 from bakeoff.review.blind import BlindItem, Document, as_text
 from bakeoff.review.items import Item
-from bakeoff.review.marking import FAILURE_TYPES, BadEntry, Entry, entry_of
+from bakeoff.review.marking import FAILURE_TYPES, BadMark, MarkForm, answer_to_judge
 from bakeoff.review.session import ReviewSession
 from bakeoff.web.pages import INERT, application, page
 from bakeoff.web.rendering import LONGEST_RENDERED, ShownText, shown_text
@@ -123,14 +123,14 @@ class ReviewSite:
     async def _save(self, request: Request) -> Response:
         item = self._item(request)
         try:
-            entry = msgspec.json.decode(await request.body(), type=Entry)
+            entry = msgspec.json.decode(await request.body(), type=MarkForm)
             mark = await run_in_threadpool(self._session.save, item, entry)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise HTTPException(400, f"This is not a mark: {error}") from error
-        except BadEntry as error:
+        except BadMark as error:
             # Not an HTTP error, which a browser would log: a typing mistake is part of a review.
             return _json({"problem": str(error), "field": error.field})
-        return _json({"mark": None if mark.accepted is None else entry_of(mark)})
+        return _json({"mark": None if mark.accepted is None else answer_to_judge(mark)})
 
     def _document(self, request: Request) -> Document:
         item: BlindItem = self._blind(self._item(request).id)

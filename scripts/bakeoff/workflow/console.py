@@ -81,6 +81,8 @@ class RunProgress:
         columns = (name, BarColumn(24), MofNCompleteColumn(), TimeElapsedColumn(), tally)
 
         class Bars(Progress):
+            """The terminal's progress bars."""
+
             def get_renderables(bars) -> Iterator["RenderableType"]:
                 yield from super().get_renderables()
                 yield from (Text(harmless(line), "yellow") for line in _sentences(self._holdups))

@@ -23,6 +23,8 @@ PULSE_S = 2
 
 
 class LiveLane(Record, frozen=True, kw_only=True):
+    """A lane as the dashboard is told of it when a run starts."""
+
     name: str
     model: str
     harness: str
@@ -32,6 +34,8 @@ class LiveLane(Record, frozen=True, kw_only=True):
 
 
 class LiveCell(Record, frozen=True, kw_only=True):
+    """A cell that the run is about to work on, as the dashboard is told of it."""
+
     path: str
     case: str
     lane: str

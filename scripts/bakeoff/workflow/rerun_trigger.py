@@ -33,7 +33,7 @@ class RerunTrigger:
 
 
 def date_back(inputs: Iterable[str]) -> None:
-    """Snakemake fails a job whose output is older than an input, such as a ticket or a file from a fast clock."""
+    """Snakemake fails a job whose output is older than an input, such as a trigger or a file from a fast clock."""
     for name in inputs:
         with suppress(FileNotFoundError):
             if Path(name).stat().st_mtime > time.time():

@@ -22,6 +22,8 @@ REFUSED = 2
 
 
 class Supervisor:
+    """Watches over one run: its progress, its signals and its closing lines."""
+
     def __init__(self, build: Build, *, cancel_jobs: Callable[[], None] | None = None) -> None:
         """`cancel_jobs` is given on a cluster."""
         self._cancel_jobs = cancel_jobs

@@ -100,9 +100,9 @@ function tryBlock(attempt, title, cell, marked) {
 }
 
 function judgeBlock(cell) {
-  const { status, by, reason, scores, head_to_head: duel } = cell.judge;
+  const { status, by, reason, scores, head_to_head: pairwise } = cell.judge;
   const whole = recordLink(cell, "judge");
-  const winner = duel && { candidate: `${cell.lane} wins`, baseline: `${data.baseline} wins`, tie: "a tie" }[duel[0]];
+  const winner = pairwise && { candidate: `${cell.lane} wins`, baseline: `${data.baseline} wins`, tie: "a tie" }[pairwise[0]];
   return block(
     heading("Judge", status !== "judged" && badge("warn", `! ${spaced(status)}`), aside(by)),
     passage(reason, whole, "p"),
@@ -115,8 +115,8 @@ function judgeBlock(cell) {
         passage(why, whole, "p.muted"),
       ),
     ),
-    duel && make("strong", null, `Head to head: ${winner}${duel[1] ? " (the verdict flipped with the order)" : ""}`),
-    duel && duel[2].map((why) => passage(why, whole, "p.muted")),
+    pairwise && make("strong", null, `Head to head: ${winner}${pairwise[1] ? " (the verdict flipped with the order)" : ""}`),
+    pairwise && pairwise[2].map((why) => passage(why, whole, "p.muted")),
   );
 }
 

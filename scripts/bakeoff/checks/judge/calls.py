@@ -22,6 +22,8 @@ NOT_ASKED = "The judge has not been asked yet. Run again."
 
 @dataclass(frozen=True)
 class Question(Generic[V]):
+    """One thing to ask the judge: its evidence key, its prompt and the parser of the reply."""
+
     key: str
     case: Callable[[], Case]  # made only for a call, since that reads the input files
     read: Callable[[str], V]
@@ -29,9 +31,11 @@ class Question(Generic[V]):
 
 @dataclass
 class JudgeCall(Generic[V]):
+    """What the store holds for a question: a verdict, an error, or the call that is still missing."""
+
     verdict: V | None = None
     error: str | None = None
-    need: tuple[str, Retry | None] | None = None  # the series of the call that is missing
+    need: tuple[str, Retry | None] | None = None  # the record prefix of the call that is missing
     attempts: list[Attempt] = field(default_factory=list)
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from bakeoff import limits
 from bakeoff.checks.base import BadCheck, Check, Context, NothingToRead
 from bakeoff.checks.judge.calls import ask_judge
-from bakeoff.checks.judge.questions import Refused, entry_for, scoring_question
+from bakeoff.checks.judge.questions import Refused, judged_answer, scoring_question
 from bakeoff.checks.judge.rubric import parse_rubric
 from bakeoff.checks.judge.verdicts import Scoring
 from bakeoff.checks.output import Output
@@ -68,7 +68,7 @@ class JudgeCheck(Check):
         if not (output.attempt and context.lane and comparison.judge):
             raise BadCheck("the judge is asked only about a lane's answers.")
         try:
-            entry = entry_for(Cell(context.case, context.lane, 1), output.attempt, self.standard, store)
+            entry = judged_answer(Cell(context.case, context.lane, 1), output.attempt, self.standard, store)
         except Refused as refusal:
             return self.error(str(refusal))
         judge = comparison.judge.lane

@@ -1,6 +1,6 @@
 """Verdicts that were written outside bakeoff, as by the agent that started a race."""
 
-from bakeoff.checks.judge.questions import Entry, scoring_question
+from bakeoff.checks.judge.questions import JudgedAnswer, scoring_question
 from bakeoff.checks.judge.rubric import DEFAULT
 from bakeoff.config.digests import digest
 from bakeoff.config.model import Cell, Comparison
@@ -25,7 +25,7 @@ def filed_verdict(attempt: str, cell: Cell, comparison: Comparison, store: Store
     return filed[-1] if filed else None
 
 
-def file_verdict(entry: Entry, verdict: str, author: str, comparison: Comparison, store: Store) -> None:
+def file_verdict(entry: JudgedAnswer, verdict: str, author: str, comparison: Comparison, store: Store) -> None:
     """Raises Unusable, and then files nothing."""
     lane = RecordedLane(name="judge", model=author, harness="recorded")
     question = scoring_question(entry, lane)

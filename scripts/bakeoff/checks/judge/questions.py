@@ -28,8 +28,8 @@ class Refused(Exception):
 
 
 @dataclass(frozen=True)
-class Entry:
-    """An answer that was admitted."""
+class JudgedAnswer:
+    """An answer as it is put before the judge, with its case and rubric."""
 
     case: Case
     rubric: Rubric
@@ -50,7 +50,7 @@ def standard_of(case: Case) -> Standard:
     return next(shared, Standard(case.rubric))
 
 
-def entry_for(cell: Cell, attempt: Attempt, standard: Standard, store: Store) -> Entry:
+def judged_answer(cell: Cell, attempt: Attempt, standard: Standard, store: Store) -> JudgedAnswer:
     """Raises Refused, saying why."""
     try:
         rubric = parse_rubric(standard.rubric)
@@ -61,10 +61,10 @@ def entry_for(cell: Cell, attempt: Attempt, standard: Standard, store: Store) ->
     if not (unmasked := answer_text(cell, attempt.reply, store)):
         raise Refused("The answer is empty, so there is nothing to judge.")
     text = Mask(own_names(cell.lane), task_text(cell.case), FOR_JUDGE)(unmasked)
-    return Entry(cell.case, rubric, attempt.id, text, unmasked, standard.reference)
+    return JudgedAnswer(cell.case, rubric, attempt.id, text, unmasked, standard.reference)
 
 
-def scoring_question(entry: Entry, judge: Lane) -> Question[Scoring]:
+def scoring_question(entry: JudgedAnswer, judge: Lane) -> Question[Scoring]:
     rubric = entry.rubric
     key = digest(["scores", prompts.REVISION, judge.id, rubric.text, entry.attempt, *filter(None, [entry.reference])])
 
@@ -76,7 +76,7 @@ def scoring_question(entry: Entry, judge: Lane) -> Question[Scoring]:
     return Question(key, case, lambda reply: read_scoring(reply, rubric, entry.text, entry.unmasked))
 
 
-def pairwise_question(first: Entry, second: Entry, judge: Lane) -> Question[Preference]:
+def pairwise_question(first: JudgedAnswer, second: JudgedAnswer, judge: Lane) -> Question[Preference]:
     rubric, texts = first.rubric, (first.text, second.text)
     key = digest(["duel", prompts.REVISION, judge.id, rubric.text, first.attempt, second.attempt])
 

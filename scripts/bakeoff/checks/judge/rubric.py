@@ -33,6 +33,8 @@ _LONGEST_NAME = 80
 
 @dataclass(frozen=True)
 class Criterion:
+    """One thing that the judge scores, with its scale."""
+
     name: str
     minimum: int
     maximum: int
@@ -40,6 +42,8 @@ class Criterion:
 
 @dataclass(frozen=True)
 class Rubric:
+    """The instructions for the judge, and the criteria that were read from them."""
+
     text: str
     criteria: tuple[Criterion, ...]
 

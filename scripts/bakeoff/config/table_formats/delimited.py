@@ -16,7 +16,7 @@ _NAMED_SEPARATOR = re.compile(r'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
 
 
 class _BadQuote(UserError):
-    pass
+    """A quote that is not closed, or that stands where none may."""
 
 
 def read_delimited(path: Path, columns: Columns) -> list[Row]:

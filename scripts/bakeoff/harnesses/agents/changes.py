@@ -33,6 +33,8 @@ class Keeper:
 
 @dataclass(frozen=True)
 class Changes:
+    """What an agent left in its working folder that was not there before."""
+
     files: dict[str, StoredFile] = field(default_factory=dict)
     deleted: tuple[str, ...] = ()
     diff: StoredFile | None = None

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from bakeoff.harnesses.agents.cli import CliHarness
-from bakeoff.harnesses.agents.launch import Account, Cli, Launch, Setting, SignIn, Spent, events, last
+from bakeoff.harnesses.agents.launch import AgentReport, Cli, Launch, LaunchContext, SignIn, Spent, events, last
 from bakeoff.harnesses.api.anthropic import usage_of
 from bakeoff.harnesses.api.completion import dig, label
 from bakeoff.sandbox.processes import Finished
@@ -17,7 +17,7 @@ _HELPERS = (
 _ENDINGS = {"max_tokens": "cut_off", "refusal": "refusal"}
 
 
-def _launch(setting: Setting) -> Launch:
+def _launch(setting: LaunchContext) -> Launch:
     lane = setting.lane
     env = {
         "CLAUDE_CONFIG_DIR": str(setting.home / ".claude"),
@@ -42,7 +42,7 @@ def _launch(setting: Setting) -> Launch:
     )
 
 
-def _read(done: Finished, home: Path) -> Account:
+def _read(done: Finished, home: Path) -> AgentReport:
     found = list(events(done.stdout))
     result = last(found, "result")
     named = (label(dig(event, "message", "model")) for event in found if event.get("type") == "assistant")
@@ -54,7 +54,7 @@ def _read(done: Finished, home: Path) -> Account:
     failed = bool(result.get("is_error"))  # while `subtype` still says success
     denied = sorted({str(dig(denial, "tool_name")) for denial in result.get("permission_denials") or []})
     start = next((event for event in found if event.get("subtype") == "init"), {})
-    return Account(
+    return AgentReport(
         answer="" if failed else str(result.get("result") or ""),
         complete=bool(result),
         error=str(result.get("result") or result.get("errors") or result.get("subtype")) if failed else None,

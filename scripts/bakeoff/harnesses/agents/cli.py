@@ -15,7 +15,7 @@ from bakeoff.config.providers import PROVIDERS
 from bakeoff.errors import UserError
 from bakeoff.harnesses.agents.harness import AgentHarness
 from bakeoff.harnesses.agents.lane import CliLane
-from bakeoff.harnesses.agents.launch import Account, Cli, Launch, Setting
+from bakeoff.harnesses.agents.launch import AgentReport, Cli, Launch, LaunchContext
 from bakeoff.harnesses.agents.versions import frozen_version, hold_to_version
 from bakeoff.sandbox import processes
 from bakeoff.sandbox.programs import find_program, located
@@ -54,11 +54,11 @@ class CliHarness(AgentHarness[CliLane]):
     def own_files(self) -> list[Path]:
         return [Path(word) for word in self._command[1:] if word.startswith("/")]
 
-    def launch(self, setting: Setting) -> Launch:
+    def launch(self, setting: LaunchContext) -> Launch:
         launch = self.cli.launch(setting)
         return replace(launch, words=[*self._command[1:], *launch.words, *self.lane.args])
 
-    def read(self, done: processes.Finished, home: Path) -> Account:
+    def read(self, done: processes.Finished, home: Path) -> AgentReport:
         return self.cli.read(done, home)
 
     def problems(self, cases: Sequence[Case]) -> list[str]:

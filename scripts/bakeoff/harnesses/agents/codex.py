@@ -8,10 +8,10 @@ from typing import Any
 
 from bakeoff.harnesses.agents.cli import CliHarness
 from bakeoff.harnesses.agents.launch import (
-    Account,
+    AgentReport,
     Cli,
     Launch,
-    Setting,
+    LaunchContext,
     SignIn,
     Spent,
     events,
@@ -32,7 +32,7 @@ def _auth_file() -> Path:
     return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "auth.json"
 
 
-def _launch(setting: Setting) -> Launch:
+def _launch(setting: LaunchContext) -> Launch:
     lane = setting.lane
     config: dict[str, Any] = {
         "check_for_update_on_startup": False,
@@ -78,7 +78,7 @@ def _usage(usage: Any) -> Usage:
     )
 
 
-def _read(done: Finished, home: Path) -> Account:
+def _read(done: Finished, home: Path) -> AgentReport:
     found = list(events(done.stdout))
     items = [event.get("item") or {} for event in found if event.get("type") == "item.completed"]
     traced = events("\n".join(_TRACED.findall(done.stderr)))
@@ -95,7 +95,7 @@ def _read(done: Finished, home: Path) -> Account:
     if rerouted := _REROUTED.search(warnings):
         spent = [Spent(part.usage, rerouted[1], "codex: model rerouted") for part in spent]
     error = dig(last(found, "turn.failed"), "error", "message")
-    return Account(
+    return AgentReport(
         answer=str(last(items, "agent_message").get("text", "")),
         complete=bool(completed),
         error=error,

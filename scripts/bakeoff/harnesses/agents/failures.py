@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from bakeoff import limits
 from bakeoff.config.lane import Lane
-from bakeoff.harnesses.agents.launch import Account
+from bakeoff.harnesses.agents.launch import AgentReport
 from bakeoff.harnesses.api.failures import ENDINGS, IDLE_SHARE, error_text, http_failure
 from bakeoff.sandbox.disk import is_full
 from bakeoff.sandbox.processes import Finished
@@ -37,7 +37,7 @@ def machine_failure(lane: Lane, done: Finished, scratch: Path, slept_s: float) -
 
 
 def classify_failure(
-    lane: Lane, done: Finished, account: Account, relay: "Relay | None", *, changed: bool, confined: bool
+    lane: Lane, done: Finished, account: AgentReport, relay: "Relay | None", *, changed: bool, confined: bool
 ) -> Failure | None:
     """The relay saw the provider's own words, so it is believed before the agent."""
     if relay and relay.fatal:
@@ -82,7 +82,7 @@ def _timeout(lane: Lane, relay: "Relay | None", working: bool) -> Failure:
     return Failure(layer="provider", detail="timeout", message=message, next_step=RUN_AGAIN)
 
 
-def _broken(lane: Lane, done: Finished, account: Account, confined: bool) -> Failure:
+def _broken(lane: Lane, done: Finished, account: AgentReport, confined: bool) -> Failure:
     name = lane.harness if lane.third_party else "The command"
     said = error_text(account.error) if account.error else done.output_tail
     next_step = _SANDBOX if confined and _HIDDEN.search(said) else f"See the raw log. {RUN_AGAIN}"

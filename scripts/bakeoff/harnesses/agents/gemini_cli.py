@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.harnesses.agents.cli import CliHarness
-from bakeoff.harnesses.agents.launch import Account, Cli, Launch, Setting, Spent, events, last, status_in
+from bakeoff.harnesses.agents.launch import AgentReport, Cli, Launch, LaunchContext, Spent, events, last, status_in
 from bakeoff.harnesses.api.completion import count, dig, label
 from bakeoff.sandbox.processes import Finished
 from bakeoff.store.records import Usage
@@ -13,7 +13,7 @@ from bakeoff.store.records import Usage
 _STATUSES = {status % 256: status for status in (400, 401, 402, 403, 404, 429, 500, 502, 503, 504)}  # as exit codes
 
 
-def _launch(setting: Setting) -> Launch:
+def _launch(setting: LaunchContext) -> Launch:
     lane = setting.lane
     settings: dict[str, Any] = {
         "security": {"auth": {"selectedType": "gemini-api-key"}},
@@ -48,7 +48,7 @@ def _usage(stats: Any) -> Usage:
     return Usage(input_tokens=prompt, output_tokens=output, cache_read_tokens=cached, reasoning_tokens=output - shown)
 
 
-def _read(done: Finished, home: Path) -> Account:
+def _read(done: Finished, home: Path) -> AgentReport:
     found = list(events(done.stdout))
     pieces: list[str] = []
     for event in found:
@@ -59,7 +59,7 @@ def _read(done: Finished, home: Path) -> Account:
     result = last(found, "result")
     error = str(dig(result, "error", "message")) if result and result.get("status") != "success" else None
     by_model = (dig(result, "stats", "models") or {}).items()
-    return Account(
+    return AgentReport(
         answer="".join(pieces),
         complete=bool(result),
         error=error,

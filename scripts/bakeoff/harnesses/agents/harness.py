@@ -18,7 +18,7 @@ from bakeoff.harnesses.agents.assignment import SKILLS, assignment
 from bakeoff.harnesses.agents.changes import Keeper, keep_changes, listing
 from bakeoff.harnesses.agents.failures import classify_failure, machine_failure
 from bakeoff.harnesses.agents.lane import AgentLane
-from bakeoff.harnesses.agents.launch import Account, Launch, Setting, Spent
+from bakeoff.harnesses.agents.launch import AgentReport, Launch, LaunchContext, Spent
 from bakeoff.harnesses.agents.sign_in import link_sign_in, redact_sign_in
 from bakeoff.harnesses.agents.validator import inner_model
 from bakeoff.harnesses.api.harness import key_problems
@@ -63,10 +63,10 @@ class AgentHarness(Harness[A]):
         return self.lane.base_url
 
     @abstractmethod
-    def launch(self, setting: Setting) -> Launch: ...
+    def launch(self, setting: LaunchContext) -> Launch: ...
 
     @abstractmethod
-    def read(self, done: processes.Finished, home: Path) -> Account: ...
+    def read(self, done: processes.Finished, home: Path) -> AgentReport: ...
 
     @abstractmethod
     def own_files(self) -> list[Path]:
@@ -88,7 +88,7 @@ class AgentHarness(Harness[A]):
     def describe(self, case: Case) -> str:
         url = "{relay}" + urlsplit(self.endpoint or "").path if self.relayed else self.endpoint
         key = None if self.lane.prepaid else "{key}"
-        launch = self.launch(Setting(self.lane, "{prompt}", Path("{home}"), url, key, self.relayed))
+        launch = self.launch(LaunchContext(self.lane, "{prompt}", Path("{home}"), url, key, self.relayed))
         route = f"through the relay to {self.endpoint}" if self.relayed else "with no relay"
         command = shlex.join([self.program, *launch.words])
         return f"{command}\n({route}; confinement: {self.confinement})\n{assignment(case, self.lane, None)}"
@@ -191,11 +191,11 @@ class AgentHarness(Harness[A]):
         lane, home, env = self.lane, scratch / "home", self.environment(scratch)
         prompt = assignment(job.cell.case, lane, job.retry)
         if relay:
-            setting = Setting(lane, prompt, home, relay.url, relay.token, relayed=True)
+            setting = LaunchContext(lane, prompt, home, relay.url, relay.token, relayed=True)
             env.pop(lane.api_key_env or "", None)
         else:
             key = None if lane.prepaid else os.environ.get(lane.api_key_env or "", "").strip() or "none"
-            setting = Setting(lane, prompt, home, self.endpoint, key, relayed=False)
+            setting = LaunchContext(lane, prompt, home, self.endpoint, key, relayed=False)
         launch = self.launch(setting)
         for name, text in launch.files.items():
             write_atomic(home / name, text)
@@ -222,15 +222,15 @@ class AgentHarness(Harness[A]):
         # Before any of it is shortened for a message, since part of a key would not be recognised.
         return replace(done, stdout=job.log.redactor.text(done.stdout), stderr=job.log.redactor.text(done.stderr))
 
-    def _account(self, done: processes.Finished, home: Path, job: Job) -> Account:
+    def _account(self, done: processes.Finished, home: Path, job: Job) -> AgentReport:
         try:
             account = self.read(done, home)
         except (AttributeError, TypeError, ValueError, OSError) as error:
-            return Account(error=f"its output is not in the form that bakeoff knows ({error})")
+            return AgentReport(error=f"its output is not in the form that bakeoff knows ({error})")
         error_text = account.error and job.log.redactor.text(whole_characters(account.error))
         return replace(account, answer=whole_characters(account.answer), error=error_text)
 
-    def _as_reported(self, account: Account, at: str, served: bool) -> tuple[Request, ...]:
+    def _as_reported(self, account: AgentReport, at: str, served: bool) -> tuple[Request, ...]:
         host = urlsplit(self.endpoint or "").netloc or None
         return tuple(
             Request(

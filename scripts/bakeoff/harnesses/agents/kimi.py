@@ -6,7 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.harnesses.agents.cli import CliHarness
-from bakeoff.harnesses.agents.launch import Account, Cli, Launch, Setting, SignIn, Spent, events, events_in, status_in
+from bakeoff.harnesses.agents.launch import (
+    AgentReport,
+    Cli,
+    Launch,
+    LaunchContext,
+    SignIn,
+    Spent,
+    events,
+    events_in,
+    status_in,
+)
 from bakeoff.harnesses.api.completion import count, dig
 from bakeoff.sandbox.processes import Finished
 from bakeoff.store.records import Usage
@@ -19,7 +29,7 @@ def _users_folder() -> Path:
     return Path(os.environ.get("KIMI_CODE_HOME") or Path.home() / ".kimi-code")
 
 
-def _launch(setting: Setting) -> Launch:
+def _launch(setting: LaunchContext) -> Launch:
     lane, prompt = setting.lane, setting.prompt
     env = {
         "KIMI_CODE_HOME": str(setting.home / ".kimi-code"),
@@ -57,13 +67,13 @@ def _usage(usage: Any) -> Usage:
     )
 
 
-def _read(done: Finished, home: Path) -> Account:
+def _read(done: Finished, home: Path) -> AgentReport:
     found = list(events(done.stdout))
     said = [event for event in found if event.get("role") == "assistant"]
     rows = events_in(home, ".kimi-code/sessions/*/*/agents/*/wire.jsonl")
     error = failed[1] if not done.ok and (failed := _ERROR.search(done.stderr)) else None
     resent = next((event["status_code"] for event in reversed(found) if "status_code" in event), None)
-    return Account(
+    return AgentReport(
         answer=str(said[-1].get("content") or "") if said else "",
         complete=bool(said),
         error=error,

@@ -17,7 +17,9 @@ Event = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Setting:
+class LaunchContext:
+    """All that is known before an agent CLI is started."""
+
     lane: Lane
     prompt: str
     home: Path
@@ -28,6 +30,8 @@ class Setting:
 
 @dataclass(frozen=True)
 class Launch:
+    """How to start an agent CLI: its arguments, its environment and the files in its home."""
+
     words: Sequence[str]  # after the program
     env: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, str] = field(default_factory=dict)  # to write, by their name in the home
@@ -46,7 +50,9 @@ class Spent:
 
 
 @dataclass(frozen=True)
-class Account:
+class AgentReport:
+    """What an agent CLI reports of its attempt."""
+
     answer: str = ""
     complete: bool = True  # false when its output lacks the mark of a finished turn
     error: str | None = None
@@ -60,16 +66,20 @@ class Account:
 
 @dataclass(frozen=True)
 class SignIn:
+    """Where a CLI keeps its sign-in, and how the user makes one."""
+
     find: Callable[[], Path | str]  # a path that must exist, or a variable that must be set
     how: str
 
 
 @dataclass(frozen=True)
 class Cli:
+    """One agent CLI: its program, how it is started and how its output is read."""
+
     program: str
     package: str
-    launch: Callable[[Setting], Launch]
-    read: Callable[[Finished, Path], Account]  # its output, and its home
+    launch: Callable[[LaunchContext], Launch]
+    read: Callable[[Finished, Path], AgentReport]  # its output, and its home
     root: str | None = None  # matches the end of a base_url that the CLI adds by itself
     wires: tuple[str, ...] = ("openai", "anthropic")
     sign_in: SignIn | None = None

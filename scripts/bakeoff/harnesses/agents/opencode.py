@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bakeoff.harnesses.agents.cli import CliHarness
-from bakeoff.harnesses.agents.launch import Account, Cli, Launch, Setting, SignIn, Spent, events, last
+from bakeoff.harnesses.agents.launch import AgentReport, Cli, Launch, LaunchContext, SignIn, Spent, events, last
 from bakeoff.harnesses.api.completion import count, dig
 from bakeoff.sandbox.processes import Finished
 from bakeoff.store.records import Usage
@@ -19,7 +19,7 @@ def _auth_file() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "opencode" / "auth.json"
 
 
-def _launch(setting: Setting) -> Launch:
+def _launch(setting: LaunchContext) -> Launch:
     lane = setting.lane
     options = {"baseURL": setting.url} if setting.url else {}
     entry: dict[str, Any] = {}
@@ -75,11 +75,11 @@ def _usage(tokens: Any) -> Usage | None:
     return usage if usage.input_tokens or usage.output_tokens else None
 
 
-def _read(done: Finished, home: Path) -> Account:
+def _read(done: Finished, home: Path) -> AgentReport:
     found = list(events(done.stdout))
     reason = str(dig(last(found, "step_finish"), "part", "reason"))
     error = last(found, "error").get("error") if reason != "stop" else None
-    return Account(
+    return AgentReport(
         answer=str(dig(last(found, "text"), "part", "text") or ""),
         complete=reason in ("stop", *_ENDINGS),  # it has no closing event
         error=str(dig(error, "data", "message") or dig(error, "name")) if error else None,

@@ -4,13 +4,23 @@ import json
 from pathlib import Path
 
 from bakeoff.harnesses.agents.cli import CliHarness
-from bakeoff.harnesses.agents.launch import Account, Cli, Launch, Setting, Spent, events, events_in, last, status_in
+from bakeoff.harnesses.agents.launch import (
+    AgentReport,
+    Cli,
+    Launch,
+    LaunchContext,
+    Spent,
+    events,
+    events_in,
+    last,
+    status_in,
+)
 from bakeoff.harnesses.api.completion import count, dig, label
 from bakeoff.sandbox.processes import Finished
 from bakeoff.store.records import Usage
 
 
-def _launch(setting: Setting) -> Launch:
+def _launch(setting: LaunchContext) -> Launch:
     lane = setting.lane
     settings = {
         "general": {"enableAutoUpdate": False},
@@ -29,7 +39,7 @@ def _launch(setting: Setting) -> Launch:
     )
 
 
-def _read(done: Finished, home: Path) -> Account:
+def _read(done: Finished, home: Path) -> AgentReport:
     found = list(events(done.stdout))
     result = last(found, "result")
     # Every model name on stdout only repeats the request.
@@ -52,7 +62,7 @@ def _read(done: Finished, home: Path) -> Account:
         output, cached = (count(dig(result, "usage", name)) for name in ("output_tokens", "cache_read_input_tokens"))
         spent = [Spent(Usage(input_tokens=prompt, output_tokens=output, cache_read_tokens=cached))]
     error = str(dig(result, "error", "message") or result.get("subtype")) if result.get("is_error") else None
-    return Account(
+    return AgentReport(
         answer="" if error else str(result.get("result") or ""),
         complete=bool(result),
         error=error,

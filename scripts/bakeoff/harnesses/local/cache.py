@@ -25,7 +25,9 @@ class Manifest(Record, frozen=True, kw_only=True):
     files: dict[str, str]  # the SHA-256 of each part, in order, by its path in the entry
 
 
-class Entry:
+class CachedModel:
+    """The cache's record of one model's weights."""
+
     def __init__(self, repository: str, revision: str | None, file: str | None) -> None:
         self.folder = cache_folder() / "models" / slug(repository) / digest([revision, file])[:12]
         self.downloads = self.folder / "files"

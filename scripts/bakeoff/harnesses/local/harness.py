@@ -16,11 +16,11 @@ from bakeoff.config.model import Case, Comparison
 from bakeoff.errors import UserError
 from bakeoff.harnesses.api.harness import ApiHarness
 from bakeoff.harnesses.base import Footprint, Harness, Job
-from bakeoff.harnesses.local.cache import Entry
+from bakeoff.harnesses.local.cache import CachedModel
 from bakeoff.harnesses.local.lane import LocalLane
 from bakeoff.harnesses.local.protocol import Order, Ready
 from bakeoff.harnesses.local.requirements import unmet
-from bakeoff.harnesses.local.server import Server
+from bakeoff.harnesses.local.server import ModelServer
 from bakeoff.harnesses.local.weights import parts
 from bakeoff.store.records import Failure, Reply
 
@@ -44,7 +44,7 @@ class LocalHarness(Harness[LocalLane]):
         self._slots = min(lane.concurrency or 1, comparison.concurrency)
         # Jobs queue here and not in the server, where waiting would count as the model's time.
         self._free_slot = threading.Semaphore(self._slots)
-        self._server: Server | None = None
+        self._server: ModelServer | None = None
         self._ready: Ready | None = None
 
     def problems(self, cases: Sequence[Case]) -> list[str]:
@@ -59,7 +59,7 @@ class LocalHarness(Harness[LocalLane]):
         """The weights, and room for the context."""
         lane = self.lane
         weights_mb: float = _GUESSED_WEIGHTS_MB
-        entry = Entry(lane.model, lane.revision, lane.file)
+        entry = CachedModel(lane.model, lane.revision, lane.file)
         with suppress(OSError):  # lint reports weights that cannot be read
             if lane.weights:
                 weights_mb = sum(lane.weights.with_name(name).stat().st_size for name in parts(lane.weights.name)) / 1e6
@@ -82,7 +82,7 @@ class LocalHarness(Harness[LocalLane]):
             gpus=lane.gpus,
             key=self._key,
         )
-        self._server = Server(order)
+        self._server = ModelServer(order)
         self._ready = self._server.wait_until_ready(lambda text: print(f"{lane.model}: {text}", file=sys.stderr))
 
     def work(self, job: Job) -> Reply:

@@ -19,6 +19,8 @@ _SECONDS_BETWEEN_LINES = 3
 
 
 class Snapshot:
+    """The files of one revision of a model on the hub."""
+
     def __init__(self, repository: str, revision: str | None) -> None:
         with _explained(repository):
             info = HfApi().model_info(repository, revision=revision, timeout=60)
@@ -36,6 +38,8 @@ def _progress_lines(name: str, say: Say) -> Any:
     """Whole lines in place of a bar, so that they read as well in a log as above the pipeline's own bar."""
 
     class Lines(tqdm):
+        """A progress bar that reports by lines of text."""
+
         said_at = -float("inf")
         said_tenths = -1
 

@@ -18,14 +18,20 @@ class Order(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Progress(msgspec.Struct, frozen=True, tag=True):
+    """A line of progress, from the child process."""
+
     text: str
 
 
 class Refusal(msgspec.Struct, frozen=True, tag=True):
+    """Why the child process cannot serve the model."""
+
     text: str
 
 
 class Ready(msgspec.Struct, frozen=True, tag=True):
+    """The child's message that the model is being served."""
+
     address: str
     version: str
     facts: dict[str, str]

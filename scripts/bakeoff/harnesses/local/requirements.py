@@ -6,7 +6,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from bakeoff.harnesses.local.cache import Entry
+from bakeoff.harnesses.local.cache import CachedModel
 from bakeoff.harnesses.local.lane import LocalLane
 from bakeoff.harnesses.local.weights import parts
 
@@ -21,7 +21,7 @@ def unmet(lane: LocalLane) -> list[str]:
         problems = _file_problems(lane.weights)
     elif _REPOSITORY.fullmatch(lane.model):
         problems = []
-        if Entry(lane.model, lane.revision, lane.file).read() is None:
+        if CachedModel(lane.model, lane.revision, lane.file).read() is None:
             modules += ["huggingface_hub", "gguf", "numpy"]
     else:
         problems = [f'"{lane.model}" is neither a hub repository (owner/name) nor a path that ends in .gguf.']

@@ -13,6 +13,8 @@ _STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 
 @dataclass(frozen=True)
 class Tensor:
+    """Where one tensor lies in a safetensors file."""
+
     path: Path
     offset: int
     dtype: str

@@ -20,7 +20,9 @@ _NEWS = msgspec.json.Decoder(News)
 _SHORT_WAITS = {"GOMP_SPINCOUNT": "2000"}
 
 
-class Server:
+class ModelServer:
+    """The child process that serves one local model."""
+
     def __init__(self, order: Order) -> None:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
         self._process = subprocess.Popen(

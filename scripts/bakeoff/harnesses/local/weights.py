@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bakeoff.config.digests import file_digest
 from bakeoff.errors import UserError
-from bakeoff.harnesses.local.cache import Entry, Manifest, Say
+from bakeoff.harnesses.local.cache import CachedModel, Manifest, Say
 from bakeoff.store.files import naming
 
 _PART = re.compile(r"(.*)-(\d{5})-of-(\d{5})\.gguf")
@@ -16,6 +16,8 @@ _PART = re.compile(r"(.*)-(\d{5})-of-(\d{5})\.gguf")
 
 @dataclass(frozen=True)
 class Weights:
+    """A model's GGUF file, with the digests of what it was made from."""
+
     path: Path  # of the first part, by which llama.cpp finds the others
     digests: tuple[str, ...]  # of the parts, as they are on disk now
     manifest: Manifest | None = None
@@ -37,7 +39,7 @@ def from_disk(path: Path, revision: str | None) -> Weights:
 
 
 def from_hub(repository: str, revision: str | None, file: str | None, say: Say) -> Weights:
-    entry = Entry(repository, revision, file)
+    entry = CachedModel(repository, revision, file)
     if weights := _cached(entry):
         return weights
     with entry.locked(say), naming(entry.folder, "write to"):
@@ -73,7 +75,7 @@ def choose_gguf(repository: str, files: Sequence[str], wanted: str | None) -> li
     return parts(meant[0])
 
 
-def _cached(entry: Entry) -> Weights | None:
+def _cached(entry: CachedModel) -> Weights | None:
     if (manifest := entry.read()) is None:
         return None
     paths = entry.paths(manifest)
@@ -81,7 +83,7 @@ def _cached(entry: Entry) -> Weights | None:
     return Weights(paths[0], digests, manifest) if digests == tuple(manifest.files.values()) else None
 
 
-def _fetch(entry: Entry, repository: str, revision: str | None, file: str | None, say: Say) -> Manifest:
+def _fetch(entry: CachedModel, repository: str, revision: str | None, file: str | None, say: Say) -> Manifest:
     from bakeoff.harnesses.local.hub import Snapshot
 
     snapshot = Snapshot(repository, revision)

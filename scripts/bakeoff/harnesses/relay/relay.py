@@ -21,7 +21,7 @@ from bakeoff.harnesses.api.harness import lane_headers
 from bakeoff.harnesses.base import Job
 from bakeoff.harnesses.relay.call import KEY_HEADERS, NOT_PASSED_ON, Call, Forwarder, Sent, shown_headers
 from bakeoff.harnesses.relay.formats import FORMATS, FREE, Format
-from bakeoff.harnesses.relay.server import Caller, Server
+from bakeoff.harnesses.relay.server import Caller, RelayServer
 from bakeoff.harnesses.traffic import Delivery, Setback
 from bakeoff.store.records import Failure, Request
 
@@ -54,7 +54,7 @@ class Relay:
         self._requests: dict[Call, Request] = {}  # of the calls that have ended
         self._lock = threading.Lock()
         self._connections = Connections(endpoint)
-        self._server = Server(self._serve, job.log.write)
+        self._server = RelayServer(self._serve, job.log.write)
         self.url = f"http://127.0.0.1:{self._server.server_address[1]}{self._upstream.path}"
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
 

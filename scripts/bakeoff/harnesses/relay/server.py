@@ -17,7 +17,7 @@ class Caller(BaseHTTPRequestHandler):
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: "Server"
+    server: "RelayServer"
     begun = gone = False
 
     def do_POST(self) -> None:
@@ -76,7 +76,7 @@ class Caller(BaseHTTPRequestHandler):
         self.answer(status, [("content-type", "application/json")], json.dumps(error).encode())
 
 
-class Server(socketserver.ThreadingTCPServer):
+class RelayServer(socketserver.ThreadingTCPServer):
     """The relay's listening socket, with a thread for each request."""
 
     daemon_threads = True

@@ -37,6 +37,8 @@ class Row(msgspec.Struct, array_like=True, kw_only=True):
 
 
 class Fault(Row, kw_only=True):
+    """A failure, as the report shows it."""
+
     layer: str
     detail: str
     message: Text
@@ -44,6 +46,8 @@ class Fault(Row, kw_only=True):
 
 
 class Try(Row, kw_only=True):
+    """One attempt, as the report shows it."""
+
     answer: Text
     turns: list[Turn[Text]]  # where it called tools, or took several turns
     fault: Fault | None
@@ -61,6 +65,8 @@ class Try(Row, kw_only=True):
 
 
 class Judged(Row, kw_only=True):
+    """The judge's verdict on a cell, as the report shows it."""
+
     status: str
     by: str | None
     reason: Text
@@ -69,6 +75,8 @@ class Judged(Row, kw_only=True):
 
 
 class GridCell(Row, kw_only=True):
+    """One cell of the report's grid."""
+
     status: str
     first_try: bool
     human: bool | None
@@ -86,6 +94,8 @@ class GridCell(Row, kw_only=True):
 
 
 class GridCase(Row, kw_only=True):
+    """One case of the report's grid, with its cells."""
+
     name: str
     task_type: str
     kind: str
@@ -300,11 +310,11 @@ class Grid:
     def _judged(self, judge: JudgeRecord) -> Judged | None:
         if judge.status == "not_requested":
             return None
-        text, duel = self._text, judge.head_to_head
+        text, pair = self._text, judge.head_to_head
         return Judged(
             status=judge.status,
             by=judge.judged_by,
             reason=text(judge.reason),
             scores=[(s.criterion, s.score, s.maximum, text(s.quote), text(s.reason)) for s in judge.scores],
-            head_to_head=(duel.winner, duel.flipped, [text(reason) for reason in duel.reasons]) if duel else None,
+            head_to_head=(pair.winner, pair.flipped, [text(reason) for reason in pair.reasons]) if pair else None,
         )

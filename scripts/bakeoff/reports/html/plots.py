@@ -18,6 +18,8 @@ LAYERS = ("model", *(layer for layer in get_args(Layer) if layer != "model"))
 
 @dataclass(frozen=True)
 class Scale:
+    """An axis of a plot."""
+
     low: float
     high: float
     ticks: tuple[tuple[float, str], ...]  # position and label
@@ -52,6 +54,8 @@ class Range:
 
 @dataclass(frozen=True)
 class Segment:
+    """One part of a stacked bar."""
+
     series: str
     start: float
     width: float
@@ -70,12 +74,16 @@ class Row:
 
 @dataclass(frozen=True)
 class Plot:
+    """Rows of ranges or bars on one axis."""
+
     scale: Scale
     rows: list[Row]
 
 
 @dataclass(frozen=True)
 class Point:
+    """One mark of a scatter plot."""
+
     lane: str
     text: str
     x: float
@@ -86,6 +94,8 @@ class Point:
 
 @dataclass(frozen=True)
 class Scatter:
+    """A plot with two axes."""
+
     across: Scale
     up: Scale
     points: list[Point]

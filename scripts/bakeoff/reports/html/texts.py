@@ -20,6 +20,8 @@ def script_json(value: object) -> bytes:
 
 @dataclass(frozen=True)
 class FileText:
+    """A stored file whose text the report may show."""
+
     path: Path
     size: int
 

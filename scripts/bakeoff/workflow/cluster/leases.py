@@ -34,6 +34,8 @@ _NO_SHARE = (
 
 
 class Leases:
+    """The shares of work on offer to a cluster's jobs, kept as files."""
+
     def __init__(self, comparison: Comparison, run: str) -> None:
         self.folder = comparison.folder / "jobs" / run
 
@@ -80,6 +82,8 @@ class Leases:
 
 
 class Lease:
+    """A job's hold on its share, which it keeps alive until it gives it back."""
+
     def __init__(self, file: Path, left_usd: float) -> None:
         self.left_usd = left_usd  # when it was taken
         self._file = file
