@@ -196,6 +196,17 @@ def test_an_address_that_never_answered_is_not_waited_for_as_an_outage(project, 
     assert "could not be reached for 0.3 s" in failure["message"] and "base_url" in failure["next_step"]
 
 
+def test_an_address_that_serves_a_web_page_stops_its_lane_and_costs_nothing(
+    project, provider, quick_backoff, monkeypatch
+):
+    monkeypatch.setattr(traffic, "UNPROVEN_S", 0.3)
+    provider.respond = lambda call: Raw(200, "<!doctype html><title>Welcome</title>")
+    project.cases(20)
+    assert endings(project.run())["lane_stopped"] > 10
+    assert "base_url" in project.record("run", "c20")["failure"]["next_step"]
+    assert project.record("run", "c01")["charge"]["lost"] == 0
+
+
 def test_a_request_that_alone_gets_a_500_has_only_its_resends(project, provider, quick_backoff):
     provider.respond = lambda call: refusal(500) if call.prompt.endswith("c02") else "ok"
     project.cases(5)
@@ -226,12 +237,15 @@ def test_a_lane_that_is_held_up_leaves_the_other_its_slots(project, provider, ot
 
 @pytest.fixture
 def limited_for_a_while(project, provider):
-    provider.respond = lambda call: refusal(wait=2) if call.number == 1 else "ok"
+    provider.respond = lambda call: refusal(402) if call.model == "b" else refusal(wait=2) if call.number < 3 else "ok"
     project.case("one")
+    project.configure(lanes={"b": project.lane("b"), "a": project.lane("a")})
 
 
 def test_the_progress_line_says_who_waits_and_why(project, limited_for_a_while):
-    assert "0 of 1 cells | a: Waiting for the provider's rate limit.\n" in project.bakeoff("run", expect=0).said
+    said = project.bakeoff("run", expect=1).stderr
+    assert " | a: Waiting for the provider's rate limit.\n" in said
+    assert said.count("b: The lane was stopped, since its quota is spent.") == 1
 
 
 def test_a_terminal_shows_it_below_the_bars(project, limited_for_a_while):

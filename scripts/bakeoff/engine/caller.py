@@ -82,18 +82,21 @@ class ModelCaller:
         if any(one.name == lane and one.makes_calls for one in self.comparison.all_lanes):
             self._slots.expect(lane, change)
 
-    def holdups(self) -> dict[str, str]:
-        """By lane, what it waits for now, or why it was stopped."""
-        found = {}
-        for lane in self.comparison.all_lanes:
-            traffic = self._traffic[lane.name]
-            if (stop := self.breaker.blocked_reason(lane) or traffic.stopped) and stop is not _ENDING:
-                found[lane.name] = f"{shorten(stop.message, 160)} {stop.next_step or ''}".strip()
-            elif waits := traffic.waits_for(lane):
-                found[lane.name] = f"Waiting for {waits}."
-            elif self.budget.waiting(lane.name):
-                found[lane.name] = "Waiting for room in the budget."
-        return found
+    def waits(self) -> dict[str, str]:
+        """By lane, what it waits for now."""
+        reasons = {
+            name: traffic.waits_for() or ("room in the budget" if self.budget.waiting(name) else None)
+            for name, traffic in self._traffic.items()
+        }
+        return {name: f"Waiting for {reason}." for name, reason in reasons.items() if reason}
+
+    def stops(self) -> dict[str, str]:
+        """By lane, why it was stopped."""
+        return {
+            lane.name: f"{shorten(stop.message, 200).rstrip('.')}. {stop.next_step or ''}".strip()
+            for lane in self.comparison.all_lanes
+            if (stop := self._traffic[lane.name].stopped or self.breaker.blocked_reason(lane)) and stop is not _ENDING
+        }
 
     def buy(
         self,

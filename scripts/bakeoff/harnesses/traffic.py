@@ -36,7 +36,7 @@ class Setback:
     """A request that brought no answer, and what the provider said about sending it again."""
 
     failure: Failure
-    status: int | None = None
+    status: int | None = None  # None where nothing came from the provider itself
     wait_s: float | None = None
     passing: bool = False  # the same request may well succeed later
     spent: bool = False  # a quota or a credit is used up, so that no request will
@@ -70,15 +70,17 @@ class Traffic:
         self.accepted_sent_at: float | None = None  # when the latest request that was accepted went out
         self.failing: dict[str, float] = {}  # the cases that have failed since then, and when each began to
         self.down_since: float | None = None
+        self.patience_s = 0.0  # how long this outage is waited for
         self.limited_since: float | None = None
         self.outlasted = False  # an outage was waited for in vain, and nothing was accepted since
 
-    def waits_for(self, lane: Lane) -> str | None:
+    def waits_for(self) -> str | None:
         """What most of its waiting requests wait for."""
         with self.endpoint.changed:
             reason, count = max(self.waits.items(), key=lambda item: item[1], default=(None, 0))
             if count and reason == OUTAGE and self.down_since is not None:
-                return f"{reason} ({time.monotonic() - self.down_since:.0f} s of at most {lane.outage_s:g} s)"
+                reason = reason if self.endpoint.answered else "a first answer from its address"
+                return f"{reason} ({time.monotonic() - self.down_since:.0f} s of at most {self.patience_s:g} s)"
             return reason if count else None
 
     def explained(self, failure: Failure) -> Failure:
@@ -167,7 +169,7 @@ class Delivery:
                 self._not_before, self._resends = now + seconds, self._resends + 1
                 return self._resends <= self._lane.resends
             proven = self._endpoint.answered or setback.status in _UNAVAILABLE
-            patience = patience if proven else min(patience, UNPROVEN_S)
+            patience = self._traffic.patience_s = patience if proven else min(patience, UNPROVEN_S)
             left = (self._traffic.down_since or now) + patience - now
             self._not_before = now + max(min(backoff, left), asked or 0)
             self._traffic.outlasted |= left <= 0
@@ -202,7 +204,7 @@ class Delivery:
             traffic.failing.setdefault(self._case, now)
         was_up = accepted is not None and not overtaken and setback.status in _UNAVAILABLE
         if traffic.down_since is None and (detail == "unreachable" or was_up or len(traffic.failing) > 1):
-            traffic.down_since = now
+            traffic.down_since = self._sent_at if detail == "unreachable" else now  # connecting may have taken long
         return traffic.down_since is not None
 
 

@@ -58,6 +58,7 @@ class RunProgress:
         self._said_at, self._said_done = time.monotonic(), 0
         self._holdups: dict[str, str] = {}  # by lane, shown below the bars
         self._told: set[str] = set()  # the lanes that a line has named
+        self._stops_told: set[str] = set()
         self._lock = threading.Lock()
         self._stopped = threading.Event()
 
@@ -102,14 +103,17 @@ class RunProgress:
 
     def _keep_showing(self) -> None:
         while not self._stopped.wait(_LOOK_EVERY_S):
-            holdups = self._session.caller.holdups() if self._session.caller else {}
-            if self._bars:
-                self._holdups = holdups
-            else:
-                self._say_line(holdups)
+            if caller := self._session.caller:
+                stops = {lane: why for lane, why in caller.stops().items() if lane not in self._stops_told}
+                self._stops_told |= stops.keys()
+                for sentence in _sentences(stops):
+                    say(sentence)
+                self._holdups = caller.waits()
+            if not self._bars:
+                self._say_line(self._holdups)
 
     def _say_line(self, holdups: dict[str, str]) -> None:
-        """A lane's first wait is said at once. Otherwise a line needs time to have passed, and something to say."""
+        """A lane's first wait is said at once. Otherwise a line needs time to have passed, and something new."""
         with self._lock:
             done = sum(self._counts.values(), Counter[str]())
         is_due = time.monotonic() - self._said_at > _PLAIN_EVERY_S and (holdups or done.total() > self._said_done)

@@ -38,7 +38,7 @@ def _price(lane: Lane, content: str, output_tokens: int) -> float | None:
 def is_lost(exchange: "Exchange") -> bool:
     """Whether the provider may bill for it, and did not get to say how much."""
     completion = exchange.completion
-    if exchange.unreachable or (exchange.status or 200) >= 300:
+    if exchange.unreachable or exchange.is_page or (exchange.status or 200) >= 300:
         return False
     counted = completion.usage is not None or completion.billed_usd is not None
     if completion.error:

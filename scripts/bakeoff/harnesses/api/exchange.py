@@ -140,6 +140,11 @@ class Exchange:
         return bool(completion.working or completion.usage or completion.ending not in (None, "done"))
 
     @property
+    def is_page(self) -> bool:
+        """Whether a web page came in place of a reply, as from a network's sign-in or a wrong address."""
+        return self.body.lstrip().startswith(b"<")
+
+    @property
     def silent_s(self) -> float:
         """Since the last text or thinking, or since the request if none has come."""
         return (self._ended or time.monotonic()) - self._last_piece

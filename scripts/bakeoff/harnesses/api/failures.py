@@ -117,6 +117,11 @@ def setback_of(exchange: "Exchange", lane: Lane, redactor: Redactor) -> Setback 
     if exchange.too_large:
         message = f"The reply cannot be read: it is larger than the limit of {limits.REPLY_BYTES // limits.MIB} MiB"
         return Setback(Failure(layer="provider", detail="too_large", message=message, next_step="Set max_tokens."))
+    if exchange.is_page:
+        message, next_step = "A web page came in place of a reply.", "Check the lane's base_url, and your network."
+        return Setback(
+            Failure(layer="provider", detail="broken_reply", message=message, next_step=next_step), passing=True
+        )
     if completion.ending is None:
         message = error_text(redactor.text(f"The reply cannot be read: {exchange.broken or 'it ended too soon'}"))
         next_step = f"See the raw log. {RUN_AGAIN}"

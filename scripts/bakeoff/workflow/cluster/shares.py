@@ -1,8 +1,8 @@
 """Dividing the limits and the budget among jobs that cannot see each other.
 
 They are divided into shares, and each batch is given to one share. The batches of a share run one after another, each
-with what the last left of its budget. So the calls in flight, and the most that a budget can be overshot, are as in a
-local run, however many batches there are.
+with what the last left of its budget. So the calls in flight are as in a local run, and the budget is passed by at most
+one call for each share, however many batches there are.
 """
 
 from collections.abc import Sequence
