@@ -243,7 +243,7 @@ def limited_for_a_while(project, provider):
 
 
 def test_the_progress_line_says_who_waits_and_why(project, limited_for_a_while):
-    said = project.bakeoff("run", expect=1).stderr
+    said = project.bakeoff("run", expect=2).stderr
     assert " | a: Waiting for the provider's rate limit.\n" in said
     assert said.count("b: The lane was stopped, since its quota is spent.") == 1
 

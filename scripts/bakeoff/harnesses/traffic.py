@@ -125,6 +125,8 @@ class Delivery:
                     traffic.waits[delay[1]] += 1
                     changed.wait(min(delay[0], 1))  # `cancelled` wakes nobody
                     traffic.waits[delay[1]] -= 1
+                if cancelled():
+                    return False
 
     def _delay(self) -> tuple[float, str]:
         now = time.monotonic()

@@ -130,6 +130,27 @@ def test_a_passing_fault_is_resent_without_the_agent_noticing(relayed, upstream)
     assert (relay.fatal, relay.failure) == (None, None)
 
 
+def _slow_down(handler, seconds):
+    handler.server.provider.script = None
+    handler.begin(429, "application/json", **{"retry-after": str(seconds)})
+
+
+def test_a_request_that_the_agent_gave_up_while_it_waited_is_not_sent(relayed, upstream):
+    upstream.script = lambda handler: _slow_down(handler, 2)
+    with relayed() as (relay, client):
+        with pytest.raises(httpx2.ReadTimeout):
+            client.post("/v1/chat/completions", json=ASK, timeout=0.5)
+        assert client.post("/v1/chat/completions", json=ASK).status_code == 200
+    assert [request.status for request in relay.requests] == [429, 200]
+
+
+def test_an_agents_wait_is_not_its_time(project, client_lane, upstream):
+    upstream.script = lambda handler: _slow_down(handler, 4)
+    project.configure(lanes={"a": client_lane | {"timeout_s": 3.5}}, attempts=1)
+    [row] = project.run()
+    assert row["status"] == "pass" and row["duration_s"] < 3.5
+
+
 def test_a_key_that_the_provider_echoes_does_not_reach_the_agent(relayed, upstream, project):
     upstream.statuses = itertools.repeat(401)
     with relayed() as (relay, client):

@@ -143,7 +143,12 @@ class Relay:
     def _deliver(self, sent: Sent, format: Format, request: httpx2.Request, caller: Caller) -> None:
         job, redactor = self._job, self._job.log.redactor
         delivery = Delivery(job.traffic, self._lane, job.cell.case.name, self._waiting)
-        while delivery.wait(self._stop.is_set):
+
+        def cancelled() -> bool:
+            """An agent that tires of a wait sends its request anew, and only that one should be paid for."""
+            return self._stop.is_set() or (self._waiters > 0 and caller.has_left())
+
+        while delivery.wait(cancelled):
             forwarder = Forwarder(caller, redactor)
             # The attempt's own limit comes first.
             exchange = forwarder.exchange = Exchange(

@@ -1,6 +1,7 @@
 """The HTTP side that an agent sees."""
 
 import json
+import socket
 import socketserver
 import sys
 import traceback
@@ -46,6 +47,13 @@ class Caller(BaseHTTPRequestHandler):
                 self.rfile.readline(80)
             if not (chunked and size):
                 return bytes(content)
+
+    def has_left(self) -> bool:
+        """Whether the agent has closed the connection, after its request was read."""
+        try:
+            return not self.connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+        except OSError as error:
+            return not isinstance(error, BlockingIOError)
 
     def begin(self, status: int, headers: Iterable[tuple[str, str]]) -> None:
         self.begun = True
