@@ -156,6 +156,13 @@ def test_a_server_that_dies_is_not_the_models_failure(shop, provider):
     assert "ZeroDivisionError" in row["failure_message"]
 
 
+def test_a_call_that_breaks_the_schema_never_reaches_the_server(shop, provider):
+    shop.write("cases/orders/shop.py", (SHOP / "shop.py").read_text().replace('.get("order_id")', '["order_id"]'))
+    provider.respond = in_turn(using("cancel_order"), "Done.")
+    assert {row["status"] for row in shop.run()} == {"fail"}
+    assert "'order_id' is a required property" in results_in(provider.calls[-1])[0]
+
+
 def test_a_server_that_cannot_start_stops_the_run_before_any_call(shop, provider):
     shop.write("cases/orders/shop.py", "import missing_module")
     with pytest.raises(bakeoff.UserError, match=r"(?s)the MCP server ended.*missing_module"):
@@ -216,12 +223,17 @@ def test_a_failing_user_is_not_the_models_failure(played, provider, reply):
     provider.respond = lambda call: reply
     (row,) = played.run()
     assert (row["status"], row["failure_detail"]) == ("error", "user_lane") and row["identity"] != "mismatch"
+    actor = in_turn("Where is A1?", "###STOP###")
+    provider.respond = lambda call: actor(call) if call.model == "actor" else "Done."
+    is_swap = getattr(reply, "model", None) == "other"  # that waits for `accept_models`, or for another lane
+    assert played.run()[0]["status"] == ("error" if is_swap else "pass")
 
 
 @pytest.mark.parametrize(
     ("keys", "said"),
     [
         ({"user": "Ask."}, "Add `user:` to the config"),
+        ({"turns": ["Two", "Three"], "max_turns": 2}, "no model could answer 2 further turns"),
         ({"max_turns": 3}, "max_turns needs one of"),
         ({"tool_results": {"get_order": "x"}}, "which `tools` does not offer"),
     ],

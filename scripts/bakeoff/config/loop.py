@@ -64,7 +64,7 @@ class LoopTemplate:
             raise UserError(f"{where}: turns must be a list of texts: what the user says next")
         if (user := value("user")) is not None and not user.strip():
             raise UserError(f"{where}: user is empty. Say what the user wants.")
-        return Loop(
+        loop = Loop(
             tool_results={name: _as_text(result) for name, result in results.items()},
             mcp=tuple(value("mcp") or ()),
             server_row=dict(filler.values) if filler and "mcp" in self.written else {},
@@ -72,6 +72,12 @@ class LoopTemplate:
             user=user,
             **self.fixed,
         )
+        if len(loop.turns) >= loop.max_turns:
+            raise UserError(
+                f"{where}: no model could answer {len(loop.turns):,} further turns within max_turns, "
+                f"which is {loop.max_turns:,}. Raise it."
+            )
+        return loop
 
 
 def _as_text(result: Json) -> str:

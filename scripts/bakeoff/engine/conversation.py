@@ -4,6 +4,7 @@ Each model call is bought and stored as a record of its own, keyed by all that c
 walks through the stored calls again, makes their tool calls on a fresh server, and buys only the rest.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 
@@ -171,11 +172,13 @@ class _Conversation:
         assert lane, "the loader refuses a case with a user where the config has none"
         asked = user_case(case, instructions, (*case.messages, *self._added))
         as_lane = replace(asked, name=self._cell.path)  # so that no two conversations share a raw log
-        call = self._stored_or_bought(Cell(as_lane, lane, self._cell.repeat, self._cell.round), "user", ())
+        call = self._stored_or_bought(
+            Cell(as_lane, lane, self._cell.repeat, self._cell.round), "user", (), self._is_usable
+        )
         identity, reason = identity_of(call, lane)
         text, self._user_has_left = words_of(call.reply.answer)
         cause = mismatch_failure(reason) if identity == "mismatch" else call.reply.failure
-        if cause or not (text or (self._user_has_left and self._own)):
+        if cause or not self._is_usable(call):
             said = cause.message if cause else "It said nothing."
             next_step = (cause and cause.next_step) or "Mend the config's `user`, or the case's instructions for it."
             failure = Failure(
@@ -185,9 +188,16 @@ class _Conversation:
         self._users.append(call)
         return text
 
-    def _stored_or_bought(self, cell: Cell, who: str, history: tuple[Message, ...]) -> Attempt:
+    def _is_usable(self, users_call: Attempt) -> bool:
+        """One that is not, such as a reply that was cut off, is an error, and the next run asks again."""
+        text, has_left = words_of(users_call.reply.answer)
+        return not users_call.reply.failure and bool(text or (has_left and self._own))
+
+    def _stored_or_bought(
+        self, cell: Cell, who: str, history: tuple[Message, ...], usable: Callable[[Attempt], bool] | None = None
+    ) -> Attempt:
         prefix = f"{who}-{self._so_far[:16]}"
-        stored = current_attempt(self._record_dir.read(prefix, Attempt), cell.lane.timeout_s)
+        stored = current_attempt(list(filter(usable, self._record_dir.read(prefix, Attempt))), cell.lane.timeout_s)
         call = stored or self._caller.buy(cell, self._record_dir, prefix, history=history)
         if isinstance(call, Failure):
             raise _Blocked(call)

@@ -64,11 +64,13 @@ class Toolbox:
             return _error(f"the arguments are not valid JSON ({error}).")
         if not isinstance(arguments, dict):
             return _error("the arguments must be a JSON object.")
+        # Also for a server: if such a call made it die, the model's mistake would count as an error.
+        if faults := _schema_faults(tool, arguments):
+            return _error(faults)
         if call.name in self._canned:
-            faults = _schema_faults(tool, arguments)
-            return _error(faults) if faults else Message("tool", self._canned[call.name])
+            return Message("tool", self._canned[call.name])
         if self._client and call.name in self._served:
-            return self._client.call(call.name, arguments)  # it knows best which arguments it takes
+            return self._client.call(call.name, arguments)
         return _error("this tool is not available now.")
 
     def files_left(self) -> Changes | None:

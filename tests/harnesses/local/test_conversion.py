@@ -40,6 +40,7 @@ def test_shards_give_the_same_file_as_one_piece(converted, tiny):
     ("files", "reason"),
     [
         (tiny_repository(config={"model_type": "qwen2"}), "architecture is qwen2, not llama"),
+        (tiny_repository(config={"model_type": "granitemoehybrid", "layer_types": ["mamba"]}), "Mamba layers"),
         (tiny_repository(config={"rope_scaling": {"rope_type": "llama3"}}), "sets rope_scaling"),
         (tiny_repository(config={"rope_parameters": {"rope_type": "yarn"}}), "sets rope_type"),
         (tiny_repository(config={"head_dim": 16}), "sets head_dim"),

@@ -2,6 +2,7 @@ import shutil
 
 from bakeoff.installation import BUNDLE
 from support.models import real_lane
+from support.project import ROOT
 from support.provider import Answer
 from support.waiting import wait_until
 
@@ -46,3 +47,12 @@ def test_hosted_and_local_lanes_run_side_by_side_and_each_is_timed_by_its_own_ca
     # That call also waited for the model to load, which is no part of the local answer's time.
     assert 0 < local["timing"]["latency_s"]["minimum"] < hosted["timing"]["latency_s"]["maximum"] - 0.2
     assert (hosted["provider_charge"], local["cost_per_accepted"]) == (0.04, None)
+
+
+def test_a_real_model_cancels_an_order_through_the_examples_mcp_server(project):
+    shop = ROOT / "docs/examples/shop"
+    shutil.copytree(shop / "cases", project.folder / "cases")
+    project.write("cases/orders/requests.csv", "id,request,cancelled\ncancel,Please cancel my order A1.,A1\n")
+    project.configure(lanes={"a": real_lane("granite", shop)}, attempts=1)
+    (row,) = project.run()
+    assert (row["status"], row["identity"]) == ("pass", "match")

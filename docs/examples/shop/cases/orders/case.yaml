@@ -8,3 +8,6 @@ max_turns: 6
 verified: Exactly the right orders are cancelled, and the customer gets a reply.
 checks:
   - {kind: python, call: "checks.py:right_orders_cancelled"}
+fixtures:
+  - {path: fixtures/good, expect: pass}
+  - {path: fixtures/bad, expect: fail, mentions: [wrong orders]}
