@@ -92,6 +92,16 @@ def test_a_server_made_with_the_official_sdk(project, provider):
     assert "text" in refusal and noted == "Noted."
 
 
+def test_a_server_from_elsewhere_is_linked_into_the_case_and_an_edit_to_it_buys_again(shop, provider):
+    shop.write("app/desk.py", (SHOP / "shop.py").read_text())
+    shop.write("app/main.py", "import desk")
+    (shop.folder / "cases/orders/app").symlink_to("../../app")
+    shop.write("cases/orders/case.yaml", (SHOP / "case.yaml").read_text().replace("shop.py", "app/main.py"))
+    assert {row["status"] for row in shop.run()} == {"pass"}
+    shop.write("app/desk.py", (SHOP / "shop.py").read_text() + "# a comment\n")
+    assert bakeoff.plan(shop.folder)["calls"] == 3
+
+
 def test_a_bad_call_goes_back_as_an_error(canned, provider):
     calls = [Use("get_odrer"), Use("get_order", '{"order'), Use("get_order", {"order_id": 7})]
     provider.respond = in_turn(Answer(calls=calls), using("get_order", order_id="A1"), "Done.")
@@ -165,7 +175,7 @@ def test_a_call_that_breaks_the_schema_never_reaches_the_server(shop, provider):
 
 def test_a_server_that_cannot_start_stops_the_run_before_any_call(shop, provider):
     shop.write("cases/orders/shop.py", "import missing_module")
-    with pytest.raises(bakeoff.UserError, match=r"(?s)the MCP server ended.*missing_module"):
+    with pytest.raises(bakeoff.UserError, match=r"(?s)the MCP server ended.*missing_module.*symbolic link"):
         shop.run()
     assert provider.calls == []
 

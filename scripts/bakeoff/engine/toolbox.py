@@ -23,6 +23,10 @@ from bakeoff.store.store import Store
 
 _LAST_WRITES_S = 10  # for a server that saves its state when its stdin closes
 _LISTED_FAULTS = 5
+_WHERE_IT_RUNS = (
+    'It starts in an empty folder and sees only the case folder, so name its files as "{case}/server.py". '
+    "For code that lies elsewhere, put a symbolic link to its folder there."
+)
 
 
 class Toolbox:
@@ -114,4 +118,4 @@ def as_first_sent(case: Case, comparison: Comparison) -> Case:
         with open_toolbox(case, loop, comparison) as toolbox:
             return toolbox.case
     except ServiceError as error:
-        raise UserError(f"the MCP server {error}") from None
+        raise UserError(f"the MCP server {error}\n{_WHERE_IT_RUNS}") from None

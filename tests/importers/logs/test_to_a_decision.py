@@ -1,0 +1,105 @@
+"""Real conversations with tool calls, from a log to a verdict, and the manual's page on that."""
+
+import json
+import re
+import shlex
+
+import pytest
+import yaml
+
+import bakeoff
+from bakeoff.config.chat_form import chat_messages
+from support.logs import as_lines, calls, import_records, logged, requests_of, user
+from support.project import ROOT
+from support.provider import WIRES, Answer, Use
+
+PRICE = {"input": 1, "output": 1}
+
+
+def gist(messages):
+    """What a history still says on any wire, where call ids are made anew."""
+    said = [(one["role"], (one.get("content") or "").strip(), len(one.get("tool_calls") or ())) for one in messages]
+    return json.dumps([one for one in said if one[0] != "system" and (one[0] != "tool" or one[1:] != ("", 0))])
+
+
+def repeated(reply, spoil=False):
+    functions = [call["function"] for call in reply.get("tool_calls") or ()]
+    uses = [Use(function["name"], json.loads(function["arguments"])) for function in functions]
+    if spoil:
+        name = next(name for name, value in uses[0].arguments.items() if isinstance(value, str))
+        uses[0].arguments[name] += "x"
+    return Answer(reply.get("content") or "", calls=uses)
+
+
+def with_lanes(folder, **lanes):
+    path = folder / "config/config.yaml"
+    config = yaml.safe_load(path.read_text())
+    config["lanes"] = {name: config["lanes"][name] | settings for name, settings in lanes.items()}
+    path.write_text(yaml.safe_dump(config, sort_keys=False))
+
+
+def test_the_airline_conversations_run_on_three_wires_and_a_spoilt_argument_is_found(
+    reference_data, tmp_path, provider
+):
+    source = reference_data / "tau-airline"
+    tools = json.loads((source / "tools.json").read_text())
+    conversations = [json.loads(line)["messages"] for line in (source / "conversations.jsonl").read_text().splitlines()]
+    lines = [line for messages in conversations for line in requests_of(messages, tools=tools)]
+    replies = {gist(line["request"]["messages"]): line["response"]["choices"][0]["message"] for line in lines}
+    spoilt = set([history for history, reply in replies.items() if reply.get("tool_calls")][::3])
+    spoilt = {one for one in spoilt if replies[one]["tool_calls"][0]["function"]["arguments"] != "{}"}
+
+    done = import_records(tmp_path, lines, sample=400, base_url=provider.url, candidate=(*WIRES[1:], "sloppy"))
+    assert "357 of 357 requests to gpt-4o, from 30 conversations" in done.said
+    assert done.rows_by_folder == {"tool-calls": 159, "text": 198}
+    assert {gist(chat_messages(case.messages)) for case in done.cases} == set(replies)
+    on_wires = {wire: {"wire": wire, "price": PRICE} for wire in WIRES[1:]}
+    with_lanes(done.folder, current={"price": {"input": 9, "output": 9}}, **on_wires, sloppy={"price": PRICE})
+    provider.respond = lambda call: repeated(
+        replies[history := gist(call.messages)], call.model == "sloppy" and history in spoilt
+    )
+    summary = bakeoff.run(done.folder).summary
+
+    assert provider.refused == [] and {call.wire for call in provider.calls} == set(WIRES)
+    for name in "current", *on_wires:
+        lane = summary["lanes"][name]
+        assert (lane["accepted"], lane["production"]["rate"], lane["production"]["unchecked"]) == (357, 1, 198)
+        assert sum(tool["right"] for tool in lane["tools"].values()) == 159
+    sloppy, versus = summary["lanes"]["sloppy"], summary["versus_baseline"]["sloppy"]
+    assert sloppy["accepted"] == 357 - len(spoilt)
+    assert (versus["deciding"]["verdict"], versus["decision"]) == ("worse", "challenger")
+    assert (versus["deciding"]["cases"], versus["deciding"]["groups"]) == (357, 30)
+    assert list(sloppy["tools"]["get_reservation_details"]["arguments"]) == ["reservation_id"]
+    page = (done.folder / "results/support/DECISION.md").read_text()
+    assert re.search(r"get_reservation_details.*with another reservation_id", page) and "bakeoff review" in page
+
+
+@pytest.mark.parametrize(("spoil", "decision"), [(False, "specialist"), (True, "challenger")])
+def test_the_manuals_commands_lead_to_a_decision(spoil, decision, project, provider):
+    """Agreeing earns the work. Disagreeing on every request still only asks for a review."""
+    page = (ROOT / "docs/logs.md").read_text()
+    tools = [{"name": "refund", "parameters": {"type": "object"}}]
+    lines = [logged([user(f"A-{n}")], calls("refund", order=f"A-{n}"), tools=tools) for n in range(40)]
+    project.write("traces.jsonl", as_lines(lines))
+
+    def respond(call):
+        answer = repeated(calls("refund", order=call.prompt), spoil and "glm" in call.model)
+        answer.usage |= {"cost": 0.001 if "glm" in call.model else 0.01}
+        return answer
+
+    provider.respond = respond
+    for command, *words in map(shlex.split, "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines()):
+        if command == "cd":
+            project.folder, project.config["name"] = project.folder / words[0], words[0]
+            continue
+        more = {"import": ["--base-url", provider.url], "review": ["--export", "packet"]}.get(words[0], [])
+        project.bakeoff(*words, *more, expect=spoil * (words == ["run"]), env={"OPENROUTER_API_KEY": "a-test-key"})
+    versus = project.summary()["versus_baseline"]["glm-5.2"]
+    assert (versus["decision"], versus["deciding"]["agreement"]) == (decision, "all")
+    assert "agree" in (project.results / "DECISION.md").read_text()
+
+
+def test_the_plain_line_that_the_manual_shows_is_read(tmp_path):
+    (line,) = re.findall(r"```json\n(.*?)```", (ROOT / "docs/logs.md").read_text(), re.DOTALL)
+    (case,) = import_records(tmp_path, [json.loads(line)]).cases
+    assert (case.prompt, case.row["reply"], case.row["logged_at"]) == ("Hi", "Hello", "2026-03-04T10:00:00+00:00")
