@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bakeoff.config.lane import lane_class
 from bakeoff.reports import choice_markdown, choice_passages, lane_table, passages, wording
 from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
+from bakeoff.reports.tool_table import tool_rows, tool_title
 from bakeoff.reports.wording import VERDICTS
 from bakeoff.scoring.summary import DecisionResult, Difference, LaneSummary, PolicySummary, Production, Summary, Versus
 from bakeoff.store.results import Results
@@ -195,6 +196,10 @@ def _breakdowns(summary: Summary) -> Blocks:
         yield f"{lane_table.accepted_title(summary)}, by kind of case:"
         rows = ((kind, *(_kind(lane, kind) for lane in lanes.values())) for kind in first.by_kind)
         yield markdown_table(("Kind", *lanes), rows)
+    if tools := tool_rows(summary):
+        yield f"{tool_title(summary)}:"
+        yield markdown_table(("Tool", *lanes), tools[:MOST_ROWS])
+        yield _more(len(tools))
     if fields := list(dict.fromkeys(name for lane in lanes.values() for name in lane.fields)):
         yield "Fields that were right in the final answer:"
         yield markdown_table(

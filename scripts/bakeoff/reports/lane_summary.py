@@ -19,6 +19,7 @@ from bakeoff.scoring.cost_comparison import Account
 from bakeoff.scoring.outcomes import Contender, agreement_checks, basis_of, values
 from bakeoff.scoring.summary import CalibratedRate, LaneSummary, Production, Share
 from bakeoff.scoring.tallies import grouped, is_scored, passed, tally
+from bakeoff.scoring.tool_accuracy import tool_accuracy
 from bakeoff.scoring.units import rate_of, unit_means
 from bakeoff.store.results import Identity
 
@@ -122,6 +123,7 @@ def summarize_lane(
         overruled=sum(result.accepted != passed(result) for result in scored),
         repeats=tallies.repeat_rates((result.cell.case, result.accepted) for result in scored),
         fields=tallies.field_accuracy(cells, fields),
+        tools=tool_accuracy(cells),
         failures=tallies.failure_counts(cells),
         judge=tallies.judge_tally(cells),
         by_task_type={name: tally(part) for name, part in grouped(cells, lambda r: r.cell.case.task_type).items()},

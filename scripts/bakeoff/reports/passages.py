@@ -6,6 +6,7 @@ from bakeoff.reports.choice_passages import results_of
 from bakeoff.reports.lane_table import lane_columns
 from bakeoff.reports.plain_text import one_line
 from bakeoff.reports.ruling import in_favour
+from bakeoff.reports.tool_table import tool_lines
 from bakeoff.reports.wording import accepted_word
 from bakeoff.scoring.decision import EARNED
 from bakeoff.scoring.summary import Agreement, ComparisonWarning, Decision, DecisionResult, JudgeTally, Summary, Versus
@@ -155,14 +156,14 @@ def error_lines(summary: Summary) -> list[tuple[str, str | None]]:
 
 
 def failure_lines(summary: Summary) -> list[str]:
-    """For each lane whose own failures were not all wrong answers."""
+    """For each lane whose own failures were not all wrong answers, and for each whose tool calls differed."""
     lines = []
     for name, lane in summary.lanes.items():
         counts = {failure.detail: failure.count for failure in lane.failures if failure.layer == "model"}
         if counts.keys() - {"wrong"}:
             parts = (f"{count:,} {detail.replace('_', ' ')}" for detail, count in counts.items())
             lines.append(f"Failures of {name}: {', '.join(parts)}.")
-    return lines
+    return lines + tool_lines(summary)
 
 
 def judge_line(judge: JudgeTally) -> str:

@@ -91,6 +91,18 @@ class FieldAccuracy(Record, frozen=True, kw_only=True):
     first_try_right: int
 
 
+class ToolAccuracy(Record, frozen=True, kw_only=True):
+    """What became of the calls of one tool that `tool_calls` checks expected. `checked` is the sum of the next four."""
+
+    checked: int
+    right: int
+    wrong_arguments: int
+    invalid: int  # it broke the tool's schema
+    missing: int
+    unexpected: int
+    arguments: dict[str, int]  # how often each one differed; the most frequent first
+
+
 class FailureCount(Record, frozen=True, kw_only=True):
     """Cells that ended the same way. Every layer but `model` is an error."""
 
@@ -264,6 +276,7 @@ class LaneSummary(Tally, frozen=True, kw_only=True):
     by_task_type: dict[str, Tally]
     by_kind: dict[str, Tally]
     production: Production = _filled_in()
+    tools: dict[str, ToolAccuracy] = field(default_factory=dict)  # of the delivered answers
     calibrated: CalibratedRate | None = None
     scores: dict[str, float] = field(default_factory=dict)  # by check: the mean score of the delivered answers
     monthly_usd: float | None = None  # provider and tool costs at `volume_per_month`

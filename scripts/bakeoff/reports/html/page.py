@@ -17,6 +17,7 @@ from bakeoff.reports.html.subsets import Subsets
 from bakeoff.reports.html.texts import Texts, script_json
 from bakeoff.reports.race_page import MEDAL_RULES, olympiad_medals, standings
 from bakeoff.reports.templates import environment_for
+from bakeoff.reports.tool_table import tool_rows, tool_title
 from bakeoff.scoring.criteria import criterion_means
 from bakeoff.scoring.race_tally import race_tally
 from bakeoff.scoring.summary import LaneSummary, Summary
@@ -86,6 +87,7 @@ def report_html(results: Results, summary: Summary) -> str:
         medal_caveat=MEDAL_RULES,
         tallies=race_tally(results)[:MOST_TALLIES] if summary.mode == "race" else (),
         criteria={name: criterion_means(cells) for name, cells in by_lane.items()},
+        tools=(tool_title(summary), tool_rows(summary)),
         twins=_twins(summary),
         proofs=results.preflight.proofs,
         cost_notes=decision_page.cost_notes(summary),
