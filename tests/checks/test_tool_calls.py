@@ -97,7 +97,9 @@ def test_accuracy_by_tool_counts_each_expected_call_of_the_delivered_answer_and_
     for name in replies:
         project.case(name, name, [{"kind": "tool_calls", "expected": [REFUND]}], tools=TOOLS)
     # Only the answer key could have asked for the retry, so what it mends does not count.
-    provider.respond = lambda call: making(refund()) if call.is_retry or call.model == "b" else replies[call.prompt]
+    provider.respond = lambda call: (
+        making(refund()) if call.model == "b" or (call.is_retry and call.prompt != "cut-off") else replies[call.prompt]
+    )
     project.run()
     tools = project.summary()["lanes"]["a"]["tools"]
     assert tools["refund"] == {
