@@ -76,7 +76,7 @@ def test_the_airline_conversations_run_on_three_wires_and_a_spoilt_argument_is_f
 
 @pytest.mark.parametrize(("spoil", "decision"), [(False, "specialist"), (True, "challenger")])
 def test_the_manuals_commands_lead_to_a_decision(spoil, decision, project, provider):
-    """Agreeing earns the work. Disagreeing on every request still only asks for a review."""
+    """Agreeing earns the work. Disagreeing on every request only asks for a review, which can earn it too."""
     page = (ROOT / "docs/logs.md").read_text()
     tools = [{"name": "refund", "parameters": {"type": "object"}}]
     lines = [logged([user(f"A-{n}")], calls("refund", order=f"A-{n}"), tools=tools) for n in range(40)]
@@ -97,6 +97,11 @@ def test_the_manuals_commands_lead_to_a_decision(spoil, decision, project, provi
     versus = project.summary()["versus_baseline"]["glm-5.2"]
     assert (versus["decision"], versus["deciding"]["agreement"]) == (decision, "all")
     assert "agree" in (project.results / "DECISION.md").read_text()
+
+    items = [path.name for path in (project.folder / "packet").glob("item-*")]
+    project.write("marks.csv", "item,accepted,note\n" + "".join(f"{item},yes,as good\n" for item in items))
+    project.bakeoff("review", "--import", "marks.csv", expect=0)
+    assert project.summary()["versus_baseline"]["glm-5.2"]["decision"] == "specialist"
 
 
 def test_the_plain_line_that_the_manual_shows_is_read(tmp_path):

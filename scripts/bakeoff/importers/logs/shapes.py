@@ -50,4 +50,5 @@ def _leaves(value: Json, path: str) -> Iterator[tuple[str, Json]]:
 def _is_prose(value: Json) -> bool:
     if not isinstance(value, str):
         return False
-    return len(value.split()) >= _WORDS_OF_PROSE or (len(value) >= _LETTERS_OF_PROSE and not value.isascii())
+    words = sum(any(map(str.isalpha, word)) for word in value.split())  # a long sum is no sentence
+    return words >= _WORDS_OF_PROSE or (len(value) >= _LETTERS_OF_PROSE and not value.isascii())
