@@ -30,6 +30,7 @@ command-a command-a-03-2025
 llama3.1-8b llama-3.1-8b
 llama-3.1-8b-instruct accounts/fireworks/models/llama-v3p1-8b-instruct
 qwen3 qwen3:latest
+anthropic/claude-3.7-sonnet:thinking anthropic/claude-3-7-sonnet-20250219
 tuned /srv/weights/tuned.gguf
 ggml-org/gemma-3-1b-it-GGUF gemma-3-1b-it-Q4_K_M.gguf
 big-70b big-70b-Q8_0-00001-of-00002.gguf

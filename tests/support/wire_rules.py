@@ -107,6 +107,7 @@ def check_chat(body, thoughts):
     _check_tools(body, [tool["function"] for tool in body.get("tools", [])], "parameters", forced)
     _check_calls(messages, "[a-zA-Z0-9]{9}" if is_mistral else ".{1,40}")
     need(not {"input", "system", "stop_sequences", "max_output_tokens"} & set(body), "unrecognized request argument")
+    need(not (is_mistral and {"seed", "user", "stream_options"} & set(body)), "extra inputs are not permitted")
     need(not {"max_tokens", "max_completion_tokens"} <= set(body), "two limits on tokens cannot be set at once")
     for before, message in zip([{}, *messages], messages, strict=False):
         role, calls = message["role"], message.get("tool_calls")
@@ -136,6 +137,11 @@ def check_anthropic(body, thoughts):
     thinks = body.get("thinking", {}).get("type")
     need(thinks != "enabled" or choice["type"] in ("auto", "none"), "thinking may not be enabled with a forced tool")
     need(thinks in (None, "disabled") or body.get("temperature", 1) == 1, "with thinking, temperature may only be 1")
+    is_older = re.search(r"claude-\w+-4-[015]\b", body["model"])
+    need(thinks != "adaptive" or not is_older, "adaptive thinking is not supported on this model")
+    takes_effort = not is_older or "opus-4-5" in body["model"]
+    need(takes_effort or "effort" not in body.get("output_config", {}), "this model does not support effort")
+    need(thinks != "enabled" or 1024 <= body["thinking"]["budget_tokens"] < body["max_tokens"], "invalid budget_tokens")
     _check_tools(body, body.get("tools", []), "input_schema", choice["name"] if choice["type"] == "tool" else None)
     for tool in body.get("tools", []):
         _only(tool, "name description input_schema strict cache_control", "tool")

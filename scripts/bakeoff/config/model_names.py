@@ -10,7 +10,7 @@ from bakeoff.config.labs import lab_of
 Likeness = Literal["same", "alias", "other"]  # an alias may be the same model, and the names cannot prove it
 
 # How a gateway routes a request. Its catalog lists an ID with one of the second kind, and none with one of the first.
-_ON_ANY_ID, _LISTED = "nitro|floor|exacto|online", "free|batch"
+_ON_ANY_ID, _LISTED = "nitro|floor|exacto|online", "free|batch|thinking|extended"
 _MOVING = re.compile(r"^~|[-:@]latest(?::\w+)?$|^(?:deepseek-(?:chat|reasoner|flash)|opus|opusplan|sonnet|haiku)$")
 # A provider's own aliases, and the models that each can stand for.
 _ALIASES = {

@@ -91,7 +91,7 @@ PROVIDERS = FULL_PRESETS | {
 }
 _SPELLINGS = {
     **dict.fromkeys(["llamacpp", "llama-cpp", "llama_cpp"], "llama.cpp"),
-    **dict.fromkeys(["xai", "x.ai"], "x-ai"),
+    **dict.fromkeys(["xai", "x.ai", "grok"], "x-ai"),
     **dict.fromkeys(["z-ai", "z.ai"], "zai"),
     **{"google": "gemini", "moonshotai": "moonshot", "dashscope": "alibaba", "mistralai": "mistral"},
 }

@@ -11,7 +11,7 @@ from bakeoff.store.identity import identity_of
 from bakeoff.store.records import Attempt, Failure
 
 STREAK = 3
-_OF_THE_CASE = ("bad_request", "workspace", "blocked", "server_error", "broken_reply")
+_OF_THE_CASE = ("bad_request", "prompt_cut", "workspace", "blocked", "server_error", "broken_reply")
 
 
 @dataclass(frozen=True)

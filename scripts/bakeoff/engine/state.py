@@ -11,7 +11,7 @@ from bakeoff.engine.retries import plan_retry
 from bakeoff.engine.spending import mismatch_failure
 from bakeoff.harnesses.base import Retry
 from bakeoff.store.attempts import FIRST_TRY, current_attempt, read_attempts
-from bakeoff.store.blame import as_error, met_full_disk
+from bakeoff.store.blame import as_error, error_in_log
 from bakeoff.store.identity import identity_of
 from bakeoff.store.records import Attempt, Failure, Verdict
 from bakeoff.store.store import DamagedEvidence, RecordDir
@@ -98,7 +98,7 @@ def _read_try(
     stored, found = read_attempts(record_dir, call.prefix), None
     while not found and (attempt := current_attempt(stored, cell.lane.timeout_s)):
         found = _with_verdict(attempt, cell, record_dir, dry_check)
-        if found.failure and found.failure.layer == "model" and (error := met_full_disk(attempt, record_dir.folder)):
+        if found.failure and found.failure.layer == "model" and (error := error_in_log(attempt, record_dir.folder)):
             stored, found = [as_error(one, error) if one is attempt else one for one in stored], None
     errors = [attempt for attempt in stored if attempt.is_error]
     state.errors += errors

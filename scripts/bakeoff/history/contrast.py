@@ -10,6 +10,7 @@ from bakeoff.scoring.attribution import AGE_GAP, MODEL, VARIANT
 from bakeoff.scoring.differences import Paired
 from bakeoff.scoring.statistics import tango
 from bakeoff.scoring.summary import Interval
+from bakeoff.store.corrections import CORRECTIONS
 from bakeoff.store.records import FORMAT, Record
 from bakeoff.words import counted, listed
 
@@ -145,6 +146,10 @@ def _confounders(one: Cells, other: Cells, across: Across, *, edited: bool) -> I
         if checks[0] != checks[1] or prompts[0] == prompts[1]:
             yield Confounder(axis="checks", detail="they were edited")
     yield from _settings(one, other)
+    ways = [{cell.outcome.corrections for cell in side} for side in sides]
+    for correction in CORRECTIONS if ways[0] != ways[1] else ():
+        if len({correction.name in names for names in ways[0] | ways[1]}) > 1:
+            yield Confounder(axis="system", detail=f"some answers were made before {correction.change}")
 
 
 def _time(one: Cells, other: Cells) -> Iterator[Confounder]:

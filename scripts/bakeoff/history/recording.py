@@ -12,6 +12,7 @@ from bakeoff.reports.lane_summary import provider_or_plan
 from bakeoff.scoring.attribution import Provenance, served_alike
 from bakeoff.scoring.cost import Ledger
 from bakeoff.scoring.tallies import accepted_at_once, grouped, is_scored
+from bakeoff.store.corrections import made_with
 from bakeoff.store.history import PREFIX, HistoryReader, Outcome, Outcomes, PastLane, history_dir
 from bakeoff.store.records import now
 from bakeoff.store.results import CellResult, Results
@@ -136,4 +137,5 @@ def _outcome(result: CellResult, left_out: str | None, ledger: Ledger, facts: _C
         cost_usd=round(spent.total, 12),
         cost_exact=spent.exact,
         charge_usd=None if spent.unpriced else round(spent.provider, 12),
+        corrections=tuple(made_with(first.reply.facts)),
     )

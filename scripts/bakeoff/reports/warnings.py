@@ -14,6 +14,7 @@ from bakeoff.scoring.scored_lanes import ScoredLanes
 from bakeoff.scoring.statistics import ALPHA, holm
 from bakeoff.scoring.summary import ComparisonWarning, LaneSummary, Versus, WarningKind
 from bakeoff.scoring.tallies import is_scored, stopped_early
+from bakeoff.store.corrections import CORRECTIONS, made_with
 from bakeoff.store.results import CellResult, Results
 from bakeoff.words import counted, listed
 
@@ -229,6 +230,15 @@ def _luck(rulings: Mapping[str, Ruling]) -> Warnings:
         yield _warn("several_candidates", "warning", list(doubtful), message, "Confirm it on new cases.")
 
 
+def _corrected_judge(results: Results) -> Warnings:
+    receipts = (receipt for result in results.cells if result.judge for receipt in result.judge.receipts)
+    ways = {tuple(made_with(receipt.facts)) for receipt in receipts}
+    for correction in CORRECTIONS:
+        if len({correction.name in names for names in ways}) > 1:
+            message = f"The judge gave some verdicts before {correction.change}, and some after."
+            yield _warn("receipt", "alert", [], message, "Give the judge new `conditions`, to have all judged again.")
+
+
 def find_warnings(
     scored: ScoredLanes, lanes: Mapping[str, LaneSummary], versus: Mapping[str, Versus]
 ) -> tuple[ComparisonWarning, ...]:
@@ -246,6 +256,6 @@ def find_warnings(
         found += _fairness(provenances[name], provenances[baseline], lanes, ruling)
     for name, provenance in provenances.items():
         found += [*_errors(name, provenance), *_route(name, provenance, lanes[name])]
-    found += _strict_checks(provenances)
+    found += [*_strict_checks(provenances), *_corrected_judge(results)]
     found += [*_checks(results), *_machines(provenances), *_luck(scored.rulings), *_recurring(results)]
     return tuple(sorted(found, key=lambda warning: LEVELS.index(warning.level)))

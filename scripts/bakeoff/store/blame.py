@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from bakeoff.store.cut_prompts import cut_prompt_in_log, is_from_ollama
 from bakeoff.store.records import Attempt, Failure, Reply
 
 RUN_AGAIN = "Run again: only the cells with errors are redone."
@@ -20,7 +21,10 @@ SLEPT = Failure(
 )
 
 NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded|\bENOSPC\b|database or disk is full", re.IGNORECASE)
+# The finish reasons by which a provider says that it gave up.
+ERROR_ENDINGS = "error abort aborted cancelled canceled failed timeout network_error insufficient_system_resource"
 
+_BROKEN_OFF = re.compile(rf'"(?:finish|stop)_reason": ?"({ERROR_ENDINGS.replace(" ", "|")})"', re.IGNORECASE)
 _OVERRUN_S, _AGENT_OVERRUN_S = 1, 15  # past its time limit by more, a call was ended by a process that had stood still
 _HTTP = re.compile(r"HTTP (\d+): (.*)", re.DOTALL)
 _PAGE = re.compile(r"<(!doctype|html|head|body|title|h1|p|div|\?xml)\b", re.I)
@@ -86,6 +90,9 @@ def misjudged(attempt: Attempt, folder: Path) -> Failure | None:
     reply, failure = attempt.reply, attempt.reply.failure
     if not _is_open_to_doubt(attempt):
         return None
+    for request in reply.requests[-1:]:
+        if is_from_ollama(request.details) and (cut := cut_prompt_in_log(_log(attempt, folder), request)):
+            return cut
     if failure is None:
         return EMPTY_REPLY if _is_empty(reply) else None
     if failure.detail != "timeout":
@@ -95,10 +102,17 @@ def misjudged(attempt: Attempt, folder: Path) -> Failure | None:
     return stalled(attempt.timeout_s) if _trickled(attempt, folder) else None
 
 
-def met_full_disk(attempt: Attempt, folder: Path) -> Failure | None:
-    """The error that an agent's failed attempt was, if its log speaks of a full disk and nobody looked at the disk."""
-    doubted = attempt.reply.files is not None and _is_open_to_doubt(attempt)
-    return disk_full("A disk") if doubted and NO_SPACE.search(_log(attempt, folder)) else None
+def error_in_log(attempt: Attempt, folder: Path) -> Failure | None:
+    """The error that a failed attempt was, if its log shows a full disk or an aborted reply that nobody looked for."""
+    if not _is_open_to_doubt(attempt):
+        return None
+    log = _log(attempt, folder)
+    if attempt.reply.files is not None:
+        return disk_full("A disk") if NO_SPACE.search(log) else None
+    if found := _BROKEN_OFF.search(log.rpartition("\n< ")[2]):
+        message = f"The provider broke off the reply (finish_reason: {found[1]})."
+        return Failure(layer="provider", detail="server_error", message=message, next_step=RUN_AGAIN)
+    return None
 
 
 def _is_open_to_doubt(attempt: Attempt) -> bool:

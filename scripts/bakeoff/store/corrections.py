@@ -4,11 +4,12 @@ Stored answers are kept. Each new attempt records the corrections that it was ma
 tell when it mixes answers from before one with answers from after it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from bakeoff.config.claude import Claude
 from bakeoff.config.model import Cell
 from bakeoff.store.records import Attempt, Reply
 
@@ -24,7 +25,17 @@ class Correction:
     affects: Callable[[Cell], bool]
 
 
-CORRECTIONS: tuple[Correction, ...] = ()
+def _effort_makes_it_think(cell: Cell) -> bool:
+    lane = cell.lane
+    if lane.wire != "anthropic" or lane.has_workspace or lane.effort in (None, "none"):
+        return False
+    claude, others = Claude.named(lane.model), {"temperature": lane.temperature, **lane.extra_body}
+    return bool(claude and lane.effort and claude.thinking(lane.effort, lane.max_tokens, others))
+
+
+CORRECTIONS: tuple[Correction, ...] = (
+    Correction("anthropic_thinking", "`effort` turned on thinking at Anthropic", _effort_makes_it_think),
+)
 
 
 def with_corrections(reply: Reply, cell: Cell) -> Reply:
@@ -33,7 +44,12 @@ def with_corrections(reply: Reply, cell: Cell) -> Reply:
     return replace(reply, facts=reply.facts | {_FACT: " ".join(names)}) if names else reply
 
 
+def made_with(facts: Mapping[str, str]) -> list[str]:
+    """The names of those that a reply or a receipt records."""
+    return facts.get(_FACT, "").split()
+
+
 def ways_made(attempt: Attempt, cell: Cell) -> Iterator[tuple[Correction, bool]]:
     """Each correction that affects the cell, and whether the attempt was made with it."""
-    recorded = attempt.reply.facts.get(_FACT, "").split()
+    recorded = made_with(attempt.reply.facts)
     return ((correction, correction.name in recorded) for correction in CORRECTIONS if correction.affects(cell))

@@ -54,6 +54,7 @@ class Outcome(Record, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     cost_exact: bool = True
     charge_usd: float | None = None  # the provider's part; null when it is unknown
     folder: str | None = None  # a digest of where its case folder lies
+    corrections: tuple[str, ...] = ()  # that its first try was made with
 
 
 class Outcomes(Record, frozen=True, kw_only=True):

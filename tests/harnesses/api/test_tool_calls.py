@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -22,7 +23,7 @@ SCHEMA = {"type": "json_schema", "json_schema": {"name": "reply", "schema": PARA
 # Each wire, and on the chat wire each maker that has rules of its own.
 LANES = [
     *({"model": "a", "wire": wire} for wire in WIRES),
-    {"model": "mistral-small"},
+    {"model": "mistral-small", "provider": "mistral"},
     {"model": "gemini-3-flash", "provider": "gemini"},
     {"model": "deepseek-v4-flash", "provider": "deepseek"},
     {"model": "anthropic/claude-haiku-4.5", "provider": "openrouter"},
@@ -184,6 +185,37 @@ def test_reasoning_goes_back_unchanged_in_a_loop(work, provider, lane, stream):
     before, after = (call.body.get("messages") or call.body["input"] for call in provider.calls[1:])
     assert after[: len(before)] == before
     assert "Step 2." in json.dumps(after) or ".2 petS" in json.dumps(after)
+
+
+@every_lane
+def test_reasoning_goes_back_unchanged_when_a_stored_loop_is_taken_up(ask, project, provider, lane):
+    def respond(call):
+        done = sum(message["role"] == "tool" for message in call.messages)
+        step = Answer(calls=[Use("stock", {"sku": "A"})], thinking=f"Step {done}: naïve “guess”\n\u2028 🙂")
+        return Raw(500) if call.number == 3 else step if done < 3 else "ok"
+
+    project.case("one", tools=TOOLS, tool_results={"stock": 7, "clock": "noon"})
+    assert ask(respond, resends=0, **lane)["failure"]["layer"] == "provider"
+    assert ask(respond, resends=0, **lane)["answer"] == "ok"
+    assert (len(provider.calls), provider.calls[3].body) == (5, provider.calls[2].body)
+
+
+def test_the_signatures_of_recorded_replies_go_back(project, provider, reference_data):
+    lines = (reference_data / "provider-replies/exchanges.jsonl").read_text().split("\n")
+    signature = re.compile(r'"(?:signature|thought_signature|data)": ?"([^"]{20,})"')
+    rows = [row for row in map(json.loads, filter(None, lines)) if signature.search(row["body"])]
+    signed = {row["id"]: row for row in rows if row["truth"]["outcome"] == "done"}
+    provider.respond = lambda call: "ok" if call.is_retry else Raw(200, signed[call.headers["x-row"]]["body"])
+    project.case("one", tools=TOOLS, tool_results={"stock": 7, "clock": "noon"}, turns=["Go on."])
+    lanes = {
+        name: project.lane(row["truth"]["reported_model"], wire=row["wire"], headers={"x-row": name}, resends=0)
+        for name, row in signed.items()
+    }
+    project.configure(lanes=lanes, attempts=1)
+    project.run()
+    last = {call.headers["x-row"]: json.dumps(call.body) for call in provider.calls}
+    lost = [name for name, row in signed.items() if not all(s in last[name] for s in signature.findall(row["body"]))]
+    assert len(signed) >= 5 and lost == []
 
 
 @every_lane

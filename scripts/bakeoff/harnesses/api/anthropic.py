@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from bakeoff.config.chat_form import PDF
+from bakeoff.config.claude import BUDGETS, Claude
 from bakeoff.config.conversation import Attachment, Message, Tool, ToolCall
 from bakeoff.config.lane import Lane
 from bakeoff.config.options import Json
@@ -28,19 +29,44 @@ def headers(lane: Lane, key: str | None) -> dict[str, str]:
 
 
 def body(lane: Lane, turns: Sequence[Message], settings: Settings) -> Body:
+    thinking, claude = _thinking(lane, settings) or {}, Claude.named(lane.model)
+    effort = settings.effort if claude is None or (claude.takes_effort and settings.effort != "none") else None
     return {
         "model": lane.model,
         "system": "\n\n".join(turn.content for turn in turns if turn.role == "system") or None,
         "messages": _messages([turn for turn in turns if turn.role != "system"]),
         "tools": [_tool(tool) for tool in settings.tools] or None,
         "tool_choice": _tool_choice(settings),
-        "max_tokens": settings.max_tokens or DEFAULT_MAX_TOKENS,
+        "max_tokens": settings.max_tokens or DEFAULT_MAX_TOKENS + thinking.get("budget_tokens", 0),
+        "thinking": thinking or None,
         "temperature": settings.temperature,
         "stop_sequences": settings.stop,
-        "output_config": present({"effort": settings.effort, "format": _format(settings)}) or None,
+        "output_config": present({"effort": effort, "format": _format(settings)}) or None,
         **settings.without(_NO_FIELD),
         "stream": lane.stream,
     }
+
+
+def _thinking(lane: Lane, settings: Settings) -> Body | None:
+    """The API's `effort` alone does not make a model think."""
+    if not (settings.effort and (claude := Claude.named(lane.model))):
+        return None
+    others = {"temperature": settings.temperature, **settings.other, **lane.extra_body}
+    thinking = claude.thinking(settings.effort, lane.extra_body.get("max_tokens", settings.max_tokens), others)
+    return None if settings.forces_a_call and dig(thinking, "type") == "enabled" else thinking
+
+
+def why_no_thinking(lane: Lane, settings: Settings) -> str | None:
+    """A warning for a lane whose effort does not make its model think."""
+    claude = Claude.named(lane.model)
+    if claude is None or claude.thinks_by_default or settings.effort in (None, "none") or _thinking(lane, settings):
+        return None
+    if "thinking" in lane.extra_body or "thinking" in settings.other:
+        return None
+    needs = "no temperature, top_p or top_k"
+    if claude.takes_budget:
+        needs = f"a known effort ({', '.join(BUDGETS)}), no forced tool_choice, no max_tokens under 2,048, and {needs}"
+    return f"{lane.model} will not think, in spite of effort {settings.effort}. To think, it needs {needs}."
 
 
 def unsent(lane: Lane, settings: Settings) -> list[str]:
@@ -69,7 +95,10 @@ def _format(settings: Settings) -> Body | None:
 
 
 def sent_effort(sent: Body) -> str | None:
-    return label(dig(sent, "output_config", "effort"))
+    budget = count(dig(sent, "thinking", "budget_tokens"))
+    by_budget = next((effort for effort, tokens in BUDGETS.items() if tokens == budget), f"{budget} thinking tokens")
+    is_off = dig(sent, "thinking", "type") in ("disabled", "between_tools")
+    return label(dig(sent, "output_config", "effort")) or ("none" if is_off else by_budget if budget else None)
 
 
 def _messages(turns: Sequence[Message]) -> list[Body]:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from bakeoff.config.conversation import ToolCall, calls_as_json
 from bakeoff.config.json_text import whole_characters
 from bakeoff.config.model_names import likeness
+from bakeoff.store.blame import ERROR_ENDINGS
 from bakeoff.store.records import EARLIER_MODEL, UNKNOWN_ENDING, Usage
 
 Body = dict[str, Any]
@@ -24,7 +25,7 @@ _FINISH_REASONS: dict[Ending | Literal["error"], str] = {
     "context_overflow": "model_context_window_exceeded model_length error_limit",
     "bad_call": "malformed_function_call unexpected_tool_call too_many_tool_calls malformed_tool_use "
     "schema_enforcement_failed",
-    "error": "error abort aborted cancelled canceled failed timeout network_error insufficient_system_resource",
+    "error": ERROR_ENDINGS,
 }
 _MEANINGS = {reason: meaning for meaning, reasons in _FINISH_REASONS.items() for reason in reasons.split()}
 _ONLY_THINKING = re.compile(r"\s*(<think>(?:(?!</think>).)*+</think>\s*)?", re.DOTALL)

@@ -21,6 +21,7 @@ from bakeoff.harnesses.api.lint import setting_faults
 from bakeoff.harnesses.api.wires import WIRES, added_messages, refuses_models_output, request_body
 from bakeoff.harnesses.base import Harness, Job
 from bakeoff.harnesses.traffic import Delivery, Setback
+from bakeoff.store.cut_prompts import cut_prompt
 from bakeoff.store.records import Failure, Reply, Request
 from bakeoff.store.redaction import Redactor
 from bakeoff.store.results import Fault
@@ -181,6 +182,8 @@ class ApiHarness(Harness[Lane]):
             return Setback(Failure(layer="model", detail="bad_call", message=f"{ENDINGS['bad_call']} {said}"))
         if setback := setback_of(exchange, self.lane, redactor):
             return setback
+        if cut := cut_prompt(sent, exchange.completion.usage, exchange.completion.details):
+            return Setback(cut)
         if (ending := exchange.completion.ending) in ENDINGS:
             return Setback(Failure(layer="model", detail=ending, message=ENDINGS[ending]))
         return None

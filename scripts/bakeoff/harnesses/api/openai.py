@@ -149,6 +149,7 @@ def _read_choice(choice: Body, completion: Completion) -> None:
     content = message.get("content")
     for text in [part.get("text") for part in content] if isinstance(content, list) else [content]:
         completion.add_text(text)
+    completion.working |= bool(content)  # Mistral's thinking is a part with no text
     for piece in message.get("tool_calls") or []:
         _read_call(piece, completion, streamed)
     _read_reasoning(message, completion, streamed)
