@@ -70,6 +70,55 @@ def test_a_gate_that_could_not_fail_or_cannot_read_is_refused(gate, lanes, optio
         gate(lanes, *options)
 
 
+def test_the_gate_fails_when_both_lanes_fail_every_case(gate):
+    done = gate({"base": "f" * 40, "new": Script("f" * 40, usd=0.001)})
+    assert done.exit_code == 1 and "no_decision" in done.output and "Suspect the prompt or the check" in done.output
+
+
+def gate_on(project, *options):
+    return CliRunner().invoke(app, ["gate", str(project.results), *options], catch_exceptions=False)
+
+
+def test_drift_fails_a_fall_within_the_margin_and_lets_noise_through(project):
+    project.write("cases/t/rows.csv", "id\n" + "".join(f"{n}\n" for n in range(300)))
+    project.case("t", "{{ id }}", table="rows.csv")
+
+    def answer_round(name, wrong):
+        project.write(
+            "answers.csv", "id,model,answer\n" + "".join(f"{n},a,{'no' if n in wrong else 'ok'}\n" for n in range(300))
+        )
+        project.configure(round=name, lanes={"a": {"model": "a", "harness": "recorded", "answers": "answers.csv"}})
+        project.run()
+
+    answer_round("may", range(48))
+    with pytest.raises(UserError, match="no earlier round"):
+        gate_on(project, "--drift")
+    answer_round("june", range(20, 74))
+    noise = gate_on(project, "--drift")
+    assert noise.exit_code == 0 and "from 84% in round may to 82%" in noise.output
+    june = project.write("june.json", (project.results / "summary.json").read_bytes())
+    answer_round("july", range(28, 106))
+    assert gate_on(project, "--previous", str(june)).exit_code == 0
+    fall = gate_on(project, "--drift")
+    assert fall.exit_code == 1 and "FAIL a: it fell from 82% in round june to 74%, on 300 cases" in fall.output
+
+
+def test_guessing_again_hides_no_fall_from_the_gate(project, provider):
+    project.cases(12)
+    project.run()
+    provider.respond = lambda call: "ok" if call.is_retry or call.prompt[-2:] > "08" else "no"
+    project.configure(round="june")
+    project.run()
+    assert "it fell from 100% in round none to 33.3%" in gate_on(project, "--drift").output
+    assert "33.3% accepted, below 90%" in gate_on(project, "--min-accepted", "0.9").output
+
+
+def test_answers_that_nothing_checked_meet_no_least_share(project):
+    project.case("c", checks=[], unchecked=True)
+    project.run()
+    assert "FAIL a: nothing has checked its results" in gate_on(project, "--min-accepted", "0.5").output
+
+
 def test_the_documented_recipe_passes_and_then_fails_when_a_lane_regresses(project, provider):
     recipe = re.search(r"```sh\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.DOTALL)[1]
     environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 import threading
 
@@ -10,7 +11,7 @@ from bakeoff.errors import UserError
 from bakeoff.installation import SCHEMAS
 from bakeoff.races.entrants import CustomHost, judge_settings, lane_spec, lanes_named
 from bakeoff.races.twin import GENERIC_EXAMPLES, STEP_BY_STEP, twin_variants
-from support.judging import fair, judge_calls, respond_with
+from support.judging import accepts, fair, judge_calls, respond_with
 from support.provider import Answer, Raw
 
 
@@ -187,3 +188,39 @@ def test_a_judged_race_that_is_repeated_with_no_judge_keeps_its_verdicts_and_buy
     assert "Its verdicts stay in the evidence" in race(bare, "--models", "a,b").said
     assert "earlier verdicts are reused" in (bare.results / "JUDGE.md").read_text()
     assert [call.model for call in provider.calls] == ["a", "umpire", "b"]
+
+
+def test_a_judged_race_leads_with_the_judges_order_the_answers_time_and_cost(bare, provider):
+    answers = {"a": "Sydney", "b": "I don't know.", "c": "Canberra"}
+    respond_with(provider, answers, accepts(lambda answer: answer == "Canberra"))
+    words = ["--prompt", "Capital of Australia?", "--name", "race-q", "--models", "a,b,c", "--judge-model", "umpire"]
+    said = bare.bakeoff("race", *words, "--base-url", provider.url, expect=0).stdout
+    page, report = ((bare.results / name).read_text() for name in ("RACE.md", "report.html"))
+    for text in said, page, re.sub("<[^>]*>", " ", report[report.index("<main") :]):
+        plain = " ".join(text.replace("|", " ").split())
+        assert re.search(
+            r"1 c 20 of 20 yes Canberra [\d.]+ s \S+ 2 a 4 of 20 no Sydney .*? 2 b 4 of 20 no I don", plain
+        )
+    assert "100%" not in said
+    assert [lane["production"]["accepted"] for lane in bare.summary()["lanes"].values()] == [0, 0, 1]
+
+
+def test_a_judged_twin_says_which_variant_helped(bare, provider):
+    answers = {"a": lambda call: "Canberra" if "step by step" in call.prompt else "Sydney"}
+    respond_with(provider, answers, accepts(lambda answer: answer == "Canberra"))
+    words = ["--prompt", "Capital of Australia?", "--name", "race-q", "--models", "a", "--judge-model", "umpire"]
+    said = bare.bakeoff("race", "--twin", *words, "--base-url", provider.url, expect=0).stdout
+    for text in said, (bare.results / "RACE.md").read_text(), (bare.results / "report.html").read_text():
+        assert "a+cot helped: the judge gives it 20 points, against 4 for a+base." in text
+        assert "a+fewshot made no difference" in text and "may be luck" in text
+
+
+def test_two_rounds_of_a_race_are_compared(bare, provider):
+    words = ["race", "--prompt", "Capital of Australia?", "--models", "a,b", "--base-url", provider.url]
+    respond_with(provider, {"a": "Canberra", "b": "Canberra"})
+    bare.bakeoff(*words, expect=0)
+    respond_with(provider, {"a": "canberra.", "b": "Sydney"})
+    bare.bakeoff(*words, "--round", "b", expect=0)
+    a, b = bare.bakeoff("compare", "rounds", expect=0).stdout.split("\n\n")
+    assert "the same in 1 of 1 case" in a and "the same in 0 of 1 case" in b
+    assert "Median time" in a and "%" not in a

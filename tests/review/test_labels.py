@@ -51,7 +51,7 @@ def test_labels_are_read_as_people_save_them(answered, name, text):
 
 
 def test_labels_for_other_lanes_and_cases_are_passed_over_and_named(answered):
-    lane, case = bring(answered, "id,lane,accepted\nc01,heron,no\nc01,oter,no\nc99,heron,no\n").notices
+    lane, case, _ = bring(answered, "id,lane,accepted\nc01,heron,no\nc01,oter,no\nc99,heron,no\n").notices
     assert 'no such lane: 1 row, with oter (did you mean "otter"?)' in lane and "no such id: 1 row, with c99" in case
     assert verdicts(answered) == {("c01", "heron"): False}
 

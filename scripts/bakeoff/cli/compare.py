@@ -36,7 +36,7 @@ def compare(
     for message in past.unread:
         say(f"warning: {message}")
     across: Across = "time" if what is Sides.rounds else "system"
-    contrasts, unpaired = compare_sides(past.counted, across, names or [], lane, task_type)
+    contrasts, unpaired = compare_sides(past.comparable, across, names or [], lane, task_type)
     if as_json:
         print_json(contrasts)
     else:

@@ -8,6 +8,7 @@ import typer
 from bakeoff.errors import UserError
 
 if TYPE_CHECKING:
+    from bakeoff.history.contrast import Contrast
     from bakeoff.scoring.summary import Summary
 
 
@@ -25,6 +26,21 @@ def _read_summary(path: Path) -> "Summary":
         raise UserError(f"{path}: this is not a summary.json ({error}). bakeoff report writes it again.") from error
 
 
+def _drifts(path: Path, summary: "Summary", names: list[str]) -> dict[str, "Contrast"]:
+    from bakeoff.history.drift import drifts
+
+    evidence = (path if path.is_dir() else path.parent).resolve().parent / "evidence"
+    if not (evidence / "history").is_dir():
+        raise UserError(f"--drift: there is no history in {evidence}. Keep results/evidence/ beside the results.")
+    found = drifts(summary, evidence)
+    if not found.keys() & names:
+        raise UserError(
+            f'--drift: "{summary.name}" has no earlier round with checked or judged results of these lanes. '
+            "Keep results/evidence/, and run again with a new `round`."
+        )
+    return found
+
+
 def gate(
     summary: Annotated[Path, typer.Argument(help="A summary.json, or its folder.")],
     lane: Annotated[list[str] | None, typer.Option(help="Hold only this lane to the gate. May be repeated.")] = None,
@@ -38,13 +54,17 @@ def gate(
     max_drop: Annotated[
         float | None, typer.Option(min=0, max=1, help="How far a share may fall from --previous. Default: the margin.")
     ] = None,
+    drift: Annotated[
+        bool, typer.Option("--drift", help="Fail a lane that is worse than in the round before, beyond chance.")
+    ] = False,
     max_errors: Annotated[int, typer.Option(min=0, help="How many errors a lane may have.")] = 0,
 ) -> None:
     """Exit 1 if a lane has regressed, for CI."""
     from bakeoff.config.text import suggestion
+    from bakeoff.history.lines import change_text
+    from bakeoff.reports.lane_table import rate_text
     from bakeoff.reports.plain_text import one_line
     from bakeoff.reports.shortfalls import DECISIONS, Demands, shortfalls
-    from bakeoff.words import percent
 
     decisions = {name: name for name in DECISIONS[2:]} | {"any": None}
     if require not in decisions:
@@ -63,12 +83,26 @@ def gate(
         previous=_read_summary(previous) if previous else None,
         max_drop=found.margin if max_drop is None else max_drop,
     )
-    if not (previous or min_accepted is not None or (demands.decision and found.versus_baseline.keys() & names)):
-        raise UserError(f"{summary}: there is nothing to hold a lane against. Add --min-accepted or --previous.")
+    if not (
+        previous or drift or min_accepted is not None or (demands.decision and found.versus_baseline.keys() & names)
+    ):
+        raise UserError(
+            f"{summary}: there is nothing to hold a lane against. Add --min-accepted, --previous or --drift."
+        )
     missed = {name: list(shortfalls(found, name, demands)) for name in names}
+    changes = _drifts(summary, found, names) if drift else {}
+    for warning in found.warnings:
+        if warning.kind == "contradicted":
+            print(one_line(f"ALERT {warning.message}"))
     for name, reasons in missed.items():
-        passing = [f"ok {name}: {percent(found.lanes[name].eventual.rate)} accepted"]
-        for line in [f"FAIL {name}: {reason}" for reason in reasons] or passing:
+        passing = f"ok {name}: {rate_text(found, name)}"
+        if (contrast := changes.get(name)) and (change := contrast.production):
+            passing += f"; it went {change_text(contrast, change)}"
+            if change.direction == "worse":
+                reasons.append(f"it fell {change_text(contrast, change)}. {contrast.explanation}")
+        elif drift:
+            passing += "; no earlier round has it"
+        for line in [f"FAIL {name}: {reason}" for reason in reasons] or [passing]:
             print(one_line(line))
     if any(missed.values()):
         raise typer.Exit(1)

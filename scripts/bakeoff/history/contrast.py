@@ -5,10 +5,10 @@ from datetime import datetime
 from statistics import fmean, median
 from typing import Literal
 
-from bakeoff.history.past import PastCell, task_means
+from bakeoff.history.past import PastCell, Verdict, eventual, first_try, grouped, unit_means
 from bakeoff.scoring.attribution import AGE_GAP, MODEL, VARIANT
 from bakeoff.scoring.differences import Paired
-from bakeoff.scoring.statistics import tango
+from bakeoff.scoring.places import mean
 from bakeoff.scoring.summary import Interval
 from bakeoff.store.corrections import CORRECTIONS
 from bakeoff.store.records import FORMAT, Record
@@ -47,9 +47,13 @@ class Contrast(Record, frozen=True, kw_only=True):
     first: str  # the name of a round or of a system
     second: str
     cases: int  # that both sides have
-    first_try: Change
-    eventual: Change
+    first_try: Change | None  # null where no check or person has seen the answers
+    eventual: Change | None
+    production: Change | None  # the delivered answers, by their checks or else the judge
     median_duration_s: tuple[float | None, float | None]
+    median_output_tokens: tuple[float | None, float | None]
+    judge_points: tuple[float | None, float | None]  # the means
+    same_answers: int | None  # cases with the same answers on both sides; known only where there is no check
     attributed_to: Across | None  # null when anything else varies too
     confounded: tuple[Confounder, ...]
     explanation: str
@@ -69,7 +73,8 @@ def contrast(first: Cells, second: Cells, across: Across, names: tuple[str, str]
     unedited = _alike(one, other, lambda cell: (cell.task, cell.outcome.prompt, cell.outcome.checks))
     one, other = unedited or (one, other)
     one, other = _alike(one, other, _with_system if across == "time" else _with_round) or (one, other)
-    before, after = task_means(one), task_means(other)
+    cases = len({cell.task for cell in one})
+    counted_cells = [[cell for cell in side if cell.outcome.left_out is None] for side in (one, other)]
     confounded = tuple(_confounders(one, other, across, edited=not unedited))
     lane = max(other, key=lambda cell: cell.outcome.at).lane
     return Contrast(
@@ -78,20 +83,43 @@ def contrast(first: Cells, second: Cells, across: Across, names: tuple[str, str]
         across=across,
         first=names[0],
         second=names[1],
-        cases=len(before),
-        first_try=_change([(after[task][0], means[0]) for task, means in before.items()]),
-        eventual=_change([(after[task][1], means[1]) for task, means in before.items()]),
+        cases=cases,
+        first_try=_change(first_try, *counted_cells),
+        eventual=_change(eventual, *counted_cells),
+        production=_production(one, other),
+        median_output_tokens=(_median_output(one), _median_output(other)),
+        judge_points=(_judge_points(one), _judge_points(other)),
+        same_answers=_same_answers(one, other),
         median_duration_s=(median_duration(one), median_duration(other)),
         attributed_to=None if confounded else across,
         confounded=confounded,
         explanation=_explanation(across, confounded),
-        warnings=tuple(dict.fromkeys(_warnings(one, other, across, len(shared) - len(before)))),
+        warnings=tuple(dict.fromkeys(_warnings(one, other, across, len(shared) - cases))),
     )
 
 
 def median_duration(cells: Cells) -> float | None:
     durations = [cell.outcome.duration_s for cell in cells if cell.outcome.duration_s is not None]
     return median(durations) if durations else None
+
+
+def _median_output(cells: Cells) -> float | None:
+    tokens = [cell.outcome.output_tokens for cell in cells if cell.outcome.output_tokens is not None]
+    return median(tokens) if tokens else None
+
+
+def _judge_points(cells: Cells) -> float | None:
+    return mean(cell.outcome.judge_points for cell in cells)
+
+
+def _same_answers(one: Cells, other: Cells) -> int | None:
+    if not all(cell.outcome.answer for cell in (*one, *other)):
+        return None
+    ours, theirs = (
+        {task: {cell.outcome.answer for cell in own} for task, own in grouped(side, lambda cell: cell.task).items()}
+        for side in (one, other)
+    )
+    return sum(answers == theirs[task] for task, answers in ours.items())
 
 
 def _alike(
@@ -110,15 +138,26 @@ def _with_round(cell: PastCell) -> Hashable:
     return cell.task, cell.round
 
 
-def _change(means: list[tuple[float, float]]) -> Change:
-    won, lost, cases = Paired(means).table
-    low, high = tango(won, lost, cases)
+def _production(one: Cells, other: Cells) -> Change | None:
+    """Older records do not say which answer was delivered. Beside them, the first tries of both sides stand in."""
+    sides = [[cell for cell in side if cell.outcome.left_out is None] for side in (one, other)]
+    if any(cell.outcome.passed is None for side in sides for cell in side):
+        return _change(first_try, *sides)
+    sides = [[cell for cell in side if cell.outcome.passed is not None] for side in (one, other)]
+    return _change(lambda outcome: bool(outcome.passed), *sides)
+
+
+def _change(verdict: Verdict, first: Cells, second: Cells) -> Change | None:
+    units = unit_means(verdict, second, first)
+    if (interval := Paired.of_units(units).interval) is None:
+        return None
+    after, before = (fmean([unit.means[n] for unit in units], [unit.cases for unit in units]) for n in (0, 1))
     return Change(
-        first_rate=fmean(before for _, before in means),
-        second_rate=fmean(after for after, _ in means),
-        difference=(won - lost) / cases,
-        interval=(low, high),
-        direction="better" if low > 0 else "worse" if high < 0 else "unclear",
+        first_rate=before,
+        second_rate=after,
+        difference=round(after - before, 12),
+        interval=interval,
+        direction="better" if interval[0] > 0 else "worse" if interval[1] < 0 else "unclear",
     )
 
 

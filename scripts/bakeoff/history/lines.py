@@ -20,11 +20,19 @@ def cost_text(row: ScoreboardRow) -> str:
 
 
 def drift_text(drift: Contrast) -> str:
-    change = drift.first_try
     confounded = f", confounded with {listed(one.axis for one in drift.confounded)}" if drift.confounded else ""
+    found = "no rates"
+    if change := drift.first_try:
+        found = f"{signed(change.difference)} points at the first try on {counted(drift.cases, 'case')}"
+        found += f", {_DIRECTIONS[change.direction]}"
+    return f"drift from round {drift.first} to {drift.second}: {found}{confounded}"
+
+
+def change_text(drift: Contrast, change: Change) -> str:
+    """Such as "from 84% in round may to 76%, on 400 cases", with the interval."""
     return (
-        f"drift from round {drift.first} to {drift.second}: {signed(change.difference)} points at the first try "
-        f"on {counted(drift.cases, 'case')}, {_DIRECTIONS[change.direction]}{confounded}"
+        f"from {percent(change.first_rate)} in round {drift.first} to {percent(change.second_rate)}, on "
+        f"{counted(drift.cases, 'case')} (likely {signed(change.interval[0])} to {signed(change.interval[1])} points)"
     )
 
 
@@ -91,16 +99,24 @@ def _change(title: str, change: Change) -> list[str]:
     return [title, *rates, signed(change.difference), interval, _DIRECTIONS[change.direction]]
 
 
+def _rows(found: Contrast) -> list[list[str]]:
+    changes = {"First try": found.first_try, "Eventual": found.eventual}
+    if found.production not in changes.values():
+        changes["As delivered" if found.first_try else "Judge accepts"] = found.production
+    rows = [["", found.first, found.second, *(["Points", "95% interval"] if any(changes.values()) else ["", ""]), ""]]
+    rows += [_change(title, change) for title, change in changes.items() if change]
+    for title, figures in ("Judge points", found.judge_points), ("Median tokens out", found.median_output_tokens):
+        if figures != (None, None):
+            rows.append([title, *("n/a" if one is None else f"{round(one, 1):,g}" for one in figures), "", "", ""])
+    return [*rows, ["Median time", *map(seconds, found.median_duration_s), "", "", ""]]
+
+
 def contrast_lines(contrasts: Sequence[Contrast]) -> Iterator[str]:
     for number, found in enumerate(contrasts):
-        rows = [
-            ["", found.first, found.second, "Points", "95% interval", ""],
-            _change("First try", found.first_try),
-            _change("Eventual", found.eventual),
-            ["Median time", *map(seconds, found.median_duration_s), "", "", ""],
-        ]
         yield from [""] if number else []
         yield f"{found.lane} ({found.model}), on {counted(found.cases, 'case')} that both have"
-        yield from (f"  {line}" for line in columns(rows, right=range(1, 5)))
+        yield from (f"  {line}" for line in columns(_rows(found), right=range(1, 5)))
+        if found.same_answers is not None:
+            yield f"  The answers are the same in {found.same_answers:,} of {counted(found.cases, 'case')}."
         yield f"  {found.explanation}"
         yield from (f"  warning: {warning}" for warning in found.warnings)

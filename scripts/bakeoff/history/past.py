@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
 from typing import TypeVar
 
 import msgspec
@@ -12,6 +11,8 @@ import msgspec
 from bakeoff.config.lane import lane_class
 from bakeoff.config.plugins import HARNESSES
 from bakeoff.errors import UserError
+from bakeoff.scoring.summary import Rate
+from bakeoff.scoring.units import Unit, rate_of
 from bakeoff.store.history import HistoryReader, Outcome, PastLane, RecordedOutcome, history_dirs
 from bakeoff.store.store import Store
 
@@ -43,13 +44,19 @@ class Past:
     def counted(self) -> list[PastCell]:
         return [cell for cell in self.cells if cell.outcome.left_out is None]
 
+    @property
+    def comparable(self) -> list[PastCell]:
+        """With the answers that no check has seen, which still have a time, a length and perhaps a judge's verdict."""
+        return [cell for cell in self.cells if cell.outcome.left_out in (None, "unchecked")]
 
-def read_past(projects: Sequence[Path]) -> Past:
+
+def read_past(projects: Sequence[Path], comparison: str | None = None) -> Past:
+    """Of all comparisons, or of one."""
     reader = HistoryReader()
     latest: dict[tuple[str, str], tuple[RecordedOutcome, int]] = {}
     tasks = _Tasks()
     for project, folder in enumerate(dict.fromkeys(map(_evidence_folder, projects))):
-        for entry in _entries_of(Store(folder), reader):
+        for entry in _entries_of(Store(folder), reader, comparison):
             outcome, record = entry
             number = tasks.add(project, outcome, record.comparison)
             # Two projects can each buy the same assignment: only a copied attempt or a recorded answer is reuse.
@@ -68,12 +75,12 @@ def _evidence_folder(project: Path) -> Path:
     return folder if (folder / "history").is_dir() and (folder / "cells").is_dir() else folder / "results" / "evidence"
 
 
-def _entries_of(store: Store, reader: HistoryReader) -> list[RecordedOutcome]:
+def _entries_of(store: Store, reader: HistoryReader, comparison: str | None) -> list[RecordedOutcome]:
     """Where comparisons share a cell, the one that spoke last decides."""
     latest: dict[str, RecordedOutcome] = {}
     for record_dir in history_dirs(store):
         for key, entry in reader.latest(record_dir).items():
-            if key not in latest or latest[key][1].at <= entry[1].at:
+            if comparison in (None, entry[1].comparison) and (key not in latest or latest[key][1].at <= entry[1].at):
                 latest[key] = entry
     return list(latest.values())
 
@@ -121,16 +128,34 @@ def first_used(cells: Iterable[PastCell]) -> str:
     return min(cell.outcome.at for cell in cells)
 
 
-def task_means(cells: Iterable[PastCell]) -> dict[int, tuple[float, float]]:
-    """By task: the share of its cells that was accepted at the first try, and in the end."""
-    counts: dict[int, tuple[int, int, int]] = {}
-    for cell in cells:
-        first, eventual, total = counts.get(cell.task, (0, 0, 0))
-        counts[cell.task] = first + cell.outcome.first_try, eventual + cell.outcome.accepted, total + 1
-    return {task: (first / total, eventual / total) for task, (first, eventual, total) in counts.items()}
+Verdict = Callable[[Outcome], bool]
 
 
-def rates(cells: Iterable[PastCell]) -> tuple[float, float, int]:
-    """First-try rate, eventual rate and tasks. Every task weighs the same, however often it was run."""
-    means = task_means(cells).values()
-    return fmean(first for first, _ in means), fmean(eventual for _, eventual in means), len(means)
+def unit_means(verdict: Verdict, *sides: Iterable[PastCell]) -> list[Unit]:
+    """Each side's mean on the tasks that all have. A task weighs the same, however often it was run."""
+    counts: list[dict[int, tuple[int, int]]] = [{} for _ in sides]
+    groups: dict[int, str | int] = {}
+    for own, cells in zip(counts, sides, strict=True):
+        for cell in cells:
+            met, total = own.get(cell.task, (0, 0))
+            own[cell.task] = met + verdict(cell.outcome), total + 1
+            groups[cell.task] = cell.outcome.group or cell.task
+    rows = defaultdict(list)
+    for task, group in groups.items():
+        if all(task in own for own in counts):
+            rows[group].append(tuple(own[task][0] / own[task][1] for own in counts))
+    return list(map(Unit.of, rows.values()))
+
+
+def first_try(outcome: Outcome) -> bool:
+    return outcome.first_try
+
+
+def eventual(outcome: Outcome) -> bool:
+    return outcome.accepted
+
+
+def rates(cells: Sequence[PastCell]) -> tuple[Rate, Rate, int]:
+    """The first-try rate, the eventual rate and the number of tasks."""
+    at_once, in_the_end = unit_means(first_try, cells), unit_means(eventual, cells)
+    return rate_of(at_once), rate_of(in_the_end), sum(unit.cases for unit in at_once)

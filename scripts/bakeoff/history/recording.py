@@ -9,9 +9,12 @@ from bakeoff.config.lane import Lane
 from bakeoff.config.model import Comparison
 from bakeoff.config.text import shown
 from bakeoff.reports.lane_summary import provider_or_plan
-from bakeoff.scoring.attribution import Provenance, served_alike
-from bakeoff.scoring.cost import Ledger
-from bakeoff.scoring.tallies import accepted_at_once, grouped, is_scored
+from bakeoff.scoring import outcomes
+from bakeoff.scoring.places import judge_points
+from bakeoff.scoring.race_tally import answer_digest
+from bakeoff.scoring.ranking import Trust
+from bakeoff.scoring.scored_lanes import ScoredLanes
+from bakeoff.scoring.tallies import accepted_at_once, is_scored
 from bakeoff.store.corrections import made_with
 from bakeoff.store.history import PREFIX, HistoryReader, Outcome, Outcomes, PastLane, history_dir
 from bakeoff.store.records import now
@@ -29,31 +32,25 @@ class _CaseFacts(NamedTuple):
     prompt: str
     checks: str
     folder: str
+    group: str | None
 
 
 def record_history(results: Results) -> None:
     """Appends only what history does not say already."""
     comparison, reader = results.comparison, HistoryReader()
     store = Store(comparison.evidence_folder)
-    by_lane = grouped(results.cells, lambda result: result.run.lane)
-    provenances = [Provenance(lane, by_lane.get(lane.name, [])) for lane in comparison.lanes]
-    alike = {name for one, other, _ in served_alike(provenances) for name in (one, other)}
-    facts = _case_facts(comparison)
-    for provenance in provenances:
-        lane, ledger = (
-            _past_lane(provenance.lane, comparison),
-            Ledger(provenance.lane, provenance.cells, comparison.hourly_rate_usd),
-        )
-        record_dir = history_dir(store, comparison.name, comparison.round, _history_id(provenance.lane))
+    scored, facts = ScoredLanes(results), _case_facts(comparison)
+    for name, side in scored.contenders.items():
+        trust = scored.trust[name]
+        lane = _past_lane(trust.lane, comparison)
+        record_dir = history_dir(store, comparison.name, comparison.round, _history_id(trust.lane))
         known = {key: outcome for key, (outcome, record) in reader.latest(record_dir).items() if record.lane == lane}
-        unranked = bool(provenance.lane.unranked) or lane.name in alike
-        substituted = any(result.receipt.identity == "mismatch" for result in provenance.cells)
-        outcomes = (
-            _outcome(result, _why_left_out(result, unranked, substituted), ledger, facts[result.run.case])
-            for result in provenance.cells
-            if result.run.attempts
+        cells = (
+            _outcome(one, _why_left_out(one.result, trust), facts[one.case.name])
+            for one in side.outcomes
+            if one.result.run.attempts
         )
-        if new := tuple(outcome for outcome in outcomes if known.get(outcome.key) != outcome):
+        if new := tuple(outcome for outcome in cells if known.get(outcome.key) != outcome):
             record = Outcomes(at=now(), comparison=comparison.name, round=comparison.round, lane=lane, cells=new)
             record_dir.append(PREFIX, record)
     for message in reader.unread:
@@ -75,6 +72,7 @@ def _case_facts(comparison: Comparison) -> dict[str, _CaseFacts]:
             prompt=digest([case.prompt_digest, case.inputs_digest])[:_SHORT],
             checks=digest([case.checks_digest, case.feedback])[:_SHORT],
             folder=folder_digest(case.folder),
+            group=None if case.sampling_unit == case.name else digest(case.sampling_unit)[:_SHORT],
         )
         for case in comparison.cases
     }
@@ -98,22 +96,23 @@ def _past_lane(lane: Lane, comparison: Comparison) -> PastLane:
     )
 
 
-def _why_left_out(result: CellResult, unranked: bool, substituted: bool) -> str | None:
+def _why_left_out(result: CellResult, trust: Trust) -> str | None:
     """Where another model answered some of a lane's cells, the others count only on the word of their receipt."""
     case, identity = result.cell.case, result.receipt.identity
     if identity == "mismatch":
         return "mismatched"
     if result.cell.lane.simulated or result.run.evidence == "simulated":
         return "simulated"
-    if unranked or (substituted and identity != "match"):
+    if trust.lane.unranked or trust.served_like or (trust.mismatches and identity != "match"):
         return "unranked"
     if not is_scored(result):
         return "error"
     return "unchecked" if case.unchecked and not case.checks and not result.final_marks else None
 
 
-def _outcome(result: CellResult, left_out: str | None, ledger: Ledger, facts: _CaseFacts) -> Outcome:
-    run, spent = result.run, ledger.spending([result])
+def _outcome(delivered: outcomes.Outcome, left_out: str | None, facts: _CaseFacts) -> Outcome:
+    result, spent = delivered.result, delivered.all_spending
+    run = result.run
     first, receipt = run.attempts[0], result.receipt.attempts[0]
     system = None if first.evidence == "manual" else first.system
     return Outcome(
@@ -138,4 +137,7 @@ def _outcome(result: CellResult, left_out: str | None, ledger: Ledger, facts: _C
         cost_exact=spent.exact,
         charge_usd=None if spent.unpriced else round(spent.provider, 12),
         corrections=tuple(made_with(first.reply.facts)),
+        passed=delivered.human if delivered.proxy is None or delivered.unjudged else delivered.passed,
+        judge_points=judge_points(result),
+        answer=answer_digest(result)[:_SHORT] if left_out == "unchecked" else None,
     )

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 
 from bakeoff.history.contrast import Contrast, contrast, median_duration, round_name
 from bakeoff.history.past import PastCell, first_used, grouped, rates, read_past
-from bakeoff.scoring.statistics import wilson
 from bakeoff.scoring.summary import Interval
 from bakeoff.store.history import PastLane
 from bakeoff.store.records import FORMAT, Record
@@ -161,16 +160,16 @@ def _row(all_cells: Sequence[PastCell]) -> ScoreboardRow:
     rounds = sorted(grouped(cells, lambda cell: cell.round).values(), key=first_used)
     return replace(
         row,
-        tier="proven" if tasks >= PROVEN_TASKS and first_try >= PROVEN_RATE - 1e-9 else "probation",
+        tier="proven" if tasks >= PROVEN_TASKS and (first_try.rate or 0) >= PROVEN_RATE - 1e-9 else "probation",
         tasks=tasks,
         cells=len(cells),
         attempts=sum(one.attempts for one in outcomes),
         accepted=accepted,
         unverified=sum(not one.verified for one in outcomes),
-        first_try_rate=first_try,
-        first_try_interval=wilson(first_try * tasks, tasks),
-        eventual_rate=eventual,
-        eventual_interval=wilson(eventual * tasks, tasks),
+        first_try_rate=first_try.rate,
+        first_try_interval=first_try.interval,
+        eventual_rate=eventual.rate,
+        eventual_interval=eventual.interval,
         median_tokens=_median(
             one.input_tokens + one.output_tokens
             for one in outcomes
@@ -193,8 +192,8 @@ def _round_rates(cells: Sequence[PastCell]) -> RoundRates:
         round=cells[0].round,
         first_used=first_used(cells),
         tasks=tasks,
-        first_try_rate=first_try,
-        eventual_rate=eventual,
+        first_try_rate=first_try.rate or 0,
+        eventual_rate=eventual.rate or 0,
     )
 
 

@@ -10,7 +10,7 @@ from bakeoff.words import listed
 
 _NOUNS = {"time": "round", "system": "system"}
 _HOW_TO_GET_TWO = {
-    "time": "Set a new `round` in the config, and run it again.",
+    "time": "Set a new `round` in the config, or give a race --round, and run it again.",
     "system": "Run the same config in a folder of its own on each machine, and name both folders with --project.",
 }
 

@@ -143,7 +143,8 @@ def _labels(
     if rows and not marks:
         nothing = f"{path}: no row names an answer, so nothing was imported. Labels come after `bakeoff run`."
         raise UserError("\n".join([nothing, *answers.notices()]))
-    return marks, answers.notices()
+    picked = "They correct only these answers. If their cases were drawn at random, import them with --random-sample."
+    return marks, [*answers.notices(), *([] if random_sample else [picked])]
 
 
 def _cell(row: Row, column: str) -> str:

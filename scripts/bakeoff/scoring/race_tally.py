@@ -72,7 +72,8 @@ def _text(result: CellResult) -> str:
     return without_thinking(result.run.answer or "").strip()
 
 
-def _essence(result: CellResult) -> str:
+def answer_digest(result: CellResult) -> str:
+    """The same for answers that differ at most in spacing, letter case, a closing full stop and their thinking."""
     files = result.run.attempts[-1].reply.files or {}
     words = " ".join(_text(result).casefold().split()).removesuffix(".")
     return digest([words, {name: file.blob for name, file in files.items()}])
@@ -98,7 +99,7 @@ def _case(name: str, cells: Cells, unranked: Collection[str], with_text: bool) -
         for lane, own in lanes.items()
     }
     order = judge_order(lanes, unranked)
-    alike = sorted(grouped(_answers(cells), _essence).values(), key=len, reverse=True)
+    alike = sorted(grouped(_answers(cells), answer_digest).values(), key=len, reverse=True)
     return CaseTally(
         case=name,
         lanes=tuple(_lane(lane, own, words[lane], order.get(lane), with_text) for lane, own in lanes.items()),
@@ -126,7 +127,7 @@ def _lane(name: str, cells: Cells, words: list[set[str]], place: int | None, wit
         lane=name,
         answered=len(answers),
         errors=sum(not is_scored(result) for result in cells),
-        distinct_answers=len(set(map(_essence, answers))),
+        distinct_answers=len(set(map(answer_digest, answers))),
         word_overlap=_overlap(combinations(words, 2)),
         seconds=_spread(result.run.duration_s for result in answers),
         characters=_spread(len(_text(result)) for result in answers),

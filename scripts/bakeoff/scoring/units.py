@@ -1,7 +1,7 @@
 """Sampling units: a case, or the rows that `group_column` joins. Rates weigh cases, and intervals count units."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -19,6 +19,11 @@ class Unit(NamedTuple):
     cases: int
     means: tuple[float, ...]
 
+    @classmethod
+    def of(cls, rows: Sequence[tuple[float, ...]]) -> "Unit":
+        """From each lane's mean on each of its cases."""
+        return cls(len(rows), rows[0] if len(rows) == 1 else tuple(map(fmean, zip(*rows, strict=True))))
+
 
 def unit_means(*lanes: Values) -> dict[str, Unit]:
     """By sampling unit, on the cases that all lanes have. Repeats are averaged within their case first."""
@@ -32,10 +37,7 @@ def unit_means(*lanes: Values) -> dict[str, Unit]:
     for name, unit in unit_of.items():
         if all(name in own for own in repeats):
             rows[unit].append(tuple(sum(own[name]) / len(own[name]) for own in repeats))
-    return {
-        unit: Unit(len(means), means[0] if len(means) == 1 else tuple(map(fmean, zip(*means, strict=True))))
-        for unit, means in rows.items()
-    }
+    return {unit: Unit.of(means) for unit, means in rows.items()}
 
 
 def rate_of(units: Iterable[Unit], lane: int = 0) -> Rate:

@@ -55,6 +55,10 @@ class Outcome(Record, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     charge_usd: float | None = None  # the provider's part; null when it is unknown
     folder: str | None = None  # a digest of where its case folder lies
     corrections: tuple[str, ...] = ()  # that its first try was made with
+    passed: bool | None = None  # the delivered answer, by its checks or else the judge; null if neither spoke
+    group: str | None = None  # a digest, where `group_column` joins its case to others
+    judge_points: int | None = None
+    answer: str | None = None  # a digest, where no check says more about it
 
 
 class Outcomes(Record, frozen=True, kw_only=True):
