@@ -2,6 +2,8 @@
 
 import io
 import json
+import os
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -139,47 +141,49 @@ def test_the_simulation_can_give_a_default():
     assert simulate("Checks that agree with people", behind=0, sample=60, runs=20)["default"] > 0.5
 
 
+SQUAD_MATCH = """
+import json, re, string
+
+def plain(text):
+    text = text.lower().translate(str.maketrans("", "", string.punctuation))
+    return re.sub(r"\\b(a|an|the)\\b", " ", text).split()
+
+def match(output):
+    return plain(output.answer) in map(plain, json.loads(output.row["accepted"]))
+"""
+
+
 def test_on_nq301_samples_of_sixty_find_what_people_found_on_all(project, reference_data):
+    """With NQ301_SAMPLES=2000 and pytest's -s, it prints the figures of docs/decision.md."""
     base, wordy = "fid-kd", "instructgpt-zero-shot"
     answers = [json.loads(line) for line in (reference_data / "nq301/answers.jsonl").read_bytes().splitlines()]
     people = {(f"nq/{row['id']}", row["model"]): row["human"] for row in answers}
     project.write("cases/nq/rows.jsonl", (reference_data / "nq301/cases.jsonl").read_bytes())
     project.write("answers.jsonl", (reference_data / "nq301/answers.jsonl").read_bytes())
-    project.case(
-        "nq", "{{ question }}", [{"kind": "equals", "expected": "{{ accepted }}", "loose": True}], table="rows.jsonl"
-    )
+    project.write("cases/nq/squad.py", SQUAD_MATCH)
+    project.case("nq", "{{ question }}", [{"kind": "python", "call": "squad.py:match"}], table="rows.jsonl")
     project.configure(lanes={m: {"model": m, "harness": "recorded", "answers": "answers.jsonl"} for m in (base, wordy)})
     project.run()
     summary = project.summary()
     assert [lane["passes"] for lane in summary["lanes"].values()] == [152, 38]
     assert summary["versus_baseline"][wordy]["decision"] == "keep_out"
 
-    results, samples = collect(project.comparison(), Preflight()), 100
-    rulings = [
-        ScoredLanes(reviewed(results, range(60), lambda one, _: people[one.run.case, one.run.lane], seed)).rulings[
-            wordy
-        ]
-        for seed in range(samples)
-    ]
-    intervals = [ruling.pairing.calibrated.interval for ruling in rulings]
-    covered, kept_out = (
-        sum(low <= (213 - 219) / 298 <= high for low, high in intervals),
-        [r.decision for r in rulings].count("keep_out"),
-    )
-    print(
-        "NQ",
-        covered,
-        kept_out,
-        sum(high - low for low, high in intervals) / samples,
-        [r.decision for r in rulings].count("challenger"),
-    )
-    assert covered >= 0.95 * samples and kept_out <= 0.05 * samples
-    assert {ruling.pairing.deciding.basis for ruling in rulings} == {"reviewers"}
+    results, samples = collect(project.comparison(), Preflight()), int(os.environ.get("NQ301_SAMPLES", "100"))
+    found, intervals = Counter(), []
+    for seed in range(samples):
+        marked = reviewed(results, range(60), lambda one, _: people[one.run.case, one.run.lane], seed)
+        ruling = ScoredLanes(marked).rulings[wordy]
+        low, high = ruling.pairing.calibrated.interval
+        intervals.append([low, high])
+        found.update({ruling.decision: 1, ruling.pairing.deciding.basis: 1})
+        found.update(covered=low <= (213 - 219) / 298 <= high, width=high - low)
+    print({name: total / samples for name, total in found.items()})
+    assert found["covered"] >= 0.95 * samples and found["keep_out"] <= 0.05 * samples
+    assert found["reviewers"] == samples
 
     drawn = sorted({case for case, _ in people}, key=lambda name: place_in_review(name, 0))[:60]
     labels = ({"id": case, "lane": lane, "accepted": people[case, lane]} for case in drawn for lane in (base, wordy))
     project.write("labels.jsonl", "\n".join(map(json.dumps, labels)))
     said = project.bakeoff("review", "--import", "labels.jsonl", "--random-sample", expect=0).said
-    print(said)
     assert "ALERT Your checks reject answers that reviewers accept" in said
-    assert project.summary()["versus_baseline"][wordy]["calibrated"]["interval"] == list(intervals[0])
+    assert project.summary()["versus_baseline"][wordy]["calibrated"]["interval"] == intervals[0]

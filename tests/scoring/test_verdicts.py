@@ -118,7 +118,6 @@ def test_the_interval_holds_for_groups_of_unequal_size(alike):
             units.append(Unit.of(rows))
         low, high = Paired.of_units(units).interval
         covered += low <= -0.1 <= high
-    print("GROUPS", alike, covered / 400)
     assert covered / 400 >= 0.93
 
 
@@ -150,9 +149,7 @@ def test_nothing_is_called_accepted_until_the_judge_has_spoken_and_then_it_decid
     report = (open_ended.results / "report.html").read_text()
     texts = [(open_ended.results / name).read_text() for name in ("DECISION.md", "summary.md")]
     for text in *texts, re.sub("<[^>]*>", " ", report[report.index("<main") : report.index("</main>")]):
-        assert "100%" not in text and not re.search("(?i)accepted|passed", text), re.findall(
-            "(?i).{60}(?:accepted|passed).{20}", text
-        )
+        assert not re.findall("(?i).{0,40}(?:100%|accepted|passed).{0,20}", text)
 
     open_ended.configure(judge=open_ended.lane("umpire"))
     found = decided(open_ended)

@@ -343,7 +343,7 @@ _GATES = {
         "No recall shown to be too low", "a label's recall is too low", limit_findings.recall
     ),
     "good_enough": GateWords("Better or good enough", "not shown to be good enough", _good_enough),
-    "cheaper": GateWords("Cheaper per accepted result", "not shown to be cheaper", _cheaper),
+    "cheaper": GateWords("Cheaper", "not shown to be cheaper", _cheaper),
     "identity": GateWords("The model is confirmed", "the model is unconfirmed", _identity),
     "moved_rows": GateWords(
         "Good enough on the rows that it moves", "not shown to be good enough on the rows that it moves", _moved_rows
