@@ -60,6 +60,12 @@ def test_relative_tolerance_goes_by_each_rows_value(passing):
     assert passing(check[:-1] + ", tolerance: 0.5}", "1.5", "1.6", target="1") == ["1.5"]
 
 
+def test_a_word_of_scale_is_a_factor_or_the_unit(passing):
+    right = ["$2.5 million", "250万", r"\boxed{2.5 \text{ Million}}", "2,500 thousand"]
+    assert passing("{kind: number, expected: 2500000}", *right, "2.5 billion", "2.5 millionths", "2.5") == right
+    assert passing("{kind: number, expected: 2.5}", "2.5 million", "2500000") == ["2.5 million"]
+
+
 def test_typography_does_not_count_unless_it_is_what_is_checked(passing):
     dressed = ["I can’t re‑run", "I ca\u200bn't re-\u00adrun"]
     assert passing('{kind: contains, expected: "can\'t re-run"}', *dressed, "I cant re-run") == dressed

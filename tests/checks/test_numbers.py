@@ -20,10 +20,23 @@ READINGS = {
         *(r"\boxed{24 \text{ square units}}", r"In \boxed{}: 24", r"\boxed{4 \times 6 = 24}", r"\fbox{24}"),
         *("4 * 6 = 24", "It is 24!", "**24**", "Step 3: **24**", "* 24", "24x faster", "24 a day", "(24)", "24 km/h"),
         *('{"answer": 24}', "The answer is - 24", "24 - a fine number", "24 logs", "It's 24", "24 pies", "24s"),
+        *("24 [1]", "24.[1][2]", "24 cm[^1]", "So: [24]", "24 cm**2", "24 cm<sup>2</sup>", "24 см²", "24 Å^2"),
+        *(r"24\,\text{kg}\cdot\text{m}^2", r"\boxed{24^{\text{th}}}", "> 24", "x -> 24", "<answer>24</answer>"),
+        *("<b>24</b>", "Positive 3, negative 24", "3胜负24", "Take 6 fours. [24]"),
     ],
     "12500": [r"12,\!500", r"12{,}500", r"12\,500", r"\boxed{\$12,\!500}", r"1.25 \times 10^4", "1.25×10⁴"],
-    "1024": ["2^10", "2^{10}", "2¹⁰"],
-    "-5": ["答案是-5", "答えは−5です", "답은-5", "**-5**", "-**5**", r"\text{-5}"],
+    "1024": ["2^10", "2^{10}", "2¹⁰", "2<sup>10</sup>"],
+    "-5": [
+        "答案是-5",
+        "答えは−5です",
+        "답은-5",
+        "**-5**",
+        "-**5**",
+        r"\text{-5}",
+        "negative 5",
+        "It is minus 5",
+        "答案是负5",
+    ],
 }
 PARTS = [
     *(r"2\sqrt{3}", r"2\sqrt3", "2√3", "sqrt(3)", r"\sqrt[3]{3}", r"3\pi", "3π", "3 pi", r"\frac{\pi}{3}", "π/3"),
@@ -32,6 +45,8 @@ PARTS = [
     *(r"\log 3", r"\log_2 3", "sin(3)", r"0.\overline{3}", "(1, 3)", "[1, 2, 3]", "1/2/3", "1/0", "3_5", "x_3", "0^0"),
     *(r"\boxed{2\sqrt{3}}", r"\boxed{1, 3}", r"\boxed{x > 3}", r"\boxed{3!}", r"3, so \boxed{B}", r"\boxed{(1,3)}"),
     *(r"\boxed{3 + \pi}", r"\boxed{(-\infty, 3]}", r"\boxed{3\text{ or }4}", r"\boxed{3k}", r"\boxed{\frac{a}{3}}"),
+    *(r"{1 \over 3}", r"\lfloor 3.5 \rfloor", "5 mod 3", "7 minus 3", "f(3)", "-(3)", "x > 3", r"x \le 3", "1-1/2"),
+    r"\boxed{x = 5, y = 3}",
 ]
 
 

@@ -20,6 +20,9 @@ _TOKEN_OVER_LINES = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{}]', re.DOTALL)
 _DEPTH = {"{": 1, "[": 1, "}": -1, "]": -1}
 _LEAD_IN = re.compile(r"(?:[:=：是为]|\b(?:is|are|be|was|were|gives?|get|returns?))[\s*`$]*$", re.IGNORECASE)
 _CITING = re.compile(r"\b(?:see|sources?|ref\w*|cit\w+|notes?|cf)[\s*.:]*$", re.IGNORECASE)
+_SUPPOSING = re.compile(
+    r"\b(?:if|otherwise|e\.g|for (?:example|instance)|such as|instead of|rather than)\b", re.IGNORECASE
+)
 _NEAR = 40  # characters on each side that tell how a value stands in its sentence
 
 
@@ -40,6 +43,19 @@ class _Span:
     before: str
     after: str
     closed: bool
+
+    @property
+    def ends_line(self) -> bool:
+        return not self.after.strip(" \t\r*`.,;")
+
+    @property
+    def stands_alone(self) -> bool:
+        return self.ends_line and not self.before.strip(" \t*`")
+
+    @property
+    def is_supposed(self) -> bool:
+        """Whether its sentence makes an example of it, or what the answer would be in another case."""
+        return _SUPPOSING.search(re.split(r"(?<!e\.g)[.!?] ", self.before)[-1]) is not None
 
 
 def find_json(text: str) -> Json:
@@ -101,6 +117,8 @@ def _given_in_prose(text: str) -> str | None:
         spans[-1:] = _spans(spans[-1].before + spans[-1].text, _START, _TOKEN)  # a stray bracket hides nothing
     has_object = any(_holds_fields(span) for span in spans)
     ranked = [(_standing(span, has_object), n) for n, span in enumerate(spans)]
+    if any(standing is _Standing.GIVEN and spans[n].stands_alone for standing, n in ranked):
+        ranked = [(standing, n) for standing, n in ranked if not spans[n].is_supposed]
     standing, n = max(ranked, default=(_Standing.PROSE, 0))
     return spans[n].text if standing else None
 
@@ -115,17 +133,16 @@ def _standing(span: _Span, beside_object: bool) -> _Standing:
     is_label = re.match(r"\[\s*(?!true|false|null)[^\W\d]|\[\^", span.text)
     if is_label or span.after.startswith("(") or _CITING.search(span.before):
         return _Standing.PROSE
-    starts_line, ends_line = not span.before.strip(" \t*`"), not span.after.strip(" \t\r*`.,;")
     led_in = _LEAD_IN.search(span.before) is not None
     if re.fullmatch(r"\[\d{1,3}\]", span.text):
-        if starts_line and ends_line:
+        if span.stands_alone:
             return _Standing.MENTIONED if beside_object else _Standing.GIVEN
         return _Standing.ASIDE if led_in else _Standing.PROSE
     if re.fullmatch(r"\[\s*\]|\{\s*\}", span.text):
-        if ends_line and (starts_line or span.before.rstrip(" *`").endswith(":")):
+        if span.stands_alone or (span.ends_line and span.before.rstrip(" *`").endswith(":")):
             return _Standing.GIVEN
         return _Standing.PROSE if re.fullmatch(r"\[\s+\]", span.text) else _Standing.ASIDE
-    if starts_line and ends_line:
+    if span.stands_alone:
         return _Standing.GIVEN
     if not (_is_valid(span.text) or re.match(r'[\[\s]++"', span.text) or (led_in and not span.closed)):
         return _Standing.PROSE

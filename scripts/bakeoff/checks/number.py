@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import product
 
 from bakeoff.checks.any_of import AnyOfCheck
 from bakeoff.checks.base import BadCheck, Context, NothingToRead, shortened, shown
@@ -37,7 +38,7 @@ class Number(AnyOfCheck):
             fault = f"{written}, which is no plain number."
             return self.result(False, f"{wanted}, found {fault}", f"{subject} gives {fault}")
         return self.result(
-            any(close(found.value, value, self.tolerance, self.relative_tolerance) for value in values),
+            any(close(*pair, self.tolerance, self.relative_tolerance) for pair in product(found.values, values)),
             f"{wanted}, found {written}.",
             f"{subject} gives {written}, which is not correct.",
         )

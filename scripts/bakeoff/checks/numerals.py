@@ -4,7 +4,7 @@ import decimal
 import re
 import unicodedata
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from bakeoff.checks.markup import last_box, without_markup
@@ -31,8 +31,17 @@ _DOT_GROUPS_OR_DECIMAL_COMMA = re.compile(r"[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?|\d
 
 _SIGNS = str.maketrans("−–－‐‑⁄．", "-----/.")
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-_UNIT_POWER = re.compile(r"(?<![\\A-Za-z])([A-Za-z]{2,12}\.?|[msg]) ?\^(?:-?\d|\{-?\d\})(?!\d)")
-_FOOTNOTE = re.compile(r"(?<=[.,;])\^\{\d+\}")
+_UNIT_POWER = re.compile(
+    r"((?:\\cdot|(?<![\\A-Za-z]))(?:[A-Za-zа-я]{2,12}\.?|[msgмÅ])) ?(?:\^|\*\*)(?:-?\d|\{-?\d\})(?!\d)"
+)
+_HTML_POWER = re.compile(r"<sup>([^<]{1,20})</sup>")
+# A footnote, which follows a sentence or a number, and the ending of an ordinal.
+_NO_VALUE = re.compile(
+    r"(?<=[.,;])\^\{\d+\}|\[\^\d+\]|(?:(?<=[\d.])|(?<=\d ))(?:\[\d\d?\])++|\^\{?(?:st|[nr]d|th)\b\}?"
+)
+_MINUS_IN_WORDS = re.compile(r"(?:^|(?<=\bis )|(?<=[:=] )|(?<=[是为為：]))(?:[Nn]egative |[Mm]inus |[负負])(?=\$?\d)")
+_SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "万": 4, "萬": 4, "亿": 8, "億": 8}
+_SCALE = re.compile(rf" *({'|'.join(_SCALES)})(?![a-z])", re.IGNORECASE | re.ASCII)
 
 _FUNCTION = r"(?:√|∛|\\sqrt|(?<![A-Za-z])\\?(?:sqrt|log|ln|exp|(?:arc)?(?:sin|cos|tan))(?![A-Za-z]))"
 _SYMBOL = r"(?:π|\\pi|(?<![A-Za-z'’])(?:pi|[a-z])(?![A-Za-z]))"
@@ -43,7 +52,9 @@ _PART_BEFORE = re.compile(
       |{_FUNCTION}(?:\[\d\]|_\S+)?\ *[({{]?
       |(?:\^|\w_)\ *[({{]?[-+]?
       |(?:\\[A-Za-z]+|[}}^_])\{{[^{{}}]*     # inside a command that changes the value
-      |\d:|[\d)]\(|\\pi\ ?
+      |\d:|[\d)]\(|\\pi\ ?|(?<![A-Za-z])[A-Za-z]\(|(?<![\w)])-\(
+      |(?:\\(?:lfloor|lceil|over|[bp]?mod)|[⌊⌈]|\d\ (?:mod|plus|minus|times))\ *
+      |(?:\d|{_SYMBOL})(?<!<[a-z])(?<!<[a-z]\d)\ *(?:[<>]=?|[≤≥≠]|\\(?:[lg]eq?|neq?))\ *
       |[(\[]\ *(?:-?[\d./]+,\ +)+            # the last of a pair or a list
     )\Z""",
     re.VERBOSE,
@@ -57,6 +68,7 @@ _PART_AFTER = re.compile(
 )
 # A bound, a factorial, a pair, a symbol, or a letter that is no unit.
 _NOT_PLAIN_IN_BOX = re.compile(r"[<>≤≥∞]|\d!|[(\[][^][(),]*+,|\\(?!frac|times|cdot|mu)[a-z]|\d(?![ghlms])[a-zα-ω]\b")
+_ASSIGNMENTS = re.compile(r"=[^=]{0,80}(?:[,;]|\b(?:and|or)\b)[\s\\,;}]*+[A-Za-z][\w{}]{0,4}\s*+=")  # x = 5, y = 3
 _GLUED = re.compile(r"[A-Za-z]\d")
 _NEAR = 80  # characters on each side in which an operator is looked for
 
@@ -67,6 +79,12 @@ class Reading:
 
     written: str
     value: Decimal | None  # None where that is no plain number, such as 2√3 or 1.2.3
+    scale: int = 0  # the power of ten of a word behind it, as in "5 million"
+
+    @property
+    def values(self) -> tuple[Decimal, ...]:
+        """Such a word is a factor, or else the unit that the question asked for."""
+        return () if self.value is None else (self.value, ARITHMETIC.scaleb(self.value, self.scale))
 
 
 def answer_in(text: str) -> Reading | None:
@@ -74,9 +92,9 @@ def answer_in(text: str) -> Reading | None:
     if (box := last_box(text)) is not None:
         result = re.split(r"=|≈|\\approx", _plain(box))[-1].strip()
         found = list(_NUMBER.finditer(result := re.sub(r"^- ", "-", result)))
-        if len(found) != 1 or _NOT_PLAIN_IN_BOX.search(result):
+        if len(found) != 1 or _NOT_PLAIN_IN_BOX.search(result) or _is_part(found[0]) or _ASSIGNMENTS.search(box):
             return Reading(box, None)
-        return Reading(box, None if _is_part(found[0]) else _value(found[0]))
+        return replace(_reading(found[0]), written=box)
     text = _plain(text)
     latest = deque(_NUMBER.finditer(text), maxlen=20)
     # The digit of CO2 or m2 counts only where there is no other.
@@ -84,7 +102,7 @@ def answer_in(text: str) -> Reading | None:
     if not latest:
         return None
     last = (free or latest)[-1]
-    return Reading(_expression(last), None) if _is_part(last) else Reading(last[0], _value(last))
+    return Reading(_expression(last), None) if _is_part(last) else _reading(last)
 
 
 def number_of(text: str) -> Decimal | None:
@@ -99,8 +117,8 @@ def _plain(text: str) -> str:
     if not text.isascii():
         text = re.sub("[⁰¹²³⁴-⁹⁻]+", lambda raised: f"^{{{raised[0].translate(_RAISED)}}}", text)
         text = re.sub("[¼-¾⅐-⅞]", _spelt_out, text).translate(_SIGNS)
-    text = without_markup(text)
-    return _FOOTNOTE.sub("", _UNIT_POWER.sub(r"\1", text)) if "^" in text else text
+    text = _MINUS_IN_WORDS.sub(" -", without_markup(_HTML_POWER.sub(r"^{\1}", text)))
+    return _NO_VALUE.sub("", _UNIT_POWER.sub(r"\1", text) if "^" in text or "**" in text else text)
 
 
 def _spelt_out(fraction: re.Match[str]) -> str:
@@ -116,7 +134,14 @@ def _around(match: re.Match[str]) -> tuple[str, str]:
 def _is_part(match: re.Match[str]) -> bool:
     """Whether the number is only a part of an expression."""
     before, after = _around(match)
-    return bool(_PART_BEFORE.search(before) or _PART_AFTER.match(after))
+    is_fraction_after_dash = "/" in match[0] and re.search(r"\d-\Z", before)  # 1-1/2 is a half, or three halves
+    return bool(_PART_BEFORE.search(before) or _PART_AFTER.match(after) or is_fraction_after_dash)
+
+
+def _reading(match: re.Match[str]) -> Reading:
+    if word := _SCALE.match(match.string, match.end()):
+        return Reading(match[0] + word[0], _value(match), _SCALES[word[1].lower()])
+    return Reading(match[0], _value(match))
 
 
 def _expression(match: re.Match[str]) -> str:

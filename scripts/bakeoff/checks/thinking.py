@@ -22,6 +22,7 @@ _RESPONSE = re.compile(r"\s*<\|START_RESPONSE\|>(.*?)(?:<\|END_RESPONSE\|>\s*)?"
 
 # gpt-oss writes channels. A server that drops special tokens leaves "analysis…assistantfinal…".
 _CHANNELS = re.compile(r"\s*(?:<\|start\|>)?(?:assistant)?<\|channel\|>")
+_TURN_TO_FINAL = "<|end|><|start|>assistant<|channel|>final"  # the first channel may have been opened by the template
 _FINAL = re.compile(
     r"<\|channel\|>final[^<]{0,40}(?:<\|constrain\|>[^<]{0,40})?<\|message\|>(.*?)(?:<\|(?:return|end)\|>|\Z)",
     re.DOTALL,
@@ -30,7 +31,7 @@ _FINAL = re.compile(
 
 def without_thinking(text: str) -> str:
     """The text without its thinking blocks. A tag in the middle of a line, as in a JSON string, opens none."""
-    if _CHANNELS.match(text):
+    if _CHANNELS.match(text) or _TURN_TO_FINAL in text:
         finals: list[str] = _FINAL.findall(text)
         return finals[-1].lstrip() if finals else ""
     if text.lstrip().startswith("analysis") and "assistantfinal" in text:

@@ -1,0 +1,4 @@
+checks:
+- kind: number
+  expected: '{{ expected }}'
+table: rows.csv
