@@ -43,6 +43,11 @@ class Repository:
     test_paths: tuple[str, ...] = ()
     resolved: tuple[tuple[str, str], ...] = ()  # the commits that git looked up, each after the key of its note
 
+    @property
+    def name(self) -> str:
+        """The last part of its source, which holds no user's name or token."""
+        return self.source.rstrip("/").rpartition("/")[2].rpartition(":")[2]
+
 
 class Loop(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """How an attempt goes on after the first reply: what answers its tool calls, and what the user says next."""

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from bakeoff.config.chat_form import chat_messages
@@ -13,6 +13,7 @@ from bakeoff.limits import MIB
 from bakeoff.sandbox import processes
 from bakeoff.sandbox.confinement import Sandbox, refuse_unconfined
 from bakeoff.sandbox.programs import clean_environment, find_program, installation_of
+from bakeoff.sandbox.repository import fetched
 
 
 def case_command(words: Sequence[str], case: Case) -> list[str]:
@@ -34,8 +35,9 @@ def run_case_command(
     transcript: str | None = None,
     messages: Sequence[Message] = (),
     pass_env: Sequence[str] = (),
+    adapt: Callable[[dict[str, str]], dict[str, str]] = dict,
 ) -> processes.Finished:
-    """It runs in the folder `work` of `scratch`."""
+    """It runs in the folder `work` of `scratch`. `adapt` may change its environment."""
     given = scratch / "given"
     given.mkdir()
     texts = {"ANSWER": ("answer.txt", answer), "MESSAGES": ("messages.json", json.dumps(chat_messages(messages)))}
@@ -45,7 +47,7 @@ def run_case_command(
     command, env, wrapper = _confined(words, case, comparison, scratch, network, pass_env)
     env |= {f"BAKEOFF_{variable}": str(given / name) for variable, (name, _) in texts.items()}
     return processes.run(
-        command, cwd=scratch / "work", env=env, timeout_s=timeout_s, wrapper=wrapper, merge=merge, limit=MIB
+        command, cwd=scratch / "work", env=adapt(env), timeout_s=timeout_s, wrapper=wrapper, merge=merge, limit=MIB
     )
 
 
@@ -74,7 +76,10 @@ def _confined(
             *(path for path in folder.glob("*") if path.is_symlink()),
         ],
         readable=[folder],
-        hidden=[comparison.evidence_folder.parent, comparison.project / ".env"],
+        hidden=[
+            *(comparison.evidence_folder.parent, comparison.project / ".env"),
+            *(fetched(case.repository).other_copies if case.repository else ()),
+        ],
     )
     variables = {
         **clean_environment(scratch, network=network),

@@ -63,6 +63,7 @@ class Sandbox:
             (private, False),
             (readable, True),
             (hidden, False),
+            ([processes.REAPER], True),  # even where the repository under test is bakeoff's own
         ):
             for path in dict.fromkeys(paths):
                 if os.path.exists(path) and (real := _real(path)) != Path("/"):  # noqa: PTH110
@@ -140,6 +141,7 @@ def kept_from_agents(comparison: Comparison) -> Iterator[Path]:
     """Where answers are to be found. These stay hidden even below a folder that a lane makes readable."""
     project = comparison.project
     yield from (comparison.evidence_folder.parent, *(project / name for name in (".git", ".snakemake", ".env")))
+    yield cache_folder() / "repositories"
     yield from (lane.answers_file for lane in comparison.lanes if lane.answers_file)
     for case in {case.folder: case for case in comparison.cases}.values():
         yield from (case.folder, *(fixture.path for fixture in case.fixtures))

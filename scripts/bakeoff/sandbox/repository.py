@@ -6,134 +6,151 @@ import shutil
 import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
 
 from bakeoff.config.digests import digest
 from bakeoff.config.model import Comparison, Repository
-from bakeoff.errors import UserError
-from bakeoff.installation import cache_folder
-from bakeoff.sandbox import processes
-from bakeoff.sandbox.confinement import Sandbox, refuse_unconfined
-from bakeoff.sandbox.programs import clean_environment
-from bakeoff.sandbox.scratch import remove_tree, scratch_folder
-from bakeoff.store.files import encode, naming, write_atomic
+from bakeoff.config.repository import commit_note
+from bakeoff.sandbox.git import fetch, git, tracked_files
+from bakeoff.sandbox.installed_copies import installed_copies
+from bakeoff.sandbox.repository_cache import CONTENT, cache_entry, made_once, record_in
+from bakeoff.sandbox.setup import Setup, observed_setup
+from bakeoff.store.files import naming, write_atomic
+from bakeoff.terminal import say
 
 HISTORY = 50  # commits, up to the case's own
-SETUP_SECONDS = 3600
-_RELOCATED_BYTES = 1024 * 1024
-_INSTALLERS = ("PIP_", "UV_INDEX", "UV_DEFAULT_INDEX", "NPM_CONFIG_REGISTRY", "GOPROXY")
-_NO_USER_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 
-def git(folder: Path, *words: str, stdin: bytes = b"", fine: Collection[int] = (0,), users_config: bool = False) -> str:
-    """Never call it on a folder that an agent has written to: a repository's config can name programs to run."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "SSH" in name}
-    env |= {"GIT_TERMINAL_PROMPT": "0", **({} if users_config else _NO_USER_CONFIG)}
-    done = processes.run(["git", *words], cwd=folder, env=env, timeout_s=SETUP_SECONDS, stdin=stdin)
-    if done.ending != "exit" or done.code not in fine:
-        raise UserError(f"git {words[0]} {done.how}: {done.output_tail}")
-    return done.stdout
+class _Fetched(msgspec.Struct, frozen=True):
+    """The record of a commit in the cache."""
+
+    tracked: dict[str, str]
 
 
 @dataclass(frozen=True)
 class Checkout:
-    """A repository at one commit, after its setup."""
+    """A commit in the cache, and the setup that goes with it."""
 
-    tree: Path
-    self_naming: tuple[str, ...]  # what the setup wrote the tree's own path into, such as an editable install
+    repository: Repository
+    bare: Path  # the commit alone
+    tracked: Mapping[str, str]
+    setup: Setup | None = None
+    setup_tree: Path | None = None  # where the setup lies, with the commit that it ran on
+
+    @property
+    def tree(self) -> Path:
+        """The commit's files as the agent finds them. Only a setup that is not shared can have changed them."""
+        is_own = self.setup and self.setup.commit == self.repository.commit
+        return self.setup_tree if self.setup_tree and is_own else self.bare
 
     def copy_to(self, folder: Path) -> None:
-        """A copy that still named the cached tree would test that tree, and not the agent's edits."""
         shutil.copytree(self.tree, folder, symlinks=True, dirs_exist_ok=True)
-        for path in (folder / name for name in self.self_naming):
-            if path.is_symlink():
-                target = str(path.readlink()).replace(str(self.tree), str(folder))
-                path.unlink()
-                path.symlink_to(target)
-            else:
-                path.chmod(path.stat().st_mode | 0o200)
-                path.write_bytes(path.read_bytes().replace(bytes(self.tree), bytes(folder)))
+        if self.setup and self.setup_tree:
+            if self.tree != self.setup_tree:
+                self.setup.copy_made(self.setup_tree, folder)
+            self.setup.settle_in(folder)
 
     def ignored(self, names: Collection[str]) -> set[str]:
         """By the commit's own rules, whatever the agent made of .gitignore, and all that the setup made."""
-        asked = [name for name in names if not any((self.tree / above).is_symlink() for above in Path(name).parents)]
+        made = {name for name in names if self.setup and self.setup.has_made(name)}
+        rest = (name for name in names if name not in made)
+        asked = [name for name in rest if not any((self.bare / above).is_symlink() for above in Path(name).parents)]
         question = "".join(f"./{name}\0" for name in asked).encode()
         # With the index, git refuses any path inside a submodule.
-        answer = git(self.tree, "check-ignore", "--no-index", "-z", "--stdin", stdin=question, fine=(0, 1))
-        tracked = git(self.tree, "ls-files", "-z").split("\0") if answer else []
-        return {name.removeprefix("./") for name in answer.split("\0")}.difference(tracked)
+        answer = git(self.bare, "check-ignore", "--no-index", "-z", "--stdin", stdin=question, fine=(0, 1))
+        return made.union(name.removeprefix("./") for name in answer.split("\0")).difference(self.tracked)
+
+    @cached_property
+    def python_environment(self) -> str | None:
+        """The folder of the virtual or conda environment that the setup built. The shortest name wins."""
+        if not (self.setup and self.setup_tree):
+            return None
+        folders = [self.setup_tree / name for name in self.setup.made if name.endswith("/")]
+        marks = (f"{depth}{mark}" for depth in ("", "*/", "*/*/") for mark in ("pyvenv.cfg", "conda-meta"))
+        found = [path.parent for mark in marks for folder in folders for path in folder.glob(mark)]
+        names = (path.relative_to(self.setup_tree).as_posix() for path in found if (path / "bin/python").exists())
+        return min(names, key=lambda name: (len(name), name), default=None)
+
+    def activated(self, folder: Path, environment: Mapping[str, str]) -> dict[str, str]:
+        """An environment in which the programs that the setup installed in a copy come first."""
+        python = self.python_environment
+        programs = [f"{python}/bin"] if python else []
+        programs += ["node_modules/.bin"] if self.setup and self.setup.has_made("node_modules/.bin") else []
+        # A pytest that the setup forgot must be missing, and not be bakeoff's.
+        ours = Path(sys.prefix, "bin") if python and sys.prefix != sys.base_prefix else None
+        rest = (entry for entry in environment["PATH"].split(os.pathsep) if Path(entry) != ours)
+        path = os.pathsep.join([*(str(folder / name) for name in programs), *rest])
+        return {**environment, "PATH": path, **({"VIRTUAL_ENV": str(folder / python)} if python else {})}
+
+    @cached_property
+    def other_copies(self) -> frozenset[Path]:
+        """Where this machine has the repository's code in another state, which may be the fixed one."""
+        return frozenset(installed_copies(self.repository, self.bare, self.tracked))
+
+
+def is_at_hand(repository: Repository) -> bool:
+    """False when its folder is gone and the cache does not have the commit either."""
+    is_gone = repository.source.startswith("/") and not Path(repository.source).is_dir()
+    return not is_gone or record_in(cache_entry("commits", repository.commit), _Fetched) is not None
+
+
+def fetched(repository: Repository) -> Checkout:
+    """The commit with no setup. Raises a UserError if it cannot be fetched."""
+
+    def make(tree: Path) -> _Fetched:
+        fetch(repository.source, repository.commit, tree, HISTORY)
+        return _Fetched(tracked_files(tree))
+
+    entry = cache_entry("commits", repository.commit)
+    return Checkout(repository, entry / CONTENT, made_once(entry, _Fetched, make).tracked)
+
+
+def note_commits(repository: Repository, project: Path) -> None:
+    """Adds to the evidence which commits its names stand for."""
+    for key, commit in repository.resolved:
+        note = commit_note(project, key)
+        if not note.is_file() or note.read_bytes() != f"{commit}\n".encode():
+            write_atomic(note, f"{commit}\n")
 
 
 def prepared(repository: Repository, comparison: Comparison) -> Checkout:
     """Raises a UserError if the commit cannot be fetched or a setup command fails."""
-    interpreter = sys.base_prefix if repository.setup else None  # a virtual environment links to it
-    folder = cache_folder().resolve() / "repositories" / digest([repository.commit, repository.setup, interpreter])
-    tree, ready = folder / "tree", folder / "ready"
-    with naming(folder, "write"):
-        folder.mkdir(parents=True, exist_ok=True)
-        with (folder / "lock").open("ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if not (ready.exists() and tree.exists()):
-                ready.unlink(missing_ok=True)
-                remove_tree(tree)
-                _fetch(repository, tree)
-                _set_up(repository, tree, comparison)
-                write_atomic(ready, encode([tree.as_posix(), *_self_naming(tree)] if repository.setup else [str(tree)]))
-        made_at, *self_naming = msgspec.json.decode(ready.read_bytes(), type=list[str])
-    if made_at != str(tree):
-        ready.unlink(missing_ok=True)  # the cache has been moved
-        return prepared(repository, comparison)
-    return Checkout(tree, tuple(self_naming))
-
-
-def _fetch(repository: Repository, tree: Path) -> None:
-    tree.mkdir()
-    git(tree, "init", "--quiet", "--template=")
-    try:
-        fetch = ["fetch", "--quiet", "--no-tags", f"--depth={HISTORY}", "--", repository.source, repository.commit]
-        git(tree, *fetch, users_config=True)
-    except UserError as error:
-        raise UserError(f"{repository.source}: cannot fetch the commit {repository.commit}: {error}") from None
-    git(tree, "checkout", "--quiet", "-B", "main", repository.commit)
-    git(tree, "config", "user.name", "agent")
-    git(tree, "config", "user.email", "agent@localhost")
-    (tree / ".git" / "FETCH_HEAD").unlink(missing_ok=True)  # it says where the later history is
-
-
-def _set_up(repository: Repository, tree: Path, comparison: Comparison) -> None:
+    checkout = fetched(repository)
+    note_commits(repository, comparison.project)
     if not repository.setup:
-        return
-    refuse_unconfined(comparison)
-    with scratch_folder() as scratch:
-        env = clean_environment(scratch, network=True) | _installer_settings(os.environ)
-        wrapper = Sandbox(comparison.project).wrapper([scratch, tree], network=True)
-        for line in repository.setup:
-            done = processes.run(
-                ["sh", "-c", line], cwd=tree, env=env, timeout_s=SETUP_SECONDS, wrapper=wrapper, merge=True
-            )
-            if not done.ok:
-                raise UserError(
-                    f"the setup command `{line}` {done.how}. It may write only inside the checkout, "
-                    f"so install there (for instance into .venv). It printed:\n{done.output_tail}"
-                )
-    made = git(tree, "ls-files", "-z", "--others", "--directory", "--exclude-standard").split("\0")
-    patterns = ("/" + "".join(f"\\{c}" if c in "*?[\\ " else c for c in name) for name in made if name)
-    write_atomic(tree / ".git" / "info" / "exclude", "".join(f"{pattern}\n" for pattern in patterns))
+        return checkout
+    # A virtual environment links to the interpreter.
+    setups = cache_entry("setups", digest([repository.setup, sys.base_prefix]))
+    if found := _with_stored_setup(checkout, setups):
+        return found
+    with naming(setups, "write"):
+        setups.mkdir(parents=True, exist_ok=True)
+        with (setups / "lock").open("ab") as lock:  # so that two commits do not both make what they could share
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return _with_stored_setup(checkout, setups) or _with_new_setup(checkout, setups, comparison)
 
 
-def _installer_settings(environment: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in environment.items() if name.upper().startswith(_INSTALLERS)}
+def _with_stored_setup(checkout: Checkout, setups: Path) -> Checkout | None:
+    """The oldest that serves, so that a commit keeps the one that it began with."""
+    for entry in sorted(setups.glob("*-*")):
+        setup = record_in(entry, Setup)
+        if setup and setup.serves(checkout.repository.commit, checkout.tracked):
+            return Checkout(checkout.repository, checkout.bare, checkout.tracked, setup, entry / CONTENT)
+    return None
 
 
-def _self_naming(tree: Path) -> list[str]:
-    found = []
-    for path in tree.rglob("*"):
-        if path.is_symlink():
-            content = bytes(path.readlink())
-        else:
-            content = path.read_bytes() if path.is_file() and path.stat().st_size <= _RELOCATED_BYTES else b""
-        if bytes(tree) in content and b"\0" not in content:
-            found.append(path.relative_to(tree).as_posix())
-    return found
+def _with_new_setup(checkout: Checkout, setups: Path, comparison: Comparison) -> Checkout:
+    repository = checkout.repository
+
+    def make(tree: Path) -> Setup:
+        shutil.copytree(checkout.bare, tree, symlinks=True, dirs_exist_ok=True)
+        return observed_setup(repository, tree, checkout.tracked, comparison, checkout.other_copies)
+
+    say(f"Setting up {repository.name} at {repository.commit[:7]} …")
+    finished = sum(record_in(entry, Setup) is not None for entry in setups.glob("*-*"))
+    entry = setups / f"{finished:05}-{repository.commit[:12]}"
+    setup = made_once(entry, Setup, make)
+    return Checkout(repository, checkout.bare, checkout.tracked, setup, entry / CONTENT)

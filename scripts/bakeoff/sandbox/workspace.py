@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from bakeoff.config.inputs import InputFile
@@ -13,16 +14,17 @@ from bakeoff.store.files import naming
 
 
 class Workspace:
-    """The temporary folder in which an agent or a check works."""
+    """The folder `work` of a scratch folder. It starts without a setup that the `changing` files would outdate."""
 
-    def __init__(self, scratch: Path, case: Case, comparison: Comparison) -> None:
+    def __init__(self, scratch: Path, case: Case, comparison: Comparison, changing: Iterable[str] = ()) -> None:
         self.folder = scratch / "work"
         self.checkout = prepared(case.repository, comparison) if case.repository else None
+        self.lacks_setup = bool(self.checkout and self.checkout.setup and self.checkout.setup.is_outdated_by(changing))
         self._given: dict[str, Path] = {}
         with naming(self.folder, "write"):
             self.folder.mkdir()
             if self.checkout:
-                self.checkout.copy_to(self.folder)
+                (replace(self.checkout, setup=None) if self.lacks_setup else self.checkout).copy_to(self.folder)
         self.give("inputs", case.inputs)
 
     def give(self, folder: str, files: Iterable[InputFile]) -> None:

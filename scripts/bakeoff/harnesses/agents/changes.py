@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from bakeoff import limits
 from bakeoff.config.digests import file_digest
 from bakeoff.config.model import Case
-from bakeoff.sandbox.repository import git
+from bakeoff.sandbox.git import git
 from bakeoff.sandbox.scratch import open_up
 from bakeoff.sandbox.workspace import Workspace
 from bakeoff.store.records import Failure, StoredFile

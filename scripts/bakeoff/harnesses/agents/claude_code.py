@@ -1,5 +1,6 @@
 """Anthropic's Claude Code."""
 
+import json
 import os
 from pathlib import Path
 
@@ -34,12 +35,20 @@ def _launch(setting: LaunchContext) -> Launch:
         env[_TOKEN] = os.environ.get(_TOKEN, "")
     return Launch(
         [
-            *("--print", "--output-format", "stream-json", "--verbose", "--safe-mode", "--model", lane.model),
+            *("--print", "--output-format", "stream-json", "--verbose", "--model", lane.model),
+            *([] if setting.in_repository else ["--safe-mode"]),
             *(["--effort", lane.effort] if lane.effort else []),
             *("--permission-mode", "acceptEdits", "--allowedTools=Bash"),
         ],
         env,
+        files={".claude/settings.json": _settings(setting.home)} if setting.in_repository else {},
     )
+
+
+def _settings(home: Path) -> str:
+    """It looks for instructions in every folder above its own, where an unconfined one could find the user's."""
+    names = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**")
+    return json.dumps({"claudeMdExcludes": [str(folder / name) for folder in home.parents for name in names]})
 
 
 def _read(done: Finished, home: Path) -> AgentReport:

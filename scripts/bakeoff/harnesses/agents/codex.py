@@ -39,7 +39,7 @@ def _launch(setting: LaunchContext) -> Launch:
         "analytics.enabled": False,
         "feedback.enabled": False,
         "web_search": "disabled",
-        "project_doc_max_bytes": 0,
+        **({} if setting.in_repository else {"project_doc_max_bytes": 0}),
         "allow_login_shell": False,  # a login shell would replace PATH
     }
     if lane.effort:

@@ -6,11 +6,12 @@ import threading
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import urlsplit
 
+from bakeoff.config.digests import digest
 from bakeoff.config.json_text import whole_characters
 from bakeoff.config.model import Case, Comparison
 from bakeoff.errors import UserError
@@ -28,6 +29,7 @@ from bakeoff.sandbox.case_commands import writable_in
 from bakeoff.sandbox.clock import SleepTimer
 from bakeoff.sandbox.confinement import Sandbox, confinement, kept_from_agents, refuse_unconfined
 from bakeoff.sandbox.programs import clean_environment, find_program, installation_of
+from bakeoff.sandbox.repository import Checkout
 from bakeoff.sandbox.scratch import scratch_folder
 from bakeoff.sandbox.workspace import Workspace
 from bakeoff.store.files import naming, write_atomic
@@ -51,6 +53,7 @@ class AgentHarness(Harness[A]):
         super().__init__(lane, comparison)
         self.version = lane.harness_version
         self.relayed = bool(lane.relay and lane.base_url and not lane.prepaid)
+        self._sandbox_hiding = cache(self._sandbox)
 
     @property
     @abstractmethod
@@ -88,7 +91,9 @@ class AgentHarness(Harness[A]):
     def describe(self, case: Case) -> str:
         url = "{relay}" + urlsplit(self.endpoint or "").path if self.relayed else self.endpoint
         key = None if self.lane.prepaid else "{key}"
-        launch = self.launch(LaunchContext(self.lane, "{prompt}", Path("{home}"), url, key, self.relayed))
+        launch = self.launch(
+            LaunchContext(self.lane, "{prompt}", Path("{home}"), url, key, self.relayed, bool(case.repository))
+        )
         route = f"through the relay to {self.endpoint}" if self.relayed else "with no relay"
         command = shlex.join([self.program, *launch.words])
         return f"{command}\n({route}; confinement: {self.confinement})\n{assignment(case, self.lane, None)}"
@@ -110,18 +115,17 @@ class AgentHarness(Harness[A]):
     def confinement(self) -> str:
         return "full_access" if self.lane.full_access else confinement()
 
-    @cached_property
-    def _sandbox(self) -> Sandbox:
+    def _sandbox(self, hidden: frozenset[Path]) -> Sandbox:
         program = find_program(self.program)
         return Sandbox(
             self.comparison.project,
             needed=[*(installation_of(Path(program)) if program else ()), *self.own_files()],
             readable=self.lane.readable,
-            hidden=kept_from_agents(self.comparison),
+            hidden=[*kept_from_agents(self.comparison), *hidden],
         )
 
-    def wrapper(self, writable: Sequence[Path], *, network: bool) -> list[str]:
-        return [] if self.lane.full_access else self._sandbox.wrapper(writable, network=network)
+    def wrapper(self, writable: Sequence[Path], *, network: bool, hidden: frozenset[Path] = frozenset()) -> list[str]:
+        return [] if self.lane.full_access else self._sandbox_hiding(hidden).wrapper(writable, network=network)
 
     def environment(self, scratch: Path) -> dict[str, str]:
         passed = {name: os.environ[name] for name in self.lane.pass_env if name in os.environ}
@@ -146,7 +150,7 @@ class AgentHarness(Harness[A]):
         at, stop, sleep = now(), threading.Event(), SleepTimer()
         relay = self._relay(job, stop)
         try:
-            done = self._run(job, scratch, relay, stop)
+            done = self._run(job, scratch, workspace.checkout, relay, stop)
         finally:
             requests = relay.close() if relay else ()
         account = self._account(done, scratch / "home", job)
@@ -164,6 +168,7 @@ class AgentHarness(Harness[A]):
             requests = self._as_reported(account, at, served=failure is None or account.working)
             if relay and requests:
                 notes.append("No request passed through the relay, so this receipt rests on the agent's own report.")
+        repository = job.cell.case.repository
         reply = Reply(
             answer=account.answer,
             failure=failure or changes.failure,
@@ -172,6 +177,8 @@ class AgentHarness(Harness[A]):
             files=changes.files,
             deleted=changes.deleted,
             diff=changes.diff,
+            commit=repository.commit if repository else None,
+            setup_digest=digest(repository.setup) if repository else None,
             harness_version=self.version,
             confinement=self.confinement,
             inner_model=inner,
@@ -187,7 +194,9 @@ class AgentHarness(Harness[A]):
 
         return Relay(self.lane, self.endpoint, job, stop)
 
-    def _run(self, job: Job, scratch: Path, relay: "Relay | None", stop: threading.Event) -> processes.Finished:
+    def _run(
+        self, job: Job, scratch: Path, checkout: Checkout | None, relay: "Relay | None", stop: threading.Event
+    ) -> processes.Finished:
         lane, home, env = self.lane, scratch / "home", self.environment(scratch)
         prompt = assignment(job.cell.case, lane, job.retry)
         if relay:
@@ -196,7 +205,11 @@ class AgentHarness(Harness[A]):
         else:
             key = None if lane.prepaid else os.environ.get(lane.api_key_env or "", "").strip() or "none"
             setting = LaunchContext(lane, prompt, home, self.endpoint, key, relayed=False)
-        launch = self.launch(setting)
+        if checkout:
+            env = checkout.activated(scratch / "work", env)
+            # A login shell takes its PATH from /etc/profile, and then reads this.
+            write_atomic(home / ".profile", f"export PATH={shlex.quote(self.lane.env.get('PATH', env['PATH']))}\n")
+        launch = self.launch(replace(setting, in_repository=bool(checkout)))
         for name, text in launch.files.items():
             write_atomic(home / name, text)
         link_sign_in(launch, home)
@@ -210,7 +223,11 @@ class AgentHarness(Harness[A]):
             env={**env, **launch.env, **lane.env},
             timeout_s=lane.timeout_s,
             stdin=prompt.encode() if launch.prompt_on_stdin else b"",
-            wrapper=self.wrapper([*writable_in(scratch), *launch.links.values()], network=True),
+            wrapper=self.wrapper(
+                [*writable_in(scratch), *launch.links.values()],
+                network=True,
+                hidden=checkout.other_copies if checkout else frozenset(),
+            ),
             end_at_limit=True,
             on_lines=job.log.write,
             stop=stop,

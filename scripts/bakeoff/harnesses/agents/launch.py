@@ -26,6 +26,7 @@ class LaunchContext:
     url: str | None  # the relay's or the provider's; none for the service that the user is signed in to
     key: str | None  # the relay's token or the real key; none with a sign-in
     relayed: bool
+    in_repository: bool = False  # the working folder is a checkout, whose own instructions and settings apply
 
 
 @dataclass(frozen=True)

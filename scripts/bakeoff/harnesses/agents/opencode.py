@@ -11,7 +11,8 @@ from bakeoff.harnesses.api.completion import count, dig
 from bakeoff.sandbox.processes import Finished
 from bakeoff.store.records import Usage
 
-_OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "CLAUDE_CODE", "PROJECT_CONFIG")
+_OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD")
+_INSTRUCTIONS = ("CLAUDE_CODE", "PROJECT_CONFIG")  # what reads CLAUDE.md and AGENTS.md
 _ENDINGS = {"length": "cut_off", "content-filter": "refusal"}
 
 
@@ -53,7 +54,10 @@ def _launch(setting: LaunchContext) -> Launch:
             *(["--variant", lane.effort] if lane.effort else []),
         ],
         env={
-            **{f"OPENCODE_DISABLE_{feature}": "1" for feature in _OFF},
+            **{
+                f"OPENCODE_DISABLE_{feature}": "1"
+                for feature in _OFF + (() if setting.in_repository else _INSTRUCTIONS)
+            },
             **({"BAKEOFF_API_KEY": setting.key} if setting.key else {}),
             "OPENCODE_CONFIG_CONTENT": json.dumps(config),
         },
