@@ -18,6 +18,7 @@ LOG_RECORD_CHARACTERS = 32 * MIB  # of one line of a log that is imported
 LOG_SAMPLE_BYTES = 96 * MIB  # of the requests that are drawn from it
 OUTPUT_BYTES = 256 * MIB  # all files that one attempt leaves
 OUTPUT_FILES = 10_000
+JUNIT_BYTES = 64 * MIB  # of one run of a repository's tests
 CHECK_OUTPUT_CHARACTERS = 20_000
 TOOL_SECONDS = 120.0  # for an MCP server to start, or to answer one call
 REGEX_SECONDS = 2.0

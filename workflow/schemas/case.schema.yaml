@@ -35,7 +35,7 @@ properties:
   expect_files: &words {type: array, items: {type: string, minLength: 1}}
   reply_columns: *words
   verified: {type: string}
-  feedback: {enum: [full, none]}
+  feedback: {enum: [full, none, hide_tests]}
   unchecked: {type: boolean}
   checks: {type: array, items: {$ref: "#/$defs/check"}}
   fixtures:

@@ -1,29 +1,37 @@
 """The check that runs a program on the work. Its exit code alone decides."""
 
 import os
-import sys
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import PurePosixPath
 from typing import Literal
 
-from bakeoff import limits
+from msgspec.structs import replace
+
 from bakeoff.checks.base import Check, Context, Inconclusive
 from bakeoff.checks.command_lint import command_faults
+from bakeoff.checks.lacks import expected_work, own_lack
+from bakeoff.checks.layout import hidden_tests, lay_out, noting_tests, part_of
 from bakeoff.checks.output import Output
+from bakeoff.checks.printed import stable_text
 from bakeoff.config.lane import VARIABLE_NAME
-from bakeoff.config.model import Case, Comparison
+from bakeoff.config.model import Case
 from bakeoff.config.options import option
+from bakeoff.config.suite_files import is_suite_file
 from bakeoff.errors import UserError
 from bakeoff.sandbox.case_commands import case_command, run_case_command
 from bakeoff.sandbox.confinement import confinement
-from bakeoff.sandbox.processes import Finished
 from bakeoff.sandbox.programs import script_of
+from bakeoff.sandbox.repository import fetched
 from bakeoff.sandbox.scratch import scratch_folder
-from bakeoff.sandbox.workspace import Workspace
 from bakeoff.store.records import CheckResult
-from bakeoff.store.redaction import Redactor
 from bakeoff.store.results import Fault
+from bakeoff.words import listed
+
+_TEST_RUNNER = re.compile(r"\b(?:pytest|unittest|test|jest|vitest|mocha|rspec)\b(?![/.])")
+_BESIDE_BAKEOFF = "A check sees only its own case folder, the programs on PATH and the packages of bakeoff's Python."
+_IN_SETUP = "Check the command, and that `setup` installs all it needs. Here `python` is bakeoff's, not the setup's."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,114 +57,78 @@ class Command(Check):
         return command_faults(self.run, case)
 
     def evaluate(self, output: Output, context: Context) -> CheckResult:
-        return _check(self, output, context)
-
-
-def _check(check: Command, output: Output, context: Context) -> CheckResult:
-    case, comparison = context.case, context.comparison
-    with scratch_folder() as scratch:
-
-        def result(outcome: Literal["pass", "fail", "error"], printed: str) -> CheckResult:
-            printed = Redactor.for_variables(check.pass_env).text(printed)
-            printed = _shortened(_without_paths(printed, scratch, case, comparison))
-            return CheckResult(
-                kind=check.kind,
-                name=check.label,
-                outcome=outcome,
-                output=printed,
-                feedback=printed if outcome != "pass" else "",
-                confinement=confinement(),
-            )
-
+        case, repository = context.case, context.case.repository
+        test_paths = repository.test_paths if repository else ()
         try:
-            folder = _lay_out(scratch, output, case, comparison)
-            command = case_command(check.run, case)
+            fix = next((fixture for fixture in case.fixtures if fixture.commit), None)
+            # Hidden tests need the work, so a guard is proved without them.
+            tests = Output() if self.guard and output == Output() else hidden_tests(case, fix, test_paths)
+            result, is_conclusive = self._run(output, tests, context)
+            if result.outcome == "fail" and (own := self._own_tests(output, tests, case, result.output)):
+                without, _ = self._run(part_of(output, lambda name: name not in own), tests, context)
+                if without.outcome == "pass":
+                    result = replace(without, output=f"Passes without its own {listed(own)}.\n{without.output}")
+            result = noting_tests(result, output, case, test_paths)
+        except UserError as error:
+            return self.error(stable_text(f"The check could not start: {error}", None, context, self.pass_env))
+        if not is_conclusive:
+            raise Inconclusive(result)
+        return result
+
+    def _run(self, output: Output, tests: Output, context: Context) -> tuple[CheckResult, bool]:
+        """The result, and whether it is conclusive."""
+        case = context.case
+        with scratch_folder() as scratch:
+            folder = lay_out(scratch, output, tests, context).folder
+            command = case_command(self.run, case)
             script = script_of(command)
             if script and not os.path.lexists(folder / script):
                 if _is_the_works(script, output, case):
-                    return result("fail", f"{script} is missing.")
-                hint = (
-                    f" To run the case's own file, write {{case}}/{script}." if (case.folder / script).exists() else ""
-                )
-                return result("error", f"The check could not start: there is no file {script}.{hint}")
+                    return self._result("fail", f"{script} is missing."), True
+                hint = f" To run the case's own file, write {{case}}/{script}." * (case.folder / script).exists()
+                raise UserError(f"there is no file {script}.{hint}")
             done = run_case_command(
-                check.run,
+                self.run,
                 case,
-                comparison,
+                context.comparison,
                 scratch=scratch,
                 answer=output.answer,
-                timeout_s=check.timeout_s,
-                network=check.network,
+                timeout_s=self.timeout_s,
+                network=self.network,
                 merge=True,
                 messages=output.conversation(case, context.lane),
-                pass_env=check.pass_env,
+                pass_env=self.pass_env,
             )
-        except UserError as error:
-            return result("error", f"The check could not start: {error}")
-        if done.ending == "unstarted" or _lacks_module(command, done, output, case):
+            printed = stable_text(done.stdout or done.stderr, scratch, context, self.pass_env)
+        if done.ending == "unstarted":
             if _is_the_works(command[0], output, case):
-                return result("fail", done.output_tail)
-            return result("error", f"The check could not start: {done.output_tail}")
+                return self._result("fail", printed), True
+            raise UserError(printed)
         if done.ending != "exit":
-            how = f"ran past its time limit of {check.timeout_s:g} s" if done.ending == "timeout" else done.how
-            raise Inconclusive(result("error", f"The check {how}.\n{done.stdout}"))
+            how = f"ran past its time limit of {self.timeout_s:g} s" if done.ending == "timeout" else done.how
+            return self._result("error", f"The check {how}.\n{printed}".strip()), False
         if done.ok:
-            return result("pass", done.stdout)
-        return result("fail", done.stdout.strip() or f"The check {done.how} and printed nothing.")
+            return self._result("pass", printed), True
+        if lack := own_lack(printed, self.run, output, context):
+            next_step = _IN_SETUP if case.repository else _BESIDE_BAKEOFF
+            # In a repository, the work may have taken away what the setup installs.
+            result = self._result("error", f"The check could not start: {lack}. {next_step}\n{printed}")
+            return result, not case.repository
+        return self._result("fail", printed or f"The check {done.how} and printed nothing."), True
 
+    def _result(self, outcome: Literal["pass", "fail", "error"], text: str) -> CheckResult:
+        result = self.error(text, text) if outcome == "error" else self.result(outcome == "pass", text, text)
+        return replace(result, confinement=confinement())
 
-def _lay_out(scratch: Path, output: Output, case: Case, comparison: Comparison) -> Path:
-    workspace = Workspace(scratch, case, comparison)
-    workspace.delete(output.deleted)
-    for name, file in output.files.items():
-        workspace.copy_in(name, file.path, file.executable)
-    if output.answer_file:
-        content = output.answer_as_file().encode(errors="replace")
-        path = workspace.vacate(output.answer_file)
-        path.write_bytes(content)
-        path.chmod(0o755 if content.startswith(b"#!") else 0o644)
-    if case.repository and (tests := case.repository.hidden_tests):
-        for path in sorted(tests.rglob("*")):
-            if path.is_file() and "__pycache__" not in path.parts:
-                workspace.copy_in(path.relative_to(tests).as_posix(), path)
-    return workspace.folder
+    def _own_tests(self, output: Output, tests: Output, case: Case, printed: str) -> list[str]:
+        """The tests that the work added beside hidden ones and that the runner speaks of. Nobody asked for them."""
+        if not (case.repository and tests.files and _TEST_RUNNER.search(" ".join(self.run))):
+            return []
+        given = {*fetched(case.repository).tracked, *tests.files, *case.expect_files}
+        added = (name for name in output.files if name not in given and is_suite_file(name, case.repository.test_paths))
+        return [name for name in added if PurePosixPath(name).stem in printed]
 
 
 def _is_the_works(name: str, output: Output, case: Case) -> bool:
-    """Whether it was for the worker to provide this file, so that a fault in it is the model's."""
-    name = os.path.normpath(name)
-    if name in (*case.expect_files, *output.files, *output.deleted):
-        return True
-    good = (fixture.path for fixture in case.fixtures if fixture.expect == "pass")
-    return not name.startswith("/") and any((folder / name).exists() for folder in good)
-
-
-def _lacks_module(command: list[str], done: Finished, output: Output, case: Case) -> bool:
-    if command[:2] != [sys.executable, "-m"] or not done.stdout.startswith(f"{sys.executable}: No module named"):
-        return False
-    stem = command[2].replace(".", "/")
-    return not any(_is_the_works(name, output, case) for name in (f"{stem}.py", f"{stem}/__main__.py"))
-
-
-def _without_paths(printed: str, scratch: Path, case: Case, comparison: Comparison) -> str:
-    """A retry is keyed by this text, which must not depend on where the check ran or where the project lies."""
-    names = {
-        f"{scratch}/work/": "",
-        f"{scratch}/work": ".",
-        f"{scratch}/given/": "",
-        str(scratch): "{scratch}",
-        sys.executable: "python",
-        **dict.fromkeys((f"{sys.prefix}/lib/", f"{sys.base_prefix}/lib/"), "{python}/lib/"),
-        **dict.fromkeys((str(comparison.project.absolute()), str(comparison.project.resolve())), "{project}"),
-        **dict.fromkeys((str(case.folder.absolute()), str(case.folder.resolve())), "{case}"),
-    }
-    for path in sorted(names.keys() - {"/"}, key=len, reverse=True):
-        printed = printed.replace(path, names[path])
-    return printed
-
-
-def _shortened(printed: str) -> str:
-    """Test runners put the first failure at the top and their summary at the end."""
-    printed = printed.strip()
-    half = limits.CHECK_OUTPUT_CHARACTERS // 2 - 10
-    return printed if len(printed) <= limits.CHECK_OUTPUT_CHARACTERS else f"{printed[:half]}\n[...]\n{printed[-half:]}"
+    """Whether it was for the work to provide this file, so that a fault in it is the model's."""
+    return os.path.normpath(name) in (*output.changed, *expected_work(case))

@@ -5,6 +5,7 @@ import re
 import shlex
 import warnings
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 
 from bakeoff.config.model import Case
@@ -67,12 +68,27 @@ def _script_faults(interpreter: str, word: str, case: Case) -> Iterator[Fault]:
         source = path.read_bytes()
         try:
             with warnings.catch_warnings(action="ignore"):
-                ast.parse(source)
+                tree = ast.parse(source)
         except (SyntaxError, ValueError) as error:
             yield "error", f"{word} is not valid Python, so every answer would fail: {error}."
             return
+        if not re.search(rb"sys\.(path|modules|meta_path)|addsitedir", source):
+            for name in sorted(set(_imports(tree))):
+                if not (find_spec(name) or (path.parent / name).is_dir() or any(path.parent.glob(f"{name}.*"))):
+                    yield "warning", f"{word} imports {name}, which bakeoff's Python lacks. Install it beside bakeoff."
         if not _CAN_FAIL.search(source.decode("latin-1")):
             yield (
                 "warning",
                 f"{word} never exits, raises or asserts, so it cannot fail but by a crash. Use sys.exit(1).",
             )
+
+
+def _imports(node: ast.AST) -> Iterator[str]:
+    """The top-level names of the modules that a script imports, other than on trial or on a condition."""
+    if isinstance(node, ast.Import):
+        yield from (alias.name.partition(".")[0] for alias in node.names if alias.name != "__main__")
+    elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+        yield from {node.module.partition(".")[0]} - {"__main__"}
+    elif isinstance(node, ast.Module | ast.FunctionDef):
+        for statement in node.body:
+            yield from _imports(statement)

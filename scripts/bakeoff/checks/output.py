@@ -63,6 +63,11 @@ class Output:
                 files[FIXTURE_ANSWER] = file
         return cls(answer, files, answer_file=None if files else sole_expected_file(case))
 
+    @property
+    def changed(self) -> tuple[str, ...]:
+        """The names of the files that it makes, changes or deletes."""
+        return *self.files, *self.deleted, *([self.answer_file] if self.answer_file else [])
+
     def conversation(self, case: Case, lane: Lane | None = None) -> tuple[Message, ...]:
         """The case's messages, or those that the lane put in their place, and all that followed."""
         asked = case.messages_for(lane) if lane and lane.messages else case.messages

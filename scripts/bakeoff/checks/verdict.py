@@ -7,10 +7,11 @@ from msgspec.structs import replace as amend
 
 from bakeoff import limits
 from bakeoff.checks.base import BadCheck, Check, Context, Inconclusive, NothingToRead, checks_of
+from bakeoff.checks.fixtures import case_answered_by, fixture_output
 from bakeoff.checks.machine_faults import fairly
 from bakeoff.checks.output import Output
 from bakeoff.checks.presence import presence_checks
-from bakeoff.config.model import Case, Comparison, Fixture
+from bakeoff.config.model import Case
 from bakeoff.errors import UserError
 from bakeoff.store.records import CheckResult
 
@@ -68,21 +69,13 @@ def _evaluate(check: Check, output: Output, context: Context) -> CheckResult:
         return check.error(f"The check broke: {error!r}")
 
 
-def case_answered_by(fixture: Fixture, case: Case, comparison: Comparison) -> Case | None:
-    """The row of the case's table that a fixture answers, or the case itself if it has no table."""
-    if case.row_id is None or case.row_id == fixture.row:
-        return case
-    rows = (row for row in comparison.cases if row.folder == case.folder)
-    return next((row for row in rows if fixture.row in (None, row.row_id)), None)
-
-
 def _passes_good_fixture(index: int, output: Output, context: Context) -> bool:
     case = context.case
     fixture = next((fixture for fixture in case.fixtures if fixture.expect == "pass"), None)
     if fixture is None or (row := case_answered_by(fixture, case, context.comparison)) is None:
         return False
     try:
-        good = Output.from_fixture(fixture.path, row)
+        good = fixture_output(fixture, row)
         is_other = (good, row) != (output, case)
         return is_other and _run(all_checks(row)[index], good, replace(context, case=row)).outcome == "pass"
     except (Inconclusive, UserError):

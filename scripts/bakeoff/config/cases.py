@@ -75,7 +75,9 @@ def load_folder(folder: Path, project: Path, judge: Lane | None = None, user: La
     loop = LoopTemplate.read(spec, checks, user, folder, where)
     prompt = text_of("prompt.md", limits.PROMPT_BYTES)
     request = RequestTemplate.read(spec, prompt, folder, where, loop)
-    repository = RepositoryTemplate(spec["repository"], folder, project, where) if "repository" in spec else None
+    repository = None
+    if "repository" in spec:
+        repository = RepositoryTemplate(spec["repository"], folder, project, where, hides_tests="feedback" not in spec)
     fixtures = tuple(_fixture(fixture, folder, where) for fixture in spec.get("fixtures", ()))
     rubric = text_of("rubric.md", limits.PROMPT_BYTES)
     case = Case(
@@ -91,7 +93,7 @@ def load_folder(folder: Path, project: Path, judge: Lane | None = None, user: La
         reply_columns=tuple(column.strip().casefold() for column in spec.get("reply_columns", ())),
         check_placeholders=tuple(re.findall(r"\{[{%][^{}]*[%}]\}", f"{spec.get('checks')} {checks} {rubric}")),
         session_validator=tuple(spec.get("session_validator", ())),
-        scripts=_scripts(folder, checks, repository, spec.get("table"), place),
+        scripts=_scripts(folder, checks, fixtures, repository, spec.get("table"), place),
         **{key: spec[key] for key in _PASSED_ON if key in spec},
     )
     if "table" in spec:
@@ -109,14 +111,19 @@ def _check(spec: dict[str, Any], source: CheckSource) -> CheckSpec:
 def _fixture(spec: dict[str, Any], folder: Path, where: str) -> Fixture:
     if not (folder / spec["path"]).exists():
         raise UserError(
-            f'{where}: fixtures: there is no folder "{spec["path"]}". A fixture is a patch, or a folder that holds '
+            f'{where}: fixtures: there is nothing at "{spec["path"]}". A fixture is a patch, or a folder that holds '
             "answer.txt and any files."
         )
     return Fixture(folder / spec["path"], spec["expect"], tuple(spec.get("mentions", ())), spec.get("row"))
 
 
 def _scripts(
-    folder: Path, checks: Sequence[CheckSpec], repository: RepositoryTemplate | None, table: str | None, place: str
+    folder: Path,
+    checks: Sequence[CheckSpec],
+    fixtures: Sequence[Fixture],
+    repository: RepositoryTemplate | None,
+    table: str | None,
+    place: str,
 ) -> tuple[InputFile, ...]:
     """A command may read anything in its case folder, and any file that it names."""
     if not any(check.runs_code for check in checks):
@@ -127,5 +134,7 @@ def _scripts(
     paths = [Path(word.replace("{case}", str(folder))) for word in words if "/" in word and len(word) < 200]
     named = [path for path in paths if path.is_absolute() and path.is_file()]
     hidden = repository.hidden_files() if repository else []
+    for fixture in fixtures if any(check.runs_suite for check in checks) else ():
+        hidden += [fixture.path] if fixture.path.is_file() else files_under(fixture.path, place)
     names = {path: path.name for path in named + hidden} | {path: path.relative_to(folder).as_posix() for path in own}
     return tuple(InputFile(name, path, file_digest(path)) for path, name in names.items())

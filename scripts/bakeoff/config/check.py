@@ -48,6 +48,7 @@ class CheckSpec:
     from_row: bool = derived(False)  # a row's value was filled into it
 
     runs_code: ClassVar[bool] = False  # the user's own, which may read the row and the whole case folder
+    runs_suite: ClassVar[bool] = False  # the repository's tests: in what its setup built, held to the good fixture
     is_opinion: ClassVar[bool] = False  # a model gives the verdict
 
     @classmethod

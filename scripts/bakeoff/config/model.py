@@ -152,8 +152,28 @@ class Case:
         checks = [keyed_values(check) for check in self.checks]
         read = [[[file.name, file.digest] for file in self.scripts], dict(self.row)] if self.runs_code else None
         repository = self.repository
-        tests = [repository.fix, repository.test_paths] if repository else []
+        tests = [repository.fix, repository.test_paths, self._reference_files] if repository else []
         return digest([checks, self.expect_files, read, *(tests if any(tests) else [])])
+
+    @property
+    def _reference_files(self) -> list[list[str | None]]:
+        """The files of the good fixtures that a check takes its tests from."""
+        good = [one for one in self.fixtures if one.expect == "pass" and not one.commit] if self.runs_suite else []
+        return [[one.row, f.name, f.digest] for one in good for f in self.scripts if f.path.is_relative_to(one.path)]
+
+    @cached_property
+    def hidden_tests_digest(self) -> str | None:
+        """Of the tests that its checks run and an agent does not see. None if it has none."""
+        repository = self.repository
+        if not (repository and (repository.fix or repository.hidden_tests or self.runs_suite)):
+            return None
+        folder = repository.hidden_tests
+        files = [[file.name, file.digest] for file in self.scripts if folder and file.path.is_relative_to(folder)]
+        return digest([repository.fix, repository.test_paths, files, self._reference_files])
+
+    @property
+    def runs_suite(self) -> bool:
+        return any(check.runs_suite for check in self.checks)
 
     @property
     def runs_code(self) -> bool:

@@ -52,6 +52,7 @@ CHECKS = Plugins(
         "json": "bakeoff.checks.json_value:JsonValue",
         "tool_calls": "bakeoff.checks.tool_calls:ToolCalls",
         "command": "bakeoff.checks.command:Command",
+        "tests": "bakeoff.checks.tests:Tests",
         "python": "bakeoff.checks.python_function:PythonFunction",
         "judge": "bakeoff.checks.judge.check:JudgeCheck",
     },

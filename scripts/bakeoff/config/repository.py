@@ -32,6 +32,7 @@ class RepositoryTemplate:
     folder: Path
     project: Path
     where: str
+    hides_tests: bool  # from a retry, as it does unless the case sets `feedback`
 
     def given_to(self, case: Case, filler: Filler | None) -> Case:
         """The case with its repository. A `fix` becomes its first good fixture."""
@@ -39,7 +40,8 @@ class RepositoryTemplate:
         where = self.where if case.row_id is None else f"{self.where}: row {case.row_id}"
         repository = self._parsed({key: value for key, value in spec.items() if value != ""}, where)
         fix = [Fixture(self.folder, "pass", row=case.row_id, commit=repository.fix)] if repository.fix else []
-        return replace(case, repository=repository, fixtures=(*fix, *case.fixtures))
+        case = replace(case, repository=repository, fixtures=(*fix, *case.fixtures))
+        return replace(case, feedback="hide_tests") if self.hides_tests and case.hidden_tests_digest else case
 
     def hidden_files(self) -> list[Path]:
         """The hidden tests that all rows share. A row's own lie inside the case folder."""

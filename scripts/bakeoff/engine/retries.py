@@ -9,10 +9,11 @@ from bakeoff.config.digests import digest
 from bakeoff.config.model import Case, Cell
 from bakeoff.harnesses.base import Retry
 from bakeoff.store.attempts import read_attempts
-from bakeoff.store.records import Attempt, Verdict
+from bakeoff.store.records import Attempt, CheckResult, Verdict
 from bakeoff.store.store import RecordDir
 
 _FAILED = "Your answer did not pass its check."
+_HIDDEN = "It was tested with tests that you cannot see. Read the task again, and run the repository's own tests."
 _AGAIN = {False: "Give the whole corrected answer.", True: "Correct your work, and give your whole answer again."}
 _VOLATILE = re.compile(r"\b\d+\.\d+ ?(s|sec|seconds)\b|\b\d+(\.\d+)? ?ms\b|\b0x[0-9a-f]{8,}")  # timings and addresses
 _LINE_NUMBER = re.compile(r"(?<=\bline )\d+|(?<=\.)([a-z]{1,4})(?::\d+)+")
@@ -39,7 +40,7 @@ def plan_retry(cell: Cell, first: Attempt, verdict: Verdict | None, record_dir: 
     """`verdict` is None where the model failed before any check, as by a cut-off, which production sees too."""
     case = cell.case
     if verdict is None:
-        said = first.reply.failure.message if first.reply.failure and case.feedback == "full" else ""
+        said = first.reply.failure.message if first.reply.failure and case.feedback != "none" else ""
         telling = _Telling(said, in_production=True)
     else:
         telling = next(_tellings(verdict, case))
@@ -67,7 +68,7 @@ def _tellings(verdict: Verdict, case: Case) -> Iterator[_Telling]:
     """What a new retry is told of a verdict, then what a stored one may have been told."""
     checks = all_checks(case)
     known = [check.runs_in_production for check in checks] if len(checks) == len(verdict.results) else []
-    failed = {n: result.feedback for n, result in enumerate(verdict.results) if result.outcome == "fail"}
+    failed = {n: _feedback(result, case) for n, result in enumerate(verdict.results) if result.outcome == "fail"}
     noticed = [feedback for n, feedback in failed.items() if known and known[n]]
     if case.feedback == "none":
         yield _Telling("", bool(noticed))
@@ -75,6 +76,11 @@ def _tellings(verdict: Verdict, case: Case) -> Iterator[_Telling]:
     if noticed:
         yield _Telling("\n".join(noticed), in_production=True)
     yield _Telling("\n".join(failed.values()), in_production=False)
+
+
+def _feedback(result: CheckResult, case: Case) -> str:
+    """What hidden tests print holds their names, source and expected values."""
+    return _HIDDEN if result.tests_digest and case.feedback == "hide_tests" else result.feedback
 
 
 def _same_findings(first: Attempt, verdict: Verdict, case: Case, record_dir: RecordDir) -> list[Verdict]:

@@ -19,7 +19,8 @@ def case_folders(comparison: Comparison) -> list[list[Case]]:
 def missing_programs(case: Case) -> list[str]:
     """As its command checks name them. A relative path is a file of the work, which cannot be looked for yet."""
     missing = []
-    for words in (check.command for check in case.checks if check.command):
+    has_setup = bool(case.repository and case.repository.setup)  # which may install a test runner
+    for words in (check.command for check in case.checks if check.command and not (check.runs_suite and has_setup)):
         program = case_command(words, case)[0]
         if Path(program).is_absolute():
             found = os.access(program, os.X_OK)

@@ -23,6 +23,7 @@ from bakeoff.reports.judge_conflicts import conflicts_of
 from bakeoff.sandbox.confinement import HOW_TO_CONFINE, confinement
 from bakeoff.store.pricing import has_price
 from bakeoff.store.results import Fault, Finding
+from bakeoff.words import listed
 
 _PLACEHOLDER_MODEL = re.compile(
     r"""[<>{}]|^\$|^\s*$|^MODEL$|(?i:
@@ -180,6 +181,12 @@ def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault
             yield "error", f"it has no check, so it cannot fail. {next_step}"
     elif not (first.expect_files or first.unchecked) and all(check.guard for check in first.checks):
         yield "warning", "all its checks are guards, so doing nothing passes. Add one that needs the work."
+    if unlisted := _unlisted_fixtures(first):
+        yield (
+            "warning",
+            f"case.yaml does not list {listed(unlisted)}, so nothing is proved with it. "
+            f"Add `fixtures: [{{path: {unlisted[0]}, expect: pass}}]`, with `expect: fail` for bad work.",
+        )
     yield from _request_faults(rows, comparison)
     files = {*first.expect_files, *(name for check in checks_of(first) if (name := check.file_read(first)))}
     files -= {sole_expected_file(first), *(file.name for file in first.inputs if file.name not in first.expect_files)}
@@ -199,6 +206,18 @@ def _is_asked_alike(row: Case, other: Case, lanes: Sequence[Lane]) -> bool:
         return all(filled_wording(lane, row.filler) == filled_wording(lane, other.filler) for lane in lanes)
     except UserError:  # `template_faults` names it
         return False
+
+
+def _unlisted_fixtures(case: Case) -> list[str]:
+    used = [fixture.path for fixture in case.fixtures if not fixture.commit]
+    used += [case.repository.hidden_tests] if case.repository and case.repository.hidden_tests else []
+    entries = (path for path in sorted((case.folder / "fixtures").glob("*")) if not path.name.startswith("."))
+    candidates = (path for path in entries if path.is_dir() or path.suffix in (".patch", ".diff") or not used)
+    return [
+        f"fixtures/{path.name}"
+        for path in candidates
+        if not any(path.is_relative_to(other) or other.is_relative_to(path) for other in used)
+    ]
 
 
 def _request_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault]:

@@ -1,27 +1,29 @@
 """Trying each case folder's checks on work whose verdict is known."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from bakeoff.checks.base import Context
+from bakeoff.checks.base import Check, Context
+from bakeoff.checks.fixtures import case_answered_by, fixture_digest, fixture_name, fixture_output, own_good_fixture
 from bakeoff.checks.output import Output
 from bakeoff.checks.presence import presence_checks
-from bakeoff.checks.verdict import all_checks, case_answered_by, conclusive_result, revision_of
-from bakeoff.config.digests import digest, file_digest
-from bakeoff.config.inputs import files_under
+from bakeoff.checks.verdict import all_checks, conclusive_result, revision_of
+from bakeoff.config.digests import digest
 from bakeoff.config.model import Case, Comparison, Fixture
-from bakeoff.config.text import shown
 from bakeoff.errors import UserError
 from bakeoff.preflight.folders import case_folders, missing_programs
+from bakeoff.sandbox.repository import is_at_hand, note_commits
 from bakeoff.store.files import encode, write_atomic
 from bakeoff.store.records import CheckResult
 from bakeoff.store.results import Preflight, Proof
 from bakeoff.store.store import read_record
+from bakeoff.terminal import say
 
-_RULES = 2  # raise it when what counts as a proof changes
+_RULES = 3  # raise it when what counts as a proof changes
 _LISTED = 5
 _QUOTED = 1500
+
+_Tried = dict[int, tuple[Check, CheckResult]]  # by the check's place in `all_checks`
 
 
 def prove(comparison: Comparison) -> tuple[Proof, ...]:
@@ -36,25 +38,26 @@ def proofs_digest(comparison: Comparison) -> str:
 def _digest(rows: Sequence[Case]) -> str:
     first = rows[0]
     fixtures = [
-        [
-            [shown(fixture.path, first.folder), fixture.expect, fixture.mentions, fixture.row],
-            [
-                [shown(path, fixture.path), file_digest(path), path.stat().st_mode & 0o100]
-                for path in files_under(fixture.path, first.group)
-                if path.is_file()
-            ],
-        ]
-        for fixture in first.fixtures
+        [fixture_name(one, first), one.expect, one.mentions, one.row, fixture_digest(one, first)]
+        for one in first.fixtures
     ]
     cases = [[row.name, row.checks_digest, row.inputs_digest if row.inputs or row.repository else None] for row in rows]
     return digest([_RULES, revision_of(first), cases, first.unchecked, fixtures, missing_programs(first)])
 
 
 def _remembered(rows: Sequence[Case], comparison: Comparison) -> Proof:
+    repositories = [row.repository for row in rows if row.repository]
+    for repository in repositories:
+        note_commits(repository, comparison.project)
     key = _digest(rows)
     path = comparison.project / "results" / ".proofs" / f"{key}.json"
     with suppress(UserError, IndexError):
         return read_record(path, Preflight).proofs[0]
+    if gone := next((repository for repository in repositories if not is_at_hand(repository)), None):
+        line = (
+            f"The repository {gone.name} is no longer where `source` says. Stored results stand; nothing new can run."
+        )
+        return Proof(case=rows[0].group, status="unproved", lines=(line,))
     proof = _proof(rows, comparison)
     # What breaks a proof can lie outside the case, as a missing module does, so a broken one is always tried again.
     if proof.status != "broken" and not missing_programs(rows[0]):
@@ -64,59 +67,62 @@ def _remembered(rows: Sequence[Case], comparison: Comparison) -> Proof:
 
 def _proof(rows: Sequence[Case], comparison: Comparison) -> Proof:
     first = rows[0]
-    faults = [fault for row in rows for fault in _no_worker_faults(row, row is first, comparison)]
+    faults: list[str] = []
+    failures: list[CheckResult] = []  # of the first row, with no worker
+    states = set()
+    for number, row in enumerate(rows, 1):
+        # A command is slow, so it is tried on the first row, and on each that starts from other code.
+        is_new = row.repository not in states and len(faults) <= _LISTED
+        states.add(row.repository)
+        if is_new and row.repository and row.runs_code and len(rows) > 1:
+            say(f"Proving {row.name} ({number} of {len(rows)})")
+        results = _with_no_worker(row, is_new, comparison)
+        failures = failures if number > 1 else [result for _, result in results.values() if result.outcome == "fail"]
+        found = list(_no_worker_faults(row, results))
+        if is_new and not found:
+            own = first.fixtures if number == 1 else [fixture for fixture in row.fixtures if fixture.commit]
+            found += (fault for fixture in own for fault in _fixture_faults(fixture, row, comparison))
+        faults += found
     faults[_LISTED:] = [f"And {len(faults) - _LISTED:,} more like these."] if len(faults) > _LISTED else []
-    faults += [fault for fixture in first.fixtures for fault in _fixture_faults(fixture, first, comparison)]
     if faults:
         return Proof(case=first.group, status="broken", lines=tuple(faults))
     gap = _gap(first)
-    lines = (*([gap] if gap else []), *_trials(rows))
+    lines = (*([gap] if gap else []), *_trials(rows, failures))
     return Proof(case=first.group, status="unproved" if gap else "proved", lines=lines)
 
 
-def _no_worker_faults(case: Case, with_commands: bool, comparison: Comparison) -> Iterator[str]:
+def _with_no_worker(case: Case, with_commands: bool, comparison: Comparison) -> _Tried:
+    checks = enumerate(all_checks(case))
+    tried = {n: check for n, check in checks if not check.is_opinion and (with_commands or not check.runs_code)}
+    return {n: (check, conclusive_result(n, Output(), Context(case, comparison))) for n, check in tried.items()}
+
+
+def _no_worker_faults(case: Case, tried: _Tried) -> Iterator[str]:
     start = "With no worker" if case.row_id is None else f"Row {case.row_id}: with no worker"
-    context, checks = Context(case, comparison), all_checks(case)
-    tried = {
-        n: check for n, check in enumerate(checks) if not check.is_opinion and (with_commands or not check.runs_code)
-    }
-    results = [conclusive_result(n, Output(), context) for n in tried]
-    for check, result in zip(tried.values(), results, strict=True):
+    for check, result in tried.values():
         if result.outcome == "error":
             yield f"{start}, a check gives no verdict.{_quoted([result])}"
-        elif _dies_at_once(result, case):
-            next_step = "A check sees only its own case folder, and the packages of bakeoff's Python."
-            yield f"{start}, a check's own script cannot run. {next_step}{_quoted([result])}"
         elif check.guard and result.outcome == "fail":
             yield f"{start}, a guard fails. Mend it, or take off `guard` if it checks new work.{_quoted([result])}"
-    all_pass = all(result.outcome == "pass" for result in results)
-    untried = [check for n, check in enumerate(checks) if n not in tried and not check.guard]
+    all_pass = all(result.outcome == "pass" for _, result in tried.values())
+    untried = [check for n, check in enumerate(all_checks(case)) if n not in tried and not check.guard]
     if all_pass and not untried and not all(check.guard for check in case.checks):
         yield f"{start}, the case passes, so doing nothing would count as success. Add a check that needs the work."
 
 
-def _dies_at_once(result: CheckResult, case: Case) -> bool:
-    """Such a check would fail every answer. A module that the work is to supply is rightly missing now."""
-    frames = re.findall(r'^  File "(.*)", line', result.output, re.MULTILINE)
-    if result.outcome != "fail" or not frames or not all(frame.startswith("{case}/") for frame in frames):
-        return False
-    last = result.output.rstrip().rpartition("\n")[2]
-    if missing := re.match(r"ModuleNotFoundError: No module named '(\w+)", last):
-        supplied = " ".join([case.prompt, *case.expect_files])
-        return not (case.repository or missing[1] in supplied or any(f.expect == "pass" for f in case.fixtures))
-    return False
-
-
 def _fixture_faults(fixture: Fixture, first: Case, comparison: Comparison) -> Iterator[str]:
-    name = shown(fixture.path, first.folder)
+    name = fixture_name(fixture, first)
     case = case_answered_by(fixture, first, comparison)
     if case is None or (fixture.row is not None and case.row_id is None):
         yield f'{name} answers the row "{fixture.row}", which this case does not have. Give `row` an id of its table.'
         return
     executed = [n for n, check in enumerate(all_checks(case)) if not check.is_opinion]  # a proof buys nothing
+    # A check that is held to this very fixture has run on it already.
+    is_reference = fixture == own_good_fixture(case, comparison) and not fixture.mentions
+    needed = [n for n in executed if not (is_reference and all_checks(case)[n].runs_suite)]
     try:
-        output = Output.from_fixture(fixture.path, case)
-        results = [conclusive_result(n, output, Context(case, comparison)) for n in executed]
+        output = fixture_output(fixture, case)
+        results = [conclusive_result(n, output, Context(case, comparison)) for n in needed]
     except UserError as error:
         yield str(error)
         return
@@ -155,22 +161,28 @@ def _gap(case: Case) -> str | None:
     return None
 
 
-def _trials(rows: Sequence[Case]) -> Iterator[str]:
+def _trials(rows: Sequence[Case], failures: Sequence[CheckResult]) -> Iterator[str]:
     first = rows[0]
     if any(check.is_opinion for check in first.checks):
         return
     for fixture in first.fixtures:
         mentions = f", and the output mentions {_listed(fixture.mentions)}" if fixture.mentions else ""
-        yield f"{shown(fixture.path, first.folder)} {'passes' if fixture.expect == 'pass' else 'fails'}{mentions}."
+        fix = "Each row's fix" if len(rows) > 1 else "The fix"
+        name = fix if fixture.commit else fixture_name(fixture, first)
+        yield f"{name} {'passes' if fixture.expect == 'pass' else 'fails'}{mentions}."
     if any(check.guard for check in first.checks):
         yield "With no worker, the guards pass."
     work_checks = [check for check in first.checks if not check.guard]
     if work_checks or presence_checks(first):
-        only_first = any(check.runs_code for check in work_checks)
+        only_first = any(check.runs_code for check in work_checks) and len({r.repository for r in rows}) < len(rows)
         which = (
             "it fails" if len(rows) == 1 else "the first row fails" if only_first else f"all {len(rows):,} rows fail"
         )
-        yield f"With no worker, {which}."
+        # Without a good fixture, only the user can tell whether it fails for the right reason.
+        has_good = any(fixture.expect == "pass" for fixture in first.fixtures)
+        shows_why = first.runs_suite or (first.runs_code and not has_good)
+        whose = " In the first:" if shows_why and len(rows) > 1 and not only_first else ""
+        yield f"With no worker, {which}.{whose}{_quoted(failures) if shows_why else ''}"
 
 
 def _listed(texts: Sequence[str]) -> str:
@@ -179,5 +191,8 @@ def _listed(texts: Sequence[str]) -> str:
 
 def _quoted(results: Sequence[CheckResult]) -> str:
     outputs = (result.output.strip() or "(no output)" for result in results)
-    ends = (output if len(output) <= _QUOTED else f"… {output[-_QUOTED:]}" for output in outputs)
+    ends = (
+        output if len(output) <= _QUOTED else f"{output[: _QUOTED // 3]}\n…\n{output[-_QUOTED * 2 // 3 :]}"
+        for output in outputs
+    )
     return "".join(f"\n{result.name}: {end}" for result, end in zip(results, ends, strict=True))

@@ -28,7 +28,7 @@ def tracked_files(tree: Path) -> dict[str, str]:
 
 
 def fetch(source: str, commit: str, tree: Path, depth: int) -> None:
-    """Makes an empty folder a repository that holds a commit, so many of those before it, and no trace of any later one."""
+    """Makes an empty folder a repository that holds a commit, some history, and no trace of any later commit."""
     git(tree, "init", "--quiet", "--template=", *(["--object-format=sha256"] if len(commit) == 64 else []))
     try:
         git(tree, "fetch", "--quiet", "--no-tags", f"--depth={depth}", "--", source, commit, users_config=True)

@@ -1,0 +1,94 @@
+"""Telling from a command's output that it lacks a module or a program of its own, whatever the work was."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from bakeoff.checks.base import Context
+from bakeoff.checks.fixtures import fixture_output
+from bakeoff.checks.output import Output
+from bakeoff.config.model import Case
+from bakeoff.errors import UserError
+from bakeoff.sandbox.repository import fetched
+
+_RUNNER = re.compile(
+    r"^\S*python[\d.]*: (?:No module named |Error while finding module specification for ')([\w.]+)", re.M
+)
+_IMPORT = re.compile(r"(?:ModuleNotFoundError: No module named|ImportError: cannot import name '\w+' from) '([\w.]+)'")
+_SYNTAX = re.compile(r"(?:Syntax|Indentation|Tab)Error: ")
+_FRAME = re.compile(r'^  File "(.*)", line \d+.*\n(?:    (.*))?', re.M)
+_RUNNERS = ("pytest", "jest", "vitest", "mocha", "python", "node")
+_LIBRARY = ("{python}/", "<frozen ")
+_NODE = re.compile(r"Cannot find (?:module|package) '([^'./][^']*)'(?:\nRequire stack:\n- | imported from )\{case\}/")
+_PROGRAM = re.compile(
+    r"^(\{case\}/\S+|(?:/\S+/)?\w*sh): (?:(?:line )?\d+: )?(?:exec: )?(\S+): (?:command )?not found$", re.M
+)
+_NO_TEST_RUN = re.compile(
+    r"^(?:\S*(?:pytest|py\.test|__main__\.py): error: unrecognized arg|npm (?:error|ERR!) Missing script)", re.M
+)
+
+
+def own_lack(printed: str, words: Sequence[str], output: Output, context: Context) -> str | None:
+    """What a command that failed is missing, if that was not for the work to supply. `printed` is its stable text."""
+    for kind, name in _missing(printed, " ".join(words), output == Output() and bool(context.case.repository)):
+        if not is_the_works(name, output, context):
+            return f"it needs the {kind} {name}"
+    frames = [file for file, _ in _FRAME.findall(printed)]
+    if frames and _SYNTAX.match(printed.rpartition("\n")[2]) and frames[-1].startswith("{case}/"):
+        return f"{frames[-1]} is not valid Python"
+    if output == Output() and _NO_TEST_RUN.search(printed):
+        return "its test runner does not take this command"
+    return None
+
+
+def _missing(printed: str, command: str, is_untouched: bool) -> Iterator[tuple[str, str]]:
+    """Only what the check itself asked for: an answer that it runs may ask for anything."""
+
+    def is_named(name: str) -> bool:
+        return is_untouched or bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", command))
+
+    yield from (("module", name) for name in _RUNNER.findall(printed) if is_named(name))
+    yield from (("package", name) for name in _NODE.findall(printed))
+    for shell, name in _PROGRAM.findall(printed):
+        if ("/" not in name or is_untouched) and (shell.startswith("{case}/") or is_named(name)):
+            yield "program", name
+    frames = [frame for frame in _FRAME.findall(printed) if not frame[0].startswith(_LIBRARY)]
+    if frames and (missing := _IMPORT.match(printed.rpartition("\n")[2])):
+        if [file for file, _ in frames] == ["<string>"]:  # python -c
+            is_own = is_named(missing[1].partition(".")[0])
+        else:
+            is_own = all(file.startswith("{case}/") for file, _ in frames) and bool(
+                re.search(r"\bimport ", frames[-1][1])
+            )
+        if is_own:
+            yield "module", missing[1]
+
+
+def is_the_works(name: str, output: Output, context: Context) -> bool:
+    """Whether the work may have been meant to supply a module or a program of this name."""
+    case = context.case
+    top = PurePosixPath(name).name if "/" in name else name.partition(".")[0]
+    files = [*output.changed, *expected_work(case), *(file.name for file in case.inputs)]
+    files += fetched(case.repository).tracked if case.repository else ()
+    if any(top in (path.stem, *path.parent.parts) for path in map(PurePosixPath, files) if _may_be_code(path)):
+        return True
+    # With nothing else to say which files an agent is to leave, its prompt may.
+    is_open = not case.expect_files and not any(fixture.expect == "pass" for fixture in case.fixtures)
+    has_agents = any(lane.has_workspace for lane in context.comparison.lanes)
+    is_asked = re.search(rf"\b{re.escape(top)}\b", case.prompt) and top not in _RUNNERS
+    return bool(is_open and has_agents and is_asked)
+
+
+def _may_be_code(path: PurePosixPath) -> bool:
+    """Not a runner's settings, such as pytest.ini."""
+    return path.suffix in ("", ".py", ".pyx", ".c", ".js", ".mjs", ".cjs", ".ts", ".sh")
+
+
+def expected_work(case: Case) -> list[str]:
+    """The files that good work is known to leave."""
+    names = list(case.expect_files)
+    for fixture in case.fixtures:
+        with suppress(UserError):
+            names += fixture_output(fixture, case).files if fixture.expect == "pass" else ()
+    return names
