@@ -31,7 +31,7 @@ _NO_TEST_RUN = re.compile(
 
 def own_lack(printed: str, words: Sequence[str], output: Output, context: Context) -> str | None:
     """What a command that failed is missing, if that was not for the work to supply. `printed` is its stable text."""
-    for kind, name in _missing(printed, " ".join(words), output == Output() and bool(context.case.repository)):
+    for kind, name in _missing(printed, words, output, context.case):
         if not is_the_works(name, output, context):
             return f"it needs the {kind} {name}"
     frames = [file for file, _ in _FRAME.findall(printed)]
@@ -42,16 +42,18 @@ def own_lack(printed: str, words: Sequence[str], output: Output, context: Contex
     return None
 
 
-def _missing(printed: str, command: str, is_untouched: bool) -> Iterator[tuple[str, str]]:
+def _missing(printed: str, words: Sequence[str], output: Output, case: Case) -> Iterator[tuple[str, str]]:
     """Only what the check itself asked for: an answer that it runs may ask for anything."""
+    is_untouched = output == Output() and bool(case.repository)
 
-    def is_named(name: str) -> bool:
-        return is_untouched or bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", command))
+    def is_named(name: str, script: str = "") -> bool:
+        own = (file.path.read_text(errors="replace") for file in case.scripts if f"{{case}}/{file.name}" == script)
+        return is_untouched or bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", " ".join([*words, *own])))
 
     yield from (("module", name) for name in _RUNNER.findall(printed) if is_named(name))
     yield from (("package", name) for name in _NODE.findall(printed))
     for shell, name in _PROGRAM.findall(printed):
-        if ("/" not in name or is_untouched) and (shell.startswith("{case}/") or is_named(name)):
+        if ("/" not in name or is_untouched) and is_named(name, shell):
             yield "program", name
     frames = [frame for frame in _FRAME.findall(printed) if not frame[0].startswith(_LIBRARY)]
     if frames and (missing := _IMPORT.match(printed.rpartition("\n")[2])):

@@ -98,7 +98,7 @@ class Suite:
         return fixture_output(self.good, self.context.case)
 
     def runs(self, work: Output, times: int) -> Generator[SuiteRun, None, None]:
-        """Runs it when asked, each time in a fresh copy. Whatever the work did to tests and their settings is undone."""
+        """Runs it when asked, each time in a fresh copy. What the work did to tests and their settings is undone."""
         tests = hidden_tests(self.context.case, self.good, self.test_paths)
         code = part_of(work, lambda name: not is_suite_file(name, self.test_paths))
         with scratch_folder() as scratch:

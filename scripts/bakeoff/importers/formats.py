@@ -10,6 +10,7 @@ from bakeoff.importers.base import Imported, Importer, ImportOptions
 
 # By the name that --format takes. The first one that recognises a source gets it.
 FORMATS = {
+    "git": "bakeoff.importers.git.project:IMPORTER",
     "ringer": "bakeoff.importers.ringer.project:IMPORTER",
     "log": "bakeoff.importers.logs.project:IMPORTER",
     "promptfoo": "bakeoff.importers.promptfoo.project:IMPORTER",

@@ -54,9 +54,7 @@ def _remembered(rows: Sequence[Case], comparison: Comparison) -> Proof:
     with suppress(UserError, IndexError):
         return read_record(path, Preflight).proofs[0]
     if gone := next((repository for repository in repositories if not is_at_hand(repository)), None):
-        line = (
-            f"The repository {gone.name} is no longer where `source` says. Stored results stand; nothing new can run."
-        )
+        line = f"The repository {gone.name} is not at its `source`. Stored results stand, but nothing new can run."
         return Proof(case=rows[0].group, status="unproved", lines=(line,))
     proof = _proof(rows, comparison)
     # What breaks a proof can lie outside the case, as a missing module does, so a broken one is always tried again.

@@ -35,6 +35,11 @@ def _effort_makes_it_think(cell: Cell) -> bool:
 
 CORRECTIONS: tuple[Correction, ...] = (
     Correction("anthropic_thinking", "`effort` turned on thinking at Anthropic", _effort_makes_it_think),
+    Correction(
+        name="repository_as_at_home",
+        change="agents got a repository's own Python and instructions, and hidden tests were kept from their retries",
+        affects=lambda cell: bool(cell.case.repository) and cell.lane.has_workspace,
+    ),
 )
 
 

@@ -1,0 +1,1 @@
+"""Importing a git repository: the commits of its history that its tests show to be fixes."""
