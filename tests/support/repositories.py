@@ -5,7 +5,7 @@ import sysconfig
 from pathlib import Path
 
 PYTEST = ["python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--junitxml={junit}"]
-PYPROJECT = '[project]\nname = "shop"\nversion = "1"\n\n[tool.pytest.ini_options]\naddopts = "-ra"\n\n[tool.other]\nx = 1\n'
+PYPROJECT = '[tool.pytest.ini_options]\naddopts = "-ra"\n\n[project]\nname = "shop"\nversion = "1"\n'
 START = {
     "pyproject.toml": PYPROJECT,
     "requirements.txt": "",
@@ -15,9 +15,10 @@ START = {
     "tests/test_prices.py": "from shop.prices import total\n\ndef test_one():\n    assert total([3]) == 3\n",
     "tests/test_stock.py": "from shop.stock import left\n\ndef test_left():\n    assert left(5, 2) == 3\n",
 }
+SECRET = "\ndef test_secret():\n    assert total([4700, 11]) == 4711\n"
 FIXED = {
     "src/shop/prices.py": "def total(prices):\n    return sum(prices)\n",
-    "tests/test_prices.py": START["tests/test_prices.py"] + "\ndef test_secret():\n    assert total([4700, 11]) == 4711\n",
+    "tests/test_prices.py": START["tests/test_prices.py"] + SECRET,
 }
 FIX = "sed -i s/max/sum/ src/shop/prices.py"
 

@@ -1,9 +1,10 @@
 """Trying each case folder's checks on work whose verdict is known."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from bakeoff.checks.base import Check, Context
+from bakeoff.checks.base import Check, Context, shortened
 from bakeoff.checks.fixtures import case_answered_by, fixture_digest, fixture_name, fixture_output, own_good_fixture
 from bakeoff.checks.output import Output
 from bakeoff.checks.presence import presence_checks
@@ -180,11 +181,18 @@ def _trials(rows: Sequence[Case], failures: Sequence[CheckResult]) -> Iterator[s
         has_good = any(fixture.expect == "pass" for fixture in first.fixtures)
         shows_why = first.runs_suite or (first.runs_code and not has_good)
         whose = " In the first:" if shows_why and len(rows) > 1 and not only_first else ""
-        yield f"With no worker, {which}.{whose}{_quoted(failures) if shows_why else ''}"
+        yield f"With no worker, {which}.{whose}{''.join(map(_last_lines, failures)) if shows_why else ''}"
 
 
 def _listed(texts: Sequence[str]) -> str:
     return ", ".join(f'"{text}"' for text in texts)
+
+
+def _last_lines(result: CheckResult) -> str:
+    """Where a runner sums up, and where a traceback names its error."""
+    text = re.sub(r"^Traceback \(most recent call last\):\n(?: .*\n)*", "", result.output, flags=re.MULTILINE)
+    lines = [shortened(line) for line in text.splitlines() if line.strip()]
+    return f"\n{result.name}: " + "\n".join(lines[-_LISTED:])
 
 
 def _quoted(results: Sequence[CheckResult]) -> str:

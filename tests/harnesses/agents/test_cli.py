@@ -106,7 +106,8 @@ def test_the_lanes_that_the_manual_shows_are_valid(project):
     blocks = re.findall(r"```yaml\n(lanes:.*?)```", (ROOT / "docs/agents.md").read_text(), re.DOTALL)
     lanes = {name: lane for block in blocks for name, lane in yaml.safe_load(block)["lanes"].items()}
     project.configure(lanes=lanes)
+    project.write("myapp/__init__.py", "")
     comparison = load_comparison(project.folder)
     shown = [harness_for(lane, comparison).describe(comparison.cases[0]) for lane in comparison.lanes]
-    assert len(shown) == 4
+    assert len(shown) == 5
     assert all(lane.model in command for lane, command in zip(comparison.lanes, shown, strict=True))
