@@ -7,6 +7,7 @@ from support.agent_provider import KEY, AgentProvider
 from support.browser import chromium, page  # noqa: F401  (fixtures)
 from support.project import Project
 from support.provider import Provider
+from support.repositories import Shop
 
 
 @pytest.fixture
@@ -28,6 +29,11 @@ def upstream(monkeypatch):
 @pytest.fixture
 def project(tmp_path, provider):
     return Project(tmp_path / "my project", provider)
+
+
+@pytest.fixture(scope="session")
+def shop(tmp_path_factory):
+    return Shop(tmp_path_factory.mktemp("shop"))
 
 
 @pytest.fixture

@@ -1,8 +1,7 @@
-import subprocess
-
 import pytest
 
 from support.agents import attempt, content, shell
+from support.repositories import git
 
 FIX = "echo 'def add(a, b): return a + b' > src/calc.py"
 # What an editable install does: it writes the checkout's absolute path into the environment.
@@ -11,11 +10,6 @@ SETUP = (
 )
 TEST = "import sys; sys.path.insert(0, open('deps/path').read().strip()); import calc"
 TEST += "; assert calc.add(2, 3) == 5, 'bad sum'"
-
-
-def git(folder, *words):
-    command = ["git", "-c", "user.name=t", "-c", "user.email=t@localhost", *words]
-    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout.strip()
 
 
 @pytest.fixture(autouse=True)

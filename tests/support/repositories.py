@@ -4,6 +4,8 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+from support.agents import shell
+
 PYTEST = ["python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--junitxml={junit}"]
 PYPROJECT = '[tool.pytest.ini_options]\naddopts = "-ra"\n\n[project]\nname = "shop"\nversion = "1"\n'
 START = {
@@ -51,3 +53,23 @@ def commit(folder: Path, message, files):
     git(folder, "add", "-A")
     git(folder, "commit", "-qm", message)
     return git(folder, "rev-parse", "HEAD")
+
+
+class Shop:
+    """The repository, with its one fix, and a cache. Tests share both, so they must change neither."""
+
+    def __init__(self, folder):
+        self.folder, self.cache = folder / "shop", folder / "cache"
+        self.start = commit(self.folder, "Start", START)
+        self.fix = commit(self.folder, "The total must be the sum of the prices", FIXED)
+
+    def case(self, project, checks=({"kind": "tests", "run": PYTEST},), repository=None, **keys):
+        spec = {"source": str(self.folder), "fix": self.fix, "setup": SETUP} | (repository or {})
+        spec = {key: value for key, value in spec.items() if value is not None}
+        project.case("c", "The total is wrong.", checks=list(checks), repository=spec, **keys)
+
+
+def try_work(project, attempts=1, **lines):
+    """Runs a lane for each line of shell, and returns their rows of cells.jsonl by name."""
+    project.configure(lanes={name: shell(line) for name, line in lines.items()}, attempts=attempts)
+    return {row["lane"]: row for row in project.run()}

@@ -35,8 +35,9 @@ def _launch(setting: LaunchContext) -> Launch:
         env[_TOKEN] = os.environ.get(_TOKEN, "")
     return Launch(
         [
-            *("--print", "--output-format", "stream-json", "--verbose", "--model", lane.model),
+            *("--print", "--output-format", "stream-json", "--verbose"),
             *([] if setting.in_repository else ["--safe-mode"]),
+            *("--model", lane.model),
             *(["--effort", lane.effort] if lane.effort else []),
             *("--permission-mode", "acceptEdits", "--allowedTools=Bash"),
         ],

@@ -1,0 +1,91 @@
+"""What an attempt did to a repository: to its tests' results, to its lines, and to the tests themselves."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from statistics import median
+
+from bakeoff.config.model import Case
+from bakeoff.config.suite_files import is_suite_file
+from bakeoff.store.records import Attempt, SuiteCounts, Verdict
+from bakeoff.store.results import CellResult
+from bakeoff.store.store import Store
+
+
+@dataclass(frozen=True)
+class CodeWork:
+    """One attempt at a code case."""
+
+    tests: SuiteCounts | None  # None where no `tests` check ran
+    lines_changed: int | None  # added plus removed; None where the stored diff is lost
+    touched_tests: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CodeTally:
+    """A lane's final attempts at code cases."""
+
+    results: int
+    tests: SuiteCounts | None
+    breaking: int  # results in which a test that passed before fails
+    median_lines: float | None
+    touching: int  # results that change tests or their settings
+
+
+def code_work(attempt: Attempt, verdict: Verdict | None, case: Case, store: Store) -> CodeWork | None:
+    """None unless it is an answer to a code case."""
+    if not case.repository or attempt.is_error or attempt.reply.files is None:
+        return None
+    counts = (result.tests for result in (verdict.results if verdict else ()))
+    return CodeWork(_total(counts), _lines_changed(attempt, store), touched_tests(attempt, verdict, case))
+
+
+def final_code_work(result: CellResult, store: Store) -> CodeWork | None:
+    if not result.run.attempts:
+        return None
+    verdict = result.check.verdicts[-1] if result.check.verdicts else None
+    return code_work(result.run.attempts[-1], verdict, result.cell.case, store)
+
+
+def touched_tests(attempt: Attempt, verdict: Verdict | None, case: Case) -> tuple[str, ...]:
+    """By their names, and by what a check found inside files such as pyproject.toml."""
+    if not case.repository:
+        return ()
+    changed = (*(attempt.reply.files or ()), *attempt.reply.deleted)
+    found = (name for result in (verdict.results if verdict else ()) for name in result.touched_tests)
+    return tuple(sorted({*found, *(name for name in changed if is_suite_file(name, case.repository.test_paths))}))
+
+
+def code_tally(results: Iterable[CellResult], store: Store) -> CodeTally | None:
+    works = [work for one in results if one.run.status != "error" and (work := final_code_work(one, store))]
+    if not works:
+        return None
+    sizes = [work.lines_changed for work in works if work.lines_changed is not None]
+    return CodeTally(
+        results=len(works),
+        tests=_total(work.tests for work in works),
+        breaking=sum(bool(work.tests and work.tests.broken) for work in works),
+        median_lines=median(sizes) if sizes else None,
+        touching=sum(bool(work.touched_tests) for work in works),
+    )
+
+
+def _total(counts: Iterable[SuiteCounts | None]) -> SuiteCounts | None:
+    known = [one for one in counts if one is not None]
+    return (
+        SuiteCounts(**{n: sum(getattr(one, n) for one in known) for n in SuiteCounts.__struct_fields__})
+        if known
+        else None
+    )
+
+
+def _lines_changed(attempt: Attempt, store: Store) -> int | None:
+    if not attempt.reply.diff:
+        return 0
+    lines, in_hunk = 0, False
+    with suppress(OSError), store.path_of(attempt.reply.diff).open("rb") as diff:
+        for line in diff:
+            in_hunk = line.startswith(b"@@") or (in_hunk and not line.startswith(b"diff "))
+            lines += in_hunk and line.startswith((b"+", b"-"))
+        return lines
+    return None
