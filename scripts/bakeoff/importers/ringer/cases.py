@@ -14,6 +14,7 @@ from bakeoff import limits
 from bakeoff.importers.base import Notes
 from bakeoff.importers.names import Names
 from bakeoff.importers.ringer.manifest import Manifest, Task
+from bakeoff.importers.ringer.sources import Sources
 
 _SCRIPT = re.compile(
     r"""(?<![^\s;&|])(["']?)((?:~|\$HOME)?/[^\s"';&|<>()$`]+\.(?:py|sh|js|mjs|rb|pl))\1(?![^\s;&|)])"""
@@ -74,6 +75,10 @@ def _case(name: str, prompt: str, check: str, tasks: list[Task], notes: Notes) -
             notes.add(place, f'its tasks differ in {key}. "{spec[key]}" was kept.')
     if expected := _expected_files(tasks, place, notes):
         spec["expect_files"] = expected
+    sources = Sources(prompt, [name for task in tasks for name in task.expect_files])
+    prompt, check = sources.renamed_in(prompt), sources.renamed_in(check)
+    if sources.files:
+        notes.add(place, f"it works on a copy of {', '.join(sources.paths)}, in its inputs/.")
     files: dict[str, bytes] = {}
     if check:
         check = _with_own_scripts(check.replace("\r\n", "\n"), files)
@@ -87,7 +92,7 @@ def _case(name: str, prompt: str, check: str, tasks: list[Task], notes: Notes) -
     ):
         if outside := dict.fromkeys(path.rstrip(".:") for path in _OUTSIDE.findall(text)):
             notes.add(place, f"its {part} names {', '.join(outside)}, outside the working folder. {next_step}.")
-    return ImportedCase(name, f"{prompt}\n", spec, files, tasks)
+    return ImportedCase(name, f"{prompt}\n", spec, files | sources.files, tasks)
 
 
 def _expected_files(tasks: Sequence[Task], place: str, notes: Notes) -> list[str]:
