@@ -1,11 +1,9 @@
 """Where this copy of bakeoff keeps its files, and which copy it is."""
 
 import hashlib
-import json
 import os
 import subprocess
 from functools import cache
-from importlib import metadata
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
@@ -33,9 +31,8 @@ def commit() -> str | None:
         except FileNotFoundError:
             return None
         return head.stdout.strip() if head.returncode == 0 else None
-    origin = json.loads(metadata.distribution("bakeoff").read_text("direct_url.json") or "{}")
-    found: str | None = origin.get("vcs_info", {}).get("commit_id")
-    return found
+    built_from = BUNDLE / "COMMIT"  # hatch_build.py writes it
+    return built_from.read_text().strip() if built_from.exists() else None
 
 
 @cache

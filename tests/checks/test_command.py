@@ -5,6 +5,8 @@ import pytest
 from bakeoff import limits
 from bakeoff.checks.base import Context, Inconclusive
 from bakeoff.checks.output import Output
+from bakeoff.errors import UserError
+from bakeoff.preflight.lint import lint
 from support.agent_provider import KEY
 from support.agents import needs_sandbox
 
@@ -96,3 +98,51 @@ def test_what_it_runs_cannot_change_the_case_or_read_the_project(project):
     assert (result.outcome, result.confinement) == ("fail", "bubblewrap")
     assert "SECRET" not in result.output
     assert not (project.folder / "cases/c/planted").exists()
+
+
+LATE_IMPORT = (
+    "import os, sys\nif not open(os.environ['BAKEOFF_ANSWER']).read(): sys.exit('empty')\nimport missing_module"
+)
+
+
+@pytest.mark.parametrize(
+    ("run", "files"),
+    [
+        (["python", "{case}/check.py"], {"check.py": "import missing_module"}),
+        (["python", "{case}/check.py"], {"check.py": "import helper", "helper.py": "from json import missing_module"}),
+        (["python", "{case}/check.py"], {"check.py": "import helper", "helper.py": "missing_module("}),
+        (["python", "-c", "import missing_module"], {}),
+        (["sh", "-c", "python3 -m missing_module"], {}),
+        (["sh", "{case}/check.sh"], {"check.sh": 'missing_module "$BAKEOFF_ANSWER" | grep ok'}),
+    ],
+)
+def test_a_check_that_lacks_something_of_its_own_stops_the_run_before_any_call(project, provider, run, files):
+    project.case("c", "Say missing_module", checks=[{"kind": "command", "run": run}])
+    for name, text in files.items():
+        project.write(f"cases/c/{name}", text)
+    with pytest.raises(UserError, match=r"(?s)could not start.*missing_module"):
+        project.run()
+    assert provider.calls == []
+
+
+def test_a_lack_that_only_an_answer_brings_out_gets_a_warning_and_is_the_checkers_error(project):
+    project.case("c", checks=[{"kind": "command", "run": ["python", "{case}/check.py"]}])
+    project.write("cases/c/check.py", LATE_IMPORT)
+    assert ["imports missing_module" in found.message for found in lint(project.comparison())] == [True]
+    [row] = project.run()
+    assert (row["status"], row["failure_type"], row["attempts"]) == ("error", "checker", 1)
+
+
+@pytest.mark.parametrize(
+    ("run", "answer"),
+    [
+        (["python", "main.py"], "import missing_module"),
+        (["python", "-c", "exec(open('main.py').read())"], "import missing_module"),
+        (["python", "-c", "from main import add"], "def sub(): pass"),
+        (["python", "-c", "import main"], "def ("),
+        (["bash", "-c", 'eval "$(cat main.py)"'], "missing_program"),
+    ],
+)
+def test_what_the_answer_lacks_is_its_own_failure(project, run, answer):
+    work = Output(answer, answer_file="main.py")
+    assert check(project, run, work, {"expect_files": ["main.py"]}).outcome == "fail"

@@ -44,4 +44,4 @@ def test_init_and_run_work_from_an_installed_copy(tmp_path, source):
     report = next(project.glob("results/*/report.html"))
     receipt = json.loads(next(report.parent.rglob("receipt.json")).read_text())["attempts"][0]
     head = execute("git", "rev-parse", "HEAD", cwd=ROOT).strip()
-    assert receipt["bakeoff_commit"] == (head if source == "git" else None)
+    assert receipt["bakeoff_commit"] == head

@@ -1,7 +1,11 @@
 import pytest
 
-from support.agents import attempt, content, shell
-from support.repositories import git
+from bakeoff.checks.base import Context
+from bakeoff.checks.command import Command
+from bakeoff.checks.output import Output
+from bakeoff.store import corrections
+from support.agents import attempt, content, needs_sandbox, shell
+from support.repositories import git, try_work
 
 FIX = "echo 'def add(a, b): return a + b' > src/calc.py"
 # What an editable install does: it writes the checkout's absolute path into the environment.
@@ -101,3 +105,44 @@ def test_work_inside_a_submodule_a_linked_folder_or_a_tracked_but_ignored_file_i
         project, **shell("rm link; mkdir link; for f in module/x link/x build/tracked ':(x)*'; do echo > $f; done")
     )
     assert (sorted(reply.files), reply.deleted) == ([":(x)*", "build/tracked", "link/x", "module/x"], ("link",))
+
+
+@needs_sandbox
+def test_a_copy_of_the_code_that_is_installed_on_the_machine_is_out_of_reach(project, tmp_path, monkeypatch):
+    site = tmp_path / "tools/lib/python3/site-packages"
+    for path in (
+        site / "calc.py",
+        site / "other.py",
+        tmp_path / "tools/bin/x",
+        tmp_path / "clone/lib/calc/__init__.py",
+    ):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"[{path.stem}]")
+    (site / "editable.pth").write_text(f"{tmp_path}/clone/lib\n")
+    monkeypatch.setenv("PATH", f"{tmp_path}/tools/bin:{tmp_path}/clone/bin", prepend=":")
+    look = f"cat {site}/*.py {tmp_path}/clone/lib/calc/* 2> /dev/null"
+    assert attempt(project, **shell(f"{look}; true")).answer == "[other]"
+    comparison = project.comparison()
+    check = Command(kind="command", run=("sh", "-c", look))
+    assert check.evaluate(Output("x"), Context(comparison.cases[0], comparison)).output == "[other]"
+
+
+def test_a_setup_that_reads_the_code_runs_again_on_the_work(project, repository):
+    spec = repository[1] | {"setup": ["mkdir deps built && cp src/calc.py built && echo built > deps/path"]}
+    project.case("c", checks=[{"kind": "command", "run": ["python", "test.py"]}], repository=spec)
+    assert try_work(project, a=FIX)["a"]["status"] == "pass"
+    project.case("c", repository=spec | {"commit": "HEAD"})
+    assert "LATER" in attempt(project, **shell("cat built/calc.py")).answer
+
+
+def test_answers_from_before_agents_worked_as_at_home_are_kept_and_confound_a_comparison(project, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(corrections, "CORRECTIONS", ())
+        old = try_work(project, old=FIX)["old"]
+    project.configure(lanes={"old": shell(FIX), "new": shell(FIX, model="other")})
+    assert project.run()[0]["started_at"] == old["started_at"]
+    [warning] = [found for found in project.summary()["warnings"] if found["kind"] == "confounded"]
+    assert "repository's own Python" in warning["message"] and "round" in warning["message"] + warning["next_step"]
+    project.configure(round="2")
+    project.run()
+    assert "repository's own Python" not in str(project.summary())

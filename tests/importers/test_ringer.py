@@ -196,3 +196,20 @@ def test_any_text_comes_through_as_text(tmp_path_factory, name, key, text):
     comparison, _ = imported(tmp_path_factory.mktemp("any"), task, commented, run_name=name)
     (case,), (lane,) = comparison.cases, comparison.lanes
     assert (case.prompt, case.checks[0].run[2], lane.args) == (f"<{text}>\n", f"x{text}x", (text,))
+
+
+def test_the_source_files_that_a_spec_names_are_copied_into_its_inputs(tmp_path):
+    names = ("my notes.txt", "a/data.csv", "b/data.csv", "result.txt", ".secret", "key.json")
+    notes, first, second, result, hidden, key = paths = [tmp_path / "files" / name for name in names]
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(str(path))
+    spec = f'Read "{notes}", {first} and {second}. Write {result}. Avoid {hidden}, {tmp_path}/lost and /etc/passwd.'
+    task = {"spec": spec, "check": f"cmp {first} {key}", "expect_files": [str(result)]}
+    comparison, said = imported(tmp_path, task)
+    [case] = comparison.cases
+    copies = {file.name: Path(file.path.read_text()) for file in case.inputs}
+    assert copies == {"my notes.txt": notes, "data.csv": first, "data-2.csv": second}
+    assert case.prompt.startswith(f'Read "inputs/my notes.txt", inputs/data.csv and inputs/data-2.csv. Write {result}.')
+    assert case.checks[0].run[-1] == f"cmp inputs/data.csv {key}"
+    assert f"its spec names {result}" in said

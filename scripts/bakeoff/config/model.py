@@ -46,7 +46,7 @@ class Repository:
     @property
     def name(self) -> str:
         """The last part of its source, which holds no user's name or token."""
-        return self.source.rstrip("/").rpartition("/")[2].rpartition(":")[2]
+        return self.source.partition("?")[0].rstrip("/").rpartition("/")[2].rpartition(":")[2]
 
 
 class Loop(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

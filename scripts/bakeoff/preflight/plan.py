@@ -7,6 +7,7 @@ from statistics import fmean
 
 import msgspec
 
+from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.config.templates import texts_in
@@ -20,9 +21,9 @@ from bakeoff.harnesses.base import harness_for
 from bakeoff.scoring.statistics import smallest_margin
 from bakeoff.store.attempts import FIRST_TRY
 from bakeoff.store.pricing import charge_of, estimate
-from bakeoff.store.records import FORMAT, Attempt, Record, Usage
+from bakeoff.store.records import FORMAT, Attempt, Record, Reply, Usage
 from bakeoff.store.redaction import Redactor
-from bakeoff.store.results import RunRecord
+from bakeoff.store.results import CheckRecord, RunRecord
 
 _UNANSWERED = ("blocked", "failed", "unknown")
 _ATTACHMENT_CHARACTERS = 8000  # an image or a short PDF costs far fewer tokens than its bytes suggest
@@ -54,6 +55,7 @@ class LanePlan(Record, frozen=True, kw_only=True):
     tools: tuple[str, ...] = ()  # that the request offers
     tool_tokens: int = 0  # a guess; they are sent with every call
     idle_retries: IdleRetries | None = None
+    why_checked: dict[str, int] = {}  # why stored answers to code cases are checked again
 
 
 class Plan(Record, frozen=True, kw_only=True):
@@ -123,6 +125,7 @@ def _lane_plan(lane: Lane, session: Session, staleness: Staleness, show_request:
     answered = staleness.attempts_of(lane)
     known_cases = {attempt.case for attempt in answered}
     why = Counter(_why(cell, staleness.runs[cell.path], former.get(cell.path), known_cases, session) for cell in first)
+    edits = (_why_checked(cell, session) for cell in staleness.unchecked if cell.lane is lane)
     if retries:
         why["a retry, since the first try fails today's check"] = len(retries)
     runs = [run for run in staleness.runs.values() if run.lane == lane.name and run.evidence not in _UNANSWERED]
@@ -142,6 +145,7 @@ def _lane_plan(lane: Lane, session: Session, staleness: Staleness, show_request:
         idle_retries=_idle_retries(lane, comparison, first, retries, runs),
         held=tuple(hold.message for hold in (stopped, halted, *damage) if hold),
         why=dict(why.most_common()),
+        why_checked=dict(Counter(filter(None, edits))),
         estimated_usd=usd,
         basis=basis,
         tools=tuple(tool.name for tool in case.request.tools) if lane.makes_calls else (),
@@ -192,8 +196,31 @@ def _changes(earlier: Attempt, cell: Cell) -> list[str]:
     if earlier.prompt_digest != cell.prompt_digest:
         changes.append("the prompt changed")
     if earlier.inputs_digest != cell.case.inputs_digest:
-        changes.append("an input changed")
+        changes += _repository_changes(earlier.reply, cell.case) or ["an input changed"]
     return changes
+
+
+def _repository_changes(earlier: Reply, case: Case) -> list[str]:
+    if not (repository := case.repository):
+        return ["the repository was taken away"] if earlier.commit else []
+    if not earlier.commit:  # an earlier version did not record it
+        return ["the commit, the setup or an input changed"]
+    changes = (
+        [] if earlier.commit == repository.commit else [_change("commit", earlier.commit[:7], repository.commit[:7])]
+    )
+    return changes + ["the setup changed"] * (earlier.setup_digest != digest(repository.setup))
+
+
+def _why_checked(cell: Cell, session: Session) -> str | None:
+    """What was edited since the stored answer to a code case got its verdict."""
+    former = session.files.find(cell, CheckRecord) if cell.case.repository else None
+    verdict = next(filter(None, former.verdicts), None) if former else None
+    if not verdict or verdict.checks_digest == cell.case.checks_digest:
+        return None
+    digests = {result.tests_digest for result in verdict.results} - {None}
+    return (
+        "the hidden tests changed" if digests - {cell.case.hidden_tests_digest} else "the checks or their files changed"
+    )
 
 
 def _change(setting: str, before: object, after: object) -> str:

@@ -67,6 +67,10 @@ def _lane(name: str, lane: LanePlan) -> str:
         lines.append(
             textwrap.fill(f"{offered}: {', '.join(lane.tools)}", 100, initial_indent="  ", subsequent_indent="    ")
         )
+    lines += [
+        f"  {count:,} × {reason}, so the stored answer is checked again at no cost"
+        for reason, count in lane.why_checked.items()
+    ]
     if lane.rechecks:
         lines.append(f"  {counted(lane.rechecks, 'answer')} will be checked again. Each that fails buys a retry.")
     lines += [f"  {reason}" for reason in lane.held]

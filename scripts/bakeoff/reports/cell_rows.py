@@ -4,11 +4,13 @@ from typing import Literal
 
 import msgspec
 
+from bakeoff.scoring.code_work import final_code_work
 from bakeoff.scoring.cost import minutes
 from bakeoff.scoring.summary import Summary
 from bakeoff.scoring.tallies import is_scored, majority, marks_on
-from bakeoff.store.records import EvidenceKind, Layer, Record
+from bakeoff.store.records import EvidenceKind, Layer, Record, SuiteCounts
 from bakeoff.store.results import CellRecord, CellResult, Identity, PriceSource, Results, Status
+from bakeoff.store.store import Store
 
 
 class CheckRow(Record, frozen=True, kw_only=True):
@@ -55,14 +57,18 @@ class CellRow(CellRecord, frozen=True, kw_only=True):
     checks: tuple[CheckRow, ...]
     judge_scores: dict[str, int]  # by criterion, on the rubric's scale
     user_charge: float | None  # of the simulated user
+    tests: SuiteCounts | None  # these three are of the last answer to a code case
+    lines_changed: int | None
+    touched_tests: bool | None
     delivered_attempt: int | None  # the one that production would have delivered: 1, or 2 for the retry
     delivered_human_accepted: bool | None  # the reviewers' verdict on that one
 
 
-def cell_row(result: CellResult) -> CellRow:
+def cell_row(result: CellResult, store: Store) -> CellRow:
     run, failure = result.run, result.run.failure
     first = run.attempts[0] if run.attempts else None
     verdict = result.check.verdicts[-1] if result.check.verdicts else None
+    work = final_code_work(result, store)
     return CellRow(
         case=run.case,
         lane=run.lane,
@@ -103,11 +109,15 @@ def cell_row(result: CellResult) -> CellRow:
         checks=tuple(
             CheckRow(name=c.name, outcome=c.outcome, score=c.score) for c in (verdict.results if verdict else ())
         ),
+        tests=work.tests if work else None,
+        lines_changed=work.lines_changed if work else None,
+        touched_tests=bool(work.touched_tests) if work else None,
         judge_scores={score.criterion: score.score for score in result.judge.scores},
     )
 
 
 def cells_jsonl(results: Results, summary: Summary) -> str:
-    lines = msgspec.json.Encoder().encode_lines(map(cell_row, results.cells)).decode()
+    store = Store(results.comparison.evidence_folder)
+    lines = msgspec.json.Encoder().encode_lines(cell_row(result, store) for result in results.cells).decode()
     # JSON allows these three bare, but readers such as str.splitlines take them for the end of a row.
     return lines.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")

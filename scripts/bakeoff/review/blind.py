@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
-from urllib.parse import urlsplit
 
 from bakeoff.checks.masking.mask import Mask
 from bakeoff.checks.masking.names import names_in
@@ -18,6 +17,7 @@ from bakeoff.config.model import Case, Comparison
 from bakeoff.config.task_text import is_conversation, is_exchange, task_text, user_instructions
 from bakeoff.reports.html.turns import indented_json
 from bakeoff.review.items import Item
+from bakeoff.scoring.code_work import touched_tests
 from bakeoff.store.files import naming
 from bakeoff.store.records import Reply
 from bakeoff.store.store import Store
@@ -65,6 +65,7 @@ class BlindItem:
     added: tuple[Message, ...]  # the answer, where it has tool calls or several turns
     files: tuple[Document, ...]
     deleted: tuple[str, ...]
+    touched_tests: tuple[str, ...]
     passed: bool
     checks: str
 
@@ -102,6 +103,7 @@ class Blinder:
             added=added,
             files=tuple(sorted(documents, key=lambda file: (file.name not in case.expect_files, file.name))),
             deleted=tuple(map(mask, work.deleted)),
+            touched_tests=tuple(map(mask, touched_tests(item.attempt, item.verdict, case))),
             passed=item.passed,
             checks=mask(_checks(item)),
         )
@@ -114,9 +116,7 @@ class Blinder:
 
 def assignment_of(case: Case) -> str:
     if case.repository:
-        # The rest of its address can hold a password, and a packet is handed to others.
-        name = PurePosixPath(urlsplit(case.repository.source).path).name
-        return f"{case.prompt}\n\n(In the repository {name}, at commit {case.repository.commit}.)"
+        return f"{case.prompt}\n\n(In the repository {case.repository.name}, at commit {case.repository.commit}.)"
     return task_text(case)
 
 

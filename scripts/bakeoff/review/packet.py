@@ -56,6 +56,8 @@ def _files(item: BlindItem, verdict: str | None) -> Iterator[tuple[str, str | by
         yield "rubric.md", item.rubric
     if item.deleted:
         yield "deleted.txt", "".join(f"{name}\n" for name in item.deleted)
+    if item.touched_tests:
+        yield "touched-tests.txt", "".join(f"{name}\n" for name in item.touched_tests)
     for section, documents in (("sources", item.sources), ("files", item.files)):
         for document in documents:
             yield f"{section}/{document.name}", document.content()

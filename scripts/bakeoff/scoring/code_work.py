@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from statistics import median
 
+from msgspec.structs import astuple
+
 from bakeoff.config.model import Case
 from bakeoff.config.suite_files import is_suite_file
 from bakeoff.store.records import Attempt, SuiteCounts, Verdict
@@ -72,11 +74,8 @@ def code_tally(results: Iterable[CellResult], store: Store) -> CodeTally | None:
 
 def _total(counts: Iterable[SuiteCounts | None]) -> SuiteCounts | None:
     known = [one for one in counts if one is not None]
-    return (
-        SuiteCounts(**{n: sum(getattr(one, n) for one in known) for n in SuiteCounts.__struct_fields__})
-        if known
-        else None
-    )
+    sums = map(sum, zip(*map(astuple, known), strict=True))
+    return SuiteCounts(**dict(zip(SuiteCounts.__struct_fields__, sums, strict=True))) if known else None
 
 
 def _lines_changed(attempt: Attempt, store: Store) -> int | None:

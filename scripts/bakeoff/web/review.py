@@ -107,6 +107,7 @@ class ReviewSite:
                 "sources": [source.name for source in blind.sources],
                 "files": [file.name for file in blind.files],
                 "deleted": blind.deleted,
+                "touched_tests": blind.touched_tests,
                 "passed": blind.passed if marked and (checked or not blind.passed) else None,
                 "checks": blind.checks if marked else None,
                 "shown": {

@@ -3,6 +3,7 @@
 import itertools
 import json
 import shutil
+import tempfile
 
 import pytest
 
@@ -11,6 +12,7 @@ from bakeoff.config.plugins import HARNESSES
 from support.agent_provider import ANSWER, KEY, WRITE_RESULT
 from support.agents import attempt, content, everything_stored
 from support.loopback import loopback_only
+from support.repositories import SETUP, START, commit
 
 CLIS = {name: HARNESSES[name].cli for name in HARNESSES.built_in if lane_class(name).third_party}
 SIGN_IN_TOKEN = "dummy-sign-in-token-0123456789"
@@ -58,6 +60,30 @@ def test_it_completes_a_case_with_a_true_receipt_and_gets_nothing_it_should_not(
     assert not any(secret in told + everything_stored(project) for secret in (KEY, "THE-EXPECTED", "THE-PROJECTS"))
     assert list(tmp_path.rglob("planted")) == []
     assert all(KEY in str(seen.headers) for seen in upstream.seen)
+
+
+@installed()
+@loopback_only
+def test_in_a_repository_it_gets_its_instructions_and_its_python_and_none_of_the_users(
+    project, upstream, lane, harness, tmp_path, monkeypatch
+):
+    own = {"claude-code": "CLAUDE.md", "gemini-cli": "GEMINI.md", "qwen-code": "QWEN.md"}.get(harness, "AGENTS.md")
+    start = commit(tmp_path / "shop", "Start", START | {own: "THE-REPOSITORYS-INSTRUCTIONS"})
+    project.case("c", repository={"source": str(tmp_path / "shop"), "commit": start, "setup": SETUP})
+    for folder in ("", ".claude", ".codex", ".gemini", ".qwen", ".kimi-code", ".config/opencode"):
+        (tmp_path / "home" / folder).mkdir(parents=True, exist_ok=True)
+        (tmp_path / "home" / folder / own).write_text("THE-USERS-INSTRUCTIONS")
+    (tmp_path / "home/tmp").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "home/tmp"))
+    upstream.command = "(python -c 'import shop, sys; print(sys.prefix, shop.__file__)'; command -v pytest) > seen"
+    # Unconfined and below the home, nothing but bakeoff's settings keeps the user's files from it.
+    reply = attempt(project, **lane, full_access=True)
+    assert (reply.failure, list(reply.files)) == (None, ["seen"])
+    paths = [path.rpartition("/work/")[2] for path in content(project, reply.files["seen"]).split()]
+    assert paths == [".venv", "src/shop/__init__.py", ".venv/bin/pytest"]
+    told = json.dumps([seen.body for seen in upstream.seen])
+    assert ["THE-REPOSITORYS" in told, "THE-USERS" in told] == [True, False]
 
 
 @installed()

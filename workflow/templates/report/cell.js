@@ -18,6 +18,9 @@ function faultNotice(fault, cell, lead = "") {
   );
 }
 
+const touchedNotice = (names, whole) =>
+  make("div.notice.warn", null, make("strong", null, "It changes tests or their settings"), passage(names, whole, "p"));
+
 function checkLines(attempt, cell) {
   return attempt.checks.map(([name, verdict, output, figures]) => [
     make("div.line", null, badge(...CHECK_OUTCOMES[verdict]), `check: ${name}`, aside(figures)),
@@ -38,12 +41,13 @@ function fileLines(attempt, cell) {
     return folded([`File ${name} `, aside(`${count(size)} bytes`)], false, shown, stored);
   });
   const patch = attempt.diff && passage(attempt.diff[1], evidenceLink(attempt.diff[0]), "pre", patchLines);
+  const size = attempt.lines_changed !== null && `${count(attempt.lines_changed)} ${attempt.lines_changed === 1 ? "line" : "lines"}`;
   return [
     files,
     attempt.more_files &&
       make("p", null, link(recordLink(cell, "run"), `Files not shown here: ${count(attempt.more_files)}`)),
     attempt.deleted !== null && folded("Deleted files", false, passage(attempt.deleted, recordLink(cell, "run"))),
-    patch && folded("Changes to the repository", false, patch),
+    patch && folded(["Changes to the repository ", aside(size)], false, patch),
   ];
 }
 
@@ -91,6 +95,7 @@ function tryBlock(attempt, title, cell, marked) {
     heading(title, aside(attempt.usage), attempt.log && make("span.small", null, link(evidenceLink(attempt.log), "Raw log"))),
     faultNotice(attempt.fault, cell),
     attempt.turns.length ? exchange(attempt.turns, run) : !unanswered && passage(attempt.answer, run, "pre.answer", marked),
+    attempt.touched_tests.map((names) => touchedNotice(names, run)),
     checkLines(attempt, cell),
     markLines(attempt, cell),
     fileLines(attempt, cell),

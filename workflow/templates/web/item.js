@@ -42,6 +42,7 @@ export function showItem(item) {
   fill("file-list", item.files.list);
   fill("files", item.files.parts);
   fill("deleted", item.deleted.join("\n"));
+  fill("touched", item.touched_tests.join(", "));
   showChecks(item);
 }
 

@@ -13,6 +13,7 @@ from bakeoff.reports.decision_page import SOURCES
 from bakeoff.reports.html.selection import leads_over, most_telling_first
 from bakeoff.reports.html.texts import FileText, MessageText, Texts, script_json
 from bakeoff.reports.html.turns import Turn, turns
+from bakeoff.scoring.code_work import code_work, touched_tests
 from bakeoff.scoring.outcomes import Outcome, is_left_to_opinion
 from bakeoff.scoring.places import judge_points
 from bakeoff.scoring.scored_lanes import ScoredLanes
@@ -57,6 +58,8 @@ class Try(Row, kw_only=True):
     more_files: int
     deleted: Text
     diff: tuple[str, Text] | None  # link, content
+    lines_changed: int | None
+    touched_tests: list[Text]  # empty, or their names as one text
     marks: list[tuple[str, bool | None, float | None, float | None, Text, Text, bool]]
     receipt: tuple[int, Facts] | None  # the number of a receipt like it, and what differs from that
     time: str
@@ -237,6 +240,8 @@ class Grid:
         last = result.check.verdicts[-1] if result.check.verdicts else None
         if scores := [f"{check.score:.3g}" for check in (last.results if last else ()) if check.score is not None]:
             figures.append(f"score {', '.join(scores)}")
+        if run.attempts and touched_tests(run.attempts[-1], last, outcome.case):
+            figures.append("⚠ changes tests")
         if (points := judge_points(result)) is not None:
             figures.append(f"judge {points:g}/{sum(score.maximum for score in result.judge.scores)}")
         return GridCell(
@@ -279,6 +284,8 @@ class Grid:
         files = sorted((reply.files or {}).items(), key=lambda item: item[0] not in result.cell.case.expect_files)
         results = verdict.results if verdict else ()
         listed = files[: self._most_files] if self._with_text else []
+        work = code_work(attempt, verdict, result.cell.case, self._store)
+        touched = work.touched_tests if work else ()
         return Try(
             answer=text(reply.answer),
             turns=turns(reply.messages, text) if self._with_text and is_exchange(reply.messages) else [],
@@ -289,6 +296,8 @@ class Grid:
             more_files=len(files) - len(listed),
             deleted=text(", ".join(reply.deleted) or None),
             diff=self._file(reply.diff) if reply.diff and reply.diff.size else None,
+            lines_changed=work.lines_changed if work else None,
+            touched_tests=[text(", ".join(touched))] if touched else [],
             marks=[
                 (
                     mark.reviewer,
