@@ -1,6 +1,7 @@
 """A repository's tests as a check: a pass means that it was fixed, and a fail that it was not."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -43,6 +44,9 @@ def test_no_change_to_tests_or_their_settings_makes_a_pass(project, shop):
     assert {(row["status"], row["touched_tests"]) for row in rows.values()} == {("fail", True)}
     assert [counts(row) for row in rows.values()] == [(0, 1, 0, 0)] * 4 + [(1, 0, 1, 0)]
     assert "Broken: tests.test_stock::test_left" in rows["deletes"]["failure_message"]
+    card = (project.results / "report.html").read_text().partition('id="code"')[2].partition("</table>")[0]
+    figures = " ".join(re.sub("<.*?>", " ", card).split())
+    assert "Tests fixed 0 0 0 0 1 Tests still failing 1 1 1 1 0 Tests broken 0 0 0 0 1" in figures
 
 
 def test_code_that_keeps_tests_from_running_fails(project, shop):

@@ -62,7 +62,7 @@ def test_one_command_makes_a_project_that_tells_a_fix_from_none(project, shop, m
 def test_it_keeps_the_fixes_and_says_what_became_of_the_rest(project, tmp_path, capsys):
     folder = tmp_path / "a repository"
     commit(folder, "Start", RUN | {"requirements.txt": "one"})
-    oldest = fix(folder, "a", "=Say a, for the spreadsheets' sake\n\nSigned-off-by: t <t@localhost>")
+    oldest = fix(folder, "a", "=Say a, which spreadsheets must keep\n\nSigned-off-by: t <t@localhost>")
     commit(folder, "Only code", {"other": "x"})
     commit(folder, "Only a test and its manual", {"tests/new": "true", "README.md": "x"})
     commit(folder, "Tidy", {"other": "y", "tests/old": "true # tidy"})
@@ -73,7 +73,7 @@ def test_it_keeps_the_fixes_and_says_what_became_of_the_rest(project, tmp_path, 
     rows, summary = imported(project, folder, setup=("mkdir deps && cp requirements.txt deps",))
     assert [row["fix"] for row in rows] == [newest, middle, oldest]
     assert [bool(row["warning"]) for row in rows] == [True, False, False]
-    assert rows[2]["prompt"] == " =Say a, for the spreadsheets' sake"
+    assert rows[2]["prompt"] == " =Say a, which spreadsheets must keep"
     assert "3 × it does not change both" in summary and "1 × no test fails before it" in summary
     assert f"{newest[:7]} is too thin" in summary
     assert capsys.readouterr().err.count("Setting up") == 2

@@ -55,7 +55,9 @@ class LanePlan(Record, frozen=True, kw_only=True):
     tools: tuple[str, ...] = ()  # that the request offers
     tool_tokens: int = 0  # a guess; they are sent with every call
     idle_retries: IdleRetries | None = None
-    why_checked: dict[str, int] = {}  # why stored answers to code cases are checked again
+    why_checked: dict[str, int] = msgspec.field(
+        default_factory=dict
+    )  # why stored answers to code cases are checked again
 
 
 class Plan(Record, frozen=True, kw_only=True):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 from bakeoff.config.lane import lane_class
+from bakeoff.reports.code_warnings import code_warnings
 from bakeoff.reports.proxy_warnings import proxy_warnings
 from bakeoff.reports.wording import VERDICTS
 from bakeoff.scoring.attribution import MACHINE, Provenance, age_gap, on_other_systems, served_alike
@@ -256,6 +257,6 @@ def find_warnings(
         found += _fairness(provenances[name], provenances[baseline], lanes, ruling)
     for name, provenance in provenances.items():
         found += [*_errors(name, provenance), *_route(name, provenance, lanes[name])]
-    found += [*_strict_checks(provenances), *_corrected_judge(results)]
+    found += [*_strict_checks(provenances), *_corrected_judge(results), *code_warnings(results)]
     found += [*_checks(results), *_machines(provenances), *_luck(scored.rulings), *_recurring(results)]
     return tuple(sorted(found, key=lambda warning: LEVELS.index(warning.level)))

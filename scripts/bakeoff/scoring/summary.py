@@ -34,6 +34,7 @@ WarningKind = Literal[
     "unconfined",
     "unproved_checks",
     "strict_checks",
+    "touched_tests",
     "lint",
     "age_gap",
     "several_machines",

@@ -18,11 +18,13 @@ from bakeoff.reports.html.texts import Texts, script_json
 from bakeoff.reports.race_page import MEDAL_RULES, olympiad_medals, standings
 from bakeoff.reports.templates import environment_for
 from bakeoff.reports.tool_table import tool_rows, tool_title
+from bakeoff.scoring.code_work import code_tally
 from bakeoff.scoring.criteria import criterion_means
 from bakeoff.scoring.race_tally import race_tally
 from bakeoff.scoring.summary import LaneSummary, Summary
 from bakeoff.scoring.tallies import grouped
 from bakeoff.store.results import Results
+from bakeoff.store.store import Store
 
 FILE_BYTES = 14_000_000  # small enough to mail
 LEAST_TEXT_BYTES = 1_000_000
@@ -88,6 +90,7 @@ def report_html(results: Results, summary: Summary) -> str:
         tallies=race_tally(results)[:MOST_TALLIES] if summary.mode == "race" else (),
         criteria={name: criterion_means(cells) for name, cells in by_lane.items()},
         tools=(tool_title(summary), tool_rows(summary)),
+        code={name: code_tally(cells, Store(results.comparison.evidence_folder)) for name, cells in by_lane.items()},
         twins=_twins(summary),
         proofs=results.preflight.proofs,
         cost_notes=decision_page.cost_notes(summary),
