@@ -163,7 +163,10 @@ def test_a_server_that_dies_is_not_the_models_failure(shop, provider):
     shop.write("cases/orders/shop.py", (SHOP / "shop.py").read_text().replace('ORDERS[order] = "cancelled"', "1 / 0"))
     row = shop.run()[0]
     assert (row["status"], row["failure_detail"]) == ("error", "tool_server")
-    assert "ZeroDivisionError" in row["failure_message"]
+    assert row["failure_message"].startswith("The MCP server ended with code 1 (ZeroDivisionError: division by zero)")
+    # The two calls before its death were paid for, and are no part of what the lane's results cost.
+    summary = shop.summary()
+    assert (summary["comparison_cost"]["total_usd"], summary["lanes"]["a"]["provider_charge"]) == (0.06, 0.04)
 
 
 def test_a_call_that_breaks_the_schema_never_reaches_the_server(shop, provider):
@@ -226,6 +229,13 @@ def test_a_simulated_user_opens_and_ends_and_its_cost_stands_apart(played, provi
     assert (row["status"], row["provider_charge"], row["user_charge"]) == ("pass", 0.03, 0.03)
     seen = json.dumps(provider.calls[-1].messages)
     assert "Ask about A1." in seen and "Done." in seen and "secret" not in seen
+
+
+def test_the_users_calls_are_counted_once_before_and_after_a_conversation_is_finished(played, provider):
+    actor = in_turn("Where is A1?", "###STOP###")
+    for reply, paid in (Raw(400), 0.01), ("Done.", 0.02):
+        provider.respond = lambda call, reply=reply: actor(call) if call.model == "actor" else reply
+        assert played.run()[0]["user_charge"] == paid
 
 
 @pytest.mark.parametrize("reply", [Raw(500), Answer("Hi", model="other"), Answer("Hi", finish="length"), "###STOP###"])

@@ -20,7 +20,7 @@ from bakeoff.engine.spending import mismatch_failure
 from bakeoff.engine.state import Call
 from bakeoff.engine.toolbox import Toolbox, open_toolbox
 from bakeoff.sandbox.processes import ServiceError
-from bakeoff.store.attempts import current_attempt, new_attempt
+from bakeoff.store.attempts import OWN_TURN, USER_TURN, current_attempt, new_attempt
 from bakeoff.store.identity import identity_of
 from bakeoff.store.records import Attempt, Failure, Reply, now
 from bakeoff.store.store import RecordDir
@@ -147,7 +147,7 @@ class _Conversation:
         history = tuple(self._added)
         if not any(message.role == "user" for message in case.messages):  # the lane's wording goes around the opening
             case, history = replace(case, messages=(*case.messages, *history[:1])), history[1:]
-        call = self._stored_or_bought(replace(self._cell, case=case), "turn", history)
+        call = self._stored_or_bought(replace(self._cell, case=case), OWN_TURN, history)
         identity, reason = identity_of(call, self._cell.lane)
         if identity == "mismatch":
             raise _Broken(mismatch_failure(reason), call)
@@ -173,7 +173,7 @@ class _Conversation:
         asked = user_case(case, instructions, (*case.messages, *self._added))
         as_lane = replace(asked, name=self._cell.path)  # so that no two conversations share a raw log
         call = self._stored_or_bought(
-            Cell(as_lane, lane, self._cell.repeat, self._cell.round), "user", (), self._is_usable
+            Cell(as_lane, lane, self._cell.repeat, self._cell.round), USER_TURN, (), self._is_usable
         )
         identity, reason = identity_of(call, lane)
         text, self._user_has_left = words_of(call.reply.answer)

@@ -50,6 +50,7 @@ def run_record(cell: Cell, state: CellState, hold: Failure | None = None) -> Run
         attempts, evidence, errors = [error], "failed", errors[:-1]
     durations = [attempt.reply.duration_s for attempt in attempts if attempt.reply.duration_s is not None]
     of_user = [request for one in (*attempts, *errors) for request in one.reply.user_requests]
+    of_user += state.unfinished_of_user
     return RunRecord(
         case=cell.case.name,
         lane=cell.lane.name,
@@ -67,6 +68,7 @@ def run_record(cell: Cell, state: CellState, hold: Failure | None = None) -> Run
         attempts=tuple(attempts),
         errors=tuple(errors),
         user_charge=charge_of(of_user, state.user) if state.user and of_user else None,
+        unfinished_charge=charge_of(state.unfinished, cell.lane) if state.unfinished else None,
         delivered=state.delivered,
     )
 

@@ -10,10 +10,10 @@ from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.engine.retries import plan_retry
 from bakeoff.engine.spending import mismatch_failure
 from bakeoff.harnesses.base import Retry
-from bakeoff.store.attempts import FIRST_TRY, current_attempt, read_attempts
+from bakeoff.store.attempts import FIRST_TRY, OWN_TURN, USER_TURN, current_attempt, read_attempts
 from bakeoff.store.blame import as_error, error_in_log
 from bakeoff.store.identity import identity_of
-from bakeoff.store.records import Attempt, Failure, Verdict
+from bakeoff.store.records import Attempt, Failure, Request, Verdict
 from bakeoff.store.store import DamagedEvidence, RecordDir
 
 
@@ -58,6 +58,8 @@ class CellState:
     damage: Failure | None = None
     retry_in_production: bool = False
     user: Lane | None = None  # the lane that plays the user, to price its calls
+    unfinished: list[Request] = field(default_factory=list)  # of a conversation that has not reached its end
+    unfinished_of_user: list[Request] = field(default_factory=list)
 
     @property
     def delivered(self) -> int:
@@ -86,10 +88,21 @@ def read_state(
             plan = plan_retry(cell, first.attempt, first.verdict, record_dir)
             state.retry_in_production = plan.in_production
             _read_try(state, cell, record_dir, Call(plan.prefix, plan.retry), dry_check)
+        if cell.case.request.loop and (isinstance(state.need, Call) or not state.tries[-1].is_scored):
+            state.unfinished = _in_no_attempt(state, record_dir, OWN_TURN)
+            state.unfinished_of_user = _in_no_attempt(state, record_dir, USER_TURN)
     except DamagedEvidence as error:
         state.need = None
         state.damage = Failure(layer="setup", detail="damaged_evidence", message=str(error))
     return state
+
+
+def _in_no_attempt(state: CellState, record_dir: RecordDir, who: str) -> list[Request]:
+    """The requests of stored turns that none of the cell's tries and errors holds."""
+    attempts = [*(one.attempt for one in state.tries), *state.errors]
+    held = [request for one in attempts for request in (*one.reply.requests, *one.reply.user_requests)]
+    turns = (turn for prefix in record_dir.prefixes(f"{who}-") for turn in record_dir.read(prefix, Attempt))
+    return [request for turn in turns for request in turn.reply.requests if request not in held]
 
 
 def _read_try(

@@ -1,6 +1,7 @@
 """Running a child with a deadline, a closed stdin and bounded output, so that none of its descendants outlives it."""
 
 import os
+import re
 import selectors
 import signal
 import socket
@@ -21,6 +22,7 @@ REAPER = Path(__file__).resolve().with_name("reaper.py")
 _TAIL_BYTES = 16 * 1024
 _GRACE_S = 2.0
 _POLL_S = 0.1
+_CAUSE = re.compile(r"^[\w.]*(?:Error|Exception)\b.{0,200}", re.MULTILINE)
 
 Ending = Literal["exit", "signal", "timeout", "stopped", "overflow", "unstarted"]
 
@@ -289,6 +291,9 @@ class Service:
         printed = (self._stderr_tail + (self._stderr.read() or b"")).decode(errors="replace").strip()[-1500:]
         word, _, rest = self._child.line.recv(4096).decode().partition(" ")
         how = f"could not start: {rest}" if word == "unstarted" else f"ended with code {rest}" if rest else "ended"
+        # A summary shows only the start of a message, and a traceback names its cause at the end.
+        causes = _CAUSE.findall(printed) if "\n" in printed else []
+        how += f" ({causes[-1].strip()})" if causes else ""
         return ServiceError(f"{how}. It printed:\n{printed}" if printed else f"{how}.")
 
     def close(self, grace_s: float = 0) -> None:

@@ -63,7 +63,8 @@ def comparison_cost(lanes: Sequence[Contender]) -> ComparisonCost:
     outcomes = [outcome for lane in lanes for outcome in lane.outcomes]
     judge, user = side_charges([outcome.result for outcome in outcomes])
     judge_usd, user_usd = (math.fsum(charge.known_usd for charge in own) if own else None for own in (judge, user))
-    lanes_usd = math.fsum(outcome.all_spending.provider for outcome in outcomes)
+    unfinished = [charge.known_usd for outcome in outcomes if (charge := outcome.result.run.unfinished_charge)]
+    lanes_usd = math.fsum([*(outcome.all_spending.provider for outcome in outcomes), *unfinished])
     unpriced = any(one.all_spending.unpriced and not one.result.cell.lane.runs_model for one in outcomes)
     return ComparisonCost(
         total_usd=round(lanes_usd + (judge_usd or 0) + (user_usd or 0), 12),

@@ -15,6 +15,7 @@ from bakeoff.store.records import BLAME_RULES, Attempt, EvidenceKind, Reply, Sys
 from bakeoff.store.store import RecordDir
 
 FIRST_TRY = "attempt"  # the record prefix of a cell's first tries
+OWN_TURN, USER_TURN = "turn", "user"  # how the record prefix of one call in a conversation begins
 _IDS = random.Random()  # its own, since a plug-in may seed the shared one
 
 

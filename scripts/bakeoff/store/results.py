@@ -52,6 +52,12 @@ class RunRecord(CellRecord, frozen=True, kw_only=True):
     errors: tuple[Attempt, ...]  # other calls that ended in an error
     delivered: int = 0  # which of `attempts` production would have delivered: the retry only if it could have made it
     user_charge: Charge | None = None  # of the lane that played the user; no part of `charge`
+    unfinished_charge: Charge | None = None  # of the turns of a conversation that has not ended; likewise
+
+    @property
+    def paid_usd(self) -> float:
+        """All that the lane's own calls are known to have cost."""
+        return self.charge.known_usd + (self.unfinished_charge.known_usd if self.unfinished_charge else 0)
 
 
 class CheckRecord(CellRecord, frozen=True, kw_only=True):

@@ -75,7 +75,7 @@ class Ended:
 
     @classmethod
     def of(cls, cell: LiveCell, written_ns: int, run: RunRecord) -> "Ended":
-        usd, for_user = max(0, run.charge.known_usd - cell.known_usd), max(0, user_usd(run) - cell.user_usd)
+        usd, for_user = max(0, run.paid_usd - cell.known_usd), max(0, user_usd(run) - cell.user_usd)
         return cls(
             cell, written_ns, run.status, run.failure, run.duration_s, usd, for_user, is_unpriced(run), last_log(run)
         )

@@ -88,7 +88,7 @@ def _live_run(comparison: Comparison, staleness: Staleness) -> LiveRun:
                     to_run=to_run,
                     to_call=cell.path in calls,
                     to_judge=to_judge,
-                    known_usd=run.charge.known_usd,
+                    known_usd=run.paid_usd,
                     user_usd=user_usd(run),
                 )
             )
@@ -98,7 +98,7 @@ def _live_run(comparison: Comparison, staleness: Staleness) -> LiveRun:
             model=lane.model,
             harness=lane.harness,
             kept=dict(kept[lane.name]),
-            known_usd=sum(run.charge.known_usd for run in runs[lane.name]),
+            known_usd=sum(run.paid_usd for run in runs[lane.name]),
             unpriced=any(map(is_unpriced, runs[lane.name])),
         )
         for lane in comparison.lanes
