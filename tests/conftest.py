@@ -5,6 +5,7 @@ import pytest
 
 from support.agent_provider import KEY, AgentProvider
 from support.browser import chromium, page  # noqa: F401  (fixtures)
+from support.clock import clock  # noqa: F401  (a fixture)
 from support.project import Project
 from support.provider import Provider
 from support.repositories import Shop

@@ -10,7 +10,9 @@ import time
 import pytest
 
 from bakeoff.checks import machine_faults
+from bakeoff.sandbox import processes
 from support.agents import needs_sandbox, shell
+from support.clock import ThreadClock, wait_until_read
 from support.project import BAKEOFF
 from support.provider import Answer, Raw, event
 from support.waiting import start, wait_until
@@ -18,17 +20,22 @@ from support.waiting import start, wait_until
 STREAM = {"content-type": "text/event-stream"}
 NO_TOKENS = {"prompt_tokens": 10, "completion_tokens": 0}
 TEXT = event({"model": "a", "choices": [{"delta": {"content": "o"}}]})
+NO_TEXT = event({"choices": [{"delta": {}}]})
 
 
 def refusal(message, status=400):
     return Raw(status, json.dumps({"error": {"message": message}}))
 
 
-def stalling(keep_alive):
+def stalling(clock, keep_alive):
     yield TEXT
-    for _ in range(100):
-        time.sleep(0.05)
+    wait_until_read(1)
+    for _ in range(8):
+        clock.skip(100)
         yield keep_alive
+        time.sleep(0.02)
+    clock.skip(100)
+    threading.Event().wait()
 
 
 def too_long(messages, completion):
@@ -39,25 +46,28 @@ def too_long(messages, completion):
 
 
 NOT_THE_MODELS = {
-    "nothing": (lambda: Raw(200, "", STREAM), "broken_reply"),
-    "only done": (lambda: Raw(200, "data: [DONE]\n\n", STREAM), "empty_reply"),
-    "no tokens": (lambda: Answer("", usage=NO_TOKENS), "empty_reply"),
-    "no text and no count": (lambda: Answer("", usage=None), "empty_reply"),
-    "stall": (lambda: Raw(200, stalling(""), STREAM), "timeout"),
-    "stall with keep-alives": (lambda: Raw(200, stalling(": ping\n\n"), STREAM), "timeout"),
-    "stall with empty deltas": (lambda: Raw(200, stalling(event({"choices": [{"delta": {}}]})), STREAM), "timeout"),
-    "proxy page": (lambda: Raw(403, "<html><h1>Blocked by your content filter</h1></html>"), "blocked"),
-    "proxy text": (lambda: Raw(403, "Access denied by the company's content policy"), "blocked"),
-    "max_tokens": (lambda: too_long(12, 9000), "bad_request"),
+    "nothing": (lambda clock: Raw(200, "", STREAM), "broken_reply"),
+    "only done": (lambda clock: Raw(200, "data: [DONE]\n\n", STREAM), "empty_reply"),
+    "no tokens": (lambda clock: Answer("", usage=NO_TOKENS), "empty_reply"),
+    "no text and no count": (lambda clock: Answer("", usage=None), "empty_reply"),
+    "stall": (lambda clock: Raw(200, stalling(clock, ""), STREAM), "timeout"),
+    "stall with keep-alives": (lambda clock: Raw(200, stalling(clock, ": ping\n\n"), STREAM), "timeout"),
+    "stall with empty deltas": (
+        lambda clock: Raw(200, stalling(clock, NO_TEXT), STREAM),
+        "timeout",
+    ),
+    "proxy page": (lambda clock: Raw(403, "<html><h1>Blocked by your content filter</h1></html>"), "blocked"),
+    "proxy text": (lambda clock: Raw(403, "Access denied by the company's content policy"), "blocked"),
+    "max_tokens": (lambda clock: too_long(12, 9000), "bad_request"),
 }
 
 
 @pytest.mark.parametrize("fault", NOT_THE_MODELS)
-def test_it_is_an_error_and_is_redone(project, provider, fault):
+def test_it_is_an_error_and_is_redone(project, provider, clock, fault):
     reply, detail = NOT_THE_MODELS[fault]
-    provider.respond = lambda call: reply() if call.number == 1 else "ok"
+    provider.respond = lambda call: reply(clock) if call.number == 1 else "ok"
     project.case("one")
-    project.configure(lanes={"a": project.lane("a", resends=0, timeout_s=1.5)})
+    project.configure(lanes={"a": project.lane("a", resends=0)})
     [row] = project.run()
     assert (row["status"], row["failure_detail"]) == ("error", detail)
     [row] = project.run()
@@ -116,6 +126,7 @@ def test_what_the_model_did_stays_its_failure(project, provider, reply, detail):
     ("wire", "events"),
     [
         ("openai", [TEXT.replace('"o"', '"ok"'), "data: [DONE]\n\n"]),
+        ("openai", [TEXT.replace('"o"', '"ok"').replace("\n\n", "\n"), "data: [DONE]\n"]),
         ("anthropic", [event({"delta": {"text": "ok", "stop_reason": "end_turn"}}), event({"type": "message_stop"})]),
     ],
 )
@@ -124,7 +135,7 @@ def test_a_reply_is_whole_at_its_last_event_though_the_connection_stays_open(pro
 
     def held_open():
         yield from events
-        over.wait(30)
+        over.wait(120)
         over.set()
 
     provider.respond = lambda call: Raw(200, held_open(), STREAM)
@@ -135,21 +146,20 @@ def test_a_reply_is_whole_at_its_last_event_though_the_connection_stays_open(pro
 
 
 def test_a_call_that_the_machine_slept_through_is_sent_again(project, provider):
-    def endless():
-        while True:
-            time.sleep(0.05)
-            yield TEXT
-
-    provider.respond = lambda call: Raw(200, endless(), STREAM) if call.number == 1 else "ok"
-    project.case("one")
-    project.configure(lanes={"a": project.lane("a", timeout_s=2)})
-    with start(project, [*BAKEOFF, "run"]) as run:
-        wait_until(lambda: provider.calls)
-        time.sleep(0.2)
+    def slept_through():
+        yield TEXT
         run.send_signal(signal.SIGSTOP)
-        time.sleep(2.5)
+        time.sleep(4.2)
         run.send_signal(signal.SIGCONT)
-        run.communicate(timeout=120)
+        while True:
+            yield TEXT
+            time.sleep(0.05)
+
+    provider.respond = lambda call: Raw(200, slept_through(), STREAM) if call.number == 1 else "ok"
+    project.case("one")
+    project.configure(lanes={"a": project.lane("a", timeout_s=4)})
+    with start(project, [*BAKEOFF, "run"]) as run:
+        run.communicate(timeout=240)
     assert project.rows()[0]["first_try"]
 
 
@@ -165,8 +175,8 @@ with socket.create_connection(("127.0.0.1", {port})) as door:
 
 
 @pytest.fixture
-def door():
-    """Tells each check whether it came alone."""
+def door(clock):
+    """Tells each check whether it came alone. When two have come together, `skips_s` pass."""
 
     class Door(socketserver.BaseRequestHandler):
         def handle(self):
@@ -176,31 +186,43 @@ def door():
             if first:
                 wait_until(lambda: server.seen > 1)
             self.request.send(b"1" if server.seen > 2 and len(server.inside) == 1 else b"0")
+            if first:
+                clock.skip(server.skips_s)
             self.request.recv(1)
             server.inside.discard(self)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Door) as server:
         server.inside, server.seen, server.daemon_threads = set(), 0, True
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server.server_address[1]
+        yield server
         server.shutdown()
 
 
-@pytest.mark.parametrize("when_crowded", ["time.sleep(60)", "sys.exit('The test timed out.')"])
-def test_a_check_that_times_out_in_a_crowd_runs_again_among_few(project, provider, door, monkeypatch, when_crowded):
+@pytest.mark.parametrize(("when_crowded", "takes_s"), [("time.sleep(600)", 61), ("sys.exit('The test timed out.')", 0)])
+def test_a_check_that_times_out_in_a_crowd_runs_again_among_few(
+    project, provider, door, monkeypatch, when_crowded, takes_s
+):
+    door.skips_s = takes_s
     monkeypatch.setattr(machine_faults, "_FEW", 1)
-    check = {"kind": "command", "run": ["python", "{case}/check.py"], "timeout_s": 3, "network": True}
+    check = {"kind": "command", "run": ["python", "{case}/check.py"], "network": True}
     project.case("one", checks=[check])
-    project.write("cases/one/check.py", CROWDED.format(port=door, when_crowded=when_crowded))
+    project.write("cases/one/check.py", CROWDED.format(port=door.server_address[1], when_crowded=when_crowded))
     project.configure(repeats=2, concurrency=2)
     assert [row["first_try"] for row in project.run()] == [True, True]
     assert provider.new_calls() == 2
 
 
-def test_an_answer_that_hangs_its_check_even_then_has_failed(project, provider):
-    script = 'case $(cat "$BAKEOFF_ANSWER") in ok) exit 0;; hang) sleep 60;; *) exit 1;; esac'
+def test_an_answer_that_hangs_its_check_even_then_has_failed(project, provider, monkeypatch):
+    def skip_on_hang(output, chunk):
+        clock.skipped_s += 61 * (b"hanging" in chunk)
+        add(output, chunk)
+
+    add, clock = processes._Output.add, ThreadClock()
+    monkeypatch.setattr(processes, "time", clock)
+    monkeypatch.setattr(processes._Output, "add", skip_on_hang)
+    script = 'case $(cat "$BAKEOFF_ANSWER") in ok) exit 0;; hang) echo hanging; sleep 600;; *) exit 1;; esac'
     provider.respond = lambda call: "hang"
-    check = {"kind": "command", "run": ["sh", "-c", script], "timeout_s": 1}
+    check = {"kind": "command", "run": ["sh", "-c", script]}
     project.case("one", checks=[check], fixtures=[{"path": "fixtures/good", "expect": "pass"}])
     project.write("cases/one/fixtures/good/answer.txt", "ok")
     project.configure(repeats=2, concurrency=2, attempts=1)

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from support.provider import Answer, Raw, event
+from support.waiting import wait_until
 
 STREAM = {"content-type": "text/event-stream"}
 QUARTER = {"price": {"input": 0, "output": 2500}}  # $0.25 for 100 tokens
@@ -33,7 +34,12 @@ def test_the_budget_is_passed_by_at_most_one_call(project, provider, lane, usage
 
 @pytest.mark.parametrize("lane", [QUARTER | {"max_tokens": 100}, QUARTER])
 def test_a_budget_with_room_still_lets_many_go_at_once(project, provider, lane):
-    provider.respond = lambda call: Answer("ok", usage=USAGE, delay=0.3)
+    def respond(call):
+        if call.number >= 8:  # a lane with no bound has started gently
+            wait_until(lambda: provider.most_in_flight >= 8)
+        return Answer("ok", usage=USAGE)
+
+    provider.respond = respond
     project.cases(30)
     project.configure(lanes={"a": project.lane("a", **lane)}, budget_usd=100, concurrency=8)
     assert all(row["status"] == "pass" for row in project.run())

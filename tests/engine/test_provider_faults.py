@@ -2,17 +2,18 @@
 
 import json
 import random
-import time
 from collections import Counter
 
 import pytest
 
 from bakeoff.harnesses import traffic
+from bakeoff.harnesses.api import exchange
+from support.clock import ThreadClock
 from support.provider import Answer, Raw, event
 
 STREAM = {"content-type": "text/event-stream"}
 PRICE = {"input": 2.0, "output": 10.0}
-ROWS, WIRES, TIMEOUT_S = 100, ("openai", "anthropic", "responses"), 5
+ROWS, WIRES, STALL = 100, ("openai", "anthropic", "responses"), ": silence\n\n"
 
 
 def dropped(*pieces):
@@ -20,9 +21,15 @@ def dropped(*pieces):
     raise ConnectionError
 
 
-def stalled(piece):
-    yield piece
-    time.sleep(TIMEOUT_S + 1)
+@pytest.fixture(autouse=True)
+def stalls(monkeypatch):
+    """A reply with STALL in it has run past its time limit, and no other ever does."""
+
+    def read(logger, lines):
+        clock.skipped_s += 1000 * (STALL.encode() in lines)
+
+    monkeypatch.setattr(exchange, "time", clock := ThreadClock())
+    monkeypatch.setattr(exchange.Logger, "read", read)
 
 
 class Faulty:
@@ -73,7 +80,7 @@ class Faulty:
             "cut event": lambda: Raw(200, half + half[:25], STREAM),
             "dropped": lambda: Raw(200, dropped(half), STREAM),
             "error in the stream": lambda: Raw(200, half + overloaded, STREAM),
-            "stall": lambda: Raw(200, stalled(half), STREAM),
+            "stall": lambda: Raw(200, half + STALL, STREAM),
         }
 
 
@@ -84,7 +91,7 @@ def test_no_fault_is_held_against_it_nothing_is_bought_twice_and_the_spend_is_th
     provider.respond = faulty = Faulty(seed=1)
     project.case("codes", "Repeat {{ code }}", [{"kind": "equals", "expected": "{{ code }}"}], table="rows.csv")
     project.write("cases/codes/rows.csv", "id,code\n" + "".join(f"r{n},code-{n}\n" for n in range(ROWS)))
-    lanes = {wire: project.lane(wire, wire=wire, price=PRICE, max_tokens=100, timeout_s=TIMEOUT_S) for wire in WIRES}
+    lanes = {wire: project.lane(wire, wire=wire, price=PRICE, max_tokens=100) for wire in WIRES}
     project.configure(lanes=lanes, concurrency=32, budget_usd=10)
 
     for _ in range(6):

@@ -14,10 +14,12 @@ from contextlib import suppress
 import pytest
 
 from bakeoff.harnesses import traffic
+from bakeoff.harnesses.pace import Pace
 from support.judging import fair
 from support.limits import Bucket
 from support.project import BAKEOFF
-from support.provider import Answer, Provider, Raw
+from support.provider import Provider, Raw
+from support.waiting import wait_until
 
 
 def refusal(status=429, wait=None, **error):
@@ -56,29 +58,56 @@ def test_two_lanes_and_the_judge_all_finish_under_one_limit(project, provider):
     assert {(row["status"], row["attempts"], row["judge_status"]) for row in rows} == {("pass", 1, "judged")}
 
 
-@pytest.mark.parametrize(("key_of_b", "shared"), [("the-first-key", True), ("another-key", False)])
-def test_a_pause_holds_for_the_lanes_with_that_key(project, provider, monkeypatch, key_of_b, shared):
+@pytest.fixture
+def paused(project, monkeypatch):
+    """Lanes `a` and `b` take their keys from KEY_A and KEY_B. The event is set once bakeoff has read a 429."""
+    event, pause = threading.Event(), Pace.pause
+    monkeypatch.setattr(Pace, "pause", lambda *given, **named: (pause(*given, **named), event.set()))
     monkeypatch.setenv("KEY_A", "the-first-key")
-    monkeypatch.setenv("KEY_B", key_of_b)
-    provider.respond = lambda call: refusal(wait=2) if [call] == calls_of("a")[:1] else Answer("ok", delay=0.25)
-
-    def calls_of(model):
-        return [call for call in provider.calls if call.model == model]
-
-    project.cases(3)
-    lanes = {name: project.lane(name, api_key_env=f"KEY_{name.upper()}", concurrency=1) for name in "ab"}
-    project.configure(lanes=lanes, concurrency=2)
-    assert endings(project.run()) == {"pass": 6}
-    assert (calls_of("b")[2].at >= calls_of("a")[0].at + 2) == shared
+    project.cases(2)
+    lanes = {"a": project.lane("a", api_key_env="KEY_A"), "b": project.lane("b", api_key_env="KEY_B", concurrency=1)}
+    project.configure(lanes=lanes, concurrency=3)
+    return event
 
 
-def test_waiting_uses_up_no_resend_and_none_of_the_models_time(project, provider):
-    provider.respond = lambda call: refusal(wait=0.3) if call.number <= 5 else "ok"
+def calls_of(provider, model):
+    return [call for call in provider.calls if call.model == model]
+
+
+def test_a_pause_holds_for_all_lanes_with_that_key(project, provider, paused, monkeypatch):
+    monkeypatch.setenv("KEY_B", "the-first-key")
+    provider.respond = lambda call: refusal(wait=1) if call is refused(provider) else paused.wait(120) and "ok"
+    assert endings(project.run()) == {"pass": 4}
+    assert calls_of(provider, "b")[1].at >= refused(provider).at + 1
+
+
+def refused(provider):
+    return next(iter(calls_of(provider, "a")), None)
+
+
+def test_a_pause_does_not_hold_for_another_key(project, provider, paused, monkeypatch):
+    def respond(call):
+        if call.model == "b":
+            return paused.wait(120) and "ok"
+        if call is refused(provider):
+            wait_until(lambda: len(calls_of(provider, "a")) == 2)
+            return refusal(wait=100)
+        wait_until(lambda: len(calls_of(provider, "b")) == 2)
+        return refusal(402)  # which ends the wait
+
+    monkeypatch.setenv("KEY_B", "another-key")
+    provider.respond = respond
+    assert [row["status"] for row in project.run()] == ["error", "pass"] * 2
+    assert calls_of(provider, "b")[1].at < refused(provider).at + 100
+
+
+def test_waiting_uses_up_no_resend_and_none_of_the_models_time(project, provider, clock):
+    provider.respond = lambda call: refusal(wait=20) if call.number <= 5 else "ok"
     project.case("one")
-    project.configure(lanes={"a": project.lane("a", resends=1, timeout_s=1.4)})
+    project.configure(lanes={"a": project.lane("a", resends=1, timeout_s=60, outage_s=600)})
     [row] = project.run()
     assert (row["first_try"], provider.new_calls()) == (True, 6)
-    assert row["duration_s"] < 1.4 < provider.calls[-1].at - provider.calls[0].at
+    assert row["duration_s"] < 60 < provider.calls[-1].at - provider.calls[0].at
 
 
 @pytest.mark.parametrize("status", [429, 503, 529])
@@ -148,8 +177,15 @@ def test_a_limit_that_lets_nothing_through_ends_the_lane(project, provider):
 @pytest.mark.parametrize("concurrency", [1, 6])
 @pytest.mark.parametrize("status", [500, 502, 503, 529])
 def test_an_outage_is_waited_out(project, provider, quick_backoff, status, concurrency):
+    def resent():
+        return sum(count > 1 for count in Counter(call.prompt for call in provider.calls).values())
+
     def respond(call):
-        return refusal(status) if call.number > 2 and call.at < provider.calls[2].at + 1 else "ok"
+        if call.number <= 2 or (resent() > 1 and call.at > provider.calls[2].at + 1):
+            return "ok"
+        if concurrency > 1 and call.prompt in [earlier.prompt for earlier in provider.calls[: call.number - 1]]:
+            wait_until(lambda: resent() > 1)  # so that no case is through its resends before another has failed
+        return refusal(status)
 
     provider.respond = respond
     project.cases(10)
@@ -221,7 +257,7 @@ def test_a_lane_that_is_held_up_leaves_the_other_its_slots(project, provider, ot
     def held_up(call):
         if how == "waiting":
             return "ok" if fast_done.is_set() else refusal(wait=0.2)
-        return "ok" if fast_done.wait(20) else "the fast lane was starved"
+        return "ok" if fast_done.wait(120) else "the fast lane was starved"
 
     def fast(call):
         if call.number == 20:
@@ -230,31 +266,40 @@ def test_a_lane_that_is_held_up_leaves_the_other_its_slots(project, provider, ot
 
     provider.respond, other.respond = held_up, fast
     project.cases(20)
-    lanes = {"a": project.lane("a", outage_s=20), "b": project.lane("b", base_url=other.url)}
+    lanes = {"a": project.lane("a"), "b": project.lane("b", base_url=other.url)}
     project.configure(lanes=lanes, concurrency=4)
     assert all(row["first_try"] for row in project.run())
 
 
 @pytest.fixture
-def limited_for_a_while(project, provider):
-    provider.respond = lambda call: refusal(402) if call.model == "b" else refusal(wait=2) if call.number < 3 else "ok"
+def shown_until(project, provider):
+    """Runs with one lane spent and one limited, until the output has all the texts. Returns the whole output."""
+    seen = threading.Event()
+    provider.respond = lambda call: refusal(402) if call.model == "b" else "ok" if seen.is_set() else refusal(wait=1)
     project.case("one")
     project.configure(lanes={"b": project.lane("b"), "a": project.lane("a")})
 
+    def shown_until(ours, theirs, *texts):
+        environment, shown = os.environ | {"TERM": "xterm", "COLUMNS": "120"}, b""
+        with subprocess.Popen([*BAKEOFF, "run"], cwd=project.folder, env=environment, stdout=theirs, stderr=theirs):
+            os.close(theirs)
+            with suppress(OSError):
+                while more := os.read(ours, 4096):
+                    shown += more
+                    if all(text in shown for text in texts):
+                        seen.set()
+        os.close(ours)
+        return shown
 
-def test_the_progress_line_says_who_waits_and_why(project, limited_for_a_while):
-    said = project.bakeoff("run", expect=2).stderr
-    assert " | a: Waiting for the provider's rate limit.\n" in said
-    assert said.count("b: The lane was stopped, since its quota is spent.") == 1
+    return shown_until
 
 
-def test_a_terminal_shows_it_below_the_bars(project, limited_for_a_while):
-    ours, theirs = pty.openpty()
-    environment, shown = os.environ | {"TERM": "xterm", "COLUMNS": "120"}, b""
-    with subprocess.Popen([*BAKEOFF, "run"], cwd=project.folder, env=environment, stdout=theirs, stderr=theirs):
-        os.close(theirs)
-        with suppress(OSError):
-            while more := os.read(ours, 4096):
-                shown += more
-    os.close(ours)
+def test_the_progress_line_says_who_waits_and_why(shown_until):
+    waits, stopped = b" | a: Waiting for the provider's rate limit.\n", b"b: The lane was stopped, since its quota is"
+    shown = shown_until(*os.pipe(), waits, stopped)
+    assert waits in shown and shown.count(stopped) == 1
+
+
+def test_a_terminal_shows_it_below_the_bars(shown_until):
+    shown = shown_until(*pty.openpty(), b"a: Waiting")
     assert re.search(rb"0/1.*\n.*a: Waiting for the provider's rate limit", shown)

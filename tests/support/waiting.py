@@ -17,7 +17,7 @@ def start(project, command):
 
 
 def wait_until(condition, every=0.005):
-    deadline = time.monotonic() + 240
+    deadline = time.perf_counter() + 240
     while not condition():
-        assert time.monotonic() < deadline
+        assert time.perf_counter() < deadline
         time.sleep(every)

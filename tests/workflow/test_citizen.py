@@ -29,7 +29,8 @@ def answer_once_three_are_in_flight(provider):
     def respond(call):
         if provider.in_flight == 3:
             full.set()
-        full.wait(20)
+        full.wait(120)
+        full.set()
         return Answer("ok", usage=A_CENT, delay=0.05)
 
     provider.respond = respond

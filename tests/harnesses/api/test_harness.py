@@ -160,13 +160,11 @@ def test_endless_keep_alives_end_at_the_limit_as_the_providers_fault(ask, line):
     assert failure(ask(Raw(200, dripping("\n", line)), timeout_s=0.5)) == ("error", "provider", "timeout")
 
 
-def test_a_model_that_is_still_writing_at_the_limit_has_failed(ask, provider):
-    def endless(call):
-        return Raw(200, dripping("\n", event({"model": "a", "choices": [{"delta": {"reasoning": "hm"}}]})), STREAM)
-
-    assert failure(ask(endless, timeout_s=2)) == ("fail", "model", "timeout")
-    assert failure(ask("ok", timeout_s=1)) == ("fail", "model", "timeout")
-    assert ask("ok", timeout_s=30)["status"] == "pass"
+def test_a_model_that_is_still_writing_at_the_limit_has_failed(ask, provider, clock):
+    endless = clock.steadily(event({"model": "a", "choices": [{"delta": {"reasoning": "hm"}}]}), 600)
+    assert failure(ask(Raw(200, endless, STREAM), timeout_s=600)) == ("fail", "model", "timeout")
+    assert failure(ask("ok", timeout_s=300)) == ("fail", "model", "timeout")
+    assert ask("ok", timeout_s=900)["status"] == "pass"
     assert provider.new_calls() == 2
 
 

@@ -1,3 +1,4 @@
+import http.client
 import itertools
 import json
 import socket
@@ -10,6 +11,7 @@ import pytest
 from bakeoff.harnesses.relay.relay import Relay
 from support.agent_provider import KEY
 from support.agents import attempt, everything_stored, job_for
+from support.waiting import wait_until
 
 ASK = {"model": "m", "messages": [], "stream": True}
 CLIENT = """
@@ -135,20 +137,22 @@ def _slow_down(handler, seconds):
     handler.begin(429, "application/json", **{"retry-after": str(seconds)})
 
 
-def test_a_request_that_the_agent_gave_up_while_it_waited_is_not_sent(relayed, upstream):
-    upstream.script = lambda handler: _slow_down(handler, 2)
+def test_a_request_that_the_agent_gave_up_while_it_waited_is_not_sent(relayed, upstream, clock):
+    upstream.script = lambda handler: _slow_down(handler, 100)
     with relayed() as (relay, client):
-        with pytest.raises(httpx2.ReadTimeout):
-            client.post("/v1/chat/completions", json=ASK, timeout=0.5)
+        impatient = http.client.HTTPConnection(client.base_url.host, client.base_url.port)
+        impatient.request("POST", "/v1/chat/completions", json.dumps(ASK), {"authorization": f"Bearer {relay.token}"})
+        impatient.close()
+        wait_until(relay.waited_s)
         assert client.post("/v1/chat/completions", json=ASK).status_code == 200
     assert [request.status for request in relay.requests] == [429, 200]
 
 
-def test_an_agents_wait_is_not_its_time(project, client_lane, upstream):
-    upstream.script = lambda handler: _slow_down(handler, 4)
-    project.configure(lanes={"a": client_lane | {"timeout_s": 3.5}}, attempts=1)
+def test_an_agents_wait_is_not_its_time(project, client_lane, upstream, clock):
+    upstream.script = lambda handler: _slow_down(handler, 100)
+    project.configure(lanes={"a": client_lane | {"timeout_s": 90}}, attempts=1)
     [row] = project.run()
-    assert row["status"] == "pass" and row["duration_s"] < 3.5
+    assert row["status"] == "pass" and row["duration_s"] < 90
 
 
 def test_a_key_that_the_provider_echoes_does_not_reach_the_agent(relayed, upstream, project):
@@ -203,8 +207,9 @@ def test_the_budget_stops_an_agent_between_two_requests(project, client_lane, up
     assert (row["status"], row["failure_detail"], len(upstream.seen)) == ("error", "budget", 3)
 
 
-def _blank_lines(handler):
+def _blank_lines(handler, clock):
     handler.begin()
+    clock.skip(900)
     while not threading.Event().wait(0.05):
         try:
             handler.wfile.write(b"\n")
@@ -212,24 +217,24 @@ def _blank_lines(handler):
             return
 
 
-def _one_reply_then_blank_lines(handler):
+def _one_reply_then_blank_lines(handler, clock):
     if len(handler.server.provider.seen) > 1:
-        return _blank_lines(handler)
+        return _blank_lines(handler, clock)
     return handler.send_json(200, {"choices": [{"message": {"content": "hi"}}]})
 
 
-def _endless_text(handler):
+def _endless_text(handler, clock):
     handler.begin()
     with suppress(OSError):
-        while not threading.Event().wait(0.05):
-            handler.event({"choices": [{"delta": {"content": "more"}}]})
+        for piece in clock.steadily({"choices": [{"delta": {"content": "more"}}]}, 900):
+            handler.event(piece)
 
 
-def _overflow(handler):
+def _overflow(handler, clock):
     handler.send_json(400, {"error": {"message": "This model's maximum context length is 8 tokens"}})
 
 
-def _half_a_reply(handler):
+def _half_a_reply(handler, clock):
     handler.begin()
     handler.event({"choices": [{"delta": {"content": "half"}}]})
 
@@ -245,10 +250,10 @@ def _half_a_reply(handler):
     ],
 )
 def test_the_relay_places_a_failure_that_the_command_only_crashes_on(
-    project, client_lane, upstream, script, layer, detail
+    project, client_lane, upstream, clock, script, layer, detail
 ):
-    upstream.script = script
-    failure = attempt(project, **client_lane, timeout_s=3 if detail == "timeout" else 60).failure
+    upstream.script = lambda handler: script(handler, clock)
+    failure = attempt(project, **client_lane, timeout_s=900).failure
     assert (failure.layer, failure.detail) == (layer, detail)
 
 

@@ -28,6 +28,7 @@ UNREADABLE = (ValueError, TypeError, AttributeError, LookupError, RecursionError
 _LOGGED_HEADER = re.compile(r"content-type|retry-after(-ms)?|(x-)?request-id|location|.*ratelimit-.*")
 _EVENT_STREAM = {"content-type": "text/event-stream"}
 _STREAM_FIELDS = (b"data:", b"event:", b"id:", b"retry:")
+_DONE = re.compile(rb"data: ?\[DONE\]\r?\n\Z")
 _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
 _CONNECT_S = 30
 _TICK_S = 0.05
@@ -240,8 +241,10 @@ def _without_keep_alives(lines: bytes) -> Iterator[bytes]:
 
 
 def _closed(opening: list[bytes], rest: Iterator[bytes]) -> Iterator[bytes]:
-    """Servers leave out the blank line that ends the last event."""
-    return chain(opening, rest, [b"\n\n"])
+    """Servers leave out the blank line that ends the last event, and some keep the connection open after it."""
+    for lines in chain(opening, rest):
+        yield lines + b"\n" if _DONE.search(lines[-32:]) else lines
+    yield b"\n\n"
 
 
 def _documents(data: str) -> list[str]:
