@@ -154,7 +154,7 @@ def match(output):
 
 
 def test_on_nq301_samples_of_sixty_find_what_people_found_on_all(project, reference_data):
-    """With NQ301_SAMPLES=2000 and pytest's -s, it prints the figures of docs/decision.md."""
+    """With NQ301_SAMPLES=1000 and pytest's -s, it prints the figures of docs/decision.md."""
     base, wordy = "fid-kd", "instructgpt-zero-shot"
     answers = [json.loads(line) for line in (reference_data / "nq301/answers.jsonl").read_bytes().splitlines()]
     people = {(f"nq/{row['id']}", row["model"]): row["human"] for row in answers}
