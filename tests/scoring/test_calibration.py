@@ -76,6 +76,8 @@ def test_ten_rejections_in_a_sample_of_twenty_outweigh_three_hundred_passes_and_
         first = [line for line in text.splitlines() if line][1]
         assert "Your checks accept answers that reviewers reject: 10 in the sample" in first
         assert "Examples: case" in text and "no more reviews are needed" in " ".join(text.split())
+    page = decision_markdown(results, summary)
+    assert "reviewers would accept about 50% of the results of new" in page and "| First tries |" not in page
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,8 @@ def test_two_lanes_that_fail_every_case_get_no_decision():
     found = versus("f" * 40, Script("f" * 40, usd=0.001))
     assert (found.decision, found.deciding.verdict) == ("no_decision", "undecided")
     assert "suspect the prompt or the check" in found.headline
+    results = scripted({"base": "f" * 40, "new": "f" * 40})
+    assert "| good enough |" not in decision_markdown(results, summarize(results))
 
 
 @pytest.mark.parametrize(
@@ -160,7 +162,8 @@ def test_nothing_is_called_accepted_until_the_judge_has_spoken_and_then_it_decid
     )
     lanes = open_ended.summary()["lanes"].values()
     assert [(lane["passes"], lane["production"]["accepted"]) for lane in lanes] == [(60, 50), (60, 30)]
-    assert "50% accepted by the judge against 83.3%" in (open_ended.results / "DECISION.md").read_text()
+    page = (open_ended.results / "DECISION.md").read_text()
+    assert "50% accepted by the judge against 83.3%" in page and "with a judge's verdicts and no human review" in page
 
 
 def test_a_judge_check_earns_the_work_only_once_people_have_tested_it_and_costs_the_lane_if_production_runs_it(

@@ -43,7 +43,7 @@ def test_gsm8k_gives_the_paired_difference_of_its_published_labels(project, refe
         assert (view["difference"], *view["interval"]) == approx((0.0432, 0.0151, 0.0715), abs=5e-5)
         assert (view["verdict"], view["wins"], view["losses"]) == ("better", 209, 152)
     assert (summary["comparison"], found["decision"]) == ("model-only", "challenger")
-    assert "between 1.5 points ahead and 7.1 points ahead" in (project.results / "DECISION.md").read_text()
+    assert "between 1.5 and 7.1 points ahead" in (project.results / "DECISION.md").read_text()
 
 
 def test_tau_airline_gives_its_published_pass_hat_k(project, reference_data):

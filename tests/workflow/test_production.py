@@ -45,14 +45,14 @@ def test_a_second_guess_at_the_answer_key_earns_nothing_until_production_can_mak
     assert (versus["deciding"]["verdict"], versus["decision"]) == ("worse", "keep_out")
     assert {row["delivered_attempt"] for row in cells} == {1}
     page = (rows.results / "DECISION.md").read_text()
-    assert "With in_production: true on the check key, 12 retries would count" in page
+    assert 'With in_production: true on the check "key", 12 retries would count' in page
     assert "would be specialist in place of keep_out" in page
 
     provider.new_calls()
     rows.case("t", "{{ id }}", [KEY | {"in_production": True}], table="rows.csv")
     rows.run()
     assert (rows.summary()["versus_baseline"]["cheap"]["decision"], provider.new_calls()) == ("specialist", 0)
-    assert "Production is taken to run the check key" in (rows.results / "DECISION.md").read_text()
+    assert 'production also runs the check "key"' in (rows.results / "DECISION.md").read_text()
 
 
 def test_where_a_check_of_production_failed_the_retry_is_told_nothing_else(project, provider):

@@ -22,7 +22,8 @@ def answer_key_checks(cases: Iterable[Case]) -> tuple[str, ...]:
 
 
 def named_checks(names: tuple[str, ...]) -> str:
-    return f"the check{'s' * (len(names) > 1)} {listed(names, len(names))}"
+    quoted = [f'"{name}"' for name in names]
+    return f"the check{'s' * (len(names) > 1)} {listed(quoted, len(names))}"
 
 
 def proxy_name(pairing: Pairing) -> str:
@@ -104,10 +105,10 @@ def _assumptions(ruling: Ruling) -> Iterator[str]:
         trust.lane.makes_calls for side in pairing.sides for trust in side.lanes
     )
     if can_retry and (names := production_checks(cases)):
-        yield f"Production is taken to run {named_checks(names)}, and to ask once more after a failure there."
+        yield f"It assumes that production also runs {named_checks(names)}, and asks once more after a failure there."
     if uncounted := sum(len(outcome.result.run.attempts) > outcome.attempt + 1 for outcome in outcomes):
         names = answer_key_checks(cases)
-        why = f", since production is not taken to run {named_checks(names)}" if names else ""
-        yield f"First answers in place of {counted(uncounted, 'retry', 'retries')}{why}."
+        why = f": it assumes that production cannot run {named_checks(names)}, and so would not ask again"
+        yield f"The first answers, and not the {counted(uncounted, 'retry', 'retries')}{why * bool(names)}."
     if comparison.failure_cost_usd is not None:
         yield f"Your price of {usd(comparison.failure_cost_usd)} for each result that is not accepted."

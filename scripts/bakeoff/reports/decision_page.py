@@ -16,7 +16,7 @@ Blocks = Iterator[str]
 MOST_ROWS = 20
 NEEDED = {
     "no_decision": "any decision",
-    "keep_out": "staying in",
+    "keep_out": "not being ruled out",
     "specialist": "taking the job",
     "default": "being the default",
 }
@@ -122,10 +122,14 @@ def cost_notes(summary: Summary) -> list[str]:
 def other_views(summary: Summary, versus: Versus) -> dict[str, Difference]:
     """The deciding difference, then the others that say something else. Empty where none does."""
     delivered = [lane.production for lane in summary.lanes.values()]
-    if any(one.unchecked or one.basis != "checks" for one in delivered):
+    both_fail = any(gate.name == "some_accepted" for gate in versus.missing_gates)
+    if both_fail or any(one.unchecked or one.basis != "checks" for one in delivered):
         return {}
     views = {"What decides": versus.deciding, "First tries": versus.first_try, "With every retry": versus.eventual}
-    views["With every retry, by the checks alone"] = versus.checks_only
+    if versus.deciding.estimated:  # the others would count the marks on the reviewed cases only
+        views = {"What decides": versus.deciding}
+    has_retries = any(lane.rescued for lane in summary.lanes.values())
+    views["With every retry, by the checks alone" if has_retries else "By the checks alone"] = versus.checks_only
     distinct = {_difference_row(found): label for label, found in reversed(views.items())}
     return {label: found for label, found in views.items() if label in distinct.values() and len(distinct) > 1}
 
@@ -242,7 +246,7 @@ def _breakdowns(summary: Summary) -> Blocks:
         yield "Kappa measures agreement beyond luck: 1 is perfect, and 0 is no better than guessing."
         yield markdown_list(map(passages.agreement_line, summary.agreements))
     if summary.judge:
-        yield f"{markdown(passages.judge_line(summary.judge))} It never overrides a check; see JUDGE.md."
+        yield f"{markdown(passages.judge_line(summary.judge))} It decides only where no check does; see JUDGE.md."
 
 
 def _conclusion(summary: Summary) -> Blocks:

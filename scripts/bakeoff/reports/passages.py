@@ -137,7 +137,8 @@ def concurrency_note(summary: Summary) -> str | None:
 
 
 def warning_line(warning: ComparisonWarning, with_quote: bool = True) -> str:
-    quote = f'It reads: "{one_line(warning.quote)}"' if warning.quote and with_quote else None
+    lead = "They answered" if warning.kind == "contradicted" else "It reads"
+    quote = f'{lead}: "{one_line(warning.quote)}".' if warning.quote and with_quote else None
     return " ".join(filter(None, [warning.message, quote, warning.next_step]))
 
 

@@ -56,7 +56,7 @@ def contradiction(pairing: Pairing) -> Iterator[ComparisonWarning]:
             "so the decision goes by the reviewers. "
             f"Examples: {listed(f'{one.case.name} by {one.result.run.lane}' for one in examples)}."
         ),
-        quote=" | ".join(filter(None, map(_answer, examples))) or None,
+        quote=" / ".join(filter(None, map(_answer, examples))) or None,
         next_step=ask_for_reviews(pairing),
     )
 

@@ -57,10 +57,12 @@ def _provider(lane: LaneSummary) -> str:
     return known.get(lane.provider_or_plan, lane.provider_or_plan)
 
 
-def _checks(comparison: Comparison) -> str:
+def _checks(comparison: Comparison, lane: LaneSummary) -> str:
     kinds = sorted({check.kind for case in comparison.cases for check in case.checks})
     claims = {case.verified for case in comparison.cases}
     claim = claims.pop() if len(claims) == 1 else None
+    if not kinds and lane.production.basis == "judge":
+        return "a judge's verdicts"
     if not kinds:
         return "a check that the files exist" if any(case.expect_files for case in comparison.cases) else "no check"
     checks = f"the {listed(kinds)} check{'s' * (len(kinds) > 1)}"
@@ -71,6 +73,8 @@ def _review(comparison: Comparison, lane: LaneSummary) -> str:
     if not (reviewed := lane.production.reviewed or lane.reviewed):
         return "no human review"
     spent = (lane.cost.review_minutes or 0) + (lane.cost.repair_minutes or 0)
+    if not spent:
+        return f"{counted(reviewed, 'result')} reviewed"
     rate = comparison.hourly_rate_usd
     price = "not priced" if rate is None else f"{usd(lane.cost.spent.human)} at {usd(rate)} an hour"
     return f"{counted(reviewed, 'result')} reviewed and repaired in {round(spent, 1):g} minutes ({price})"
@@ -81,7 +85,7 @@ def narrow_sentence(comparison: Comparison, lane: Lane, summary: LaneSummary, de
     outcome = OUTCOMES[decision].format(candidate=lane.name, baseline=comparison.baseline)
     return (
         f"For {job} ({counted(len(comparison.cases), 'case')}), running {_exact_model(lane)} through "
-        f"{_harness(summary)} on {_provider(summary)}, with {_checks(comparison)} and "
+        f"{_harness(summary)} on {_provider(summary)}, with {_checks(comparison, summary)} and "
         f"{_review(comparison, summary)}, {outcome}."
     )
 

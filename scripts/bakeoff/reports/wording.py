@@ -58,6 +58,9 @@ def _gap(share: float) -> str:
 
 
 def gap_range(interval: Interval) -> str:
+    near, far = sorted(interval, key=abs)
+    if near * far > 0 and signed(near) != "0":
+        return f"between {points(near).split()[0]} and {_gap(far)}"
     return f"between {_gap(interval[0])} and {_gap(interval[1])}"
 
 
@@ -110,10 +113,15 @@ def plain_difference(found: Deciding, candidate: str, baseline: str, margin: flo
         "undecided": f"It may be as good, or behind by more than {allowed}, so it is too close to call.",
     }
     drawn = conclusion[found.verdict] if verdict(found.interval, margin) == found.verdict else ""
+    cases, ours, theirs = cases_in_groups(found.cases, found.groups), found.candidate_rate, found.baseline_rate
+    rates = f"{percent(ours)} of the results of {candidate} were {accepted_word(found)}"
+    luck = "Some of that is the luck of which cases were picked."
+    if found.estimated:
+        rates = f"reviewers would accept about {percent(ours)} of the results of {candidate}"
+        luck = "Both rates and the gap between them are each estimated from the sample, so they need not add up."
     return (
-        f"On {cases_in_groups(found.cases, found.groups)}, {percent(found.candidate_rate)} of the results of "
-        f"{candidate} were {accepted_word(found)}, against {percent(found.baseline_rate)} for {baseline}. Some of that "
-        f"is the luck of which cases were picked. Over all work like this, {candidate} is probably "
+        f"On {cases}, {rates}, against {percent(theirs)} for {baseline}. {luck} "
+        f"Over all work like this, {candidate} is probably "
         f"{gap_range(found.interval)} (a point is one result in a hundred). {drawn}"
     ).strip()
 

@@ -130,6 +130,7 @@ class Pairing:
             agreement="none" if self.deciding_sample else agreement_checks(rated),
             unchecked=self.unchecked,
             contradicted=self.contradiction is not None,
+            estimated=self.deciding_sample is not None and len(self.sample) < self.units,
             cost=self.costs,
         )
 

@@ -335,6 +335,7 @@ class Deciding(Difference, frozen=True, kw_only=True):
     agreement: AgreementChecks = "none"
     unchecked: int = 0  # results of either lane that nothing has checked
     contradicted: bool = False  # a reviewed sample contradicts the checks or the judge
+    estimated: bool = False  # its figures are carried over from a reviewed sample to all cases
 
 
 class CalibratedDifference(Record, frozen=True, kw_only=True):

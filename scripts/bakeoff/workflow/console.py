@@ -50,7 +50,9 @@ class RunProgress:
     """A bar for each lane on a terminal; elsewhere, a line now and then. Both say which lanes wait, and why."""
 
     def __init__(self, cells: Iterable[Cell], session: Session) -> None:
+        cells = list(cells)
         self._totals = Counter(cell.lane.name for cell in cells)
+        self._unchecked = {cell.case.name for cell in cells if cell.case.unchecked and not cell.case.checks}
         self._counts: dict[str, Counter[str]] = {lane: Counter() for lane in self._totals}
         self._session = session
         self._bars: Progress | None = None
@@ -97,7 +99,7 @@ class RunProgress:
         with self._lock:
             if (counts := self._counts.get(run.lane)) is None:
                 return
-            counts[run.status] += 1
+            counts["unchecked" if run.status == "pass" and run.case in self._unchecked else run.status] += 1
             if self._bars:
                 self._bars.update(self._tasks[run.lane], completed=counts.total(), tally=_tally(counts))
 
@@ -131,4 +133,6 @@ def _sentences(holdups: dict[str, str]) -> list[str]:
 
 
 def _tally(counts: Counter[str]) -> str:
-    return ", ".join(f"{counts[status]} {status}" for status in ("pass", "fail", "error") if counts[status])
+    return ", ".join(
+        f"{counts[status]} {status}" for status in ("pass", "unchecked", "fail", "error") if counts[status]
+    )
