@@ -33,6 +33,12 @@ qwen3 qwen3:latest
 anthropic/claude-3.7-sonnet:thinking anthropic/claude-3-7-sonnet-20250219
 tuned /srv/weights/tuned.gguf
 ggml-org/gemma-3-1b-it-GGUF gemma-3-1b-it-Q4_K_M.gguf
+anthropic.claude-3-5-sonnet-20241022-v2:0 claude-3-5-sonnet-20241022
+anthropic.claude-opus-4-6-v1 claude-opus-4-6
+openai.gpt-oss-120b-1:0 gpt-oss-120b
+claude-3-5-sonnet-v2@20241022 claude-3-5-sonnet-20241022
+gpt-oss:120b-cloud gpt-oss:120b
+gpt-35-turbo gpt-3.5-turbo-0125
 big-70b big-70b-Q8_0-00001-of-00002.gguf
 """
 ALIAS = """
@@ -54,6 +60,12 @@ meta-llama/llama-4-maverick meta-llama/llama-4-maverick-17b-128e-instruct
 meta-llama/Llama-3.3-70B-Instruct meta-llama/Llama-3.3-70B-Instruct-Turbo
 meta-llama/llama-3.1-8b unsloth/llama-3.1-8b
 tuned-q8_0 tuned
+gpt-4-turbo-preview gpt-4-0125-preview
+mistral-tiny open-mistral-7b
+mistralai/mistral-small-3.2-24b-instruct mistralai/mistral-small-3.2-24b-instruct-2506
+grok-4-1-fast grok-4-1-fast-reasoning
+grok-code-fast grok-code-fast-1
+kimi-latest kimi-latest-8k
 @preset/mine openai/gpt-5
 """
 OTHER = """
@@ -91,6 +103,12 @@ glm-4.5 glm-4.5v
 command-r command-r+
 tuned-q8_0.gguf tuned-q2_k.gguf
 one/model other/model
+grok-4-fast grok-4-fast-non-reasoning
+grok-4-fast-reasoning grok-4-fast-non-reasoning
+phi-4 phi-4-reasoning
+mistral-small-3.1-2503 mistral-small-3.2-2506
+anthropic.claude-3-5-sonnet-20241022-v2:0 claude-3-5-sonnet-20240620
+tuned-v1 tuned-v2
 openrouter/auto openai/gpt-5
 a a-99999999
 a a-2

@@ -19,11 +19,16 @@ _ALIASES = {
     r"sonnet|opusplan": r"claude-.*sonnet.*",
     r"haiku": r"claude-.*haiku.*",
     r"gpt-5\.6": r"gpt-5\.6-sol.*",
+    r"gpt-4-turbo-preview": r"gpt-4-(0125|1106)-preview",
+    r"mistral-tiny": r"open-mistral-(7b|nemo)",
+    r"grok-code-fast": r"grok-code-fast-1.*",
+    r"moonshot-v1-auto|kimi": r"(moonshot-v1|kimi-latest)-\d+k",
 }
 # What a cloud, a file system or a client puts around a name.
-_WRAPPING = re.compile(
-    r"^((us|eu|apac|jp|au|global)\.)?(anthropic|meta|mistral|openai|amazon|cohere|deepseek|qwen)\.(?=[a-z])"
-    r"|-v1:0$|(-\d{5}-of-\d{5})?[-.]gguf\b|[-:@]latest$|\[1m\]$"
+_WRAPPING = re.compile(r"-v\d:0$|-v\d(?=@20)|(-\d{5}-of-\d{5})?[-.]gguf\b|[-:@]latest$|[-:]cloud$|\[1m\]$")
+_AT_BEDROCK = re.compile(
+    r"^(?:(?:us|eu|apac|jp|au|global)\.)?(?:anthropic|meta|mistral|openai|amazon|cohere|deepseek|qwen)\.([a-z].*?)"
+    r"(?:-v1|-v?\d:\d)?$"
 )
 _MONTH, _DAY = r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 _DATE = re.compile(rf"[-@](20\d\d-?{_MONTH}-?{_DAY}|{_MONTH}-20\d\d|(?:0[1-9]|1[0-2](?=-\d\d$))-{_DAY})(?![^-:])")
@@ -65,7 +70,8 @@ def parse_name(name: str) -> ModelName:
     whole = without_routing(name.strip().lower()).replace("\\", "/")
     folder, _, text = whole.rpartition("/")
     is_path = text.endswith(".gguf") or whole.startswith(("/", ".")) or folder.endswith("models")
-    rest = text = re.sub(r"(?<=\d)p(?=\d)", ".", _WRAPPING.sub("", text))  # Fireworks writes 3.1 as 3p1
+    text = _WRAPPING.sub("", _AT_BEDROCK.sub(r"\1", text))
+    rest = text = re.sub(r"(?<=\d)p(?=\d)|(?<=^gpt-3)(?=5)", ".", text)  # Fireworks' 3p1, and Azure's gpt-35
 
     def cut(pattern: re.Pattern[str]) -> list[str]:
         nonlocal rest
@@ -131,6 +137,8 @@ def _words(asked: ModelName, told: ModelName) -> Likeness:
     if asked.words == told.words:
         return "same"
     incidental = _INCIDENTAL | ({"turbo"} if asked.sizes else set())  # Together's word for its own quantization
+    if asked.text.startswith("grok"):  # which reasons unless its name says non-reasoning
+        incidental |= {"reasoning"}
     ours, theirs = ([word for word in name.words if word not in incidental] for name in (asked, told))
     return "alias" if ours and ours == theirs else "other"
 
@@ -156,7 +164,8 @@ def _snapshots(asked: ModelName, told: ModelName) -> Likeness:
         return "alias" if ours in theirs or ours == theirs[2:] + theirs[:2] else "other"
     if asked.date or told.date or asked.text.startswith(_NUMBERED_SNAPSHOTS):
         return "alias" if ours else "same"
-    return "alias" if asked.moving or told.moving or not asked.version else "other"
+    is_release_month = lab_of(asked.text) == "mistralai" and len(asked.version) > 1  # 3.2 came out once, in 2506
+    return "alias" if asked.moving or told.moving or not asked.version or is_release_month else "other"
 
 
 def _quantizations(asked: ModelName, told: ModelName) -> Likeness:
