@@ -99,12 +99,43 @@ def _check_tools(body, tools, schema_field, forced):
     need(forced is None or forced in names, f"tool_choice names {forced}, which is not one of the tools")
 
 
+def _schemas(schema):
+    """It, and all that are inside it."""
+    named = [*schema.get("properties", {}).values(), *schema.get("$defs", {}).values()]
+    inner = [*named, *schema.get("anyOf", []), *([schema["items"]] if "items" in schema else [])]
+    return [schema, *(one for each in inner for one in _schemas(each))]
+
+
+def _check_closed(schema, *, all_required):
+    for one in _schemas(schema):
+        if "properties" in one or one.get("type") == "object":
+            need(one.get("additionalProperties") is False, "additionalProperties must be set to false")
+            optional = set(one.get("properties", ())) - set(one.get("required", ()))
+            need(not (all_required and optional), f"required must name every property: {sorted(optional)}")
+
+
+def _check_openai_schemas(holders):
+    for holder in holders:
+        if holder.get("strict"):
+            _check_closed(holder.get("parameters") or holder["schema"], all_required=True)
+
+
+def _check_claude_schema(schema):
+    _check_closed(schema, all_required=False)
+    for one in _schemas(schema):
+        refused = {"minimum", "maximum", "multipleOf", "minLength", "maxLength", "maxItems", "oneOf"} & set(one)
+        need(not refused and one.get("minItems", 0) <= 1, f"schema: {sorted(refused) or 'minItems'} is not supported")
+
+
 def check_chat(body, thoughts):
     model, choice = body["model"], body.get("tool_choice", "auto")
     is_mistral, messages = model.startswith("mistral"), body["messages"]
     need(all(tool["type"] == "function" for tool in body.get("tools", [])), "tools: type must be function")
     forced = None if choice in ("auto", "none", "required") else choice["function"]["name"]
     _check_tools(body, [tool["function"] for tool in body.get("tools", [])], "parameters", forced)
+    if model.startswith("gpt-"):
+        wanted = body.get("response_format", {}).get("json_schema", {})
+        _check_openai_schemas([wanted, *(tool["function"] for tool in body.get("tools", []))])
     _check_calls(messages, "[a-zA-Z0-9]{9}" if is_mistral else ".{1,40}")
     need(not {"input", "system", "stop_sequences", "max_output_tokens"} & set(body), "unrecognized request argument")
     need(not (is_mistral and {"seed", "user", "stream_options"} & set(body)), "extra inputs are not permitted")
@@ -131,6 +162,7 @@ def check_anthropic(body, thoughts):
     need(isinstance(body["max_tokens"], int), "max_tokens: must be an integer")
     need(0 <= body.get("temperature", 1) <= 1, "temperature: range: 0..1")
     need(isinstance(body.get("stop_sequences", []), list), "stop_sequences: must be a list")
+    need(all(stop.strip() for stop in body.get("stop_sequences", [])), "a stop sequence must not be white space")
     choice = body.get("tool_choice", {"type": "auto"})
     need(choice["type"] in ("auto", "none", "any", "tool"), "tool_choice: invalid type")
     _only(choice, "type" if choice["type"] == "none" else "type name disable_parallel_tool_use", "tool_choice")
@@ -145,8 +177,11 @@ def check_anthropic(body, thoughts):
     _check_tools(body, body.get("tools", []), "input_schema", choice["name"] if choice["type"] == "tool" else None)
     for tool in body.get("tools", []):
         _only(tool, "name description input_schema strict cache_control", "tool")
+        if tool.get("strict"):
+            _check_claude_schema(tool["input_schema"])
     if wanted := body.get("output_config", {}).get("format"):
         need(wanted.keys() == {"type", "schema"} and wanted["type"] == "json_schema", "format: must be a json_schema")
+        _check_claude_schema(wanted["schema"])
     awaited = set()
     for message in body["messages"]:
         _only(message, "role content", "message")
@@ -171,6 +206,7 @@ def check_responses(body, thoughts):
     need(all(tool["type"] == "function" and "strict" in tool for tool in tools), "a tool needs a type and strict")
     wanted = body.get("text", {}).get("format", {})
     need(wanted.get("type") != "json_schema" or {"name", "schema"} <= set(wanted), "text.format needs name and schema")
+    _check_openai_schemas([wanted, *tools])
     for n, item in enumerate(body["input"]):
         need("tool_calls" not in item and item.get("role") != "tool", "input: this is the chat format")
         inputs = ("input_text", "input_image", "input_file")

@@ -33,6 +33,10 @@ def _effort_makes_it_think(cell: Cell) -> bool:
     return bool(claude and lane.effort and claude.thinking(lane.effort, lane.max_tokens, others))
 
 
+def _has_tools_of_its_own(cell: Cell) -> bool:
+    return not cell.lane.has_workspace and bool(cell.lane.extra_body.get("tools"))
+
+
 CORRECTIONS: tuple[Correction, ...] = (
     Correction("anthropic_thinking", "`effort` turned on thinking at Anthropic", _effort_makes_it_think),
     Correction(
@@ -40,6 +44,7 @@ CORRECTIONS: tuple[Correction, ...] = (
         change="agents got a repository's own Python and instructions, and hidden tests were kept from their retries",
         affects=lambda cell: bool(cell.case.repository) and cell.lane.has_workspace,
     ),
+    Correction("tool_calls_kept", "tool calls were kept beside text and sent back in a retry", _has_tools_of_its_own),
 )
 
 

@@ -11,6 +11,9 @@ from support.judging import fair
 from support.provider import Answer
 
 TOOLS = [{"name": "clock"}]
+OPTIONAL = {"type": "object", "properties": {"zone": {"type": "string"}}, "additionalProperties": False}
+STRICT = [{"name": "clock", "strict": True, "parameters": OPTIONAL}]
+ANY_OBJECT = {"type": "json_schema", "json_schema": {"name": "reply", "schema": {"type": "object"}}}
 ADAPTIVE = {"type": "adaptive"}
 
 
@@ -72,13 +75,21 @@ def test_effort_makes_claude_think_in_the_way_of_its_generation(project, model, 
         ("gpt-4.1", {"effort": "low"}, {}, "It takes none"),
         ("gpt-5.4", {"effort": "low"}, {"tools": TOOLS}, "wire: responses"),
         ("gpt-5.4", {"effort": "low", "wire": "responses"}, {"tools": TOOLS}, None),
+        ("gpt-5-mini", {}, {"settings": {"stop": "END", "presence_penalty": 1}}, "stop and presence_penalty"),
+        ("grok-4", {}, {"settings": {"stop": "END"}}, "extra_body: {stop: null}"),
+        ("gpt-4.1", {}, {"tools": STRICT}, "a strict schema with optional"),
+        ("gpt-4.1", {}, {"tools": [{"name": "clock", "strict": True}], "response_format": ANY_OBJECT}, None),
+        ("claude-sonnet-5", {}, {"tools": STRICT}, None),
+        ("claude-sonnet-5", {}, {"response_format": ANY_OBJECT}, "free keys"),
+        ("claude-sonnet-5", {}, {"settings": {"stop": "\n"}}, "only white space"),
+        ("claude-sonnet-5", {"extra_body": {"stop": None}}, {"settings": {"stop": "\n"}}, None),
         ("gpt-5-pro", {}, {}, "wire: responses"),
         ("deepseek-v4-flash", {}, {"tools": TOOLS, "tool_choice": "clock"}, "a forced tool_choice"),
     ],
 )
 def test_lint_knows_what_a_model_refuses(project, model, settings, case, said):
     project.case("one", **case)
-    provider = {"c": "anthropic", "d": "deepseek"}.get(model[0], "openai")
+    provider = {"cl": "anthropic", "de": "deepseek", "gr": "x-ai"}.get(model[:2], "openai")
     project.configure(lanes={"a": {"model": model, "provider": provider, **settings}})
     assert [(level, said in message) for level, message in lint(project)] == ([("error", True)] if said else [])
 
@@ -211,6 +222,19 @@ def test_answers_from_before_a_correction_are_kept_and_confound_a_mix_until_a_ne
     if not whole_lanes:
         rounds = " ".join(project.bakeoff("compare", "rounds", "--lane", "old", expect=0).said.split())
         assert "Confounded with system (some answers were made before `effort`" in rounds
+
+
+def test_answers_from_when_a_call_beside_text_was_dropped_confound_a_mix(project):
+    tools = {"tools": [{"type": "function", "function": {"name": "clock", "parameters": OPTIONAL}}]}
+    old, new = (project.lane(name, extra_body=tools) for name in "ab")
+    project.case("one")
+    project.configure(lanes={"old": old})
+    project.run()
+    rewrite_attempts(project, before_the_correction)
+    project.configure(lanes={"old": old, "new": new})
+    project.run()
+    versus = project.summary()["versus_baseline"]["new"]
+    assert (versus["comparison"], versus["varies"]) == ("confounded", ["model", "tool_calls_kept"])
 
 
 def test_a_judge_with_verdicts_from_both_sides_of_a_correction_gets_an_alert(project, provider):

@@ -15,6 +15,7 @@ from support.wire_rules import refusal
 
 STREAM = {"content-type": "text/event-stream"}
 PARAMETERS = {"type": "object", "properties": {"sku": {"type": "string"}}}
+CLOSED = {"additionalProperties": False}
 TOOLS = [
     {"type": "function", "function": {"name": "stock", "description": "Units in stock.", "parameters": PARAMETERS}},
     {"name": "clock"},
@@ -264,7 +265,7 @@ def test_a_plain_retry_sends_the_text_alone(ask, project, provider, wire):
             "anthropic",
             {
                 "tool_choice": {"type": "tool", "name": "stock", "disable_parallel_tool_use": True},
-                "output_config": {"format": {"type": "json_schema", "schema": PARAMETERS}},
+                "output_config": {"format": {"type": "json_schema", "schema": PARAMETERS | CLOSED}},
                 **{"max_tokens": 99, "stop_sequences": ["END"]},
             },
         ),
@@ -287,6 +288,27 @@ def test_a_cases_request_takes_each_wires_form_and_the_lanes_own_settings_win(as
     assert body | sent | {"temperature": 0} == body
 
 
+def test_claude_gets_a_strict_schema_in_the_form_that_it_takes_and_is_told_the_limits(ask, project, provider):
+    def order(line, lines, **more):
+        properties = {"format": {"type": "string", "format": "date"}, "lines": {"type": "array", **lines}}
+        return {"type": "object", "properties": properties, "$defs": {"line": line}, **more}
+
+    item = {"items": {"$ref": "#/$defs/line"}, "minItems": 1}
+    written = order({"oneOf": [PARAMETERS, {"type": "integer", "minimum": 1}]}, item | {"maxItems": 3})
+    sent = order(
+        {"anyOf": [PARAMETERS | CLOSED, {"type": "integer", "description": '{"minimum": 1}'}]},
+        item | {"description": '{"maxItems": 3}'},
+        **CLOSED,
+    )
+    tools = [{"name": "strict", "strict": True, "parameters": written}, {"name": "plain", "parameters": written}]
+    wanted = {"type": "json_schema", "json_schema": {"name": "order", "schema": written}}
+    project.case("one", tools=[*tools, {"name": "clock", "strict": True}], response_format=wanted)
+    ask(model="claude-sonnet-4-6", wire="anthropic")
+    body = provider.calls[0].body
+    assert [tool["input_schema"] for tool in body["tools"][:2]] == [sent, written]
+    assert body["output_config"]["format"]["schema"] == sent
+
+
 def test_a_limit_in_extra_body_wins_under_any_spelling(ask, project, provider):
     project.case("one", settings={"max_tokens": 99, "parallel_tool_calls": True}, tool_choice="auto")
     ask(extra_body={"max_completion_tokens": 5})
@@ -305,7 +327,7 @@ def test_a_tool_keeps_a_name_that_the_apis_do_not_allow(ask, project, wire):
     names = ["shop.stock", "shop_stock", "x" * 70, "x" * 71]
     project.case("one", tools=[{"name": name} for name in names], tool_choice="shop.stock")
     reply = ask(lambda call: Answer(calls=[Use(name) for name in call.tools]), wire=wire)
-    assert [name for name, _ in calls_in(reply)] == names
+    assert [name for name, _ in calls_in(reply)] == [call["name"] for call in json.loads(reply["answer"])] == names
 
 
 GROQ = {"error": {"code": "tool_use_failed", "message": "Failed to call a function.", "status_code": 400}}
@@ -346,6 +368,7 @@ def test_lint_names_what_cannot_reach_a_lane(project):
 USER = {"role": "user", "content": "Hi"}
 USE = {"role": "assistant", "content": [{"type": "tool_use", "id": "x", "name": "stock", "input": {}}]}
 RESULT = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "x"}]}
+OPEN = {"type": "json_schema", "schema": PARAMETERS}
 ITEM = {"type": "function_call", "call_id": "x", "name": "stock", "arguments": "{}"}
 
 
@@ -359,6 +382,8 @@ ITEM = {"type": "function_call", "call_id": "x", "name": "stock", "arguments": "
         ("anthropic", {"messages": [USER, USE, RESULT, USE, RESULT], "max_tokens": 1}, "unique"),
         ("anthropic", {"messages": [USER, USE, USER, RESULT], "max_tokens": 1}, "come first"),
         ("anthropic", {"messages": [USER], "max_tokens": 1, "tools": TOOLS[:1]}, "missing"),
+        ("anthropic", {"messages": [USER], "max_tokens": 1, "output_config": {"format": OPEN}}, "set to false"),
+        ("responses", {"input": [USER], "text": {"format": OPEN | {"name": "n", "strict": True}}}, "set to false"),
         ("responses", {"input": [USER, ITEM]}, "no result"),
         ("responses", {"input": [USER, {"type": "reasoning", "id": "rs_1"}, ITEM]}, "not found"),
         ("responses", {"input": [USER], "max_tokens": 1}, "unknown fields"),

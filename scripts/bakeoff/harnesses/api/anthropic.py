@@ -13,6 +13,7 @@ from bakeoff.config.options import Json
 from bakeoff.harnesses.api.completion import Block, Body, Completion, count, dig, label
 from bakeoff.harnesses.api.history import NO_ANSWER
 from bakeoff.harnesses.api.settings import CHAT_ONLY, Settings, parameters_of, present
+from bakeoff.harnesses.api.strict_schemas import for_claude
 from bakeoff.store.records import BILLED_APART, Usage
 
 PATH = "/messages"
@@ -35,13 +36,13 @@ def body(lane: Lane, turns: Sequence[Message], settings: Settings) -> Body:
         "model": lane.model,
         "system": "\n\n".join(turn.content for turn in turns if turn.role == "system") or None,
         "messages": _messages([turn for turn in turns if turn.role != "system"]),
-        "tools": [_tool(tool) for tool in settings.tools] or None,
+        "tools": [_tool(tool, claude) for tool in settings.tools] or None,
         "tool_choice": _tool_choice(settings),
         "max_tokens": settings.max_tokens or DEFAULT_MAX_TOKENS + thinking.get("budget_tokens", 0),
         "thinking": thinking or None,
         "temperature": settings.temperature,
         "stop_sequences": settings.stop,
-        "output_config": present({"effort": effort, "format": _format(settings)}) or None,
+        "output_config": present({"effort": effort, "format": _format(settings, claude)}) or None,
         **settings.without(_NO_FIELD),
         "stream": lane.stream,
     }
@@ -74,8 +75,9 @@ def unsent(lane: Lane, settings: Settings) -> list[str]:
     return [*(name for name in settings.other if name in _NO_FIELD), *(["response_format"] if any_json else [])]
 
 
-def _tool(tool: Tool) -> Body:
-    written = {"name": tool.name, "description": tool.description or None, "input_schema": parameters_of(tool)}
+def _tool(tool: Tool, claude: Claude | None) -> Body:
+    schema = for_claude(parameters_of(tool)) if claude and tool.strict else parameters_of(tool)
+    written = {"name": tool.name, "description": tool.description or None, "input_schema": schema}
     return present(written | {"strict": tool.strict or None})
 
 
@@ -88,10 +90,11 @@ def _tool_choice(settings: Settings) -> Body | None:
     return present({"type": kind, "name": settings.forced_tool, "disable_parallel_tool_use": only_one})
 
 
-def _format(settings: Settings) -> Body | None:
+def _format(settings: Settings, claude: Claude | None) -> Body | None:
     """The API holds a reply to a schema, and has no format for any JSON or for plain text."""
-    wanted = settings.json_schema
-    return {"type": "json_schema", "schema": wanted.get("schema")} if wanted else None
+    if not (wanted := settings.json_schema):
+        return None
+    return {"type": "json_schema", "schema": for_claude(wanted.get("schema")) if claude else wanted.get("schema")}
 
 
 def sent_effort(sent: Body) -> str | None:

@@ -18,7 +18,7 @@ from bakeoff.harnesses.api.completion import Body
 from bakeoff.harnesses.api.content import why_not_sendable
 from bakeoff.harnesses.api.failures import ENDINGS, http_failure, refusal_in, setback_of
 from bakeoff.harnesses.api.lint import setting_faults
-from bakeoff.harnesses.api.wires import WIRES, added_messages, refuses_models_output, request_body
+from bakeoff.harnesses.api.wires import WIRES, added_messages, refuses_models_output, request_body, restore_names
 from bakeoff.harnesses.base import Harness, Job
 from bakeoff.harnesses.traffic import Delivery, Setback
 from bakeoff.store.cut_prompts import cut_prompt
@@ -150,6 +150,7 @@ class ApiHarness(Harness[Lane]):
                 failure = job.traffic.explained(failure)
                 break
             job.log.write("! sending it again")
+        restore_names(exchange.completion, case)
         return Reply(
             answer=exchange.completion.answer,
             failure=failure or None,

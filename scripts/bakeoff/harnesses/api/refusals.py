@@ -7,6 +7,7 @@ from bakeoff.config.claude import Claude, sets_sampling
 from bakeoff.config.lane import Lane
 from bakeoff.config.model_names import parse_name
 from bakeoff.harnesses.api.completion import Body, dig
+from bakeoff.harnesses.api.strict_schemas import has_free_keys, is_loose, strict_objects
 from bakeoff.harnesses.api.wires import WIRES
 
 _SAMPLING = ("temperature", "top_p", "top_k")
@@ -20,6 +21,13 @@ _EFFORTS = {
     r"gpt-5\.[245]-pro": "medium high xhigh",
     r"gpt-6(\.\d)?-astra|gpt-6\.[12]-sol": "low medium high xhigh max",
     r"glm-5\.3": "low high max",
+}
+# The fields that a model refuses. Each pattern that fits counts.
+_FIELDS = {
+    r"o3(?!-mini)|o4|gpt-5(-mini|-nano)?(-20|$)|gpt-6-luna|gpt-6\.3-astra": "stop",
+    r"gpt-5(-mini|-nano)?(-20|$)": "presence_penalty frequency_penalty",
+    r"grok-3-mini|grok-4": "presence_penalty frequency_penalty",
+    r"grok-3-mini|grok-4(-0709|$)": "stop",
 }
 _OPENAI_REASONS = re.compile(r"o[134]\b|gpt-5(?!-chat)|gpt-6")
 _ONLY_WHEN_ASKED = re.compile(r"gpt-5\.[1-4](?!.*-(pro|chat))(?!(?<=1)-codex)")  # these reason only with an effort
@@ -36,6 +44,11 @@ def refusals(lane: Lane, body: Body) -> Iterator[str]:
     taken = next((efforts for pattern, efforts in _EFFORTS.items() if re.match(pattern, name)), None)
     if taken is not None:
         yield from _effort(effort, taken.split())
+    unknown = (field for pattern, fields in _FIELDS.items() if re.match(pattern, name) for field in fields.split())
+    if sent := [field for field in unknown if body.get(field)]:
+        yield _left_out(sent)
+    if re.match(r"gpt-\d|o[134]\b", name) and any(map(is_loose, strict_objects(body))):
+        yield "a strict schema with optional properties, or without additionalProperties: false. Remove `strict`"
     if _OPENAI_REASONS.match(name):
         yield from _at_openai(name, lane, body, effort)
     thinks = _DEEPSEEK_THINKS.match(name) and dig(body, "thinking", "type") != "disabled" and effort != "none"
@@ -73,6 +86,10 @@ def _at_anthropic(claude: Claude, lane: Lane, body: Body, effort: str | None) ->
         yield "a forced tool_choice. Use auto"
     if lane.wire != "anthropic":  # a gateway has its own words for thinking
         return
+    if any(not str(stop).strip() for stop in body.get("stop_sequences") or ()):
+        yield "a stop that is only white space. Remove that, or give the lane extra_body: {stop: null}"
+    if any(map(has_free_keys, strict_objects(body))):
+        yield "an object with free keys in a response_format or a strict tool. Name its properties"
     if dig(body, "output_config", "effort"):
         beyond = [] if claude.takes_budget else ["max"] if version < (4, 7) else ["xhigh", "max"]
         yield from _effort(effort, ["low", "medium", "high", *beyond] if claude.takes_effort else [])

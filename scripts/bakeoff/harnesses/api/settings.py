@@ -49,7 +49,7 @@ class Settings:
             # Providers refuse these two in a request that has no tools.
             tool_choice=request.tool_choice if request.tools else None,
             parallel_tool_calls=parallel if request.tools else None,
-            response_format=lane.response_format or request.response_format or lane.response_format,
+            response_format=lane.response_format or request.response_format,
             temperature=values.pop("temperature", None),
             max_tokens=values.pop("max_tokens", None),
             effort=values.pop("effort", None),
@@ -81,8 +81,10 @@ class Settings:
 
 
 def parameters_of(tool: Tool) -> dict[str, Json]:
-    """A tool's schema as the APIs demand it: an object, with properties."""
+    """A tool's schema as the APIs demand it: an object, with properties. A strict one that names none is closed."""
     schema = dict(tool.parameters or {})
+    if tool.strict and not schema.get("properties"):
+        schema.setdefault("additionalProperties", False)
     return schema | {name: value for name, value in {"type": "object", "properties": {}}.items() if name not in schema}
 
 

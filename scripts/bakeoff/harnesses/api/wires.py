@@ -74,15 +74,21 @@ def request_body(case: Case, lane: Lane, retry: Retry | None = None, history: Se
     return laid_over(WIRES[lane.wire].body(lane, messages, settings), dict(lane.extra_body))
 
 
+def restore_names(completion: Completion, case: Case) -> None:
+    """Gives each call the name that its tool has in the case, where another was sent."""
+    names = {sent: name for name, sent in sent_names(case.request.tools).items()}
+    for call in completion.calls:
+        call.name = names.get(call.name, call.name)
+
+
 def added_messages(completion: Completion, case: Case, lane: Lane, history: Sequence[Message]) -> tuple[Message, ...]:
     """The assistant's message, unless it is plain text and the first of its attempt."""
     data = WIRES[lane.wire].provider_data(completion, bool(completion.calls or case.request.tools))
     if not (completion.calls or data or history):
         return ()
-    names = {sent: name for name, sent in sent_names(case.request.tools).items()}
     earlier = sum(len(message.tool_calls) for message in (*case.messages, *history))
     calls = tuple(
-        replace(call, id=call.id or numbered_id(n), name=names.get(call.name, call.name))
+        replace(call, id=call.id or numbered_id(n))
         for n, call in enumerate((partial.whole for partial in completion.calls), earlier + 1)
     )
     # Half a character, which JSON can escape, could be neither stored nor sent.
