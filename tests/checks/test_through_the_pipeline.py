@@ -113,6 +113,12 @@ def verdicts_on(project, check, *answers):
     return [check_output(Output(answer), Context(comparison.cases[0], comparison))[0].outcome for answer in answers]
 
 
+def test_a_command_sees_no_thinking_but_the_tags_that_a_prompt_may_ask_for(project):
+    check = """{kind: command, run: [sh, -c, 'grep -q 7 "$BAKEOFF_ANSWER"']}"""
+    answers = ("[THINK]7[/THINK]8", "analysis7assistantfinal8", "[THINK]8[/THINK]7", "<reasoning>7</reasoning>8")
+    assert verdicts_on(project, check, *answers) == ["fail", "fail", "pass", "pass"]
+
+
 def test_the_manuals_checks_do_what_it_says(project):
     examples = re.findall(r"^\| `(\{kind: .*)` \| `(.*)` \| `(.*)` \|$", CHECKS_PAGE, re.MULTILINE)
     numbers = re.findall(r"^\| `([^`]+)` \| (-?[\d.]+) \|", CHECKS_PAGE, re.MULTILINE)

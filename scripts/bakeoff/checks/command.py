@@ -15,6 +15,7 @@ from bakeoff.checks.lacks import expected_work, own_lack
 from bakeoff.checks.layout import hidden_tests, lay_out, noting_tests, part_of
 from bakeoff.checks.output import Output
 from bakeoff.checks.printed import stable_text
+from bakeoff.checks.thinking import without_special_thinking
 from bakeoff.config.lane import VARIABLE_NAME
 from bakeoff.config.model import Case
 from bakeoff.config.options import option
@@ -92,7 +93,7 @@ class Command(Check):
                 case,
                 context.comparison,
                 scratch=scratch,
-                answer=output.answer,
+                answer=without_special_thinking(output.answer),
                 timeout_s=self.timeout_s,
                 network=self.network,
                 merge=True,

@@ -40,6 +40,12 @@ def without_thinking(text: str) -> str:
     return response[1] if (response := _RESPONSE.fullmatch(rest)) else rest
 
 
+def without_special_thinking(text: str) -> str:
+    """Leaves a text that has only plain tags as it is, since a prompt may have asked for them."""
+    marks = (*_TOKENS, *_TOKENS.values(), "<|channel|>", "assistantfinal")
+    return without_thinking(text) if any(mark in text for mark in marks) else text
+
+
 def opens_with_special_token(text: str) -> bool:
     """Whether the text starts its thinking in a model family's own form, and not with a plain tag."""
     return text.lstrip().startswith(tuple(_TOKENS)) or _CHANNELS.match(text) is not None
