@@ -71,6 +71,7 @@ def written(folder):
         ({"assert": [{"type": "python", "value": "True", "transform": "output.trim()"}]}, "after a transform"),
         ({"assert": [{"type": "llm-rubric", "value": "Good", "rubricPrompt": "Mine"}]}, "`rubricPrompt`"),
         ({"assert": [{"type": "llm-rubric", "value": "Good"}], "threshold": 0.5}, "`threshold` is lost"),
+        ({"assert": [{"type": "is-json", "value": {"items": {"format": "hostname"}}}]}, "`hostname` is not checked"),
         ({"providerOutput": "ok"}, "`providerOutput`"),
         ({"options": {"transformVars": "vars"}}, "`transformVars`"),
         ({"options": {"temperature": 1}}, "`temperature`"),
@@ -133,6 +134,13 @@ def test_what_is_left_out_of_the_config_is_listed(imported, tmp_path):
     assert ([lane.name for lane in comparison.lanes], len(comparison.cells)) == (["echo"], 3)
 
 
+def test_a_table_with_a_misspelt_expected_column_is_said_to_be_unchecked(imported, tmp_path):
+    (tmp_path / "a.CSV").write_text("say,_expected\nok,ok\n")
+    (tmp_path / "b.YAML").write_text("")
+    notes = imported(tests=["file://a.CSV", "file://b.YAML"])
+    assert "test 1: there is no assertion" in notes and "b.YAML: it holds no test" in notes
+
+
 def test_no_key_is_written_and_none_is_sent_to_another_server(imported, tmp_path, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL")
     elsewhere = {"apiBaseUrl": "https://llm.example/v1", "apiKey": "hunter2", "headers": {"X-Token": "hunter3"}}
@@ -172,6 +180,8 @@ def test_templates_stay_templates_and_metadata_can_be_sliced_by(imported, tmp_pa
         ({"tests": [{"assert": [{"$ref": "#/tests"}]}]}, "leads back to itself"),
         ({"tests": [{"vars": {name: list("abcdefghij") for name in "abcdefghi"}}]}, "more than the limit"),
         ({"prompts": ["file://make.py"]}, "no prompt can be carried over.\n- prompt 1: left out"),
+        ({"prompts": ['[{"role": "user", "content": "Hi"},]']}, "chat messages are not valid JSON"),
+        ({"prompts": ["{{ Say }}"]}, 'no test has the variable `Say` .did you mean "say"'),
         ({"providers": [{"config": {}, "label": "x"}]}, "a provider needs an id"),
         ({"prompts": ["Use sk-" + "a1B2" * 8]}, "looks like a key"),
     ],

@@ -36,6 +36,7 @@ def _is_date_time(value: object) -> bool:
     return not isinstance(value, str) or datetime.fromisoformat(value.upper()).tzinfo is not None
 
 
+CHECKED_FORMATS = sorted(_FORMATS.checkers)
 _SCHEMA_FORMATS = FormatChecker([])
 
 
@@ -92,8 +93,8 @@ def weaknesses(schema: Json) -> list[str]:
             is_meant = word in keywords or word in _OTHER_KEYWORDS or word.startswith("x-")
             if not is_meant and (hint := suggestion(word, keywords)):
                 found.append(f"the schema's {shown(word)} is no keyword, so it checks nothing{hint}.")
-        if "format" in part and part["format"] not in _FORMATS.checkers:
-            known = ", ".join(sorted(_FORMATS.checkers))
+        if "format" in part and part["format"] not in CHECKED_FORMATS:
+            known = ", ".join(CHECKED_FORMATS)
             found.append(f"the schema's format {shown(part['format'])} is not checked, unlike {known}. Use a pattern.")
     return sorted(set(found))
 

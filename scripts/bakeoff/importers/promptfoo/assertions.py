@@ -3,16 +3,15 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bakeoff.checks import patterns
 from bakeoff.checks.base import BadCheck
-from bakeoff.checks.json_schema import validator
 from bakeoff.config.options import Json
 from bakeoff.config.yaml_text import as_json, parse_yaml
 from bakeoff.errors import UserError
-from bakeoff.importers.promptfoo import nunjucks, scripts
+from bakeoff.importers.promptfoo import nunjucks, schemas, scripts
 from bakeoff.importers.promptfoo.csv_tests import comma_separated
 from bakeoff.importers.promptfoo.scripts import JAVASCRIPT_RUNNER, PYTHON_RUNNER
 from bakeoff.importers.promptfoo.source import NoCounterpart, Source, as_list, is_code, is_file
@@ -25,7 +24,6 @@ VALUE = "<value>"  # stands for the value, or for its placeholder
 _CONTAINS = re.compile(r"(i?)contains(?:-(any|all))?")
 _RUBRICS = ("llm-rubric", "model-graded-closedqa")
 _FACTUALITY = ("factuality", "model-graded-factuality")
-_DRAFT = "http://json-schema.org/draft-07/schema#"  # the one that promptfoo validates by
 _AGREES = """\
 ## agrees with the reference (0-1)
 Compare the facts of the answer with those of the reference, and pass over style and grammar. 0 if they disagree on a
@@ -124,7 +122,8 @@ class _Translator:
             return ImportedCheck(spec | named, value, template, needs_an_answer="absent" not in spec)
 
         def regex(pattern: str, **options: Json) -> ImportedCheck:
-            return check({"kind": "regex", "pattern": VALUE, **options, **absent}, pattern)
+            found = check({"kind": "regex", "pattern": VALUE, **options, **absent}, pattern)
+            return replace(found, needs_an_answer=False) if patterns.compiled(pattern).search("") else found
 
         if base == "python":
             yield self._in_python(assertion)
@@ -184,8 +183,7 @@ class _Translator:
         try:
             schema = as_json(parse_yaml(schema, "its schema")) if isinstance(schema, str) else schema
             if isinstance(schema, dict):
-                validator(schema := {"$schema": _DRAFT} | schema)
-                return {"schema": schema}
+                return {"schema": schemas.with_same_meaning(schema)}
         except (BadCheck, UserError) as fault:
             raise NoCounterpart(str(fault).rstrip(".")) from None
         if schema:

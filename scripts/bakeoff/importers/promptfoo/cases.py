@@ -142,7 +142,7 @@ def _word(check: ImportedCheck) -> str:
 def _files(members: Sequence[ImportedTest], prompt: Json, shared: Mapping[str, Json]) -> dict[Path, bytes]:
     first = members[0]
     checks = [_check(n, members) for n in range(len(first.checks))]
-    if checks and not any(check.needs_an_answer for check in first.checks):
+    if checks and not all(any(check.needs_an_answer for check in one.checks) for one in members):
         checks.append(_NOT_EMPTY)
     is_text = isinstance(prompt, str) and not isinstance(prompt, Column)
     spec = {"table": _TABLE, "template": "jinja"} | ({} if is_text else {"messages": as_messages(prompt)})

@@ -33,13 +33,15 @@ def tests_in_table(path: Path, variables: Collection[str]) -> Iterator[dict[str,
 
 def _test(row: Mapping[str, str]) -> dict[str, Json]:
     test: dict[str, Json] = {"vars": {}, "assert": [], "options": {}, "metadata": {}}
-    thresholds = {}
+    thresholds, named = {}, dict[str, str]()
     for column, cell in row.items():
         name = column.lower()
         if not column.startswith("__"):
             test["vars"][column] = cell
-        elif not cell.strip() or name == "__metric":
+        elif not cell.strip():
             continue
+        elif name == "__metric":
+            named["metric"] = cell
         elif name.startswith("__expected"):
             test["assert"].append(_assertion(cell.strip()))
         elif name in ("__prefix", "__suffix"):
@@ -53,7 +55,7 @@ def _test(row: Mapping[str, str]) -> dict[str, Json]:
         else:
             test["vars"][column] = cell
     for n, assertion in enumerate(test["assert"], 1):
-        assertion |= {"threshold": thresholds[n]} if n in thresholds else {}
+        assertion |= named | ({"threshold": thresholds[n]} if n in thresholds else {})
     return test
 
 

@@ -18,6 +18,7 @@ from bakeoff.importers.promptfoo import nunjucks
 from bakeoff.importers.promptfoo.source import YAML, NoCounterpart, Source, as_list, is_code, is_file
 
 _ELSEWHERE = re.compile(r"exec:|(?:portkey|langfuse|helicone)://")
+_CHAT_START = re.compile(r'\s*\[\s*\{\s*"(?:role|content)"\s*:')
 _BARE_PATH = re.compile(r"[^\s{}]+\.(?:txt|md|j2|jsonl?|ya?ml|csv|py|[cm]?[jt]s)(?::[\w.]+)?")
 
 
@@ -41,6 +42,8 @@ class Prompt:
         if isinstance(sent, str):
             if not sent.strip():
                 raise NoCounterpart("its prompt is empty")
+            if _CHAT_START.match(sent):
+                raise NoCounterpart("its chat messages are not valid JSON. `| dump` puts a variable into JSON")
             return sent
         try:
             if not any(message.role == "user" for message in messages_from_chat(sent)):
@@ -99,22 +102,24 @@ def _texts(raw: str, source: Source) -> Iterator[tuple[str | None, str]]:
     if is_code(raw):
         raise NoCounterpart(f"{raw} is a program, and an import runs no code")
     for path in source.files(raw):
-        yield from _texts_in_file(path, source)
+        if not (texts := list(_texts_in_file(path, source))):
+            source.notes.add(path.name, "it holds no prompt.")
+        yield from texts
 
 
 def _texts_in_file(path: Path, source: Source) -> Iterator[tuple[str, str]]:
     text = source.text(path)
-    if path.suffix == ".txt":
+    if path.suffix.lower() == ".txt":
         parts = [part.strip() for part in re.split(r"^[ \t]*---[ \t]*$", text, flags=re.MULTILINE)]
-    elif path.suffix == ".jsonl":
+    elif path.suffix.lower() == ".jsonl":
         parts = text.split("\n")
-    elif path.suffix == ".csv" and "," in text:
+    elif path.suffix.lower() == ".csv" and "," in text:
         rows = (row.values for row in read_table(path, ["prompt"]))
         yield from ((row.get("label") or path.stem, row["prompt"].strip()) for row in rows if row["prompt"].strip())
         return
-    elif path.suffix == ".csv":
+    elif path.suffix.lower() == ".csv":
         parts = [line for n, line in enumerate(text.split("\n")) if n or line.strip().lower() != "prompt"]
-    elif path.suffix in (*YAML, ".json"):
+    elif path.suffix.lower() in (*YAML, ".json"):
         parts = [_resolved(path, text, source)]
     else:
         parts = [text]
@@ -124,7 +129,7 @@ def _texts_in_file(path: Path, source: Source) -> Iterator[tuple[str, str]]:
 def _resolved(path: Path, text: str, source: Source) -> str:
     """As JSON, with the files that it names. One that is valid only once it is rendered stays as it is."""
     try:
-        document = parse_json(text) if path.suffix == ".json" else as_json(parse_yaml(text, str(path)))
+        document = parse_json(text) if path.suffix.lower() == ".json" else as_json(parse_yaml(text, str(path)))
     except (ValueError, UserError):
         return text
     return nunjucks.dump(source.loaded(document))

@@ -67,7 +67,7 @@ class Source:
     @classmethod
     def read(cls, path: Path, notes: Notes) -> Self:
         source = cls(config_file(path), notes)
-        if source.path.suffix in JAVASCRIPT:
+        if source.path.suffix.lower() in JAVASCRIPT:
             raise UserError(f"{source.path}: an import runs no code. Write the config as YAML or JSON.")
         source.config.update(source.mapping(source.data(source.path), "the config"))
         return source
@@ -104,7 +104,7 @@ class Source:
 
     def data(self, path: Path) -> Json:
         """The content of a YAML or a JSON file, with each $ref followed."""
-        text = read_text(path, str(path), limits.YAML_BYTES if path.suffix in YAML else limits.TABLE_BYTES)
+        text = read_text(path, str(path), limits.YAML_BYTES if path.suffix.lower() in YAML else limits.TABLE_BYTES)
         try:
             document = parse_json(text)
         except ValueError:
@@ -122,7 +122,7 @@ class Source:
         path = self.file(value)
         if is_code(value):
             raise NoCounterpart(f"{value} is a program, and an import runs no code")
-        return self.data(path) if path.suffix in (*YAML, ".json") else self.text(path)
+        return self.data(path) if path.suffix.lower() in (*YAML, ".json") else self.text(path)
 
     def variable(self, name: str, own: Mapping[str, Json] | None = None) -> str | None:
         """As promptfoo would see it now. A secret is never read, since it would be written into a file."""

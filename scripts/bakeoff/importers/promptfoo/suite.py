@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bakeoff.config.chat_form import tools_from_chat
 from bakeoff.config.lane import Spec
 from bakeoff.config.options import Json
+from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
 from bakeoff.importers.promptfoo import cases, nunjucks, providers
 from bakeoff.importers.promptfoo.assertions import checks_of
@@ -41,7 +42,11 @@ class Suite:
 
 def read_suite(source: Source) -> Suite:
     default, prompts = default_test(source), read_prompts(source)
-    tests = read_tests(source, default, {name for prompt in prompts for name in prompt.variables})
+    used = {name for prompt in prompts for name in prompt.variables}
+    tests = read_tests(source, default, used)
+    given = {name for test in tests for name in test.variables}
+    for name in sorted(used - given - {"_conversation", "env"}) if given else ():
+        source.notes.add("prompts", f"no test has the variable `{name}`{suggestion(name, given)}, so it is empty.")
     if not (prompts := [prompt for prompt in prompts if _usable(prompt, tests, source)]):
         raise _nothing_left("prompt", source)
     settings = {key: value for key, value in default["options"].items() if providers.is_setting(key)}
@@ -104,6 +109,8 @@ def _imported(
             test.place, 'a variable is sent as "[object Object]", as promptfoo does. Add `| tojson` to it.'
         )
     imported = ImportedTest(test, sent, checks_of(test, source, parsed=parsed), row)
+    if not imported.checks:
+        source.notes.add(test.place, "there is no assertion, so the answer is not checked.")
     for lost in imported.lost:
         source.notes.add(test.place, f"{lost}.")
     return imported

@@ -97,13 +97,15 @@ def _tests(written: Json, source: Source, variables: Collection[str]) -> Iterato
             source.notes.add(entry, "these tests are left out. Save them as a CSV, YAML or JSONL file of their own.")
         else:
             for path in source.files(entry):
-                yield from (_with_vars(one, path.parent, source) for one in _in_file(path, source, variables))
+                if not (tests := list(_in_file(path, source, variables))):
+                    source.notes.add(path.name, "it holds no test.")
+                yield from (_with_vars(one, path.parent, source) for one in tests)
 
 
 def _in_file(path: Path, source: Source, variables: Collection[str]) -> Iterator[Json]:
-    if path.suffix in (*YAML, ".json"):
+    if path.suffix.lower() in (*YAML, ".json"):
         yield from as_list(source.data(path))
-    elif path.suffix == ".jsonl":
+    elif path.suffix.lower() == ".jsonl":
         for number, line in enumerate(read_text(path, str(path), limits.TABLE_BYTES).split("\n"), 1):
             try:
                 yield from [parse_json(line)] if line.strip() else []
@@ -157,7 +159,7 @@ def _value(value: Json, source: Source) -> Json:
         raise NoCounterpart(f"a variable comes from {value}, which is neither text nor an image")
     if media_type.startswith("image/") and path.is_file() and path.stat().st_size <= limits.PROMPT_BYTES:
         return f"data:{media_type};base64,{base64.b64encode(path.read_bytes()).decode()}"
-    return nunjucks.dump(source.data(path)) if path.suffix in YAML else source.text(path).strip()
+    return nunjucks.dump(source.data(path)) if path.suffix.lower() in YAML else source.text(path).strip()
 
 
 def _resolved(variables: dict[str, Json]) -> dict[str, Json]:

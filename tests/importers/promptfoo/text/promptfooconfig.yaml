@@ -80,3 +80,10 @@ tests:
       - {type: contains, value: never, weight: 0}
   - vars: {say: Sorry}
     options: {disableDefaultAsserts: true}
+  - vars: {say: ['{"a": true}', '{"a": 1.0}']}
+    assert: [{type: not-equals, value: {a: 1}}]
+  - vars: {say: ['{"link": "https://example.org/a?b=c"}', '{"link": "nowhere"}', '{"link": null}']}
+    assert: [{type: is-json, value: {type: object, properties: {link: {type: string, format: uri, nullable: true}}}}]
+  - vars: {say: [short, far too long]}
+    options: {disableDefaultAsserts: true}
+    assert: [{type: regex, value: '^.{0,9}$'}]

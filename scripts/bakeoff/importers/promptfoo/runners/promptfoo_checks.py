@@ -124,7 +124,5 @@ def objects_in(text: str) -> Iterator[Any]:
 
 
 def fits(value: Any, assertion: Assertion) -> bool:
-    if "value" in assertion:
-        return bool(value == assertion["value"])
-    schema = assertion.get("schema", {})
+    schema = {"const": assertion["value"]} if "value" in assertion else assertion.get("schema", {})
     return bool(validator_for(schema)(schema, format_checker=FormatChecker(), registry=Registry()).is_valid(value))
