@@ -111,6 +111,7 @@ LATE_IMPORT = (
         (["python", "{case}/check.py"], {"check.py": "import missing_module"}),
         (["python", "{case}/check.py"], {"check.py": "import helper", "helper.py": "from json import missing_module"}),
         (["python", "{case}/check.py"], {"check.py": "import helper", "helper.py": "missing_module("}),
+        (["python", "-m", "pytest", "{case}/test_it.py"], {"test_it.py": "import missing_module"}),
         (["python", "-c", "import missing_module"], {}),
         (["sh", "-c", "python3 -m missing_module"], {}),
         (["sh", "{case}/check.sh"], {"check.sh": 'missing_module "$BAKEOFF_ANSWER" | grep ok'}),
@@ -133,6 +134,15 @@ def test_a_lack_that_only_an_answer_brings_out_gets_a_warning_and_is_the_checker
     assert (row["status"], row["failure_type"], row["attempts"]) == ("error", "checker", 1)
 
 
+def test_a_lack_that_only_wrong_answers_meet_does_not_take_them_out_of_the_rate(project):
+    fixtures = [{"path": "fixtures/good", "expect": "pass"}]
+    project.case("c", checks=[{"kind": "command", "run": ["python", "{case}/check.py"]}], fixtures=fixtures)
+    project.write("cases/c/fixtures/good/answer.txt", "right")
+    passes = "import os\nif 'right' in open(os.environ['BAKEOFF_ANSWER']).read(): raise SystemExit"
+    project.write("cases/c/check.py", f"{passes}\n{LATE_IMPORT}")
+    assert [row["status"] for row in project.run()] == ["fail"]
+
+
 @pytest.mark.parametrize(
     ("run", "answer"),
     [
@@ -146,3 +156,10 @@ def test_a_lack_that_only_an_answer_brings_out_gets_a_warning_and_is_the_checker
 def test_what_the_answer_lacks_is_its_own_failure(project, run, answer):
     work = Output(answer, answer_file="main.py")
     assert check(project, run, work, {"expect_files": ["main.py"]}).outcome == "fail"
+
+
+@pytest.mark.parametrize("answer", ["", "def sub(): pass"])
+def test_a_module_that_the_check_makes_of_the_answer_is_not_its_own(project, answer):
+    saves = "if text := open(os.environ['BAKEOFF_ANSWER']).read(): open('solution.py', 'w').write(text)"
+    project.write("cases/c/check.py", f"import os, sys\n{saves}\nsys.path.append('.')\nfrom solution import add")
+    assert check(project, ["python", "{case}/check.py"], Output(answer)).outcome == "fail"

@@ -1,6 +1,7 @@
 """Cases from a repository's history."""
 
 import csv
+import re
 import shlex
 import shutil
 
@@ -13,7 +14,8 @@ from bakeoff.importers.formats import run_import
 from bakeoff.importers.git.commits import history
 from bakeoff.importers.git.messages import message_warnings
 from support.agents import shell
-from support.repositories import FIX, FIXED, PYTEST, SETUP, START, commit, git, try_work
+from support.project import ROOT
+from support.repositories import FIX, FIXED, SETUP, START, commit, git, try_work
 
 NODE = "node --test --test-reporter=junit --test-reporter-destination={junit}"
 # A runner in shell, which takes no time: each script in tests/ is a test.
@@ -44,19 +46,23 @@ def fix(folder, word, message=None, **more):
     )
 
 
-def test_one_command_makes_a_project_that_tells_a_fix_from_none(project, shop, monkeypatch):
+def test_the_manuals_walkthrough_tells_a_fix_from_none(project, shop, monkeypatch):
+    """With a setup that needs no package index, and lines of shell for the agents."""
     monkeypatch.setenv("BAKEOFF_CACHE", str(shop.cache))
-    shutil.rmtree(project.folder / "config")
-    setup = [word for line in SETUP for word in ("--setup", line)]
-    said = project.bakeoff(
-        "import", shop.folder, "--commits", "40", *setup, "--test", shlex.join(PYTEST), expect=0
-    ).said
+    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/repositories.md").read_text(), re.DOTALL))
+    script = re.sub(r'--setup "[^"]*"|\\\n', "", script).replace("../shop", shlex.quote(str(shop.folder)))
+    importing, (_, folder), *later = map(shlex.split, script.splitlines())
+    said = project.bakeoff(*importing[1:], *(word for line in SETUP for word in ("--setup", line)), expect=0).said
     assert "kept: 1 test to fix, 2 to keep passing" in said and "Imported 1 commit" in said
+    project.folder /= folder
     assert "REPLACE-ME" in project.bakeoff("lint", expect=2).said
     project.config = yaml.safe_load((project.folder / "config/config.yaml").read_text())
-    rows = try_work(project, right=f"cat; {FIX}", idle="echo done")
-    assert [row["status"] for row in rows.values()] == ["pass", "fail"]
-    assert rows["right"]["answer"].startswith("The total must be the sum of the prices\n")
+    project.configure(lanes={"right": shell(f"cat; {FIX}"), "idle": shell("echo done")})
+    for command in later:
+        project.bakeoff(*command[1:], expect=int("run" in command))  # one lane fails
+    right, idle = project.rows()
+    assert [(row["status"], row["attempts"]) for row in (right, idle)] == [("pass", 1), ("fail", 1)]
+    assert right["answer"].startswith("The total must be the sum of the prices\n")
 
 
 def test_it_keeps_the_fixes_and_says_what_became_of_the_rest(project, tmp_path, capsys):
@@ -174,6 +180,7 @@ def test_an_import_that_cannot_work_says_why_and_writes_nothing(project, tmp_pat
             {"src/shop/prices.py": "def gross(): 1", "tests/test_g.py": "gross()"},
             None,
         ),
+        ("Prices can be had with their VAT", {"src/shop/tax.py": "", "tests/test_g.py": "import tax"}, "not give tax"),
         ("The total of a basket is only its dearest item", {"requirements.txt": "libsum"}, "dependency"),
     ],
 )

@@ -28,7 +28,7 @@ FIX = "sed -i s/max/sum/ src/shop/prices.py"
 _SITE = f".venv/lib/python{sysconfig.get_python_version()}/site-packages"
 VENV = f'python -m venv --without-pip .venv && echo "$PWD/src" > {_SITE}/shop.pth'
 REQUIREMENTS = f"for name in $(cat requirements.txt); do expr $name : 'lib' && touch {_SITE}/$name.py || exit 1; done"
-_PACKAGES = "pytest _pytest pluggy iniconfig packaging pygments py.py"
+_PACKAGES = "pytest _pytest pluggy pluggy-*.dist-info iniconfig packaging pygments py.py"
 INSTALL_PYTEST = (
     f"for name in {_PACKAGES}; do ln -s {sysconfig.get_path('purelib')}/$name {_SITE}; done; "
     """printf '#!%s\\nimport pytest\\nraise SystemExit(pytest.main())' "$PWD/.venv/bin/python" > .venv/bin/pytest; """

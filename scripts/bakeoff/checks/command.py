@@ -112,9 +112,8 @@ class Command(Check):
             return self._result("pass", printed), True
         if lack := own_lack(printed, self.run, output, context):
             next_step = _IN_SETUP if case.repository else _BESIDE_BAKEOFF
-            # In a repository, the work may have taken away what the setup installs.
-            result = self._result("error", f"The check could not start: {lack}. {next_step}\n{printed}")
-            return result, not case.repository
+            # Inconclusive: the work may have taken away what a setup installs, or only wrong answers may get this far.
+            return self._result("error", f"The check could not start: {lack}. {next_step}\n{printed}"), False
         return self._result("fail", printed or f"The check {done.how} and printed nothing."), True
 
     def _result(self, outcome: Literal["pass", "fail", "error"], text: str) -> CheckResult:

@@ -15,7 +15,13 @@ from bakeoff.sandbox.repository import fetched
 _RUNNER = re.compile(
     r"^\S*python[\d.]*: (?:No module named |Error while finding module specification for ')([\w.]+)", re.M
 )
-_IMPORT = re.compile(r"(?:ModuleNotFoundError: No module named|ImportError: cannot import name '\w+' from) '([\w.]+)'")
+# A module that lacks a name is the check's only if it lies in the case or in Python. Any other was made of the work.
+_IMPORT_ERROR = (
+    r"(?:ModuleNotFoundError: No module named"
+    r"|ImportError: cannot import name '\w+' from(?= \S+ \(\{(?:case|python)\}/)) '([\w.]+)'"
+)
+_IMPORT = re.compile(_IMPORT_ERROR)
+_PYTEST_IMPORT = re.compile(rf"^(\S+):\d+: in <module>\n +(?:import|from) .*\nE +{_IMPORT_ERROR}", re.M)
 _SYNTAX = re.compile(r"(?:Syntax|Indentation|Tab)Error: ")
 _FRAME = re.compile(r'^  File "(.*)", line \d+.*\n(?:    (.*))?', re.M)
 _RUNNERS = ("pytest", "jest", "vitest", "mocha", "python", "node")
@@ -32,7 +38,7 @@ _NO_TEST_RUN = re.compile(
 def own_lack(printed: str, words: Sequence[str], output: Output, context: Context) -> str | None:
     """What a command that failed is missing, if that was not for the work to supply. `printed` is its stable text."""
     for kind, name in _missing(printed, words, output, context.case):
-        if not is_the_works(name, output, context):
+        if not (is_the_works(name, output, context) or _is_written_by_check(name, words, context.case)):
             return f"it needs the {kind} {name}"
     frames = [file for file, _ in _FRAME.findall(printed)]
     if frames and _SYNTAX.match(printed.rpartition("\n")[2]) and frames[-1].startswith("{case}/"):
@@ -55,6 +61,9 @@ def _missing(printed: str, words: Sequence[str], output: Output, case: Case) -> 
     for shell, name in _PROGRAM.findall(printed):
         if ("/" not in name or is_untouched) and is_named(name, shell):
             yield "program", name
+    # pytest gives a path from the working folder.
+    scripts = tuple(f"{folder}/{file.name}" for file in case.scripts for folder in ("{case}", f"/{case.folder.name}"))
+    yield from (("module", name) for file, name in _PYTEST_IMPORT.findall(printed) if file.endswith(scripts))
     frames = [frame for frame in _FRAME.findall(printed) if not frame[0].startswith(_LIBRARY)]
     if frames and (missing := _IMPORT.match(printed.rpartition("\n")[2])):
         if [file for file, _ in frames] == ["<string>"]:  # python -c
@@ -65,6 +74,16 @@ def _missing(printed: str, words: Sequence[str], output: Output, case: Case) -> 
             )
         if is_own:
             yield "module", missing[1]
+
+
+def _is_written_by_check(module: str, words: Sequence[str], case: Case) -> bool:
+    """A check that names the module's file may save the answer there, and skip that when the answer holds no code."""
+    file_name = f"{module.partition('.')[0]}.py"
+    scripts = [file.path for file in case.scripts if file.path.suffix in (".py", ".sh")]
+    if any(path.name == file_name for path in scripts):
+        return False
+    texts = [*words, *(path.read_text(errors="replace") for path in scripts)]
+    return any(re.search(rf"\b{re.escape(file_name)}\b", text) for text in texts)
 
 
 def is_the_works(name: str, output: Output, context: Context) -> bool:

@@ -1,6 +1,7 @@
 """Running a repository's tests on some work, and finding which of them that work must pass."""
 
 import shutil
+import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -25,12 +26,15 @@ from bakeoff.sandbox.programs import script_of
 from bakeoff.sandbox.repository import Checkout, prepared
 from bakeoff.sandbox.repository_cache import cache_entry, made_once
 from bakeoff.sandbox.scratch import remove_tree, scratch_folder
-from bakeoff.words import counted
+from bakeoff.terminal import say
+from bakeoff.words import counted, seconds
 
 JUNIT = "{junit}"
 RUNS_AFTER, RUNS_BEFORE = 3, 2  # with the good fixture and without it, to find the flaky tests
+_SLOW_SECONDS = 30  # from here on, the user is told what the wait is for
 # Or a hidden test that imports what is not yet there would keep every other test from running.
 _PYTEST_OPTIONS = "--continue-on-collection-errors"
+_TOO_SLOW = "Run a quicker part of the tests, or raise the check's `timeout_s`."
 
 
 class NoReference(UserError):
@@ -56,6 +60,7 @@ class SuiteRun:
     printed: str
     tests: dict[str, Outcome] = field(default_factory=dict)
     fault: str | None = None  # why it reports no test, as the rest of a sentence
+    timed_out: bool = False
 
     @cached_property
     def passed(self) -> set[str]:
@@ -135,7 +140,7 @@ class Suite:
         printed = stable_text(done.stdout or done.stderr, scratch, self.context, self.pass_env)
         if done.ending != "exit":
             how = f"ran past its time limit of {self.timeout_s:g} s" if done.ending == "timeout" else done.how
-            return SuiteRun(printed, fault=how)
+            return SuiteRun(printed, fault=how, timed_out=done.ending == "timeout")
         try:
             return SuiteRun(printed, read_junit(report, scratch))
         except NoReport as lack:
@@ -150,13 +155,16 @@ class Suite:
         return made_once(cache_entry("references", key), Reference, partial(self._find_reference, needs_work))
 
     def _find_reference(self, needs_work: bool, _: Path) -> Reference:
-        name = fixture_name(self.good, self.context.case)
+        name, began = fixture_name(self.good, self.context.case), time.monotonic()
         with (
             closing(self.runs(self._good_output, RUNS_AFTER)) as with_it,
             closing(self.runs(Output(), RUNS_BEFORE)) as without_it,
         ):
             try:
                 after = [_sound(next(with_it), name)]
+                if (took := time.monotonic() - began) > _SLOW_SECONDS:
+                    more = RUNS_AFTER + RUNS_BEFORE - 1
+                    say(f"  The tests took {seconds(took)} on {name}. They run up to {more} more times.")
                 before = [next(without_it)]
             except NothingToRead as lack:
                 raise RunnerFails(f"on {name}, the tests cannot run. {lack}") from None
@@ -184,9 +192,8 @@ class Suite:
 def _sound(run: SuiteRun, name: str) -> SuiteRun:
     if not run.passed:
         what = f"the test command {run.fault}" if run.fault else "no test passes"
-        raise RunnerFails(
-            f"on {name}, {what}. Check the command, and that `setup` installs all it needs.\n{run.printed}"
-        )
+        next_step = _TOO_SLOW if run.timed_out else "Check the command, and that `setup` installs all it needs."
+        raise RunnerFails(f"on {name}, {what}. {next_step}\n{run.printed}")
     return run
 
 

@@ -70,6 +70,11 @@ def history(source: Path) -> Iterator[Commit]:
             yield Commit(commit, parent, date, _TRAILER.sub("", message).strip(), tuple(files))
 
 
+def added_files(source: Path, commit: Commit) -> list[str]:
+    words = ["diff-tree", "-r", "--name-only", "-z", "--diff-filter=A", *_PLAIN, commit.parent, commit.id]
+    return list(filter(None, git(source, *words, users_config=True).split("\0")))
+
+
 def added_lines(source: Path, commit: Commit) -> dict[str, list[str]]:
     """By file."""
     words = ["-c", "core.quotePath=false", "diff-tree", "-r", "--unified=0", "--no-prefix", *_PLAIN]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from bakeoff.importers.git.commits import Commit, added_lines, known_words
+from bakeoff.importers.git.commits import Commit, added_files, added_lines, known_words
 from bakeoff.sandbox.setup import is_dependency_file
 from bakeoff.words import listed
 
@@ -38,7 +38,7 @@ def message_warnings(source: Path, commit: Commit) -> Iterator[str]:
 def _unsaid_names(source: Path, commit: Commit, code: list[str], tests: list[str]) -> list[str]:
     """What the fix defines and its tests use, where neither the message nor the earlier code has the name."""
     defined = {name for line in code for groups in _DEFINITION.findall(line) for name in groups}
-    defined |= {Path(name).stem for name in commit.code}
+    defined |= {Path(name).stem for name in added_files(source, commit) if name in commit.code}
     used = set(re.findall(r"\w+", "\n".join(tests))) - set(re.findall(r"\w+", commit.message))
     asked = sorted(defined & used)[:_NAMES_ASKED]
     return sorted(set(asked) - known_words(source, commit, asked))

@@ -32,6 +32,7 @@ _EXAMPLES = (
     f'  --test "node --test --test-reporter=junit --test-reporter-destination={JUNIT}"'
 )
 _LANES = f"""\
+attempts: 1  # production has no hidden tests to ask for a retry, so one would not count in the decision
 # The first lane is the baseline. Other harnesses: gemini-cli, qwen-code, opencode, kimi and command.
 # Add `sign_in: true` to a lane to use your plan in place of an API key.
 lanes:

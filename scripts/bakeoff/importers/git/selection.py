@@ -61,7 +61,7 @@ class Selector:
             if not (commit.code and commit.tests):
                 selection.dropped[_NOT_BOTH] += 1
                 continue
-            say(f"[{len(selection.kept)} of {wanted} kept] {commit.id[:7]} {one_line(commit.subject)[:70]}")
+            say(f"[{len(selection.kept)} of {wanted} kept] {commit.id[:7]} {one_line(commit.subject, 70)}")
             failure = self._try(commit, selection)
             failures = [*failures, f"{commit.id[:7]}: {failure}"] if failure else []
             has_run |= not failure
