@@ -1,9 +1,11 @@
 """`budget_usd` with many calls in flight, and calls whose cost is never told."""
 
+import threading
 from collections import Counter
 
 import pytest
 
+from bakeoff.engine.slots import Slots
 from support.provider import Answer, Raw, event
 from support.waiting import wait_until
 
@@ -13,7 +15,7 @@ USAGE = {"prompt_tokens": 10, "completion_tokens": 100}
 
 
 def cut_stream(call):
-    return Raw(200, event({"model": call.model, "choices": [{"delta": {"content": "o"}}]}), STREAM)
+    return Raw(200, event({"choices": [{"delta": {"content": "o"}}]}), STREAM)
 
 
 @pytest.mark.parametrize(
@@ -44,6 +46,22 @@ def test_a_budget_with_room_still_lets_many_go_at_once(project, provider, lane):
     project.configure(lanes={"a": project.lane("a", **lane)}, budget_usd=100, concurrency=8)
     assert all(row["status"] == "pass" for row in project.run())
     assert provider.most_in_flight == 8
+
+
+def test_a_budget_that_will_not_last_goes_to_cases_that_both_lanes_answer(project, provider, monkeypatch):
+    def respond(call):
+        if call.number <= 2:  # the first of each lane, while all the others wait for room
+            wait_until(lambda: len(waiting) >= 2 * 7)
+        return Answer("ok", usage=USAGE)
+
+    waiting, lent = set(), Slots.lent
+    monkeypatch.setattr(Slots, "lent", lambda *given: waiting.add(threading.get_ident()) or lent(*given))
+    provider.respond = respond
+    project.cases(8)
+    project.configure(lanes={name: project.lane(name, **QUARTER) for name in "ab"}, budget_usd=2, concurrency=32)
+    passed = Counter(row["case"] for row in project.run() if row["status"] == "pass")
+    # A lane's first call goes to whichever of its cells asks first.
+    assert [passed[case] for case in ("c01", "c02", "c03")] == [2, 2, 2] and passed.total() == 8
 
 
 def test_reservations_that_were_too_high_block_nothing(project, provider):
@@ -101,7 +119,8 @@ def test_a_dropped_call_has_an_unknown_cost_within_a_bound(project, provider, la
     provider.respond = respond
     project.cases(10)
     project.configure(lanes={"a": project.lane("a"), "b": project.lane("b", **lane)})
-    assert project.run()[1]["provider_charge"] is None
+    dropped = project.run()[1]
+    assert (dropped["provider_charge"], dropped["identity"]) == (None, "match")
     summary = project.summary()
     assert summary["lanes"]["b"]["cost"]["basis"] == "lower_bound"
     assert summary["versus_baseline"]["b"]["cost"]["cheaper"] is cheaper

@@ -2,9 +2,10 @@
 
 import threading
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bakeoff.config.lane import Lane
+from bakeoff.engine.slots import worker
 from bakeoff.harnesses.base import Meter
 from bakeoff.harnesses.traffic import Idle
 from bakeoff.store.pricing import GUESS_FACTOR, charge_of
@@ -18,9 +19,11 @@ _FIRST_CALL_SHARE = 0.25  # of the budget, for a call of which nothing is known
 class _Account:
     """What the budget knows of one lane."""
 
+    cells_left: int = 0
     in_flight: int = 0
-    waiting: int = 0
+    waiting: list[int] = field(default_factory=list)  # the places of their cells in the run
     settled: int = 0  # calls whose cost is as known as it will ever be
+    settled_usd: float = 0
     dearest_usd: float = 0
     lost_early: int = 0  # calls that were lost before any had settled
     warned: bool = False
@@ -33,6 +36,7 @@ class Budget:
         self.limit_usd = limit_usd
         self.spent_usd = 0.0  # with the reservations of the calls that were never answered
         self.reserved_usd = 0.0
+        self.is_short = False  # at the mean cost so far, it will not last
         self._accounts: dict[str, _Account] = defaultdict(_Account)
         self._changed = threading.Condition()
 
@@ -57,20 +61,30 @@ class Budget:
         return Failure(layer="setup", detail="budget", message=message, next_step="Run again to go on from here.")
 
     def waiting(self, lane: str) -> int:
-        return self._accounts[lane].waiting
+        with self._changed:
+            return len(self._accounts[lane].waiting)
+
+    def expect(self, lane: str, cells: int) -> None:
+        """Counts more of the lane's cells as still to be paid for, or fewer."""
+        with self._changed:
+            self._accounts[lane].cells_left += cells
 
     def reserve(self, lane: Lane, most_usd: float | None, idle: Idle) -> float | Failure:
         """Waits, within `idle`, until calls in flight have left room. `most_usd` is None where there is no bound."""
-        account = self._accounts[lane.name]
         with self._changed:
             if (taken := self._take(lane, most_usd)) is not None:
                 return taken
-        with idle(), self._changed:
-            account.waiting += 1
-            while (taken := self._take(lane, most_usd)) is None:
-                self._changed.wait()
-            account.waiting -= 1
-            return taken
+            waiting = self._accounts[lane.name].waiting
+            waiting.append(worker.place)
+        try:
+            with idle(), self._changed:
+                while (taken := self._take(lane, most_usd)) is None:
+                    self._changed.wait()
+                return taken
+        finally:
+            with self._changed:
+                waiting.remove(worker.place)
+                self._changed.notify_all()
 
     def _take(self, lane: Lane, most_usd: float | None) -> float | Failure | None:
         assert self.limit_usd is not None
@@ -80,6 +94,9 @@ class Budget:
         # With no bound, each call that ends lets two more go.
         too_soon = most_usd is None and account.in_flight > account.settled
         if too_soon or round(self.spent_usd + self.reserved_usd, 12) >= self.limit_usd:
+            return None
+        # Lanes are compared on the cases that all have answered, so the last of the money goes to those in order.
+        if self.is_short and any(place < worker.place for one in self._accounts.values() for place in one.waiting):
             return None
         unknown = most_usd is None and not account.settled
         usd = self._first_call_usd if unknown else self.guess(lane, most_usd)
@@ -100,9 +117,12 @@ class Budget:
             corrected = 0.0
             if cost_usd is not None:
                 account.settled += 1
+                account.settled_usd += cost_usd
                 account.dearest_usd = max(account.dearest_usd, cost_usd)
                 corrected, account.lost_early = account.lost_early * (self.guess(lane, None) - self._first_call_usd), 0
             self.add(corrected, -reserved_usd)
+            to_come = sum(one.cells_left * one.settled_usd / (one.settled or 1) for one in self._accounts.values())
+            self.is_short = self.spent_usd + to_come > (self.limit_usd or 0)
 
     def note_lost(self, lane: Lane) -> None:
         """A call with no bound was lost. Until the lane's cost is known, it keeps what a first call reserves."""

@@ -75,7 +75,7 @@ class ModelCaller:
 
     def blocked_reason(self, lane: Lane) -> Failure | None:
         """Why nothing more is bought for this lane."""
-        return self.breaker.blocked_reason(lane) or self._traffic[lane.name].stopped or self.budget.blocked_reason(lane)
+        return self._traffic[lane.name].stopped or self.breaker.blocked_reason(lane) or self.budget.blocked_reason(lane)
 
     def expect(self, lane: str, change: int) -> None:
         """Counts a lane as one with cells to come, or no longer, so that a slot is kept for it."""

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from bakeoff.config.model import Cell
+from bakeoff.engine.budget import Budget
 from bakeoff.engine.local_models import turn_of
 from bakeoff.engine.session import Session
 from bakeoff.engine.slots import worker
@@ -26,7 +27,12 @@ class Pool:
     """
 
     def __init__(
-        self, lane_limits: Mapping[str, int], rank: Mapping[str, int], *, most_waiting: int, in_order: bool
+        self,
+        lane_limits: Mapping[str, int],
+        rank: Mapping[str, int],
+        *,
+        most_waiting: int,
+        in_order: Callable[[], bool],
     ) -> None:
         self.on_demand: Callable[[str, int], None] = lambda lane, change: None  # +1 while a lane wants more threads
         self._limits, self._rank, self._most_waiting, self._in_order = lane_limits, rank, most_waiting, in_order
@@ -83,14 +89,14 @@ class Pool:
         with self._changed:
             while not self._error:
                 heads = [
-                    (self._rank[lane], 0 if self._in_order else self._running[lane], queue[0][:2], lane)
+                    (self._rank[lane], 0 if self._in_order() else self._running[lane], queue[0][:2], lane)
                     for lane, queue in self._queues.items()
                     if queue and self._can_start(lane)
                 ]
                 if heads and self._running.total() < self._most_running:
                     lane = min(heads)[-1]
                     self._running[lane] += 1
-                    task = heapq.heappop(self._queues[lane])[2]
+                    worker.place, _, task = heapq.heappop(self._queues[lane])
                     self._note_demand(lane)
                     return lane, task
                 if not self._running.total() and not self._waiting.total():
@@ -138,13 +144,14 @@ def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> 
     run_limits = session.caller.run_limits if session.caller else None
     stale = staleness.stale
     comparison, in_flight = session.comparison, run_limits.concurrency if run_limits else 0
+    budget = session.caller.budget if session.caller else Budget(None)
     pool = Pool(
         run_limits.lanes if run_limits else {},
         {lane.name: turn_of(lane.name, comparison) for lane in comparison.all_lanes},
         # An outage shows in that a second case fails too.
         most_waiting=max(in_flight // 2, comparison.repeats + 1),
         # A candidate that ran ahead of the baseline would have spent its money before it could be stopped.
-        in_order=comparison.early_stopping,
+        in_order=lambda: comparison.early_stopping or budget.is_short,
     )
     if session.caller and not comparison.early_stopping:
         pool.on_demand = session.caller.expect
@@ -164,6 +171,7 @@ def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> 
 
     def run(cell: Cell) -> None:
         session.run_steps(cell, stale[cell.path])
+        budget.expect(cell.lane.name, -(cell.path in calling))
         with counting:
             unfinished[cell.case.name] -= 1
             last = not unfinished[cell.case.name]
@@ -176,6 +184,7 @@ def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> 
     calls = known_calls(session, staleness, lambda cell: cell.path in order) if run_limits else []
     calling = {cell.path for cell, _ in calls}
     for cell in to_run:
+        budget.expect(cell.lane.name, cell.path in calling)
         if cell.path in calling or cell.case.slow_to_check:
             pool.add(cell.lane.name, order[cell.path], partial(run, cell))
         else:

@@ -7,9 +7,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 
 class _Worker(threading.local):
-    """What the pool that owns a thread wants done while the thread waits for something other than a slot."""
+    """What the pool that owns a thread tells it."""
 
-    waiting: Callable[[], AbstractContextManager[object]] = nullcontext
+    waiting: Callable[[], AbstractContextManager[object]] = nullcontext  # for a wait for anything but a slot
+    place: int = 0  # of its task, in the order of the run
 
 
 worker = _Worker()

@@ -55,6 +55,8 @@ def identity_of(attempt: Attempt, lane: Lane) -> tuple[Identity, str]:
         return "unverified", "the session validator found no model"
     if reply.inner_model:
         return "match", f"the session validator found {reply.inner_model}"
+    # A reply that was cut off before it named its model, and then sent again, gave nothing to the answer.
+    served = [request for request in served[:-1] if not request.lost] + served[-1:]
     if not served or not all(request.reported_model for request in served):
         return "unverified", "no model name was reported" if served or not attempt.is_error else "nothing was served"
     if lane.echoes_model:
