@@ -4,11 +4,14 @@ import errno
 import fcntl
 import os
 import resource
+import tracemalloc
 
 import pytest
 
 from bakeoff.config import inputs
 from bakeoff.errors import UserError
+from support.agents import needs_sandbox
+from support.project import BAKEOFF
 from support.provider import Answer
 
 
@@ -72,3 +75,34 @@ def test_a_low_limit_on_open_files_is_raised_or_lowers_the_concurrency(project, 
     project.configure(repeats=100, concurrency=100, batch_above=0)
     done = project.bakeoff("run", expect=0, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, hard)))
     assert (done.said.count("ulimit -n"), provider.new_calls()) == (warned, 100)
+
+
+def run_with_mount(project, *mount):
+    """`bakeoff run` with one folder mounted otherwise, which holds for root too."""
+    return project._execute(["bwrap", "--dev-bind", "/", "/", *map(str, mount), *BAKEOFF, "run"], expect=2).said
+
+
+@needs_sandbox
+@pytest.mark.parametrize("folder", [".", "results/evidence"])
+def test_a_read_only_folder_is_named_in_one_line_before_the_first_call(project, provider, folder):
+    project.cases(2)
+    project.evidence.mkdir(parents=True)
+    said = run_with_mount(project, "--ro-bind", project.folder / folder, project.folder / folder)
+    assert (said.count("Read-only file system"), provider.new_calls()) == (1, 0), said
+
+
+def test_rows_that_share_a_long_prompt_do_not_each_hold_a_copy(project, provider):
+    rows, prompt = 200, "Be polite and exact. " * 5000
+    provider.respond = lambda call: provider.calls.clear() or "ok"
+    project.case("warm")  # what is imported late is not the rows' memory
+    project.run()
+    project.write("cases/mail/rows.csv", "id\n" + "\n".join(map(str, range(rows))))
+    project.case("mail", prompt + "{{ id }}", table="rows.csv")
+    tracemalloc.start()
+    try:
+        statuses = [row["status"] for row in project.run()]
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert statuses == ["pass"] * (rows + 1)
+    assert peak < rows * len(prompt) / 2

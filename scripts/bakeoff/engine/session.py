@@ -54,6 +54,8 @@ class Session:
             record_dir = self.store.record_dir("cells", cell.key)
             with record_dir.locked():
                 state, hold = self._run_missing(cell, record_dir)
+        if self.caller:
+            self.caller.finished(cell)
         run = run_record(cell, state, hold)
         with disk_turn:
             self.files.write(cell, run)

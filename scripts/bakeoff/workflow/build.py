@@ -15,6 +15,7 @@ from bakeoff.config.model import Cell, Comparison
 from bakeoff.engine.caller import ModelCaller
 from bakeoff.engine.cell_files import STEPS
 from bakeoff.engine.collecting import collect
+from bakeoff.engine.local_models import UnfinishedCells
 from bakeoff.engine.pool import run_cells
 from bakeoff.engine.session import Session
 from bakeoff.engine.spending import STREAK, Limits
@@ -64,6 +65,8 @@ class Build:
         for lane in self.comparison.lanes:
             for attempt in self.staleness.attempts_of(lane)[-STREAK:]:
                 caller.breaker.note(attempt, lane)
+        stale = self.staleness.stale
+        caller.unfinished = UnfinishedCells(cell for cell in self.comparison.cells if "run" in stale.get(cell.path, ()))
         self.session.caller = caller
 
     def plan(self, findings: Sequence[Finding]) -> Plan:

@@ -14,7 +14,7 @@ from bakeoff.config.digests import file_digest
 from bakeoff.config.loading import parse_comparison
 from bakeoff.errors import UserError
 from bakeoff.harnesses.local import requirements
-from bakeoff.harnesses.local.harness import MAX_TOKENS
+from bakeoff.harnesses.local.harness import MAX_TOKENS, LocalHarness
 from bakeoff.installation import BUNDLE
 
 
@@ -92,6 +92,21 @@ input()
             return
     server.kill()
     pytest.fail("the server outlived bakeoff")
+
+
+def test_a_model_is_unloaded_before_the_next_is_loaded_and_not_between_its_own_cells(project, tiny, monkeypatch):
+    loads, start = [], LocalHarness.start
+
+    def watched(harness):
+        start(harness)
+        loads.append((harness.lane.name, len(servers_of(os.getpid()))))
+
+    monkeypatch.setattr(LocalHarness, "start", watched)
+    project.cases(2)
+    lane = {"harness": "local", "model": str(tiny), "threads": 1}
+    project.configure(lanes={"one": lane | {"max_tokens": 4}, "two": lane | {"max_tokens": 5}})
+    assert [row["status"] for row in project.run()] == ["fail"] * 4
+    assert loads == [("one", 1), ("two", 1)]
 
 
 def test_a_dead_server_is_not_held_against_the_model(bench, tiny):
