@@ -6,7 +6,7 @@ from pytest import approx
 from bakeoff.store.marks import save_marks
 from bakeoff.store.records import Mark, now
 from bakeoff.store.store import Store
-from support.orders import missing, orders, record, summary_of, table
+from support.orders import CHECKS, missing, orders, record, summary_of, table
 
 
 def test_a_lane_that_is_level_overall_and_fails_all_german_rows_stays_challenger_unless_they_are_routed(project):
@@ -28,6 +28,26 @@ def test_a_lane_that_is_level_overall_and_fails_all_german_rows_stays_challenger
     assert german["versus_baseline"]["small"]["deciding"]["verdict"] == "worse"
     assert list(summary["by_slice"]["tier"]) == ["free", "paid", "(empty)"]
     assert summary["recommendation"]["choice"] == "routed"
+
+
+def test_a_gap_within_the_margin_does_not_hold_a_lane_back_in_a_slice_either(project):
+    lanes = {"big": ("p" * 240, 0.01, 1), "small": (("w" * 6 + "p" * 114) * 2, 0.001, 1)}
+    orders(project, lanes, {"shop": ["a"] * 120 + ["b"] * 120}, slices=["shop"])
+    summary = summary_of(project)
+    assert summary["by_slice"]["shop"]["a"]["versus_baseline"]["small"]["deciding"]["verdict"] == "worse"
+    assert summary["recommendation"]["choice"] == "small"
+
+
+def test_a_recommended_route_names_the_values_on_which_it_is_behind_by_the_margin(project):
+    lanes = {"big": ("p" * 120, 0.01, 1), "small": ("p" * 98 + "ww" + "m" * 20, 0.001, 1)}
+    route = {"route": "language", "to": {"de": "big"}, "otherwise": "small"}
+    orders(project, lanes, {"language": ["en"] * 90 + ["fr"] * 10 + ["de"] * 20}, policies={"mine": route})
+    project.case("orders", "{{ text }}", CHECKS[1:], table="rows.csv")
+    summary = summary_of(project)
+    assert summary["recommendation"]["choice"] == "mine"
+    assert "margin where language is fr (80% against 100%, on 10 cases)." in summary["recommendation"]["notes"][1]
+    steps = {gate["name"]: gate["next_step"] for gate in summary["policies"]["mine"]["versus_baseline"]["gates"]}
+    assert steps["data_path"] == "Set data_path on the lanes big and small."
 
 
 def test_a_slice_too_small_to_rule_out_luck_is_named_and_holds_nothing_back(project):
@@ -62,6 +82,7 @@ def test_a_model_that_always_says_ham_shows_no_recall_of_spam(project, labels):
     spam, ham = found["labels"]["spam"], found["labels"]["ham"]
     assert (spam["recall"]["rate"], spam["recall"]["interval"]) == (0, approx([0, 0.1611], abs=1e-4))
     assert (spam["precision"]["rate"], ham["recall"]["rate"], ham["precision"]["rate"]) == (None, 1, approx(180 / 198))
+    assert "recurring_failure" not in [warning["kind"] for warning in summary["warnings"]]
     assert "0% (0 of 20" in (project.results / "DECISION.md").read_text()
     assert "small finds 0 of 20 spam" in (project.results / "summary.md").read_text()
 

@@ -3,7 +3,7 @@
 from bakeoff.reports.wording import Finding, cases_in_groups, rate_range
 from bakeoff.scoring.decision import Ruling
 from bakeoff.scoring.labels import RecallFloor
-from bakeoff.words import counted, listed, percent, seconds
+from bakeoff.words import counted, listed, percent, points, seconds
 
 
 def slice_standing(column: str, value: str, ruling: Ruling) -> str:
@@ -16,9 +16,11 @@ def slices(ruling: Ruling) -> Finding:
     name, base = (side.name for side in ruling.pairing.sides)
     if broken := ruling.broken_slices:
         places = listed((slice_standing(*key, part) for key, part in broken.items()), 3)
-        return Finding(f"{name} is worse where {places}.", f"A route under `policies` can leave those rows to {base}.")
+        next_step = f"Add a route to the config's policies that leaves those rows to {base}."
+        return Finding(f"{name} is worse where {places}.", None if ruling.pairing.candidate.made_of else next_step)
     count = sum(map(len, ruling.slices.values()))
-    return Finding(f"{name} is not shown to be worse in any of {counted(count, 'slice')}, allowing for their number.")
+    worse = f"worse and {points(ruling.pairing.margin)} or more behind"
+    return Finding(f"{name} is not shown to be {worse} in any of {counted(count, 'slice')}, allowing for their number.")
 
 
 def _recall(floor: RecallFloor) -> str:

@@ -15,7 +15,8 @@ UNLIKE = 0.1  # a gap between two shares of cached tokens
 
 
 def _more_or_fewer(count: float) -> str:
-    return f"{abs(round(count)):,} {'fewer' if round(count) < 0 else 'more'}"
+    """To three digits, since it is an estimate from a sample."""
+    return f"{abs(round(float(f'{count:.3g}'))):,} {'fewer' if round(count) < 0 else 'more'}"
 
 
 class Month:

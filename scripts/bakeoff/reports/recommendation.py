@@ -1,7 +1,7 @@
 """The recommendation in words: the choice, why, and what stands in the way if there is none."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from bakeoff.config.model import Route
 from bakeoff.reports.limit_findings import slice_standing
@@ -10,12 +10,12 @@ from bakeoff.reports.policy_summary import config_line, fairness_of, rule_of
 from bakeoff.reports.ruling import describe
 from bakeoff.reports.wording import VERDICTS, accepted_word, monthly_dollars
 from bakeoff.scoring.bills import side_charges
-from bakeoff.scoring.decision import EARNED, decide
+from bakeoff.scoring.decision import EARNED, Ruling, decide
 from bakeoff.scoring.pairing import Pairing
 from bakeoff.scoring.policy_search import PARTS
 from bakeoff.scoring.recommendation import Candidate, Choice
 from bakeoff.scoring.scored_lanes import ScoredLanes
-from bakeoff.scoring.slices import SMALLEST_TESTABLE
+from bakeoff.scoring.slices import SMALLEST_TESTABLE, Slicing
 from bakeoff.scoring.summary import Recommendation
 from bakeoff.words import counted, listed, percent, usd
 
@@ -115,22 +115,36 @@ def _why_not(scored: ScoredLanes, nearest: Candidate, more: int | None, more_usd
     if nearest.found and nearest.policy:
         yield rule_of(nearest.policy)
     if more:
-        price = "" if more_usd is None else f", for about {usd(more_usd)}"
+        others = {"the judge": scored.comparison.judge, "the simulated user": scored.comparison.user}
+        beside = listed(name for name, lane in others.items() if lane)
+        price = "" if more_usd is None else f", for about {usd(more_usd)}{f' with {beside}' * bool(beside)}"
         yield f"About {counted(more, 'more case')} would show whether it is good enough{price}."
     steps = (gate.next_step for gate in missing if gate.next_step and not (more and gate.name == "good_enough"))
     yield from list(dict.fromkeys(steps))[:2]
 
 
+def _behind(slices: Mapping[str, Mapping[str, Ruling]], gap: float) -> str:
+    return listed(
+        slice_standing(column, value, part)
+        for column, parts in slices.items()
+        for value, part in parts.items()
+        if part.pairing.units >= SMALLEST_TESTABLE and part.is_behind_by(gap)
+    )
+
+
 def _assumptions(named: Candidate, *, is_chosen: bool) -> Iterator[str]:
     if not is_chosen:
         return
-    if isinstance(named.policy, Route):
-        yield f"This assumes that production knows {named.policy.column} before the call."
-    for column, parts in named.on_all.slices.items():
-        for value, part in parts.items():
-            if part.pairing.units >= SMALLEST_TESTABLE and (part.pairing.deciding.difference or 0) <= -_FAR_BEHIND:
-                place = slice_standing(column, value, part)
-                yield f"It is far behind where {place}. Among so many slices that may be luck: add such cases."
+    ruling, slices = named.on_all, named.on_all.slices
+    if isinstance(route := named.policy, Route):
+        yield f"This assumes that production knows {route.column} before the call."
+        slices = {column: parts for column, parts in slices.items() if column.casefold() != route.column.casefold()}
+        parts = ruling.by(Slicing(route.column, ruling.comparison.cases).value_of)
+        if places := _behind({route.column: parts}, ruling.pairing.margin):
+            keep = f"add such cases, or leave those rows to {ruling.pairing.baseline.name}"
+            yield f"It is further behind than your margin where {places}. That may be luck: {keep}."
+    if places := _behind(slices, _FAR_BEHIND):
+        yield f"It is far behind where {places}. Among so many slices that may be luck: add such cases."
     if named.ruling.decision != "default":
         yield "It earned this job only (specialist), so keep a way back. DECISION.md lists what a default still needs."
 

@@ -316,19 +316,22 @@ def _provider_errors(ruling: Ruling) -> Finding:
     return Finding(f"The provider failed {failed:,} of {counted(calls, 'attempt')}, earlier runs included.")
 
 
-def _stated(texts: list[str | None], lack: str, key: str) -> Finding:
-    detail = "; ".join(dict.fromkeys(filter(None, texts))) if all(texts) else lack
-    return Finding(detail, f"Set {key} on the lane.")
+def _stated(ruling: Ruling, texts: dict[str, str | None], lack: str, key: str) -> Finding:
+    """`texts` are by lane."""
+    lacking = [name for name, text in texts.items() if not text]
+    detail = lack if lacking else "; ".join(dict.fromkeys(filter(None, texts.values())))
+    named = f"{'s' * (len(lacking) > 1)} {listed(lacking)}" if lacking and ruling.pairing.candidate.made_of else ""
+    return Finding(detail, f"Set {key} on the lane{named}.")
 
 
 def _data_path(ruling: Ruling) -> Finding:
-    texts = [trust.lane.data_path for trust in ruling.pairing.candidate.lanes]
-    return _stated(texts, "Where its data goes is not stated.", "data_path")
+    texts = {trust.lane.name: trust.lane.data_path for trust in ruling.pairing.candidate.lanes}
+    return _stated(ruling, texts, "Where its data goes is not stated.", "data_path")
 
 
 def _rollback(ruling: Ruling) -> Finding:
-    texts = [trust.lane.rollback for trust in ruling.pairing.candidate.lanes]
-    return _stated(texts, "When to switch back is not stated.", "rollback")
+    texts = {trust.lane.name: trust.lane.rollback for trust in ruling.pairing.candidate.lanes}
+    return _stated(ruling, texts, "When to switch back is not stated.", "rollback")
 
 
 _GATES = {

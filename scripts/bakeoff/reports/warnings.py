@@ -158,7 +158,8 @@ def _recurring(results: Results) -> Warnings:
     failed = [result for result in results.cells if result.run.status == "fail"]
     alike = defaultdict(list)
     for result in failed:
-        alike[_complaint(result)].append(result)
+        if not any(check.label_key for check in result.cell.case.checks):  # a few labels leave few ways to be wrong
+            alike[_complaint(result)].append(result)
     for text, cells in sorted(alike.items(), key=lambda item: -len(item[1]))[:MOST_OF_A_KIND]:
         # One lane that makes one mistake in every repeat is only being consistent.
         several = len({(result.run.case, result.run.lane) for result in cells}) > 1

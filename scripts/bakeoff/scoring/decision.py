@@ -117,9 +117,14 @@ class Ruling:
 
     @cached_property
     def broken_slices(self) -> dict[tuple[str, str], "Ruling"]:
-        """Those in which the candidate is shown to be worse."""
+        """Those in which the candidate is shown to be worse, and is further behind than the margin allows."""
         found = {(column, value): part for column, parts in self.slices.items() for value, part in parts.items()}
-        return {key: part for key, part in found.items() if part.pairing.deciding.verdict == "worse"}
+        worse = {key: part for key, part in found.items() if part.pairing.deciding.verdict == "worse"}
+        return {key: part for key, part in worse.items() if part.is_behind_by(self.pairing.margin)}
+
+    def is_behind_by(self, gap: float) -> bool:
+        """By the estimate alone."""
+        return round((self.pairing.deciding.difference or 0) + gap, 9) <= 0
 
     @cached_property
     def recall_floors(self) -> list[RecallFloor]:
