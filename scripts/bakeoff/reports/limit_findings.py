@@ -1,5 +1,6 @@
 """What was found at the gates that only some comparisons have: slices, recall and latency."""
 
+from bakeoff.config.policies import route_refusal
 from bakeoff.reports.wording import Finding, cases_in_groups, rate_range
 from bakeoff.scoring.decision import Ruling
 from bakeoff.scoring.labels import RecallFloor
@@ -16,8 +17,10 @@ def slices(ruling: Ruling) -> Finding:
     name, base = (side.name for side in ruling.pairing.sides)
     if broken := ruling.broken_slices:
         places = listed((slice_standing(*key, part) for key, part in broken.items()), 3)
+        columns, cases = {column for column, _ in broken}, ruling.comparison.cases
+        can_route = not ruling.pairing.candidate.made_of and not all(route_refusal(one, cases) for one in columns)
         next_step = f"Add a route to the config's policies that leaves those rows to {base}."
-        return Finding(f"{name} is worse where {places}.", None if ruling.pairing.candidate.made_of else next_step)
+        return Finding(f"{name} is worse where {places}.", next_step if can_route else None)
     count = sum(map(len, ruling.slices.values()))
     worse = f"worse and {points(ruling.pairing.margin)} or more behind"
     return Finding(f"{name} is not shown to be {worse} in any of {counted(count, 'slice')}, allowing for their number.")

@@ -1,0 +1,7 @@
+checks:
+- kind: label
+  expected: '{{ truth }}'
+  labels:
+  - ham
+  - spam
+table: rows.csv
