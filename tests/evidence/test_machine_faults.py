@@ -10,6 +10,7 @@ import pytest
 
 from bakeoff.config import inputs
 from bakeoff.errors import UserError
+from bakeoff.reports.html import page
 from support.agents import needs_sandbox
 from support.project import BAKEOFF
 from support.provider import Answer
@@ -77,21 +78,19 @@ def test_a_low_limit_on_open_files_is_raised_or_lowers_the_concurrency(project, 
     assert (done.said.count("ulimit -n"), provider.new_calls()) == (warned, 100)
 
 
-def run_with_mount(project, *mount):
-    """`bakeoff run` with one folder mounted otherwise, which holds for root too."""
-    return project._execute(["bwrap", "--dev-bind", "/", "/", *map(str, mount), *BAKEOFF, "run"], expect=2).said
-
-
 @needs_sandbox
 @pytest.mark.parametrize("folder", [".", "results/evidence"])
 def test_a_read_only_folder_is_named_in_one_line_before_the_first_call(project, provider, folder):
     project.cases(2)
     project.evidence.mkdir(parents=True)
-    said = run_with_mount(project, "--ro-bind", project.folder / folder, project.folder / folder)
+    mounted = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", *[project.folder / folder] * 2]  # it holds for root too
+    said = project._execute([*mounted, *BAKEOFF, "run"], expect=2).said
     assert (said.count("Read-only file system"), provider.new_calls()) == (1, 0), said
 
 
-def test_rows_that_share_a_long_prompt_do_not_each_hold_a_copy(project, provider):
+def test_rows_that_share_a_long_prompt_do_not_each_hold_a_copy(project, provider, monkeypatch):
+    monkeypatch.setattr(page, "FILE_BYTES", 0)  # the report fills the room that it has, however many rows there are
+    monkeypatch.setattr(page, "LEAST_TEXT_BYTES", 100_000)
     rows, prompt = 200, "Be polite and exact. " * 5000
     provider.respond = lambda call: provider.calls.clear() or "ok"
     project.case("warm")  # what is imported late is not the rows' memory

@@ -8,6 +8,7 @@ from bakeoff.reports.wording import VERDICTS, monthly_dollars, per_accepted, rat
 from bakeoff.scoring.summary import (
     CalibratedRate,
     Confusion,
+    Deciding,
     DecisionResult,
     LaneSummary,
     PolicySummary,
@@ -96,6 +97,13 @@ def options_table(summary: Summary) -> Table | None:
     return Table(header, rows)
 
 
+def slice_figures(found: Deciding) -> tuple[str, str]:
+    """A candidate's rate in a slice, and its verdict."""
+    if found.candidate_rate is None:
+        return "no rate", "not all checked" if found.unchecked else "no case in common"
+    return percent(found.candidate_rate), VERDICTS[found.verdict]
+
+
 def slice_results(found: Slice) -> dict[str, DecisionResult]:
     return found.versus_baseline | found.policies
 
@@ -110,7 +118,7 @@ def slice_table(summary: Summary, column: str) -> Table:
             Figure(percent(found.lanes[summary.baseline].production.rate)),
         ]
         deciding = [result.deciding for result in slice_results(found).values()]
-        row += [Figure(percent(one.candidate_rate), VERDICTS[one.verdict]) for one in deciding]
+        row += [Figure(*slice_figures(one)) for one in deciding]
         rows.append((not any(one.verdict == "worse" for one in deciding), row))
     ordered = [row for _, row in sorted(rows, key=lambda pair: pair[0])]
     return Table([column, "Cases", summary.baseline, *results_of(summary)], ordered)

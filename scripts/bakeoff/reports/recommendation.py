@@ -118,7 +118,8 @@ def _why_not(scored: ScoredLanes, nearest: Candidate, more: int | None, more_usd
         others = {"the judge": scored.comparison.judge, "the simulated user": scored.comparison.user}
         beside = listed(name for name, lane in others.items() if lane)
         price = "" if more_usd is None else f", for about {usd(more_usd)}{f' with {beside}' * bool(beside)}"
-        yield f"About {counted(more, 'more case')} would show whether it is good enough{price}."
+        among = f", allowing for {ruling.pairing.among} candidates" * (ruling.pairing.among > 1)
+        yield f"About {counted(more, 'more case')} would show whether it is good enough{among}{price}."
     steps = (gate.next_step for gate in missing if gate.next_step and not (more and gate.name == "good_enough"))
     yield from list(dict.fromkeys(steps))[:2]
 

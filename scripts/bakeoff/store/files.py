@@ -7,6 +7,7 @@ another thread, which costs more than the call. So these make half the calls of 
 import errno
 import os
 import random
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -39,6 +40,14 @@ def naming(path: Path | str, verb: str) -> Iterator[None]:
         raise UserError(
             f"{path}: cannot {verb} it: {error.strerror or error}. What is stored is safe; mend this and run again."
         ) from error
+
+
+def require_writable(folder: Path) -> None:
+    """Makes the folder if it is missing, and refuses one that is read-only or on a full disk."""
+    with naming(folder, "write"):
+        folder.mkdir(exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+            probe.write(b"\n")
 
 
 def read_bytes(path: Path | str) -> bytes:

@@ -19,6 +19,7 @@ from bakeoff.engine.open_files import calls_at_once
 from bakeoff.errors import UserError, plain_machine_errors
 from bakeoff.preflight import gate
 from bakeoff.reports.outputs import OUTPUTS
+from bakeoff.store.files import require_writable
 from bakeoff.terminal import say
 from bakeoff.workflow.adapter import SnakemakeAdapter
 from bakeoff.workflow.batching import Batching, resource_names
@@ -75,6 +76,7 @@ class Pipeline:
             self.comparison = comparison = with_frozen_versions(_comparison(self._adapter, config))
             if not self._adapter.is_module:
                 self._adapter.hide_job_log()
+                require_writable(comparison.project / ".snakemake")  # or Snakemake ends in a traceback
         self.folder = f"results/{slug(comparison.name)}"
         self.preflight = f"{self.folder}/{gate.FILE}"
         self.outputs = [f"{self.folder}/{name}" for name in OUTPUTS]

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from bakeoff.config.model import Case
-from bakeoff.reports.choice_passages import confusions, slice_results
+from bakeoff.reports.choice_passages import confusions, slice_figures, slice_results
 from bakeoff.reports.failure_groups import failure_groups
 from bakeoff.reports.html.plots import Range, Scale
-from bakeoff.reports.wording import VERDICTS
 from bakeoff.scoring.labels import NO_LABEL, readings
 from bakeoff.scoring.scored_lanes import ScoredLanes
 from bakeoff.scoring.slices import Slicing
@@ -90,7 +89,7 @@ class Subsets:
             one, mark = result.deciding, None
             if one.difference is not None and one.interval:
                 mark = Range.on(self.scale, one.verdict, one.difference, one.interval)
-            gaps.append(Gap(name, f"{percent(one.candidate_rate)}, {VERDICTS[one.verdict]}", mark))
+            gaps.append(Gap(name, ", ".join(slice_figures(one)), mark))
         return gaps
 
     def _slice_rows(self, column: str) -> list[SliceRow]:
