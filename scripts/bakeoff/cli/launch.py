@@ -21,6 +21,7 @@ PROFILES = BUNDLE / "workflow" / "profiles"
 _OWN_ARGUMENTS = ("--workflow-profile", str(PROFILES / "default"), "--snakefile", str(BUNDLE / "Snakefile"))
 # Blocked by the user's own choice, which is no fault in the setup.
 _BY_CHOICE = ("budget", "no_answer", "not_run", "stopped_early")
+_NOISE = ("Assuming ", "Failed to setup log file")  # of Snakemake's; bakeoff names a folder that it cannot write
 
 
 def launch(arguments: Sequence[str]) -> int:
@@ -41,7 +42,7 @@ def launch(arguments: Sequence[str]) -> int:
     words = _with_slurm_profile(arguments)
     _read_config_files(words)
     logging.raiseExceptions = False  # on a full disk, each line of Snakemake's own log would print a traceback
-    logging.getLogger("snakemake.logging").addFilter(lambda record: not str(record.msg).startswith("Assuming "))
+    logging.getLogger("snakemake.logging").addFilter(lambda record: not str(record.msg).startswith(_NOISE))
     try:
         with _without_profile_line():
             parser, parsed = parse_args([*_OWN_ARGUMENTS, *words])
