@@ -50,5 +50,7 @@ def _recognised(sources: tuple[Path, ...]) -> Importer:
     for importer in map(_named, FORMATS):
         if any(map(importer.recognises, sources)):
             return importer
+    if sources[0].is_file() and not sources[0].stat().st_size:
+        raise UserError(f"{sources[0]}: the file is empty.")
     known = "; ".join(f"{name} for {_named(name).what}" for name in FORMATS)
     raise UserError(f"{sources[0]}: cannot tell what kind of source this is. Say it with --format: {known}.")

@@ -74,6 +74,7 @@ class Plan(Record, frozen=True, kw_only=True):
     judge_estimated_usd: float | None  # part of estimated_usd
     budget_usd: float | None
     cases: int
+    groups: int  # what intervals count: the cases, unless a group_column joins some
     margin: float | None  # null in a race, which decides nothing
     smallest_margin: float
     lanes: dict[str, LanePlan]
@@ -95,8 +96,9 @@ def make_plan(session: Session, staleness: Staleness, *, show_requests: bool = T
         judge_estimated_usd=judge_usd,
         budget_usd=comparison.budget_usd,
         cases=len(comparison.cases),
+        groups=(groups := len({case.sampling_unit for case in comparison.cases})),
         margin=comparison.margin if comparison.mode == "bakeoff" else None,
-        smallest_margin=smallest_margin(len({case.sampling_unit for case in comparison.cases})),
+        smallest_margin=smallest_margin(groups),
         lanes=lanes,
     )
 

@@ -38,7 +38,8 @@ def _idle_retries(plan: Plan) -> list[str]:
 def _margin(plan: Plan) -> list[str]:
     if plan.margin is None:
         return []
-    margin = f"The smallest margin that {counted(plan.cases, 'case')} could show is {points(plan.smallest_margin)}"
+    cases = counted(plan.cases, "case") + f" in {counted(plan.groups, 'group')}" * (plan.groups < plan.cases)
+    margin = f"The smallest margin that {cases} could show is {points(plan.smallest_margin)}"
     if plan.smallest_margin > plan.margin:
         margin += f". Yours is {points(plan.margin)}, so two lanes that do equally well will come out undecided"
     return [f"{margin}."]

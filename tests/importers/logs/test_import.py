@@ -29,6 +29,11 @@ def test_unmarked_requests_are_one_conversation_when_one_goes_on_from_another(tm
     assert import_records(tmp_path, reversed(lines)).group_sizes == [1, 2, 3, 4]
 
 
+def test_the_plan_counts_conversations(tmp_path):
+    plan = bakeoff.plan(import_records(tmp_path, [line for n in range(2) for line in requests_of(chat(n))]).folder)
+    assert (plan["cases"], plan["groups"]) == (6, 2)
+
+
 def test_conversations_that_open_with_the_same_words_stay_apart(tmp_path):
     opening = user("Hi"), says("How can I help?")
     lines = [line for n in range(5) for line in requests_of(chat(n, opening=opening))]
@@ -218,6 +223,15 @@ def test_the_most_frequent_model_is_taken_and_the_others_are_named(tmp_path):
         import_records(tmp_path / "c", lines, model="tiny")
     with pytest.raises(UserError, match="did you mean"):
         import_records(tmp_path / "d", lines, provider="openruter", base_url=None)
+
+
+def test_an_empty_file_is_called_empty(tmp_path):
+    with pytest.raises(UserError, match="the file is empty"):
+        import_records(tmp_path, [])
+
+
+def test_half_a_character_is_replaced(tmp_path):
+    assert import_records(tmp_path, [logged("Cut \ud83d", "ok")]).cases[0].prompt == "Cut \ufffd"
 
 
 def test_the_volume_and_the_cached_share_come_from_the_whole_log(tmp_path):

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+import msgspec
+
 from bakeoff.config.chat_form import chat_messages
 from bakeoff.config.conversation import Tool
 from bakeoff.config.options import Json
@@ -61,7 +63,8 @@ def case_files(
         if share_tools and (tools := clean.pop("tools", None)) and not files:
             files["tools.json"] = _json_file(tools)
         columns.update(clean)
-        table.write(f"{json.dumps(clean, ensure_ascii=False)}\n".encode())
+        # Straight to bytes: as text, a row with an image and one emoji would take four times its size.
+        table.writelines([msgspec.json.format(msgspec.json.encode(clean), indent=0), b"\n"])
     spec: dict[str, Any] = {"table": "rows.jsonl", "task_type": task_type, "group_column": "conversation"}
     spec["reply_columns"] = [column for column in ("tool", "calls", "reply") if column in columns]
     spec |= {key: f"{{{{ {key} }}}}" for key in _SENT if key in columns}

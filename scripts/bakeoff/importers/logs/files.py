@@ -64,6 +64,7 @@ def _lines(line: str, text: TextIO) -> Iterator[Json | Skip]:
                 value = json.loads(line.removeprefix("\ufeff"))
             except (ValueError, RecursionError):
                 value = Skip.TORN
+            del line  # it can take four times the memory of its record
             yield value
         line = text.readline(_CHUNK)
 

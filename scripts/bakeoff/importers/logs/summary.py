@@ -12,7 +12,7 @@ from bakeoff.importers.writing import Destination
 from bakeoff.reports.plain_text import one_line
 from bakeoff.words import counted, listed
 
-_FEW_CONVERSATIONS = 30
+_FEW_CONVERSATIONS = 35  # the fewest that can show the default margin
 # These say nothing of the traffic that is left. The others may take one kind of request out of it.
 _HARMLESS = (Skip.TORN, Skip.FOREIGN, Skip.FAILED, Skip.EMPTY, Skip.DOUBLED)
 
@@ -33,7 +33,7 @@ def summary_lines(
     if others := listed_models(traffic, but=logged_as):
         yield f"The log also has requests to {others}. Choose with --model."
     if conversations < _FEW_CONVERSATIONS:
-        yield f"Each conversation counts once, and fewer than {_FEW_CONVERSATIONS} will seldom decide anything."
+        yield f"Each conversation counts once, and it takes {_FEW_CONVERSATIONS} to show that a model is good enough."
     yield ""
     yield "The logged replies are a reference, not the truth, so the checks measure agreement with them."
     lanes = [*settings["lanes"].values(), *filter(None, [settings.get("judge")])]

@@ -49,6 +49,13 @@ class Drawn:
     request: LoggedRequest
 
 
+def _encoded(request: LoggedRequest) -> bytes:
+    try:
+        return msgspec.json.encode(request)
+    except UnicodeEncodeError:  # half a character. This way takes many times the memory
+        return whole_characters(json.dumps(msgspec.to_builtins(request), ensure_ascii=False)).encode()
+
+
 class Traffic:
     """All requests of a log. Each draws its lot from its own content, and the lowest lots are the sample.
 
@@ -97,17 +104,15 @@ class Traffic:
             return
         else:
             run("delete from sample where number = ?", (out[1],))
-        text = whole_characters(json.dumps(msgspec.to_builtins(request), ensure_ascii=False))
-        run("insert into sample values (?, ?, ?)", (number, identity.hex()[:12], text.encode()))
+        run("insert into sample values (?, ?, ?)", (number, identity.hex()[:12], _encoded(request)))
 
     def sample(self, model: str) -> list[int]:
         """The numbers of the requests that were drawn, in the order of their lots, as far as a table has room."""
         numbers: list[int] = []
         room = limits.LOG_SAMPLE_BYTES
         for _, number in sorted(self.models[model].lots, reverse=True):
-            room -= self._database.execute("select length(request) from sample where number = ?", (number,)).fetchone()[
-                0
-            ]
+            found = self._database.execute("select length(request) from sample where number = ?", (number,))
+            room -= found.fetchone()[0]
             if room < 0 and numbers:
                 break
             numbers.append(number)
@@ -118,6 +123,5 @@ class Traffic:
             row_id, text = self._database.execute(
                 "select id, request from sample where number = ?", (number,)
             ).fetchone()
-            yield Drawn(
-                number, row_id, self._conversations.first_of(number), msgspec.convert(json.loads(text), LoggedRequest)
-            )
+            request = msgspec.json.decode(text, type=LoggedRequest)
+            yield Drawn(number, row_id, self._conversations.first_of(number), request)
