@@ -136,7 +136,7 @@ def test_the_retry_sees_nothing_of_hidden_tests_unless_the_case_says_so(project,
 
 
 def test_a_patch_serves_as_a_fixture_and_an_unlisted_one_gets_a_warning(project, shop):
-    project.write("cases/c/fixtures/fix.patch", git(shop.folder, "diff", shop.start, shop.fix) + "\n")
+    project.write("cases/c/fixtures/fix.patch", git(shop.folder, "diff", shop.start, shop.fix))  # no last line end
     project.write("cases/c/fixtures/tests.diff", git(shop.folder, "diff", shop.start, shop.fix, "--", "tests") + "\n")
     fixtures = [{"path": "fixtures/fix.patch", "expect": "pass"}]
     shop.case(project, repository={"fix": None, "commit": shop.start}, fixtures=fixtures)

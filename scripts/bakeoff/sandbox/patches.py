@@ -51,7 +51,8 @@ def change_by_patch(patch: Path, case: Case) -> Change:
         git(tree, "add", "--all", "--force")
         before = tracked_files(tree)
         try:
-            git(tree, "apply", "--whitespace=nowarn", str(patch.absolute()))
+            # git calls a patch corrupt that has lost its last line end, as a pasted one has.
+            git(tree, "apply", "--whitespace=nowarn", stdin=patch.read_bytes() + b"\n")
         except UserError as error:
             raise UserError(
                 f"{patch}: this patch does not apply to what the case starts from. Make it again with "
