@@ -3,8 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import PHONE, accessibility_faults, scrolls_sideways
+from bakeoff.reports.html import grid
+from support.browser import PHONE, TABLES_FIT, accessibility_faults, scrolls_sideways
 from support.orders import record, table
+from support.serving import serving
 
 ODD = "</script><img src=x onerror=alert(1)> & #1"
 
@@ -32,8 +34,34 @@ def test_the_first_screen_leads_with_the_recommendation_and_the_plot_has_the_pol
     big, small, english = (one.bounding_box() for one in report.locator("#plot-scatter .point circle").all())
     assert small["x"] < english["x"] < big["x"] and big["y"] < english["y"] < small["y"]
     assert accessibility_faults(report) == []
+    expect(report.locator("#plot-difference")).to_contain_text("english policy")
     report.set_viewport_size(PHONE)
     assert not scrolls_sideways(report)
+    report.wait_for_function(TABLES_FIT)
+
+
+def test_the_dashboard_gives_the_recommendation_and_the_policies(report, project):
+    with serving(project, "serve") as served:
+        report.goto(served.url)
+        expect(report.locator(".run .headline")).to_contain_text("Switch from big to the policy english")
+        expect(report.locator("#index")).to_contain_text("english: specialist recommended")
+        report.set_viewport_size(PHONE)
+        report.get_by_role("link", name="Decision").click()
+        report.wait_for_function(TABLES_FIT)
+        report.goto("about:blank")
+
+
+def test_a_picture_opens_its_own_cases_in_a_report_that_leaves_some_out(report, project, monkeypatch):
+    monkeypatch.setattr(grid, "MOST_BYTES", 12_000)
+    (project.results / "report.html").unlink()
+    project.run()
+    report.reload()
+    expect(report.locator("#left-out")).to_be_visible()
+    report.locator(".failure-groups").get_by_role("link", name="2 results").click()
+    expect(report.locator("#grid tbody th")).to_contain_text(["mail/21", "mail/23"])
+    report.get_by_role("link", name="The 2 cases that english lost").click()
+    expect(report.locator("#set")).to_contain_text("cases that english lost")
+    expect(report.locator("#grid tbody th")).to_contain_text(["mail/21", "mail/23"])
 
 
 def test_a_slice_a_square_and_a_group_of_failures_open_their_cases(report):

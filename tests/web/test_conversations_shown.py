@@ -50,6 +50,15 @@ def test_the_judge_is_told_the_users_goal_and_every_turn(talked, provider):
     assert [words for words in said if words not in shown(prompt)] == []
 
 
+def test_the_dashboards_charges_have_the_simulated_user(talked, page):
+    talked.configure(user=talked.lane("customer", price={"input": 10_000, "output": 0}))
+    talked.run()
+    with serving(talked, "serve") as served:
+        page.goto(served.url)
+        expect(page.locator("[data-figure=spent]")).to_have_text("at least $0.20")
+        page.goto("about:blank")
+
+
 def test_the_review_shows_the_history_the_goal_and_the_turns(talked, page):
     page.set_viewport_size(PHONE)
     seen = {}

@@ -58,8 +58,11 @@ def share_text(share: Share | Production) -> str:
 
 
 def rate_text(summary: Summary, name: str) -> str:
+    return rate_in_words(deciding_figures(summary, name))
+
+
+def rate_in_words(found: Production | CalibratedRate) -> str:
     """Such as "80% accepted"."""
-    found = deciding_figures(summary, name)
     if isinstance(found, CalibratedRate):
         return f"about {percent(found.rate)} accepted by reviewers"
     if found.rate is None and found.unchecked:

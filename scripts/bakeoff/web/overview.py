@@ -11,8 +11,9 @@ from pathlib import Path
 import msgspec
 
 from bakeoff.history.charges import EarlierCharge, earlier_charges
-from bakeoff.reports.passages import error_lines, why_no_decisions
-from bakeoff.scoring.summary import LaneSummary, Summary, Versus
+from bakeoff.reports.choice_passages import results_of
+from bakeoff.reports.passages import error_lines, headlines, why_no_decisions
+from bakeoff.scoring.summary import DecisionResult, LaneSummary, Summary
 from bakeoff.store.store import Store
 from bakeoff.web.progress import UNREADABLE, Follower, LaneProgress, Progress
 from bakeoff.words import counted
@@ -56,9 +57,13 @@ class Listed:
         return datetime.fromtimestamp(self.changed_ns / 1e9)
 
     @property
-    def decisions(self) -> dict[str, Versus]:
-        """By candidate. A race or an olympiad decides nothing."""
-        return self.summary.versus_baseline if self.summary and not why_no_decisions(self.summary) else {}
+    def decisions(self) -> dict[str, DecisionResult]:
+        """By lane or policy. A race or an olympiad decides nothing."""
+        return results_of(self.summary) if self.summary and not why_no_decisions(self.summary) else {}
+
+    @property
+    def headlines(self) -> list[str]:
+        return list(headlines(self.summary).values()) if self.summary and self.decisions else []
 
     def has(self, name: str) -> bool:
         return (self.folder / name).is_file()
@@ -115,7 +120,9 @@ class Overview:
 
 def _final_progress(summary: Summary) -> Progress:
     lanes, judge = [_final(name, lane) for name, lane in summary.lanes.items()], summary.judge
-    judge_usd = judge.known_charge_usd if judge else 0
+    if cost := summary.comparison_cost:
+        return Progress(alive=False, lanes=lanes, spent_usd=cost.total_usd, unpriced=not cost.exact)
+    judge_usd = judge.known_charge_usd if judge else 0  # a summary from the first release has no total
     return Progress(
         alive=False,
         lanes=lanes,

@@ -12,8 +12,10 @@ from playwright.sync_api import expect
 from bakeoff.installation import TEMPLATES
 from bakeoff.reports.html import grid
 from support.browser import PHONE, scrolls_sideways
+from support.conversations import TOOLS
 from support.judging import respond_with, shown, verdict
-from support.provider import Answer
+from support.orders import orders, table
+from support.provider import Answer, Use
 from support.showcase import CASES, HOSTILE, RIGHT, WRONG
 
 
@@ -170,6 +172,31 @@ def test_cases_won_by_the_judges_verdict_are_linked_too(project, provider, visit
     page = visit(project)
     page.get_by_role("link", name="The case that b won").click()
     expect(page.locator("#grid .badge")).to_have_text(["✗ rejected by the judge", "✓ accepted by the judge"])
+
+
+def test_where_reviewers_decide_only_their_verdicts_win_and_lose_cases(project, visit):
+    orders(project, {"big": ("p" * 60, 0.01, 1), "small": ("w" * 60, 0.001, 1)})
+    project.run()
+    labels = [
+        {"id": n, "lane": lane, "accepted": (n, lane) != (7, "small")} for n in range(30) for lane in ("big", "small")
+    ]
+    project.bakeoff("review", "--import", project.write("labels.csv", table(labels)), "--random-sample", expect=0)
+    page = visit(project)
+    page.get_by_role("link", name="The reviewed case that small lost").click()
+    expect(page.locator("#grid tbody th")).to_contain_text(["orders/7"])
+    page.locator("#alerts").get_by_role("link").click()
+    expect(page.locator("#grid").get_by_text("accepted on review")).to_have_count(29)
+
+
+def test_a_call_unlike_another_models_differs_and_is_not_called_a_fail(project, provider, visit):
+    check = {"kind": "tool_calls", "expected": [{"name": "get_order", "arguments": {"id": "a"}}], "agreement": True}
+    project.case("c", checks=[check], tools=TOOLS)
+    project.configure(lanes={name: project.lane(name) for name in "ab"}, attempts=1)
+    provider.respond = lambda call: Answer(calls=[Use("get_order", {"id": call.model})])
+    project.run()
+    page = visit(project)
+    expect(page.locator("#grid .badge")).to_have_text(["= agrees", "≠ differs"])
+    expect(page.locator("#grid td .snippet").first).to_have_text('get_order({ "id": "a" })')
 
 
 def test_a_link_opens_the_same_two_cells_with_the_same_diff(showcase, visit):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import PHONE, WIDE, accessibility_faults, scrolls_sideways, watched_page
+from support.browser import PHONE, TABLES_FIT, WIDE, accessibility_faults, scrolls_sideways, watched_page
 from support.judging import fair, respond_with
 from support.provider import Raw
 
@@ -190,6 +190,6 @@ def test_on_a_phone_no_table_hides_a_column(showcase, visit):
     page.set_viewport_size(PHONE)
     page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
     expect(page.locator("#lanes td").last).to_have_attribute("data-label", "Identity")
-    page.wait_for_function("() => [...document.querySelectorAll('.scroll')].every(e => e.scrollWidth <= e.clientWidth)")
+    page.wait_for_function(TABLES_FIT)
     page.set_viewport_size(WIDE)
     expect(page.locator(".stacks")).to_have_count(0)

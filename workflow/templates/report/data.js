@@ -40,7 +40,8 @@ const casesByName = new Map(cases.map((task) => [task.name, task]));
 const subsets = new Map(Object.entries(JSON.parse(byId("subset-data").textContent)));
 
 const cellOf = (task, lane, repeat) => task.cells.find((cell) => cell.lane === lane && cell.repeat === repeat);
-const finalAnswer = (cell) => cell.tries.at(cell.uncounted_retry ? 0 : -1)?.answer ?? null;
+const deliveredTry = (cell) => cell.tries.at(cell.uncounted_retry ? 0 : -1);
+const finalAnswer = (cell) => deliveredTry(cell)?.answer ?? null;
 const isShortened = (number) => Array.isArray(texts[number]);
 const textOf = (number) => (isShortened(number) ? texts[number].join(" … ") : (texts[number] ?? ""));
 const pathOf = (path) => path.split("/").map(encodeURIComponent).join("/");

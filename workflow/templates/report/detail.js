@@ -77,7 +77,7 @@ function assignment(task) {
     ["The simulated user was told", passage(task.user, task.source)],
     ["Tools", textOf(task.tools)],
     ["Input files", textOf(task.inputs)],
-    ["Expected", expected.length && expected],
+    [task.agreement ? "To agree with" : "Expected", expected.length && expected],
     ["A pass shows", textOf(task.verified)],
   ];
   const content = [

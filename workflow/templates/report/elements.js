@@ -8,17 +8,23 @@ const facts = (pairs) =>
     pairs.map(([label, value]) => value && [make("dt", null, label), make("dd", null, value)]),
   );
 
+const passedChecks = (cell) => (cell.uncounted_retry ? cell.first_try : cell.status === "pass");
+const automaticVerdict = (cell) => cell.opinion ?? (cell.task.checked ? passedChecks(cell) : null);
+const isOverruled = (cell) => cell.status !== "error" && cell.human !== null && automaticVerdict(cell) === !cell.human;
+
 // A tone, a sign and words: colour alone never carries the outcome.
 function outcome(cell) {
   if (cell.status === "error") return ["warn", "!", `${cell.fault?.layer ?? ""} error`];
-  const passed = cell.uncounted_retry ? cell.first_try : cell.status === "pass";
-  if (cell.human !== null && cell.human !== passed) {
+  const passed = passedChecks(cell);
+  if (cell.human !== null && (cell.human !== passed || cell.opinion !== null || !cell.task.checked)) {
     return cell.human ? ["good", "✓", "accepted on review"] : ["bad", "✗", "rejected on review"];
   }
-  if (cell.human === null && cell.opinion !== null) {
+  if (cell.opinion !== null) {
     return cell.opinion ? ["good", "✓", "accepted by the judge"] : ["bad", "✗", "rejected by the judge"];
   }
-  if (cell.status === "pass" && !cell.task.checked && !cell.human) return ["", "•", "answered"];
+  if (cell.status === "pass" && !cell.task.checked) return ["", "•", "answered"];
+  if (cell.differs && cell.human === null) return ["warn", "≠", "differs"];
+  if (passed && cell.first_try && cell.task.agreement) return ["good", "=", "agrees"];
   if (cell.status === "pass" && !passed) return ["bad", "✗", "fail; retry not counted"];
   if (cell.status === "pass") return cell.first_try ? ["good", "✓", "pass"] : ["info", "↻", "pass on retry"];
   return ["bad", "✗", cell.fault && cell.fault.detail !== "wrong" ? `fail: ${spaced(cell.fault.detail)}` : "fail"];

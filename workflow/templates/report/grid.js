@@ -9,6 +9,7 @@ const FILTERS = {
   failures: ["Failures", (cell) => cell.status !== "error" && !cell.accepted],
   errors: ["Errors", (cell) => cell.status === "error" || cell.hold],
   rescued: ["Rescued by retry", (cell) => cell.status === "pass" && !cell.first_try],
+  ...(cases.some((task) => task.cells.some(isOverruled)) && { overruled: ["Overruled on review", isOverruled] }),
   ...(data.lanes.length > 1 && {
     disagree: ["Lanes disagree", (cell) => cell.task.disagree],
     lost: ["Lost to the baseline", (cell) => leadOf(cell) < 0],
@@ -68,6 +69,13 @@ function snippet(text, pattern) {
   );
 }
 
+// An answer that is only tool calls is stored as JSON, which reads badly.
+function answerLine(cell) {
+  const last = deliveredTry(cell)?.turns.at(-1);
+  if (!last?.calls?.length || textOf(last.text ?? null)) return textOf(finalAnswer(cell));
+  return last.calls.map(([name, given]) => `${name}(${textOf(given).replace(/\n\s*/g, " ")})`).join("; ");
+}
+
 function cellLink(cell, pattern) {
   const [tone, sign, words] = outcome(cell);
   const href = cellAddress(cell);
@@ -76,7 +84,7 @@ function cellLink(cell, pattern) {
     return make("a.cell", { href, title: label, "aria-label": label }, badge(tone, sign));
   }
   const complaint = textOf(cell.tries.at(-1)?.checks.find((check) => check[1] === "fail")?.[2]).slice(0, SNIPPET);
-  const text = cell.status === "error" ? textOf(cell.fault?.message) : textOf(finalAnswer(cell));
+  const text = cell.status === "error" ? textOf(cell.fault?.message) : answerLine(cell);
   return make(
     "a.cell",
     { href },

@@ -13,6 +13,7 @@ from bakeoff.reports.decision_page import SOURCES
 from bakeoff.reports.html.selection import leads_over, most_telling_first
 from bakeoff.reports.html.texts import FileText, MessageText, Texts, script_json
 from bakeoff.reports.html.turns import Turn, turns
+from bakeoff.reports.lane_table import reviewers_decide
 from bakeoff.scoring.code_work import code_work, touched_tests
 from bakeoff.scoring.outcomes import Outcome, is_left_to_opinion
 from bakeoff.scoring.places import judge_points
@@ -84,6 +85,7 @@ class GridCell(Row, kw_only=True):
     first_try: bool
     human: bool | None
     opinion: bool | None  # the judge's verdict, where no check gives one
+    differs: bool  # it failed no check but those of agreement with another model
     accepted: bool
     uncounted_retry: bool  # production could not have made it
     fault: Fault | None
@@ -104,6 +106,7 @@ class GridCase(Row, kw_only=True):
     kind: str
     critical: bool
     checked: bool
+    agreement: bool  # what is expected is another model's answer
     disagree: bool
     leads: list[int]  # lane by lane: 1 where it beat the baseline, -1 where it lost
     group: str | None  # its table's case folder
@@ -180,8 +183,10 @@ class Grid:
         self.scored = ScoredLanes(results)
         contenders = self.scored.contenders
         self._outcomes = {one.result.cell.path: one for lane in contenders.values() for one in lane.outcomes}
-        self.leads = leads_over(comparison.baseline, contenders)
+        with_policies = contenders | {name: self.scored.contender(name) for name in summary.policies}
+        self.leads = leads_over(comparison.baseline, with_policies, only_reviewed=reviewers_decide(summary))
         cases = self._cases_that_fit(results)
+        self.places = {name: place for place, name in enumerate(cases)}
         self.left_out = len(comparison.cases) - len(cases)
         self.data = {
             "fields": FIELDS,
@@ -190,20 +195,20 @@ class Grid:
             "repeats": summary.repeats,
             "with_text": texts.shown,
             "evidence": self._link(comparison.evidence_folder),
-            "cases": cases,
+            "cases": list(cases.values()),
             "left_out": self.left_out,
             "receipts": [facts for _, facts in self._receipts.values()],
             "next_steps": list(self._next_steps),
         }
 
-    def _cases_that_fit(self, results: Results) -> list[msgspec.Raw]:
+    def _cases_that_fit(self, results: Results) -> dict[str, msgspec.Raw]:
         comparison, room, kept = results.comparison, MOST_BYTES, {}
         size = comparison.repeats * len(comparison.lanes)
         for n in most_telling_first(results, self.leads):
             kept[n] = script_json(self._case(comparison.cases[n], results.cells[n * size : (n + 1) * size]))
             if (room := room - len(kept[n])) < 0:
                 break
-        return [msgspec.Raw(kept[n]) for n in sorted(kept)]
+        return {comparison.cases[n].name: msgspec.Raw(kept[n]) for n in sorted(kept)}
 
     def _case(self, case: Case, cells: tuple[CellResult, ...]) -> GridCase:
         messages, instructions = tuple(case.messages), user_instructions(case)
@@ -216,8 +221,9 @@ class Grid:
             kind=case.kind,
             critical=case.critical,
             checked=bool(case.checks or case.expect_files),
+            agreement=any(check.agreement for check in case.checks),
             disagree=case.name in self._disagree,
-            leads=[own.get(case.name, 0) for own in self.leads.values()],
+            leads=[self.leads[lane].get(case.name, 0) for lane in self.scored.contenders],
             group=None if case.row_id is None else case.group,
             prompt=self._text(instructions or asked),
             history=None if is_plain else turns(messages, lambda text: self._text(lazy.get(text, text))),
@@ -249,6 +255,7 @@ class Grid:
             first_try=run.first_try,
             human=outcome.human,
             opinion=opinion,
+            differs=outcome.only_disagrees,
             accepted=outcome.accepted or (outcome.unjudged and outcome.human is None),
             uncounted_retry=outcome.attempt + 1 < len(run.attempts),
             fault=self._fault(run.failure),

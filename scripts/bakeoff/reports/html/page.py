@@ -30,8 +30,8 @@ FILE_BYTES = 14_000_000  # small enough to mail
 LEAST_TEXT_BYTES = 1_000_000
 MOST_TALLIES = 20
 STYLES = ("theme.css", "report/report.css", "report/results.css", "report/choice.css")
-_OWN_SCRIPTS = ("data", "elements", "diff", "cell", "detail", "grid", "tables", "main")
-SCRIPTS = ("make.js", "conversation.js", *(f"report/{name}.js" for name in _OWN_SCRIPTS))
+_OWN_SCRIPTS = ("data", "elements", "diff", "cell", "detail", "grid", "main")
+SCRIPTS = ("make.js", "conversation.js", "tables.js", *(f"report/{name}.js" for name in _OWN_SCRIPTS))
 
 
 @cache
@@ -80,8 +80,9 @@ def report_html(results: Results, summary: Summary) -> str:
     texts = Texts(shown=with_text)
     grid = Grid(results, summary, texts)
     cells = script_json(grid.data)
-    fitted, shortened = texts.fitted(max(FILE_BYTES - len(cells), LEAST_TEXT_BYTES))
-    subsets = Subsets(grid.scored, summary)
+    subsets = Subsets(grid, summary)
+    subset_cases = script_json(subsets.cases)
+    fitted, shortened = texts.fitted(max(FILE_BYTES - len(cells) - len(subset_cases), LEAST_TEXT_BYTES))
     by_lane = grouped(results.cells, lambda result: result.run.lane)
     return _template().render(
         summary=summary,
@@ -100,10 +101,9 @@ def report_html(results: Results, summary: Summary) -> str:
         shortened=shortened,
         style=_inlined(STYLES),
         script=_inlined(SCRIPTS),
-        leads=grid.leads,
         left_out=grid.left_out,
         subsets=subsets,
-        subset_cases=Markup(script_json(subsets.cases).decode()),
+        subset_cases=Markup(subset_cases.decode()),
         grid=Markup(cells.decode()),
         texts=Markup(fitted.decode()),
     )

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import get_args
 
-from bakeoff.reports.choice_passages import contenders, figures_of
-from bakeoff.reports.lane_table import checks_decide, deciding_figures, rate_text
+from bakeoff.reports.choice_passages import contenders, figures_of, results_of
+from bakeoff.reports.lane_table import checks_decide, rate_in_words
 from bakeoff.reports.wording import VERDICTS, per_accepted
 from bakeoff.scoring.summary import Difference, Interval, LaneSummary, Summary
 from bakeoff.store.records import Layer
@@ -125,22 +125,24 @@ def tries(summary: Summary) -> dict[str, str]:
 
 def rates(summary: Summary) -> Plot:
     rows, both = [], bool(tries(summary))
-    for name, lane in summary.lanes.items():
-        deciding = deciding_figures(summary, name)
+    for name in contenders(summary):
+        first = summary.lanes[name].first_try if both and name in summary.lanes else None
+        deciding = figures_of(summary, name)
         ranges = tuple(
             Range.on(SHARES, series, found.rate, found.interval)
-            for series, found in (("first", lane.first_try), ("eventual", deciding))
-            if found.rate is not None and found.interval and (both or found is deciding)
+            for series, found in (("first", first), ("eventual", deciding))
+            if found and found.rate is not None and found.interval
         )
-        figure = f"{percent(lane.first_try.rate)} first try, " * both + rate_text(summary, name)
+        figure = (f"{percent(first.rate)} first try, " if first else "") + rate_in_words(deciding)
         rows.append(Row(name, figure if ranges else "nothing scored", ranges=ranges))
     return Plot(SHARES, rows)
 
 
 def differences(summary: Summary) -> Plot | None:
+    results = results_of(summary)
     pairs: dict[str, dict[str, Difference]] = {
         name: ({"first": versus.first_try} if tries(summary) else {}) | {"eventual": versus.deciding}
-        for name, versus in summary.versus_baseline.items()
+        for name, versus in results.items()
     }
     ends = [end for pair in pairs.values() for found in pair.values() for end in found.interval or ()]
     if not ends:
@@ -157,7 +159,7 @@ def differences(summary: Summary) -> Plot | None:
         found = pair["eventual"]
         figure = "not checked" if found.cases else "no case in common"
         if found.difference is not None and found.interval:
-            undecidable = summary.versus_baseline[name].decision == "no_decision"
+            undecidable = results[name].decision == "no_decision"
             verdict = "no decision" if undecidable else VERDICTS[found.verdict]
             figure = f"{signed(found.difference)} ({' to '.join(map(signed, found.interval))}): {verdict}"
         rows.append(Row(name, figure, ranges=ranges))
@@ -165,7 +167,7 @@ def differences(summary: Summary) -> Plot | None:
 
 
 def costs(summary: Summary) -> Plot | None:
-    by_lane = {name: deciding_figures(summary, name).cost for name in summary.lanes}
+    by_lane = {name: figures_of(summary, name).cost for name in contenders(summary)}
     totals = [cost.per_accepted.total for cost in by_lane.values() if cost.per_accepted]
     if not totals:
         return None
@@ -187,16 +189,17 @@ def acceptance_against_cost(summary: Summary) -> Scatter | None:
     if not known:
         return None
     across = Scale.over(0, 1.05 * max(total for _, _, total, _, _ in known), _dollars)
+    up = Scale.over(min(0.95, *(low for *_, (low, _) in known)), 1, percent)
     points = [
         Point(
             name,
             f"{percent(rate)} at {per_accepted(cost)}",
             across.at(total),
-            *(SHARES.at(1 - share) for share in (rate, high, low)),
+            *(round(100 - up.at(share), 2) for share in (rate, high, low)),
         )
         for name, cost, total, rate, (low, high) in known
     ]
-    return Scatter(across, SHARES, points)
+    return Scatter(across, up, points)
 
 
 def latency(summary: Summary) -> Plot | None:

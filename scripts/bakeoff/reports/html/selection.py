@@ -10,17 +10,20 @@ from bakeoff.store.results import Results
 Leads = dict[str, dict[str, int]]  # by lane, then by case: 1 where it beat the baseline and -1 where it lost
 
 
-def _accepted_shares(lane: Contender) -> dict[str, float]:
+def _accepted_shares(lane: Contender, only_reviewed: bool) -> dict[str, float]:
     repeats = defaultdict(list)
     for outcome in lane.rated:
-        if not (outcome.unchecked and outcome.passed):
+        if outcome.human is not None or not (only_reviewed or (outcome.unchecked and outcome.passed)):
             repeats[outcome.case.name].append(outcome.accepted)
     return {case: sum(found) / len(found) for case, found in repeats.items()}
 
 
-def leads_over(baseline: str, contenders: Mapping[str, Contender]) -> Leads:
-    """By the answers that the decision counts. An error or an answer that nothing has checked wins and loses none."""
-    means = {name: _accepted_shares(lane) for name, lane in contenders.items()}
+def leads_over(baseline: str, contenders: Mapping[str, Contender], *, only_reviewed: bool) -> Leads:
+    """By the answers that the decision counts. An error or an answer that nothing has checked wins and loses none.
+
+    `only_reviewed` is for a decision that goes by the reviewers, where the checks' verdicts would mislead.
+    """
+    means = {name: _accepted_shares(lane, only_reviewed) for name, lane in contenders.items()}
     theirs = means[baseline]
     return {
         name: {case: 1 if mean > theirs[case] else -1 for case, mean in own.items() if theirs.get(case, mean) != mean}

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from bakeoff.config.model import Case
-from bakeoff.reports.choice_passages import confusions, slice_figures, slice_results
+from bakeoff.reports.choice_passages import confusions, results_of, slice_figures, slice_results
 from bakeoff.reports.failure_groups import failure_groups
+from bakeoff.reports.html.grid import Grid
 from bakeoff.reports.html.plots import Range, Scale
+from bakeoff.reports.lane_table import reviewers_decide
 from bakeoff.scoring.labels import NO_LABEL, readings
-from bakeoff.scoring.scored_lanes import ScoredLanes
 from bakeoff.scoring.slices import Slicing
 from bakeoff.scoring.summary import Confusion, FailureGroup, Slice, Summary
 from bakeoff.scoring.tallies import grouped
-from bakeoff.words import percent, signed
+from bakeoff.words import counted, percent, signed
 
 MOST_SLICES = 40  # of one column
 MOST_LABELS = 30  # in a confusion table
@@ -58,9 +58,8 @@ class Matrix:
 
 
 class Subsets:
-    def __init__(self, scored: ScoredLanes, summary: Summary) -> None:
-        self._scored, self._summary = scored, summary
-        self._positions = {case.name: n for n, case in enumerate(scored.comparison.cases)}
+    def __init__(self, grid: Grid, summary: Summary) -> None:
+        self._grid, self._scored, self._summary = grid, grid.scored, summary
         self.cases: dict[str, list[int]] = {}  # by the title of a set: places in the grid
         ends = [
             end
@@ -77,11 +76,24 @@ class Subsets:
             for name, confusion in by_name.items()
         ]
         self.failures = {name: groups for name in summary.lanes if (groups := self._failures(name))}
+        self.lost_and_won = {name: self._lost_and_won(name) for name in results_of(summary)}
         self.largest_group = max((group.count for own in self.failures.values() for group, _ in own), default=0)
 
-    def _link(self, title: str, cases: Iterable[Case], lane: str = "") -> str:
-        self.cases[title] = sorted({self._positions[case.name] for case in cases})
+    def _link(self, title: str, cases: Iterable[str], lane: str = "") -> str:
+        places = self._grid.places  # a large report leaves some cases out
+        self.cases[title] = sorted({places[case] for case in cases if case in places})
         return f"#{urlencode({'set': title} | ({'only': lane} if lane in self._summary.lanes else {}))}"
+
+    def _lost_and_won(self, name: str) -> dict[str, str]:
+        """Links, by their words. The grid has filters of its own for a lane."""
+        links, noun = {}, "reviewed case" if reviewers_decide(self._summary) else "case"
+        for verb, sign in ("lost", -1), ("won", 1):
+            if cases := [case for case, lead in self._grid.leads[name].items() if lead == sign]:
+                words = f"{noun if len(cases) == 1 else counted(len(cases), noun)} that {name} {verb}"
+                is_lane = name in self._summary.lanes
+                own_filter = f"#{urlencode({'show': verb, 'only': name})}"
+                links[f"The {words}"] = own_filter if is_lane else self._link(f"{noun}s that {name} {verb}", cases)
+        return links
 
     def _gaps(self, found: Slice) -> list[Gap]:
         gaps = []
@@ -104,7 +116,7 @@ class Subsets:
                 value,
                 found.cases,
                 percent(found.lanes[baseline].production.rate),
-                self._link(f"{column} is {value}", cases[value]),
+                self._link(f"{column} is {value}", (case.name for case in cases[value])),
                 self._gaps(found),
             )
             for value, found in ordered[:MOST_SLICES]
@@ -122,7 +134,7 @@ class Subsets:
         for expected, row in rows.items():
             by_given = grouped(by_expected.get(expected, ()), lambda one: one.given)
             for given in columns:
-                own = [one.case for one in by_given.get(given, ())]
+                own = [one.case.name for one in by_given.get(given, ())]
                 title = f"{name} gave {given or 'no label'} for {expected} ({check})"
                 shade = sum(len(own) > share * rates[expected].expected for share in SHADES)
                 row.append(Square(given, len(own), shade, self._link(title, own, name) if own else ""))
@@ -131,6 +143,6 @@ class Subsets:
     def _failures(self, name: str) -> list[tuple[FailureGroup, str]]:
         groups = failure_groups(self._scored.contenders[name], with_text=self._scored.comparison.report_text)
         return [
-            (group, self._link(f"failure group {n} of {name}", (outcome.case for outcome in own), name))
+            (group, self._link(f"failure group {n} of {name}", (outcome.case.name for outcome in own), name))
             for n, (group, own) in enumerate(groups, 1)
         ]
