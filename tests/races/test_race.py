@@ -175,6 +175,7 @@ def test_config_sets_the_keys_of_a_race_and_its_own_options_win(bare, provider):
     ).said
     assert [bare.summary()[key] for key in ("repeats", "note", "round")] == [3, "From March", "y"]
     assert "profile" not in said
+    assert "variance" in said and bare.summary()["explanation"] in " ".join(said.split())
     assert "sets this itself" in race(bare, "--models", "a", "--config", "cases=[x]", expect=2).said
     assert 'did you mean "repeats"' in race(bare, "--models", "a", "--config", "repeat=2", expect=2).said
 

@@ -168,6 +168,20 @@ def test_the_index_gives_a_comparisons_decision_and_none_for_a_race(project):
         assert "Do not switch" in served.client.get("/?show=trial").text
 
 
+def test_an_answer_that_nothing_checked_is_not_called_passed(project):
+    project.cases(2, checks=[], unchecked=True)
+    build = Build(project.comparison())
+    with serving(project, "serve") as served:
+        with Heartbeat(build.comparison, build.staleness):
+            build.allow_calls()
+            build.run_cells(build.comparison.cells[:1])
+            build.close()
+            running = served.client.get("/").text
+        project.run()
+        for text in running, served.client.get("/").text:
+            assert ">Answered<" in text and not re.search(">pass<|Passed", text)
+
+
 def test_files_in_results_are_served_as_text_and_no_others(project, provider, tmp_path):
     project.cases(1)
     provider.respond = lambda call: "<script>alert(1)</script>"

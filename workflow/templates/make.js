@@ -16,3 +16,8 @@ export const count = (number) => number.toLocaleString("en-US");
 export const badge = (tone, text) => make(tone ? `span.badge.${tone}` : "span.badge", null, text);
 export const aside = (text) => text && make("span.muted.small", null, text);
 export const folded = (title, open, ...content) => make("details", { open }, make("summary", null, title), content);
+
+export function patchLines(patch) {
+  const tags = { "+": "span.added", "-": "span.removed" };
+  return patch.split(/(?<=\n)/).map((line) => (tags[line[0]] ? make(tags[line[0]], null, line) : line));
+}

@@ -30,6 +30,10 @@ def _of_check(check: Check, result: CheckResult, with_text: bool) -> _Finding:
         return _Finding(result.name, f"Expected {key.expected}, gave {result.label or 'no label'}.")
     if calls := sorted({(call.tool, call.outcome) for call in result.calls if call.outcome != "right"}):
         return _Finding(result.name, "; ".join(f"{tool}: {outcome.replace('_', ' ')}" for tool, outcome in calls) + ".")
+    if tests := result.tests:
+        counts = {"still failing": tests.still_failing, "broken": tests.broken, "not run": tests.not_run}
+        if faults := [fault for fault, count in counts.items() if count]:
+            return _Finding(result.name, f"Some tests are {listed(faults)}.")
     if not with_text:
         return _Finding(result.name, "Failed.")
     if result.tests:

@@ -12,12 +12,13 @@ import msgspec
 
 from bakeoff.history.charges import EarlierCharge, earlier_charges
 from bakeoff.reports.choice_passages import results_of
+from bakeoff.reports.lane_table import is_tested
 from bakeoff.reports.passages import error_lines, headlines, why_no_decisions
 from bakeoff.scoring.summary import DecisionResult, LaneSummary, Summary
 from bakeoff.store.store import Store
 from bakeoff.web.progress import UNREADABLE, Follower, LaneProgress, Progress
 from bakeoff.words import counted
-from bakeoff.workflow.live import LIVE_FILE
+from bakeoff.workflow.live import LIVE_FILE, Checked
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Listed:
     progress: Progress
     round: str | None
     settled_usd: tuple[tuple[str, float], ...]  # each lane's charges as of `changed_ns`
+    checked: Checked
     summary: Summary | None = None  # once it is finished
 
     @property
@@ -101,7 +103,7 @@ class Overview:
             return None
         follower = self._followers[folder]
         run, settled = follower.run, tuple((lane.name, lane.known_usd) for lane in follower.run.lanes)
-        return Listed(folder, run.name, started_ns, follower.progress(), run.round, settled)
+        return Listed(folder, run.name, started_ns, follower.progress(), run.round, settled, run.checked)
 
     def _ended(self, folder: Path) -> Listed | None:
         with suppress(*UNREADABLE):
@@ -112,10 +114,16 @@ class Overview:
                 progress = _final_progress(summary)
                 settled = tuple((lane.name, lane.known_usd) for lane in progress.lanes)
                 self._finished[folder] = Listed(
-                    folder, summary.name, written_ns, progress, summary.round, settled, summary
+                    folder, summary.name, written_ns, progress, summary.round, settled, _checked(summary), summary
                 )
             return self._finished[folder]
         return None
+
+
+def _checked(summary: Summary) -> Checked:
+    if all(lane.production.basis == "checks" and not lane.production.unchecked for lane in summary.lanes.values()):
+        return "all"
+    return "some" if is_tested(summary) and summary.mode != "race" else "none"
 
 
 def _final_progress(summary: Summary) -> Progress:

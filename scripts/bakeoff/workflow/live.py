@@ -6,12 +6,14 @@ The dashboard could not learn either from the lock: trying it would turn away a 
 import threading
 from collections import Counter, defaultdict
 from contextlib import suppress
+from typing import Literal
 
 import msgspec
 
 from bakeoff.config.model import Comparison
 from bakeoff.engine.staleness import Staleness
 from bakeoff.errors import UserError
+from bakeoff.scoring.outcomes import is_left_to_opinion
 from bakeoff.store.files import write_atomic
 from bakeoff.store.records import FORMAT, Record, now
 from bakeoff.store.results import RunRecord, Status
@@ -20,6 +22,7 @@ LIVE_FILE = ".live.json"  # from the start of a run until the outputs are writte
 PULSE_FILE = ".pulse"  # touched for as long as the run lives
 REFUSAL_FILE = ".refusal"  # the error that ended the last run, until the next one starts
 PULSE_S = 2
+Checked = Literal["all", "some", "none"]  # how many cases have a check
 
 
 class LiveLane(Record, frozen=True, kw_only=True):
@@ -55,6 +58,7 @@ class LiveRun(Record, frozen=True, kw_only=True):
     started_at: str
     budget_usd: float | None
     round: str | None = None
+    checked: Checked = "all"
     lanes: tuple[LiveLane, ...]
     cells: tuple[LiveCell, ...]  # only those with something to do
 
@@ -103,11 +107,13 @@ def _live_run(comparison: Comparison, staleness: Staleness) -> LiveRun:
         )
         for lane in comparison.lanes
     )
+    unchecked = set(map(is_left_to_opinion, comparison.cases))
     return LiveRun(
         name=comparison.name,
         started_at=now(),
         budget_usd=comparison.budget_usd,
         round=comparison.round,
+        checked="some" if len(unchecked) > 1 else "none" if True in unchecked else "all",
         lanes=lanes,
         cells=tuple(cells),
     )

@@ -28,11 +28,6 @@ function checkLines(attempt, cell) {
   ]);
 }
 
-function patchLines(text) {
-  const tags = { "+": "span.added", "-": "span.removed" };
-  return (text.match(LINES) ?? []).map((line) => (tags[line[0]] ? make(tags[line[0]], null, line) : line));
-}
-
 function fileLines(attempt, cell) {
   const files = attempt.files.map(([number, size, path, content]) => {
     const [name, whole] = [textOf(number), evidenceLink(path)];
@@ -43,11 +38,11 @@ function fileLines(attempt, cell) {
   const patch = attempt.diff && passage(attempt.diff[1], evidenceLink(attempt.diff[0]), "pre", patchLines);
   const size = attempt.lines_changed !== null && `${count(attempt.lines_changed)} ${attempt.lines_changed === 1 ? "line" : "lines"}`;
   return [
+    patch && folded(["Changes to the repository ", aside(size)], true, patch),
     files,
     attempt.more_files &&
       make("p", null, link(recordLink(cell, "run"), `Files not shown here: ${count(attempt.more_files)}`)),
     attempt.deleted !== null && folded("Deleted files", false, passage(attempt.deleted, recordLink(cell, "run"))),
-    patch && folded(["Changes to the repository ", aside(size)], false, patch),
   ];
 }
 

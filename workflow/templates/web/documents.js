@@ -1,5 +1,5 @@
 // Texts, and an item's sources and files: text as text, a picture as one, the rest to download.
-import { aside, byId, count, make } from "./make.js";
+import { aside, byId, count, make, patchLines } from "./make.js";
 import { address, get } from "./requests.js";
 
 const OPEN_AT_FIRST = 5;
@@ -29,7 +29,8 @@ async function content(path, name) {
     const { kind, text, whole } = await get(`${path}/view`);
     if (kind === "picture") return [await picture(path, name)];
     if (kind === "other") return [link("Download it. It is not text.")];
-    const shown = text.raw ? shownText(text) : aside("(empty)");
+    const isPatch = /\.(diff|patch)$/.test(name);
+    const shown = !text.raw ? aside("(empty)") : isPatch ? make("pre", null, patchLines(text.raw)) : shownText(text);
     return whole ? [shown] : [link("Only its beginning is shown here. Open all of it."), shown];
   } catch (error) {
     return [make("p.notice.bad", null, error.message)];
