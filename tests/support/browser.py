@@ -8,7 +8,8 @@ import pytest
 
 WIDE = {"width": 1280, "height": 800}
 PHONE = {"width": 375, "height": 720}
-TABLES_FIT = "() => [...document.querySelectorAll('.scroll')].every(one => one.scrollWidth <= one.clientWidth)"
+TABLES_FIT = """() => [...document.querySelectorAll('.scroll')].every(
+    one => !one.checkVisibility() || one.scrollWidth <= one.clientWidth)"""
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
