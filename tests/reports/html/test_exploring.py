@@ -101,7 +101,7 @@ def test_a_cell_shows_both_attempts_checks_judge_receipt_and_log(showcase, visit
     expect(cell).to_contain_text("found 12.80")
     expect(cell).to_contain_text("quality: 4 of 5")
     expect(cell.locator("blockquote").first).to_have_text(RIGHT[:30])
-    cell.get_by_text("Receipt").last.click()
+    cell.locator("summary", has_text="Receipt").last.click()
     expect(cell.locator("dt:text('Reported model') + dd").last).to_have_text("small-1")
     assert "declined" in target(cell.get_by_role("link", name="Raw log").last).read_text()
     assert json.loads(target(cell.get_by_role("link", name="run.json")).read_text())["answer"] == RIGHT
@@ -127,7 +127,7 @@ def test_the_keyboard_alone_searches_opens_steps_and_returns(showcase, visit):
     page = visit(showcase)
     page.keyboard.press("/")
     page.keyboard.type("declined")
-    for _ in range(12):
+    for _ in range(13):
         page.keyboard.press("Tab")
     for key in ("ArrowRight", "ArrowDown", "Enter"):
         page.keyboard.press(key)
@@ -242,7 +242,7 @@ def test_a_report_with_no_room_for_all_cases_keeps_those_won_or_lost_and_says_so
 def test_markup_in_an_answer_stays_text(showcase, visit):
     page = visit(showcase, "#case=hostile&lane=small")
     expect(page.locator(".chosen .answer")).to_have_text(f"{RIGHT} {HOSTILE}")
-    assert (page.locator("img").count(), page.locator("script").count()) == (0, 3)
+    assert (page.locator("img").count(), page.locator("script").count()) == (0, 4)
 
 
 def test_the_page_refuses_any_script_but_its_own(showcase, visit):
