@@ -33,6 +33,7 @@ def test_two_lanes_that_fail_every_case_get_no_decision():
     found = versus("f" * 40, Script("f" * 40, usd=0.001))
     assert (found.decision, found.deciding.verdict) == ("no_decision", "undecided")
     assert "suspect the prompt or the check" in found.headline
+    assert not {gate.name for gate in found.gates if gate.met} & {"good_enough", "first_try"}
     results = scripted({"base": "f" * 40, "new": "f" * 40})
     assert "| good enough |" not in decision_markdown(results, summarize(results))
 
@@ -47,6 +48,7 @@ def test_a_better_and_dearer_lane_earns_the_work_once_a_failure_costs_more_than_
     assert (found.cost.ratio, found.break_even_failure_usd, found.decision) == (approx(1.5), approx(0.04), decision)
     if decision == "challenger":
         assert found.headline == "new is better than base, for $0.04 more per extra accepted result"
+        assert found.missing_gates[0].problem == "it is better, but for $0.04 more per extra accepted result"
 
 
 def test_a_price_on_failures_buys_no_work_for_a_dearer_lane_that_is_only_ahead_by_luck():
@@ -79,6 +81,16 @@ def test_agreeing_earns_the_work_and_disagreeing_leads_to_a_review():
     assert "new agrees less often" in page and "bakeoff review --sample 30" in page and "| In agreement |" in page
     reviewed = [Script("p" * 40, marks=[{}]), replace(differs, marks=[{}])]
     assert versus(*reviewed, case=lambda n: AGREES).decision == "keep_out"
+
+
+def test_beside_unchecked_cases_disagreement_is_still_not_called_worse_and_the_cost_says_what_it_is_of():
+    def case(n):
+        return AGREES if n < 40 else {"checks": (), "unchecked": True}
+
+    found = versus("p" * 60, Script("h" * 20 + "p" * 40, usd=0.001), case=case)
+    assert found.decision == "challenger"
+    assert found.reasons[0] == "new is cheaper per answer that failed no check: $0.0015 against $0.01."
+    assert found.reasons[1].startswith("new agrees less often: 33.3 points behind")
 
 
 def in_groups(size):

@@ -110,7 +110,7 @@ def cost_notes(summary: Summary) -> list[str]:
                 f"{name} runs on a plan. At list prices its calls would cost {usd(estimate)}; no total has that."
             )
     for name, versus in summary.versus_baseline.items():
-        costs, unit = versus.deciding.cost, "answer" if versus.deciding.unchecked else "accepted result"
+        costs, unit = versus.deciding.cost, wording.cost_unit(versus.deciding.unchecked, lane_table.is_tested(summary))
         if (ratio := costs.ratio) is not None:
             span = costs.interval
             reach = f"on other cases, roughly {span[0]:.3g} to {span[1]:.3g}" if span else "on these cases only"

@@ -53,7 +53,7 @@ def fairness_of(scored: ScoredLanes, candidate: Candidate) -> Finding:
     """A policy is as fair a comparison as the least fair of its lanes."""
     names = [trust.lane.name for trust in candidate.on_all.pairing.new_lanes]
     if name := next(filter(scored.is_confounded, names), None):
-        detail, next_step = name_comparison(scored.varies[name], scored.comparison.whole_lanes)[1]
+        detail, next_step, _ = name_comparison(scored.varies[name], scored.comparison.whole_lanes)[1]
         return Finding(f"{name} cannot be compared with {scored.comparison.baseline}. {detail}", next_step)
     return Finding("The lanes can be compared.")
 

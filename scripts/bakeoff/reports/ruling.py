@@ -11,10 +11,12 @@ from bakeoff.reports.wording import (
     Finding,
     accepted_word,
     cases_in_groups,
+    cost_unit,
     gap_range,
     more_cases,
     per_accepted,
     sample_size,
+    unchecked_results,
     unranked_reasons,
 )
 from bakeoff.scoring.decision import CASES_FOR_DEFAULT, PROVIDER_ERROR_LIMIT, Condition, Ruling
@@ -70,14 +72,14 @@ def in_favour(gates: tuple[Gate, ...]) -> list[Gate]:
 
 
 def _gate(condition: Condition, words: GateWords, ruling: Ruling) -> Gate:
-    detail, next_step = words.finding(ruling)
+    detail, next_step, problem = words.finding(ruling)
     return Gate(
         name=condition.name,
         guards=condition.guards,
         label=words.label,
         met=condition.met,
         detail=detail,
-        problem=words.problem,
+        problem=problem or words.problem,
         next_step=None if condition.met else next_step,
     )
 
@@ -97,11 +99,12 @@ def _standing(pairing: Pairing, found: Difference, when: str = "") -> str:
     name, margin = pairing.candidate.name, pairing.margin
     if not found.cases:
         return "The two lanes have no scored case in common."
+    worse = f"agrees less often{when}" if pairing.worse_only_by_disagreeing else f"is worse{when}"
     if pairing.unchecked:
         if found.verdict == "worse":
             behind = points(found.difference or 0)
-            return f"{name} is worse{when}: {behind} behind, even if every answer that nothing has checked is good."
-        return f"Nothing has checked {counted(pairing.unchecked, 'result')}, so nobody knows how good they are."
+            return f"{name} {worse}: {behind} behind, even if every answer that nothing has checked is good."
+        return f"{unchecked_results(pairing.unchecked)}, so nobody knows how good they are."
     if pairing.lacks_own_sample:
         return f"Reviewers contradict {proxy_name(pairing)}, and too few of these cases are reviewed to go by."
     if pairing.both_fail:
@@ -112,7 +115,7 @@ def _standing(pairing: Pairing, found: Difference, when: str = "") -> str:
     verdict = {
         "better": f"is better{when}",
         "within_margin": f"is good enough (at worst, less than {points(margin)} behind){when}",
-        "worse": f"agrees less often{when}" if pairing.worse_only_by_disagreeing else f"is worse{when}",
+        "worse": worse,
         "undecided": undecided,
     }[found.verdict]
     return f"{name} {verdict}: {_rates(pairing, found)}."
@@ -155,8 +158,9 @@ def _not_worse(ruling: Ruling) -> Finding:
     pairing = ruling.pairing
     next_step = "A better prompt or another model could change this."
     if not pairing.calibrated and pairing.deciding.basis != "reviewers":
-        next_step = f"If good answers may have failed {proxy_name(pairing)}, let people say. {ask_for_reviews(pairing)}"
-    return Finding(_standing(pairing, pairing.measured), next_step)
+        next_step = f"People may accept answers that {proxy_name(pairing)} did not. {ask_for_reviews(pairing)}"
+    doubt = " An answer that differs can still be right." * pairing.worse_only_by_disagreeing
+    return Finding(_standing(pairing, pairing.measured) + doubt, next_step)
 
 
 def _case_names(outcomes: Iterable[Outcome]) -> str:
@@ -198,14 +202,15 @@ def _data_path_acceptable(ruling: Ruling) -> Finding:
 
 def _good_enough(ruling: Ruling) -> Finding:
     pairing = ruling.pairing
-    next_step = more_cases(pairing.measured)
+    next_step, problem = more_cases(pairing.measured), None
     if pairing.unchecked:
-        next_step = f"Add a check or a judge, or let people say. {ask_for_reviews(pairing)}"
+        next_step = f"Add a check or a judge, or have people look. {ask_for_reviews(pairing)}"
+        problem = "nobody knows how good some of its answers are"
     elif pairing.worse_only_by_disagreeing:
         next_step = f"Only people can say whether the answers that differ are wrong. {ask_for_reviews(pairing)}"
     elif pairing.lacks_own_sample or (pairing.deciding_sample and len(pairing.sample) < pairing.units):
         next_step = ask_for_reviews(pairing)
-    return Finding(_standing(pairing, pairing.measured), next_step)
+    return Finding(_standing(pairing, pairing.measured), next_step, problem)
 
 
 def _moved_rows(ruling: Ruling) -> Finding:
@@ -222,7 +227,7 @@ def _cheaper(ruling: Ruling) -> Finding:
         missing = dict.fromkeys(part for one in lacking for part in missing_costs(one.spending))
         whose = "both lanes" if len(lacking) > 1 else lacking[0].side.name
         return Finding(f"Whether {name} is cheaper is not known.", f"Enter for {whose}: {listed(missing)}.")
-    unit = "answer" if pairing.unchecked else "accepted result"
+    unit = cost_unit(pairing.unchecked, any(outcome.proxy for outcome in pairing.candidate.scored))
     amounts = " against ".join(per_accepted(cost_record(one.spending, one.accepted)) for one in (ours, theirs))
     if failures := pairing.failures_usd:
         unit = "result, with what failures cost you"
@@ -237,12 +242,15 @@ def _cheaper(ruling: Ruling) -> Finding:
     if pairing.saves_only_by_fewer_failures and pairing.deciding.verdict != "better":
         return Finding(f"{name} spends more, and is not shown to fail less.", "More cases could show that it does.")
     if (extra := pairing.break_even_failure_usd) is None:
-        return Finding(detail)
+        return Finding(detail, problem="it is not cheaper")
+    problem = f"it is better, but for {usd(extra)} more per extra accepted result"
     if failures:
-        return Finding(detail, f"It would be cheaper if a result that is not accepted cost you more than {usd(extra)}.")
+        next_step = f"It would be cheaper if a result that is not accepted cost you more than {usd(extra)}."
+        return Finding(detail, next_step, problem)
     return Finding(
         f"{detail} Each extra accepted result costs {usd(extra)}.",
         f"If a result that is not accepted costs you more than {usd(extra)}, set failure_cost_usd in the config.",
+        problem,
     )
 
 
@@ -338,7 +346,7 @@ _GATES = {
     "ranked": GateWords("Real answers from the right models", "a lane is not ranked", _ranked),
     "few_errors": GateWords("Errors do not change the verdict", "too many errors", _errors),
     "some_accepted": GateWords("One of the lanes can do the job", "both lanes fail", _some_accepted),
-    "not_worse": GateWords("Not shown to be worse", "it is worse", _not_worse),
+    "not_worse": GateWords("Not clearly worse", "it is worse", _not_worse),
     "critical_cases": GateWords("No critical case lost", "it failed a critical case", _critical),
     "repair_minutes": GateWords("Repair time within your limit", "repairs take too long", _repair),
     "data_path_acceptable": GateWords("Data path not ruled out", "its data path is ruled out", _data_path_acceptable),

@@ -60,7 +60,7 @@ def summarize(results: Results) -> Summary:
     versus = {name: _versus(scored, name, lanes[name]) for name in scored.rulings}
     varies = tuple(dict.fromkeys(name for candidate in versus.values() for name in candidate.varies))
     has_same_model = any(trust.served_like for trust in scored.trust.values())
-    kind, (explanation, _) = NO_COMPARISON if has_same_model else name_comparison(varies, comparison.whole_lanes)
+    kind, (explanation, *_) = NO_COMPARISON if has_same_model else name_comparison(varies, comparison.whole_lanes)
     if kind == "confounded" and any(candidate.comparison != "confounded" for candidate in versus.values()):
         explanation += " Each candidate is still compared with the baseline on its own."
     return Summary(

@@ -34,6 +34,7 @@ class Finding(NamedTuple):
 
     detail: str
     next_step: str | None = None
+    problem: str | None = None  # where the gate's usual words for what is wrong would mislead
 
 
 def rate_range(rate: Rate | Production | CalibratedRate) -> str:
@@ -79,6 +80,15 @@ def accepted_word(found: Deciding | Production) -> str:
     return {"checks": "accepted", "judge": "accepted by the judge", "reviewers": "accepted by reviewers"}[found.basis]
 
 
+def unchecked_results(count: int) -> str:
+    return f"Nothing has checked {counted(count, 'result')} of the two lanes together"
+
+
+def cost_unit(unchecked: int, some_checked: bool) -> str:
+    """What a cost is divided by, where so many results are unchecked."""
+    return "accepted result" if not unchecked else "answer that failed no check" if some_checked else "answer"
+
+
 def unranked_reasons(trust: Trust) -> tuple[str, ...]:
     reasons = {
         f"another model answered {counted(trust.mismatches, 'time')}": trust.mismatches,
@@ -102,7 +112,7 @@ def _unranked_label(trust: Trust) -> str:
 
 def plain_difference(found: Deciding, candidate: str, baseline: str, margin: float) -> str:
     if found.unchecked:
-        return f"Nothing has checked {counted(found.unchecked, 'result')}, so there are no rates to compare."
+        return f"{unchecked_results(found.unchecked)}, so there are no rates to compare."
     if found.interval is None:
         return f"{candidate} and {baseline} have no scored case in common."
     allowed = f"the {points(margin)} that you allow"

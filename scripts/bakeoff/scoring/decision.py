@@ -225,7 +225,8 @@ class Ruling:
     def _readiness(self) -> Iterator[tuple[str, bool]]:
         pairing = self.pairing
         lanes, (failed, calls) = [trust.lane for trust in pairing.candidate.lanes], self.provider_errors
-        yield "first_try", pairing.measured_first_tries.verdict in GOOD_ENOUGH and not pairing.unchecked
+        is_telling = not (pairing.unchecked or pairing.both_fail or pairing.lacks_own_sample)
+        yield "first_try", is_telling and pairing.measured_first_tries.verdict in GOOD_ENOUGH
         yield "enough_cases", pairing.units >= CASES_FOR_DEFAULT
         yield "all_kinds", not self.lacking_kinds
         yield "reviewed_blind", self.reviewed_blind >= CASES_FOR_DEFAULT
