@@ -90,17 +90,17 @@ def test_what_is_as_good_on_most_of_the_traffic_is_mostly_found():
 def test_twenty_slices_of_equal_lanes_seldom_raise_an_alarm():
     world = World({"big": 0.01, "small": 0.001}, 600, lambda n: {"shop": str(n % 20)}, slices=("shop",))
     rng = random.Random(19)
-    rulings = (world.draw(lambda cell: "pw"[rng.random() < 0.25]).rulings["small"] for _ in range(RUNS))
+    assessments = (world.draw(lambda cell: "pw"[rng.random() < 0.25]).assessments["small"] for _ in range(RUNS))
     alarms, uncorrected = zip(
         *(
             (
-                bool(ruling.broken_slices),
+                bool(assessment.broken_slices),
                 any(
                     replace(part.pairing, among=1).deciding.verdict == "worse"
-                    for part in ruling.slices["shop"].values()
+                    for part in assessment.slices["shop"].values()
                 ),
             )
-            for ruling in rulings
+            for assessment in assessments
         ),
         strict=True,
     )

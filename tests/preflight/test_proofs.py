@@ -36,7 +36,7 @@ def tried(monkeypatch):
 
 def test_a_check_that_tells_good_from_bad_is_proved(project):
     scripted(project)
-    lines = 'good passes.\nbad fails, and the output mentions "invented quote".\nWith no worker, it fails.'
+    lines = 'good passes.\nbad fails, and the output mentions "invented quote".\nWith no work done, it fails.'
     assert proof(project) == ("proved", lines)
 
 
@@ -46,7 +46,7 @@ def test_a_check_that_tells_good_from_bad_is_proved(project):
         ("raise SystemExit('invented quote')", "good should pass, but it fails"),
         (WANTS_OK.replace("== 'ok'", "!= ''"), "bad should fail, but it passes"),
         (WANTS_OK.replace("Invented quote", "Wrong"), 'does not mention "invented quote"'),
-        (WANTS_OK.replace("== 'ok'", "!= 'no'"), "With no worker, the case passes"),
+        (WANTS_OK.replace("== 'ok'", "!= 'no'"), "With no work done, the case passes"),
         ("import os; os.kill(os.getpid(), 9)", "gives no verdict"),
     ],
 )
@@ -90,7 +90,7 @@ def test_built_in_checks_are_tried_on_every_row(project):
     project.case("t", prompt="{{ id }}", table="rows.csv", checks=[{"kind": "regex", "pattern": "{{ p }}"}])
     project.write("cases/t/rows.csv", "id,p\nfirst,a\n" + "".join(f"r{n},a?\n" for n in range(8)))
     status, lines = proof(project)
-    assert status == "broken" and lines.startswith("Row r0: with no worker") and "And 3 more" in lines
+    assert status == "broken" and lines.startswith("Row r0: with no work done") and "And 3 more" in lines
 
 
 def test_commands_are_tried_on_the_first_row_only(project, tried):

@@ -33,7 +33,7 @@ def bakeoff(bare, provider, monkeypatch):
 
     for name in ("openai", "openrouter"):
         monkeypatch.setitem(PROVIDERS, name, type(PROVIDERS[name])(provider.url))
-    monkeypatch.setattr("bakeoff.cli.contest.launch", launch)
+    monkeypatch.setattr("bakeoff.cli.race_runner.launch", launch)
     monkeypatch.chdir(bare.folder)
     bare.write("answer.txt", "ok")
     bare.write("verdict.json", verdict(4, "ok"))

@@ -174,10 +174,10 @@ def test_on_nq301_samples_of_sixty_find_what_people_found_on_all(project, refere
     found, intervals = Counter(), []
     for seed in range(samples):
         marked = reviewed(results, range(60), lambda one, _: people[one.run.case, one.run.lane], seed)
-        ruling = ScoredLanes(marked).rulings[wordy]
-        low, high = ruling.pairing.calibrated.interval
+        assessment = ScoredLanes(marked).assessments[wordy]
+        low, high = assessment.pairing.calibrated.interval
         intervals.append([low, high])
-        found.update({ruling.decision: 1, ruling.pairing.deciding.basis: 1})
+        found.update({assessment.decision: 1, assessment.pairing.deciding.basis: 1})
         found.update(covered=low <= (213 - 219) / 298 <= high, width=high - low)
     print({name: total / samples for name, total in found.items()})
     assert found["covered"] >= 0.95 * samples and found["keep_out"] <= 0.05 * samples

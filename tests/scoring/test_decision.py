@@ -12,8 +12,8 @@ def versus(base, candidate, **config):
     return summarize(scripted({"base": base, "new": candidate}, **config)).versus_baseline["new"]
 
 
-def missing(ruling):
-    return [gate.name for gate in ruling.missing_gates]
+def missing(assessment):
+    return [gate.name for gate in assessment.missing_gates]
 
 
 def cheap(outcomes="p" * 40, **changes):

@@ -62,9 +62,9 @@ def simulate(proxy, behind, sample, runs, cases=CASES):
                 own[n, draw() < (if_good if ok else if_bad), ok if n < sample else None] for n, ok in enumerate(good)
             ]
             drawn.append(replace(side, outcomes=outcomes))
-        ruling = decide(drawn[1], drawn[0], results.comparison)
-        low, high = ruling.pairing.calibrated.interval
-        counts.update({ruling.decision: 1, "covered": low <= -behind <= high})
+        assessment = decide(drawn[1], drawn[0], results.comparison)
+        low, high = assessment.pairing.calibrated.interval
+        counts.update({assessment.decision: 1, "covered": low <= -behind <= high})
     return {name: counts[name] / runs for name in ("covered", "default", "specialist", "keep_out")}
 
 

@@ -8,9 +8,9 @@ from typing import ClassVar, Literal, cast
 
 from bakeoff.checks.output import Output
 from bakeoff.config.check import CheckSpec
-from bakeoff.config.lane import Lane
+from bakeoff.config.lane import VARIABLE_NAME, Lane
 from bakeoff.config.model import Case, Comparison
-from bakeoff.config.options import Json
+from bakeoff.config.options import Json, option
 from bakeoff.harnesses.base import Caller
 from bakeoff.store.records import CheckResult
 from bakeoff.store.results import Fault
@@ -75,6 +75,21 @@ class Check(CheckSpec, ABC):
     def error(self, output: str, feedback: str = "") -> CheckResult:
         """No verdict. It is not held against the answer, and the check runs again next time."""
         return CheckResult(kind=self.kind, name=self.label, outcome="error", output=output, feedback=feedback)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProgramCheck(Check, ABC):
+    """A kind of check that runs the user's own code, confined."""
+
+    timeout_s: float = option(60, exclusiveMinimum=0, maximum=86400)
+    network: bool = False
+    pass_env: tuple[str, ...] = option((), items=VARIABLE_NAME)
+
+    runs_code = True
+
+    @property
+    def passed_variables(self) -> tuple[str, ...]:
+        return self.pass_env
 
 
 def checks_of(case: Case) -> tuple[Check, ...]:

@@ -9,14 +9,13 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from bakeoff.checks.base import Check, Context, Inconclusive
+from bakeoff.checks.base import Context, Inconclusive, ProgramCheck
 from bakeoff.checks.command_lint import command_faults
 from bakeoff.checks.lacks import expected_work, own_lack
 from bakeoff.checks.layout import hidden_tests, lay_out, noting_tests, part_of
 from bakeoff.checks.output import Output
 from bakeoff.checks.printed import stable_text
 from bakeoff.checks.thinking import without_special_thinking
-from bakeoff.config.lane import VARIABLE_NAME
 from bakeoff.config.model import Case
 from bakeoff.config.options import option
 from bakeoff.config.suite_files import is_suite_file
@@ -36,23 +35,14 @@ _IN_SETUP = "Check the command, and that `setup` installs all it needs. Here `py
 
 
 @dataclass(frozen=True, kw_only=True)
-class Command(Check):
+class Command(ProgramCheck):
     """Passes when a program, run on the output, exits 0."""
 
     run: tuple[str, ...] = option(template=True, format="command", minItems=1)  # with `python` and {case} still in it
-    timeout_s: float = option(60, exclusiveMinimum=0, maximum=86400)
-    network: bool = False
-    pass_env: tuple[str, ...] = option((), items=VARIABLE_NAME)
-
-    runs_code = True
 
     @property
     def command(self) -> tuple[str, ...]:
         return self.run
-
-    @property
-    def passed_variables(self) -> tuple[str, ...]:
-        return self.pass_env
 
     def lint(self, case: Case) -> Iterator[Fault]:
         return command_faults(self.run, case)

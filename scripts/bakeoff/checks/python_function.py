@@ -8,12 +8,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from bakeoff.checks.base import BadCheck, Check, Context, Inconclusive
+from bakeoff.checks.base import BadCheck, Context, Inconclusive, ProgramCheck
 from bakeoff.checks.output import Output
 from bakeoff.checks.printed import stable_text
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.config.chat_form import chat_messages
-from bakeoff.config.lane import VARIABLE_NAME
 from bakeoff.config.model import Case
 from bakeoff.config.options import option
 from bakeoff.errors import UserError
@@ -27,26 +26,17 @@ _ON_ANY_ANSWER = ("ImportError", "ModuleNotFoundError", "NameError")
 
 
 @dataclass(frozen=True, kw_only=True)
-class PythonFunction(Check):
+class PythonFunction(ProgramCheck):
     """Calls a function of the user's, which returns a bool or a score from 0 to 1, alone or with a reason."""
 
     call: str = option(
         pattern=r"^[^:]+\.py:[^\W\d]\w*$", description="a file and its function, as in checks.py:coverage"
     )
     min_score: float = option(1, minimum=0, maximum=1)
-    timeout_s: float = option(60, exclusiveMinimum=0, maximum=86400)
-    network: bool = False
-    pass_env: tuple[str, ...] = option((), items=VARIABLE_NAME)
-
-    runs_code = True
 
     @property
     def command(self) -> tuple[str, ...]:
         return "python", f"{{case}}/{self.call.rpartition(':')[0]}"
-
-    @property
-    def passed_variables(self) -> tuple[str, ...]:
-        return self.pass_env
 
     def lint(self, case: Case) -> Iterator[Fault]:
         if not (case.folder / (file := self.call.rpartition(":")[0])).is_file():

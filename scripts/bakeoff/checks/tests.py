@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from bakeoff.checks.base import BadCheck, Check, Context, Inconclusive, shortened
+from bakeoff.checks.base import BadCheck, Context, Inconclusive, ProgramCheck, shortened
 from bakeoff.checks.fixtures import own_good_fixture
 from bakeoff.checks.layout import noting_tests
 from bakeoff.checks.output import Output
 from bakeoff.checks.suite import JUNIT, NoReference, Reference, Suite, SuiteRun
-from bakeoff.config.lane import VARIABLE_NAME
 from bakeoff.config.model import Case
 from bakeoff.config.options import option
 from bakeoff.errors import UserError
@@ -29,25 +28,18 @@ _NAMED = 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tests(Check):
+class Tests(ProgramCheck):
     """Passes when every test of a repository that passes on the good fixture runs and passes on the work."""
 
     run: tuple[str, ...] = option(template=True, format="command", minItems=1)  # with {junit} still in it
     ignore: tuple[str, ...] = ()  # the full names of tests that do not count
     timeout_s: float = option(600, exclusiveMinimum=0, maximum=86400)
-    network: bool = False
-    pass_env: tuple[str, ...] = option((), items=VARIABLE_NAME)
 
-    runs_code = True
     runs_suite = True
 
     @property
     def command(self) -> tuple[str, ...]:
         return self.run
-
-    @property
-    def passed_variables(self) -> tuple[str, ...]:
-        return self.pass_env
 
     def lint(self, case: Case) -> Iterator[Fault]:
         if not case.repository:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bakeoff.cli.contest_options import ContestOptions, with_contest_options
+from bakeoff.cli.race_options import RaceOptions, with_race_options
 from bakeoff.errors import UserError
 
 NOTE = "An olympiad measures behaviour on its own tasks, never reason itself."
@@ -19,9 +19,9 @@ class Language(StrEnum):
     DE = "de"
 
 
-@with_contest_options
+@with_race_options
 def olympiad(
-    options: ContestOptions,
+    options: RaceOptions,
     bundle: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The disciplines. Default: bakeoff's own olympiad of reason.")
     ] = None,
@@ -30,7 +30,7 @@ def olympiad(
     ] = None,
 ) -> None:
     """Run each discipline of a bundle as its own race, and count the medals. It exits as `run` does."""
-    from bakeoff.cli.contest import Contest
+    from bakeoff.cli.race_runner import RaceRunner
     from bakeoff.installation import BUNDLE
     from bakeoff.races.bundles import read_bundle
     from bakeoff.terminal import say
@@ -43,4 +43,4 @@ def olympiad(
     if disciplines.unchecked:
         say(f"Warning: no <task>.checks.json lies beside {listed(disciplines.unchecked)}, so any answer passes there.")
     cases = {"new_cases": disciplines.tasks, "case_folders": disciplines.folders}
-    raise typer.Exit(Contest(options).hold(f"olympiad-{folder.name.lower()}", "olympiad", {"note": NOTE}, **cases))
+    raise typer.Exit(RaceRunner(options).run(f"olympiad-{folder.name.lower()}", "olympiad", {"note": NOTE}, **cases))

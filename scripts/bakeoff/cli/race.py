@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from bakeoff.cli.contest_options import ContestOptions, with_contest_options
+from bakeoff.cli.race_options import RaceOptions, with_race_options
 from bakeoff.errors import UserError
 
 
-@with_contest_options
+@with_race_options
 def race(
-    options: ContestOptions,
+    options: RaceOptions,
     prompt_file: Annotated[Path | None, typer.Option(metavar="FILE", help="The prompt.")] = None,
     prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="The prompt itself, in place of a file.")] = None,
     rubric: Annotated[Path | None, typer.Option(metavar="FILE", help="Replaces the default rubric.")] = None,
@@ -23,7 +23,7 @@ def race(
 ) -> None:
     """Put one prompt to several models. It needs no case, check or config, and exits as `run` does."""
     from bakeoff import limits
-    from bakeoff.cli.contest import Contest
+    from bakeoff.cli.race_runner import RaceRunner
     from bakeoff.config.digests import digest, slug
     from bakeoff.config.json_text import whole_characters
     from bakeoff.config.text import read_text
@@ -38,11 +38,11 @@ def race(
     text = text_of(prompt_file) or whole_characters(prompt or "")
     if not text.strip():
         raise UserError(f"{prompt_file or '--prompt'}: the prompt is empty. Write what the models are to do.")
-    contest, chosen = Contest(options), None
+    runner, chosen = RaceRunner(options), None
     if twin or variants or examples:
-        chosen = twin_variants(variants or [], text_of(examples), contest.lanes, contest.config)
+        chosen = twin_variants(variants or [], text_of(examples), runner.lanes, runner.config)
     case = slug("-".join(prompt_file.stem.lower().split())) if prompt_file else f"prompt-{digest(text)[:6]}"
     files = {"prompt.md": text, "case.yaml": as_yaml({"unchecked": True})}
     files |= {"rubric.md": text_of(rubric) or ""} if rubric else {}
     name = f"{'twin' if chosen else 'race'}-{case}"
-    raise typer.Exit(contest.hold(name, "race", {"variants": chosen}, new_cases={case: files}))
+    raise typer.Exit(runner.run(name, "race", {"variants": chosen}, new_cases={case: files}))

@@ -67,7 +67,7 @@ def _remembered(rows: Sequence[Case], comparison: Comparison) -> Proof:
 def _proof(rows: Sequence[Case], comparison: Comparison) -> Proof:
     first = rows[0]
     faults: list[str] = []
-    failures: list[CheckResult] = []  # of the first row, with no worker
+    failures: list[CheckResult] = []  # of the first row, with no work done
     states = set()
     for number, row in enumerate(rows, 1):
         # A command is slow, so it is tried on the first row, and on each that starts from other code.
@@ -97,7 +97,7 @@ def _with_no_worker(case: Case, with_commands: bool, comparison: Comparison) -> 
 
 
 def _no_worker_faults(case: Case, tried: _Tried) -> Iterator[str]:
-    start = "With no worker" if case.row_id is None else f"Row {case.row_id}: with no worker"
+    start = "With no work done" if case.row_id is None else f"Row {case.row_id}: with no work done"
     for check, result in tried.values():
         if result.outcome == "error":
             yield f"{start}, a check gives no verdict.{_quoted([result])}"
@@ -170,7 +170,7 @@ def _trials(rows: Sequence[Case], failures: Sequence[CheckResult]) -> Iterator[s
         name = fix if fixture.commit else fixture_name(fixture, first)
         yield f"{name} {'passes' if fixture.expect == 'pass' else 'fails'}{mentions}."
     if any(check.guard for check in first.checks):
-        yield "With no worker, the guards pass."
+        yield "With no work done, the guards pass."
     work_checks = [check for check in first.checks if not check.guard]
     if work_checks or presence_checks(first):
         only_first = any(check.runs_code for check in work_checks) and len({r.repository for r in rows}) < len(rows)
@@ -181,7 +181,7 @@ def _trials(rows: Sequence[Case], failures: Sequence[CheckResult]) -> Iterator[s
         has_good = any(fixture.expect == "pass" for fixture in first.fixtures)
         shows_why = first.runs_suite or (first.runs_code and not has_good)
         whose = " In the first:" if shows_why and len(rows) > 1 and not only_first else ""
-        yield f"With no worker, {which}.{whose}{''.join(map(_last_lines, failures)) if shows_why else ''}"
+        yield f"With no work done, {which}.{whose}{''.join(map(_last_lines, failures)) if shows_why else ''}"
 
 
 def _listed(texts: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from bakeoff.config.model import Case
 from bakeoff.reports.wording import gap_range, sample_size
 from bakeoff.scoring.calibration import SMALLEST_SAMPLE
-from bakeoff.scoring.decision import Ruling
+from bakeoff.scoring.decision import Assessment
 from bakeoff.scoring.pairing import GOOD_ENOUGH, Pairing
 from bakeoff.words import counted, listed, points, usd
 
@@ -59,10 +59,10 @@ def ask_for_reviews(pairing: Pairing) -> str:
     )
 
 
-def rests_on(ruling: Ruling) -> tuple[str, ...]:
-    if not ruling.pairing.units:
+def rests_on(assessment: Assessment) -> tuple[str, ...]:
+    if not assessment.pairing.units:
         return ()
-    return *_verdicts(ruling.pairing), *_assumptions(ruling)
+    return *_verdicts(assessment.pairing), *_assumptions(assessment)
 
 
 def _verdicts(pairing: Pairing) -> Iterator[str]:
@@ -97,8 +97,8 @@ def _verdicts(pairing: Pairing) -> Iterator[str]:
         yield f"Ranges count {counted(deciding.groups, 'group')}, since the cases of one group tend to go alike."
 
 
-def _assumptions(ruling: Ruling) -> Iterator[str]:
-    pairing, comparison = ruling.pairing, ruling.comparison
+def _assumptions(assessment: Assessment) -> Iterator[str]:
+    pairing, comparison = assessment.pairing, assessment.comparison
     outcomes = [outcome for side in pairing.sides for outcome in side.scored]
     cases = [outcome.case for outcome in pairing.candidate.outcomes]
     can_retry = comparison.attempts > 1 and any(

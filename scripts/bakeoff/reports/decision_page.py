@@ -160,12 +160,12 @@ def _candidate(summary: Summary, name: str, versus: Versus) -> Blocks:
             (
                 (
                     task_type,
-                    f"{ruling.deciding.cases:,}",
-                    *_difference_row(ruling.deciding),
-                    ruling.decision,
-                    "; ".join(gate.problem for gate in ruling.missing_gates),
+                    f"{assessment.deciding.cases:,}",
+                    *_difference_row(assessment.deciding),
+                    assessment.decision,
+                    "; ".join(gate.problem for gate in assessment.missing_gates),
                 )
-                for task_type, ruling in versus.by_task_type.items()
+                for task_type, assessment in versus.by_task_type.items()
             ),
         )
     yield _gates(versus)

@@ -2,27 +2,27 @@
 
 from bakeoff.config.policies import route_refusal
 from bakeoff.reports.wording import Finding, cases_in_groups, rate_range
-from bakeoff.scoring.decision import Ruling
+from bakeoff.scoring.decision import Assessment
 from bakeoff.scoring.labels import RecallFloor
 from bakeoff.words import counted, listed, percent, points, seconds
 
 
-def slice_standing(column: str, value: str, ruling: Ruling) -> str:
-    found = ruling.pairing.measured
+def slice_standing(column: str, value: str, assessment: Assessment) -> str:
+    found = assessment.pairing.measured
     rates = f"{percent(found.candidate_rate)} against {percent(found.baseline_rate)}"
     return f"{column} is {value} ({rates}, on {cases_in_groups(found.cases, found.groups)})"
 
 
-def slices(ruling: Ruling) -> Finding:
-    name, base = (side.name for side in ruling.pairing.sides)
-    if broken := ruling.broken_slices:
+def slices(assessment: Assessment) -> Finding:
+    name, base = (side.name for side in assessment.pairing.sides)
+    if broken := assessment.broken_slices:
         places = listed((slice_standing(*key, part) for key, part in broken.items()), 3)
-        columns, cases = {column for column, _ in broken}, ruling.comparison.cases
-        can_route = not ruling.pairing.candidate.made_of and not all(route_refusal(one, cases) for one in columns)
+        columns, cases = {column for column, _ in broken}, assessment.comparison.cases
+        can_route = not assessment.pairing.candidate.made_of and not all(route_refusal(one, cases) for one in columns)
         next_step = f"Add a route to the config's policies that leaves those rows to {base}."
         return Finding(f"{name} is worse where {places}.", next_step if can_route else None)
-    count = sum(map(len, ruling.slices.values()))
-    worse = f"worse and {points(ruling.pairing.margin)} or more behind"
+    count = sum(map(len, assessment.slices.values()))
+    worse = f"worse and {points(assessment.pairing.margin)} or more behind"
     return Finding(f"{name} is not shown to be {worse} in any of {counted(count, 'slice')}, allowing for their number.")
 
 
@@ -36,16 +36,16 @@ def _recall(floor: RecallFloor) -> str:
     )
 
 
-def recall(ruling: Ruling) -> Finding:
-    floors = ruling.recall_floors
+def recall(assessment: Assessment) -> Finding:
+    floors = assessment.recall_floors
     sure, missed = [one for one in floors if one.is_surely_missed], [one for one in floors if not one.is_met]
     labels = listed((f'"{floor.label}"' for floor in missed), joiner="or")
     next_step = None if sure else f"More cases with the label {labels} could settle it."
     return Finding(" ".join(map(_recall, (sure or missed or floors)[:5])), next_step)
 
 
-def latency(ruling: Ruling) -> Finding:
-    candidate, limit = ruling.pairing.candidate, seconds(ruling.comparison.max_p95_latency_s)
+def latency(assessment: Assessment) -> Finding:
+    candidate, limit = assessment.pairing.candidate, seconds(assessment.comparison.max_p95_latency_s)
     if (found := candidate.p95_latency_s) is None:
         detail = f"Not every result of {candidate.name} was timed, and your limit is {limit}."
         return Finding(detail, "Give each recorded answer its duration_s.")

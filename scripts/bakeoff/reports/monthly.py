@@ -31,7 +31,7 @@ class Month:
         self.saving_interval: Interval | None = None
         self.extra_failures: float | None = None
         self.extra_failures_interval: Interval | None = None
-        found = candidate.ruling.pairing.deciding
+        found = candidate.assessment.pairing.deciding
         if not is_chosen:
             is_known = all(monthly_usd(lane, volume) is not None for lane in scored.contenders.values())
             self.saving_usd = 0 if is_known else None
@@ -51,7 +51,7 @@ class Month:
             price = self._comparison.failure_cost_usd
             worth = dollars(abs(self.extra_failures) * (price or 0))
             priced = f", which is worth {worth}" if price and round(self.extra_failures) else ""
-            agreement = self._candidate.ruling.pairing.deciding.agreement
+            agreement = self._candidate.assessment.pairing.deciding.agreement
             what = "bad results" if agreement == "none" else "results that are bad or disagree with the reference"
             yield f"Expect {change} {what} a month (between {low} and {high}){priced}."
         if self._saving and (self._is_chosen or self._is_open):
@@ -60,7 +60,7 @@ class Month:
     @property
     def _is_open(self) -> bool:
         """Whether the nearest could still bring its saving."""
-        return self._candidate.ruling.decision != "keep_out" and self._saving is not None and self._saving.usd > 0
+        return self._candidate.assessment.decision != "keep_out" and self._saving is not None and self._saving.usd > 0
 
     def _bill(self, volume: float) -> Iterator[str]:
         ours, theirs, saving = self._ours, self._theirs, self._saving

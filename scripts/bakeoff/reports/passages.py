@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from bakeoff.reports.choice_passages import results_of
+from bakeoff.reports.gates import in_favour
 from bakeoff.reports.lane_table import lane_columns
 from bakeoff.reports.plain_text import one_line
-from bakeoff.reports.ruling import in_favour
 from bakeoff.reports.tool_table import tool_lines
 from bakeoff.reports.wording import accepted_word
 from bakeoff.scoring.decision import EARNED
@@ -70,7 +70,7 @@ def explanation(versus: DecisionResult) -> Explanation:
         (favour, "earned the work", ("specialist", "default")),
         (against, "should be kept out", ("keep_out",)),
     ):
-        types = [name for name, ruling in parts.items() if ruling.decision in decisions]
+        types = [name for name, assessment in parts.items() if assessment.decision in decisions]
         if types and versus.decision not in (*decisions, "no_decision"):
             lines.append(f"Taking each task type alone, it {outcome} for: {listed(types)}.")
     steps = dict.fromkeys(gate.next_step for gate in missing if gate.next_step and gate.name != "some_accepted")

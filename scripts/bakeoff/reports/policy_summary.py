@@ -9,8 +9,8 @@ from bakeoff.config.model import Cascade, Policy
 from bakeoff.config.options import Json
 from bakeoff.config.policies import as_written
 from bakeoff.reports.fairness import name_comparison
+from bakeoff.reports.gates import describe
 from bakeoff.reports.lane_summary import calibrated_rate, production_of
-from bakeoff.reports.ruling import describe
 from bakeoff.reports.sentence import headline_among
 from bakeoff.reports.wording import Finding
 from bakeoff.scoring.bills import monthly_usd
@@ -60,13 +60,13 @@ def fairness_of(scored: ScoredLanes, candidate: Candidate) -> Finding:
 
 def summarize_policy(scored: ScoredLanes, candidate: Candidate, policy: Policy) -> PolicySummary:
     side, comparison = candidate.on_all.pairing.candidate, scored.comparison
-    result = describe(candidate.ruling, fairness_of(scored, candidate))
+    result = describe(candidate.assessment, fairness_of(scored, candidate))
     return PolicySummary(
         **asdict(production_of(side)),
         rule=rule_of(policy),
         config=config_line(policy),
         found=candidate.found,
-        held_out=candidate.ruling is candidate.on_held_out,
+        held_out=candidate.assessment is candidate.on_held_out,
         share=shares(side),
         monthly_usd=monthly_usd(side, comparison.volume_per_month),
         p95_latency_s=side.p95_latency_s,

@@ -18,10 +18,10 @@ EXAMPLE_CHARACTERS = 80
 
 
 def proxy_warnings(scored: ScoredLanes) -> Iterator[ComparisonWarning]:
-    for name, ruling in scored.rulings.items():
-        yield from contradiction(ruling.pairing)
-        yield from _no_sample(ruling.pairing)
-        yield from _judge_disagrees(ruling.pairing)
+    for name, assessment in scored.assessments.items():
+        yield from contradiction(assessment.pairing)
+        yield from _no_sample(assessment.pairing)
+        yield from _judge_disagrees(assessment.pairing)
         yield from _uncounted_retries(scored, name)
 
 
@@ -97,21 +97,23 @@ def _judge_disagrees(pairing: Pairing) -> Iterator[ComparisonWarning]:
 
 
 def _uncounted_retries(scored: ScoredLanes, name: str) -> Iterator[ComparisonWarning]:
-    ruling, comparison = scored.rulings[name], scored.comparison
-    outcomes = (outcome for side in ruling.pairing.sides for outcome in side.scored)
+    assessment, comparison = scored.assessments[name], scored.comparison
+    outcomes = (outcome for side in assessment.pairing.sides for outcome in side.scored)
     uncounted = sum(len(outcome.result.run.attempts) > outcome.attempt + 1 for outcome in outcomes)
     if not uncounted or comparison.mode != "bakeoff" or not (checks := answer_key_checks(comparison.cases)):
         return
-    other = scored.ruling_with_every_retry(name)
+    other = scored.assessment_with_every_retry(name)
     # The retries have no marks, so a sample would be lost. That is no finding about them.
-    if other.decision != ruling.decision and bool(other.pairing.calibration) == bool(ruling.pairing.calibration):
+    if other.decision != assessment.decision and bool(other.pairing.calibration) == bool(
+        assessment.pairing.calibration
+    ):
         yield ComparisonWarning(
             kind="uncounted_retries",
             level="warning",
             lanes=(name, comparison.baseline),
             message=(
                 f"With in_production: true on {named_checks(checks)}, {counted(uncounted, 'retry', 'retries')} would "
-                f"count, and the decision on {name} would be {other.decision} in place of {ruling.decision}."
+                f"count, and the decision on {name} would be {other.decision} in place of {assessment.decision}."
             ),
             next_step="Set it only if production can run that check, without knowing the right answer.",
         )

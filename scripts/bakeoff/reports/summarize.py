@@ -5,10 +5,10 @@ from msgspec.structs import asdict, replace
 from bakeoff.reports.basis import production_checks
 from bakeoff.reports.failure_groups import failure_groups
 from bakeoff.reports.fairness import NO_COMPARISON, name_comparison
+from bakeoff.reports.gates import describe
 from bakeoff.reports.lane_summary import summarize_lane
 from bakeoff.reports.policy_summary import summarize_policy, summarize_slices
 from bakeoff.reports.recommendation import recommend
-from bakeoff.reports.ruling import describe
 from bakeoff.reports.sentence import headline_among, narrow_sentence, voided_by
 from bakeoff.reports.warnings import find_warnings
 from bakeoff.scoring.agreement import agreements, disagreements
@@ -25,11 +25,11 @@ from bakeoff.store.results import Results
 
 
 def _versus(scored: ScoredLanes, name: str, lane: LaneSummary) -> Versus:
-    comparison, ruling, varies = scored.comparison, scored.rulings[name], scored.varies[name]
+    comparison, assessment, varies = scored.comparison, scored.assessments[name], scored.varies[name]
     is_same_model = comparison.baseline in scored.trust[name].served_like
     kind, fairness = NO_COMPARISON if is_same_model else name_comparison(varies, comparison.whole_lanes)
-    result = describe(ruling, fairness)
-    parts = ruling.by(lambda case: case.task_type)
+    result = describe(assessment, fairness)
+    parts = assessment.by(lambda case: case.task_type)
     may_be_luck = result.decision in EARNED and scored.choice.corrected[name].decision not in EARNED
     decision = "challenger" if may_be_luck else result.decision
     return Versus(
@@ -41,7 +41,7 @@ def _versus(scored: ScoredLanes, name: str, lane: LaneSummary) -> Versus:
         headline=headline_among(scored.choice, result, name, comparison.baseline),
         sentence=narrow_sentence(comparison, comparison.lane(name), lane, decision),
         voided_by=voided_by(comparison.lane(name)),
-        by_task_type={key: result if part is ruling else describe(part, fairness) for key, part in parts.items()},
+        by_task_type={key: result if part is assessment else describe(part, fairness) for key, part in parts.items()},
     )
 
 
@@ -57,7 +57,7 @@ def summarize(results: Results) -> Summary:
         )
         for name, side in scored.contenders.items()
     }
-    versus = {name: _versus(scored, name, lanes[name]) for name in scored.rulings}
+    versus = {name: _versus(scored, name, lanes[name]) for name in scored.assessments}
     varies = tuple(dict.fromkeys(name for candidate in versus.values() for name in candidate.varies))
     has_same_model = any(trust.served_like for trust in scored.trust.values())
     kind, (explanation, *_) = NO_COMPARISON if has_same_model else name_comparison(varies, comparison.whole_lanes)

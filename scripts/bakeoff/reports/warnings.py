@@ -10,7 +10,7 @@ from bakeoff.reports.proxy_warnings import proxy_warnings
 from bakeoff.reports.wording import VERDICTS
 from bakeoff.scoring.attribution import MACHINE, Provenance, age_gap, on_other_systems, served_alike
 from bakeoff.scoring.cost_comparison import UNEVEN_REVIEW
-from bakeoff.scoring.decision import Ruling
+from bakeoff.scoring.decision import Assessment
 from bakeoff.scoring.scored_lanes import ScoredLanes
 from bakeoff.scoring.statistics import ALPHA, holm
 from bakeoff.scoring.summary import ComparisonWarning, LaneSummary, Versus, WarningKind
@@ -214,19 +214,19 @@ def _machines(provenances: Mapping[str, Provenance]) -> Warnings:
         yield _warn("several_machines", "warning", names, message)
 
 
-def _luck(rulings: Mapping[str, Ruling]) -> Warnings:
-    if len(rulings) < 2:
+def _luck(assessments: Mapping[str, Assessment]) -> Warnings:
+    if len(assessments) < 2:
         return
-    adjusted = holm([ruling.p_value for ruling in rulings.values()])
+    adjusted = holm([assessment.p_value for assessment in assessments.values()])
     doubtful = {
-        name: VERDICTS[ruling.pairing.deciding.verdict]
-        for (name, ruling), p_value in zip(rulings.items(), adjusted, strict=True)
-        if ruling.pairing.deciding.verdict != "undecided" and p_value > ALPHA
+        name: VERDICTS[assessment.pairing.deciding.verdict]
+        for (name, assessment), p_value in zip(assessments.items(), adjusted, strict=True)
+        if assessment.pairing.deciding.verdict != "undecided" and p_value > ALPHA
     }
     if doubtful:
         verdicts = listed((f'{name} ("{verdict}")' for name, verdict in doubtful.items()), len(doubtful))
         message = (
-            f"With {len(rulings)} candidates, one can stand out by luck. "
+            f"With {len(assessments)} candidates, one can stand out by luck. "
             f"A correction for that leaves no clear verdict on {verdicts}."
         )
         yield _warn("several_candidates", "warning", list(doubtful), message, "Confirm it on new cases.")
@@ -250,14 +250,14 @@ def find_warnings(
         message = f"No comparison at all: {one} and {other} ask for different models, and {listed(models)} served both."
         found.append(_warn("no_comparison", "alert", [one, other], message, "See which model each route loads."))
     found += _identity(lanes, provenances)
-    for name, ruling in versus.items():
-        if ruling.comparison == "confounded" and baseline not in scored.trust[name].served_like:
-            message = f"{name} against {baseline} is confounded. {ruling.explanation}"
-            next_step = next(gate.next_step for gate in ruling.gates if gate.name == "attributable")
+    for name, assessment in versus.items():
+        if assessment.comparison == "confounded" and baseline not in scored.trust[name].served_like:
+            message = f"{name} against {baseline} is confounded. {assessment.explanation}"
+            next_step = next(gate.next_step for gate in assessment.gates if gate.name == "attributable")
             found.append(_warn("confounded", "alert", [name, baseline], message, next_step))
-        found += _fairness(provenances[name], provenances[baseline], lanes, ruling)
+        found += _fairness(provenances[name], provenances[baseline], lanes, assessment)
     for name, provenance in provenances.items():
         found += [*_errors(name, provenance), *_route(name, provenance, lanes[name])]
     found += [*_strict_checks(provenances), *_corrected_judge(results), *code_warnings(results)]
-    found += [*_checks(results), *_machines(provenances), *_luck(scored.rulings), *_recurring(results)]
+    found += [*_checks(results), *_machines(provenances), *_luck(scored.assessments), *_recurring(results)]
     return tuple(sorted(found, key=lambda warning: LEVELS.index(warning.level)))

@@ -1,4 +1,4 @@
-"""The gates that a candidate must pass, and the decision that follows from them. reports/ruling.py words them."""
+"""The gates that a candidate must pass, and the decision that follows from them. reports/gates.py words them."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -40,21 +40,21 @@ def decide(
     comparison: Comparison,
     *,
     confounded: bool = False,
-    part_of: "Ruling | None" = None,
+    part_of: "Assessment | None" = None,
     among_slices: int | None = None,
-) -> "Ruling":
+) -> "Assessment":
     """The paired verdict, calibration and gates of a lane or a policy.
 
-    For some of the cases, such as one task type, `part_of` is the ruling on all: a proxy that is contradicted there
+    For some of the cases, such as one task type, `part_of` is the assessment of all: a proxy that is contradicted there
     decides nothing here either. For a slice, `among_slices` is the number of slices to correct for.
     """
     refuted = part_of is not None and (part_of.pairing.proxy_refuted or part_of.pairing.contradiction is not None)
     pairing = Pairing(candidate, baseline, comparison.margin, comparison.failure_cost_usd, refuted, among_slices or 1)
-    return Ruling(pairing, comparison, confounded, is_part=part_of is not None, is_slice=among_slices is not None)
+    return Assessment(pairing, comparison, confounded, is_part=part_of is not None, is_slice=among_slices is not None)
 
 
 @dataclass(frozen=True)
-class Ruling:
+class Assessment:
     """The decision on one candidate, with the facts behind each gate. Faults of a whole lane count in every part."""
 
     pairing: Pairing
@@ -84,12 +84,12 @@ class Ruling:
         """The missing gates that keep it from earning the work."""
         return [condition.name for condition in self.conditions if not condition.met and condition.guards != "default"]
 
-    def among(self, candidates: int) -> "Ruling":
-        """The same ruling, with intervals that hold for so many candidates together."""
+    def among(self, candidates: int) -> "Assessment":
+        """The same assessment, with intervals that hold for so many candidates together."""
         return replace(self, pairing=replace(self.pairing, among=candidates)) if candidates > 1 else self
 
-    def by(self, part: Callable[[Case], str], among_slices: int | None = None) -> dict[str, "Ruling"]:
-        """The ruling on each part of the cases alone, such as each task type."""
+    def by(self, part: Callable[[Case], str], among_slices: int | None = None) -> dict[str, "Assessment"]:
+        """The assessment of each part of the cases alone, such as each task type."""
         candidate, baseline = self.pairing.sides
         ours, theirs = (grouped(side.outcomes, lambda outcome: part(outcome.case)) for side in self.pairing.sides)
         if len(ours) == 1:
@@ -107,7 +107,7 @@ class Ruling:
         }
 
     @cached_property
-    def slices(self) -> dict[str, dict[str, "Ruling"]]:
+    def slices(self) -> dict[str, dict[str, "Assessment"]]:
         """By column and value. Their intervals hold for all of them together."""
         if self.is_slice or not self.comparison.slices:
             return {}
@@ -116,7 +116,7 @@ class Ruling:
         return {slicing.column: self.by(slicing.value_of, testable_slices(slicings)) for slicing in slicings}
 
     @cached_property
-    def broken_slices(self) -> dict[tuple[str, str], "Ruling"]:
+    def broken_slices(self) -> dict[tuple[str, str], "Assessment"]:
         """Those in which the candidate is shown to be worse, and is further behind than the margin allows."""
         found = {(column, value): part for column, parts in self.slices.items() for value, part in parts.items()}
         worse = {key: part for key, part in found.items() if part.pairing.deciding.verdict == "worse"}

@@ -6,7 +6,7 @@ from itertools import combinations
 from bakeoff.config.digests import digest
 from bakeoff.config.model import Cascade, Case, Comparison, Policy, Route
 from bakeoff.config.policies import can_cascade, route_columns
-from bakeoff.scoring.decision import Ruling, decide
+from bakeoff.scoring.decision import Assessment, decide
 from bakeoff.scoring.differences import Paired
 from bakeoff.scoring.outcomes import Contender
 from bakeoff.scoring.pairing import GOOD_ENOUGH, Pairing
@@ -96,16 +96,16 @@ def _cheapest(
     baseline = seen[comparison.baseline]
     ceiling, best = WORTH_A_POLICY * total_cost(decide(baseline, baseline, comparison).pairing), None
     for policy in {repr(policy): policy for policy in options}.values():
-        ruling = decide(policy_contender(policy, seen), baseline, comparison)
-        if (cost := total_cost(ruling.pairing)) < ceiling and _is_promising(policy, ruling, held_out):
+        assessment = decide(policy_contender(policy, seen), baseline, comparison)
+        if (cost := total_cost(assessment.pairing)) < ceiling and _is_promising(policy, assessment, held_out):
             ceiling, best = cost, policy
     return best
 
 
-def _is_promising(policy: Policy, ruling: Ruling, held_out: float) -> bool:
+def _is_promising(policy: Policy, assessment: Assessment, held_out: float) -> bool:
     """Whether it would earn the work on `held_out` times as many cases that went like these."""
-    pairing = ruling.pairing.on_moved_rows if isinstance(policy, Route) else ruling.pairing
-    return _would_be_good_enough(pairing, held_out) and set(ruling.obstacles) <= _MENDABLE
+    pairing = assessment.pairing.on_moved_rows if isinstance(policy, Route) else assessment.pairing
+    return _would_be_good_enough(pairing, held_out) and set(assessment.obstacles) <= _MENDABLE
 
 
 def _would_be_good_enough(pairing: Pairing, held_out: float) -> bool:

@@ -8,7 +8,7 @@ from typing import get_args
 
 from bakeoff.config.model import Policy
 from bakeoff.scoring.cost_comparison import UNEVEN_REVIEW
-from bakeoff.scoring.decision import EARNED, Ruling
+from bakeoff.scoring.decision import EARNED, Assessment
 from bakeoff.scoring.pairing import Pairing
 from bakeoff.scoring.summary import Decision
 
@@ -20,8 +20,8 @@ _NEARNESS = ("default", "specialist", "challenger", "no_decision", "keep_out")
 class Candidate:
     """A lane or a policy that could be recommended."""
 
-    on_all: Ruling
-    on_held_out: Ruling | None = None  # for a policy that was chosen on the other cases
+    on_all: Assessment
+    on_held_out: Assessment | None = None  # for a policy that was chosen on the other cases
     policy: Policy | None = None
     found: bool = False  # by bakeoff
 
@@ -30,10 +30,10 @@ class Candidate:
         return self.on_all.pairing.candidate.name
 
     @cached_property
-    def ruling(self) -> Ruling:
+    def assessment(self) -> Assessment:
         """The cases that a policy was chosen on cannot speak for it, but they can speak against it."""
-        rulings = filter(None, [self.on_held_out, self.on_all])
-        return min(rulings, key=lambda ruling: get_args(Decision).index(ruling.decision))
+        assessments = filter(None, [self.on_held_out, self.on_all])
+        return min(assessments, key=lambda assessment: get_args(Decision).index(assessment.decision))
 
 
 def total_cost(pairing: Pairing, side: int = 0, *, with_people: bool = False) -> float:
@@ -46,35 +46,37 @@ def total_cost(pairing: Pairing, side: int = 0, *, with_people: bool = False) ->
     return round(spent / count + (pairing.failures_usd[side] if pairing.failures_usd else 0), 12)
 
 
-def _step_down(family: Sequence[Candidate]) -> dict[str, Ruling]:
-    """Holm's procedure: each ruling, corrected for the number of candidates that had not yet earned the work."""
+def _step_down(family: Sequence[Candidate]) -> dict[str, Assessment]:
+    """Holm's procedure: each assessment, corrected for the number of candidates that had not yet earned the work."""
     left, corrected = list(family), {}
     while True:
         for one in left:
-            corrected[one.name] = one.ruling.among(len(left)) if one.ruling.decision in EARNED else one.ruling
+            corrected[one.name] = (
+                one.assessment.among(len(left)) if one.assessment.decision in EARNED else one.assessment
+            )
         still = [one for one in left if corrected[one.name].decision not in EARNED]
         if len(still) == len(left):
             return corrected | {
-                one.name: one.ruling.among(len(left)) for one in left if one.ruling.obstacles == ["good_enough"]
+                one.name: one.assessment.among(len(left)) for one in left if one.assessment.obstacles == ["good_enough"]
             }
         left = still
 
 
 @dataclass(frozen=True)
 class Choice:
-    """What follows from the rulings on all candidates. Lanes come before policies, so a tie goes to the simpler."""
+    """What follows from the assessments of all candidates. Lanes come before policies, so a tie goes to the simpler."""
 
     candidates: Sequence[Candidate]
 
     @cached_property
-    def corrected(self) -> dict[str, Ruling]:
-        """Each candidate's ruling, allowing for their number.
+    def corrected(self) -> dict[str, Assessment]:
+        """Each candidate's assessment, allowing for their number.
 
         One end of a 95% interval errs 2.5% of the time. Policies that were chosen on the cases get 2.5% of their own,
         so that the search makes it no harder for a lane, and the two together stay within 5%.
         """
         families = ([one for one in self.candidates if bool(one.on_held_out) == chosen] for chosen in (False, True))
-        return {name: ruling for family in families for name, ruling in _step_down(family).items()}
+        return {name: assessment for family in families for name, assessment in _step_down(family).items()}
 
     @cached_property
     def _earners(self) -> list[Candidate]:
@@ -104,10 +106,15 @@ class Choice:
         """If none earned the work: the one with the least in its way."""
 
         def distance(candidate: Candidate) -> tuple[float, ...]:
-            ruling = self.corrected[candidate.name]
-            found, obstacles = ruling.pairing.deciding, set(ruling.obstacles)
+            assessment = self.corrected[candidate.name]
+            found, obstacles = assessment.pairing.deciding, set(assessment.obstacles)
             needed = (found.more_cases or math.inf) if "good_enough" in obstacles else 0
-            return _NEARNESS.index(ruling.decision), len(obstacles - {"good_enough"}), needed, -(found.difference or 0)
+            return (
+                _NEARNESS.index(assessment.decision),
+                len(obstacles - {"good_enough"}),
+                needed,
+                -(found.difference or 0),
+            )
 
         return None if self.earned else min(self.candidates, key=distance, default=None)
 

@@ -1,4 +1,4 @@
-"""A comparison's lanes and policies as contenders, and the ruling on each candidate."""
+"""A comparison's lanes and policies as contenders, and the assessment of each candidate."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -6,7 +6,7 @@ from functools import cached_property
 from bakeoff.config.model import Policy, Route
 from bakeoff.scoring.attribution import comparison_kind, what_varies
 from bakeoff.scoring.cost import Ledger
-from bakeoff.scoring.decision import Ruling, decide
+from bakeoff.scoring.decision import Assessment, decide
 from bakeoff.scoring.outcomes import Contender, lane_contender
 from bakeoff.scoring.policies import policy_contender
 from bakeoff.scoring.policy_search import find_policies, is_held_out
@@ -34,7 +34,7 @@ class ScoredLanes:
             if name != comparison.baseline
         }
         baseline = self.contenders[comparison.baseline]
-        self.rulings = {
+        self.assessments = {
             name: decide(self.contenders[name], baseline, comparison, confounded=self.is_confounded(name))
             for name in self.varies
         }
@@ -48,7 +48,7 @@ class ScoredLanes:
         written = [replace(policy, name="", held_out=True) for policy in comparison.policies]
         return Choice(
             [
-                *map(Candidate, self.rulings.values()),
+                *map(Candidate, self.assessments.values()),
                 *(self._candidate(policy, found=False) for policy in comparison.policies),
                 *(self._candidate(policy, found=True) for policy in found if replace(policy, name="") not in written),
             ]
@@ -62,7 +62,7 @@ class ScoredLanes:
 
     def _may_serve(self, name: str) -> bool:
         is_baseline = name == self.comparison.baseline
-        return is_baseline or not {"ranked", "attributable", "identity"} & set(self.rulings[name].obstacles)
+        return is_baseline or not {"ranked", "attributable", "identity"} & set(self.assessments[name].obstacles)
 
     def _candidate(self, policy: Policy, *, found: bool) -> Candidate:
         comparison, confounded = self.comparison, any(map(self.is_confounded, policy.lanes))
@@ -79,7 +79,7 @@ class ScoredLanes:
         kind = comparison_kind(self.varies.get(name, ()), self.comparison.whole_lanes)
         return kind == "confounded" or self.comparison.baseline in self.trust[name].served_like
 
-    def ruling_with_every_retry(self, name: str) -> Ruling:
+    def assessment_with_every_retry(self, name: str) -> Assessment:
         """As if production could run all the checks."""
         candidate, baseline = (self._contender(lane, every_retry=True) for lane in (name, self.comparison.baseline))
         return decide(candidate, baseline, self.comparison, confounded=self.is_confounded(name))

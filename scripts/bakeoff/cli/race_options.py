@@ -25,7 +25,7 @@ def _option(metavar: str, text: str, *names: str, **more: Any) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ContestOptions:
+class RaceOptions:
     """Each field is an option of both commands."""
 
     models: Annotated[
@@ -57,15 +57,15 @@ class ContestOptions:
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Show what it would buy, and make no call.")] = False
 
 
-def with_contest_options(command: Callable[..., None]) -> Callable[..., None]:
+def with_race_options(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command these options after its own. It receives them as its first argument."""
 
     @wraps(command)
     def with_options(**given: Any) -> None:
-        command(ContestOptions(**{field.name: given.pop(field.name) for field in fields(ContestOptions)}), **given)
+        command(RaceOptions(**{field.name: given.pop(field.name) for field in fields(RaceOptions)}), **given)
 
     _, *own = inspect.signature(command).parameters.values()
-    parameters = [*own, *inspect.signature(ContestOptions).parameters.values()]
+    parameters = [*own, *inspect.signature(RaceOptions).parameters.values()]
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_options

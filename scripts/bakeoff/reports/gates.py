@@ -1,4 +1,4 @@
-"""A ruling in words: for each gate, what was found and what would change it."""
+"""An assessment in words: for each gate, what was found and what would change it."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from bakeoff.reports.wording import (
     unchecked_results,
     unranked_reasons,
 )
-from bakeoff.scoring.decision import CASES_FOR_DEFAULT, PROVIDER_ERROR_LIMIT, Condition, Ruling
+from bakeoff.scoring.decision import CASES_FOR_DEFAULT, PROVIDER_ERROR_LIMIT, Assessment, Condition
 from bakeoff.scoring.outcomes import Outcome
 from bakeoff.scoring.pairing import Pairing
 from bakeoff.scoring.summary import DecisionResult, Difference, Gate
@@ -33,19 +33,19 @@ class GateWords(NamedTuple):
 
     label: str  # what must hold
     problem: str  # what is wrong when it does not
-    finding: Callable[[Ruling], Finding]
+    finding: Callable[[Assessment], Finding]
 
 
 _FAIR = Finding("The lanes can be compared.")
 
 
-def describe(ruling: Ruling, fairness: Finding = _FAIR) -> DecisionResult:
+def describe(assessment: Assessment, fairness: Finding = _FAIR) -> DecisionResult:
     """`fairness` says what a difference between the two sides can be put down to."""
-    pairing = ruling.pairing
+    pairing = assessment.pairing
     words = _GATES | {
         "attributable": GateWords("A fair comparison", "the comparison is confounded", lambda _: fairness)
     }
-    gates = tuple(_gate(condition, words[condition.name], ruling) for condition in ruling.conditions)
+    gates = tuple(_gate(condition, words[condition.name], assessment) for condition in assessment.conditions)
     level = next((gate.guards for gate in gates if not gate.met), None)
     missing = [gate for gate in gates if gate.guards == level and not gate.met]
     first_try, eventual, checks_only, cost = pairing.of_all_attempts()
@@ -54,13 +54,13 @@ def describe(ruling: Ruling, fairness: Finding = _FAIR) -> DecisionResult:
         eventual=eventual,
         checks_only=checks_only,
         cost=cost,
-        decision=ruling.decision,
+        decision=assessment.decision,
         reasons=tuple(gate.detail for gate in (*in_favour(gates), *missing)),
         gates=gates,
         deciding=pairing.deciding,
         calibrated=pairing.calibrated,
         break_even_failure_usd=pairing.break_even_failure_usd,
-        rests_on=rests_on(ruling),
+        rests_on=rests_on(assessment),
     )
 
 
@@ -71,8 +71,8 @@ def in_favour(gates: tuple[Gate, ...]) -> list[Gate]:
     return [gate for gate in gates if gate.met and gate.name in shown]
 
 
-def _gate(condition: Condition, words: GateWords, ruling: Ruling) -> Gate:
-    detail, next_step, problem = words.finding(ruling)
+def _gate(condition: Condition, words: GateWords, assessment: Assessment) -> Gate:
+    detail, next_step, problem = words.finding(assessment)
     return Gate(
         name=condition.name,
         guards=condition.guards,
@@ -121,15 +121,15 @@ def _standing(pairing: Pairing, found: Difference, when: str = "") -> str:
     return f"{name} {verdict}: {_rates(pairing, found)}."
 
 
-def _ranked(ruling: Ruling) -> Finding:
-    lanes = (trust for side in ruling.pairing.sides for trust in side.lanes)
+def _ranked(assessment: Assessment) -> Finding:
+    lanes = (trust for side in assessment.pairing.sides for trust in side.lanes)
     faults = (f"{one.lane.name} is not ranked: {why.rstrip('.')}." for one in lanes for why in unranked_reasons(one))
     detail = " ".join(dict.fromkeys(faults)) or "No wrong model, simulated answer or unranked route was found."
     return Finding(detail, "Run both lanes with the real models that they name.")
 
 
-def _errors(ruling: Ruling) -> Finding:
-    pairing = ruling.pairing
+def _errors(assessment: Assessment) -> Finding:
+    pairing = assessment.pairing
     errors, found, otherwise = pairing.errors, pairing.measured.verdict, pairing.verdict_if_errors_failed
     ended = f"{counted(len(errors), 'result')} ended in an error"
     next_step = "Mend the cause and run again: only the errors are redone."
@@ -149,13 +149,13 @@ def _errors(ruling: Ruling) -> Finding:
     return Finding(detail, next_step)
 
 
-def _some_accepted(ruling: Ruling) -> Finding:
+def _some_accepted(assessment: Assessment) -> Finding:
     next_step = "Suspect the prompt or the check: read a few of the failures in report.html."
-    return Finding(_standing(ruling.pairing, ruling.pairing.measured), next_step)
+    return Finding(_standing(assessment.pairing, assessment.pairing.measured), next_step)
 
 
-def _not_worse(ruling: Ruling) -> Finding:
-    pairing = ruling.pairing
+def _not_worse(assessment: Assessment) -> Finding:
+    pairing = assessment.pairing
     next_step = "A better prompt or another model could change this."
     if not pairing.calibrated and pairing.deciding.basis != "reviewers":
         next_step = f"People may accept answers that {proxy_name(pairing)} did not. {ask_for_reviews(pairing)}"
@@ -167,41 +167,41 @@ def _case_names(outcomes: Iterable[Outcome]) -> str:
     return listed(dict.fromkeys(outcome.case.name for outcome in outcomes))
 
 
-def _critical(ruling: Ruling) -> Finding:
-    name, base = (side.name for side in ruling.pairing.sides)
-    doubtful = set(map(id, ruling.doubtful_losses))
-    if lost := [outcome for outcome in ruling.critical_losses if id(outcome) not in doubtful]:
+def _critical(assessment: Assessment) -> Finding:
+    name, base = (side.name for side in assessment.pairing.sides)
+    doubtful = set(map(id, assessment.doubtful_losses))
+    if lost := [outcome for outcome in assessment.critical_losses if id(outcome) not in doubtful]:
         return Finding(f"{name} failed critical work that {base} always got right: {_case_names(lost)}.")
     if doubtful:
         return Finding("No critical case is known for certain to be lost.")
-    if any(outcome.case.critical for outcome in ruling.pairing.candidate.rated):
+    if any(outcome.case.critical for outcome in assessment.pairing.candidate.rated):
         return Finding(f"{name} failed no critical case that {base} always got right.")
     return Finding("No critical case was scored.")
 
 
-def _critical_reviewed(ruling: Ruling) -> Finding:
-    cases = _case_names(ruling.doubtful_losses)
-    detail = f"{ruling.pairing.candidate.name} may have failed critical work, which nobody has reviewed: {cases}."
+def _critical_reviewed(assessment: Assessment) -> Finding:
+    cases = _case_names(assessment.doubtful_losses)
+    detail = f"{assessment.pairing.candidate.name} may have failed critical work, which nobody has reviewed: {cases}."
     return Finding(detail, "Review those answers: bakeoff review.")
 
 
-def _repair(ruling: Ruling) -> Finding:
-    limit, repair = ruling.comparison.max_repair_minutes, ruling.repair_minutes
+def _repair(assessment: Assessment) -> Finding:
+    limit, repair = assessment.comparison.max_repair_minutes, assessment.repair_minutes
     if limit is None or repair is None:
         return Finding("No limit is set." if limit is None else "Nothing has been reviewed.")
     return Finding(f"Repairs took {repair:.3g} minutes per reviewed result; your limit is {limit:g}.")
 
 
-def _data_path_acceptable(ruling: Ruling) -> Finding:
-    candidate = ruling.pairing.candidate
+def _data_path_acceptable(assessment: Assessment) -> Finding:
+    candidate = assessment.pairing.candidate
     barred = [trust.lane.name for trust in candidate.lanes if not trust.lane.data_path_acceptable]
     return Finding(
         f"The data path of {listed(barred) or candidate.name} is {'not ' * (not barred)}marked as unacceptable."
     )
 
 
-def _good_enough(ruling: Ruling) -> Finding:
-    pairing = ruling.pairing
+def _good_enough(assessment: Assessment) -> Finding:
+    pairing = assessment.pairing
     next_step, problem = more_cases(pairing.measured), None
     if pairing.unchecked:
         next_step = f"Add a check or a judge, or have people look. {ask_for_reviews(pairing)}"
@@ -213,13 +213,13 @@ def _good_enough(ruling: Ruling) -> Finding:
     return Finding(_standing(pairing, pairing.measured), next_step, problem)
 
 
-def _moved_rows(ruling: Ruling) -> Finding:
-    moved = ruling.pairing.on_moved_rows
+def _moved_rows(assessment: Assessment) -> Finding:
+    moved = assessment.pairing.on_moved_rows
     return Finding(_standing(moved, moved.measured, " on the rows that it moves"), "Add more cases like those rows.")
 
 
-def _cheaper(ruling: Ruling) -> Finding:
-    pairing = ruling.pairing
+def _cheaper(assessment: Assessment) -> Finding:
+    pairing = assessment.pairing
     (ours, theirs), name = pairing.accounts, pairing.candidate.name
     if not ours.accepted:
         return Finding(f"No result of {name} was accepted.")
@@ -254,8 +254,8 @@ def _cheaper(ruling: Ruling) -> Finding:
     )
 
 
-def _identity(ruling: Ruling) -> Finding:
-    lanes = ruling.pairing.new_lanes
+def _identity(assessment: Assessment) -> Finding:
+    lanes = assessment.pairing.new_lanes
     if any(trust.identity == "mismatch" for trust in lanes):
         return Finding("Another model answered.")
     if unknown := [trust.lane.name for trust in lanes if not trust.confirmed]:
@@ -266,14 +266,14 @@ def _identity(ruling: Ruling) -> Finding:
     return Finding("You vouch for which model answered; bakeoff could not confirm it.")
 
 
-def _judge_calibrated(ruling: Ruling) -> Finding:
+def _judge_calibrated(assessment: Assessment) -> Finding:
     return Finding(
-        "A judge's opinion cannot earn the work until people have tested it.", ask_for_reviews(ruling.pairing)
+        "A judge's opinion cannot earn the work until people have tested it.", ask_for_reviews(assessment.pairing)
     )
 
 
-def _calibrated(ruling: Ruling) -> Finding:
-    pairing = ruling.pairing
+def _calibrated(assessment: Assessment) -> Finding:
+    pairing = assessment.pairing
     if (found := pairing.calibrated) is None:
         return Finding("No random sample of the answers has been reviewed in both lanes.", ask_for_reviews(pairing))
     return Finding(
@@ -283,63 +283,63 @@ def _calibrated(ruling: Ruling) -> Finding:
     )
 
 
-def _sample_within_margin(ruling: Ruling) -> Finding:
-    pairing = ruling.pairing
+def _sample_within_margin(assessment: Assessment) -> Finding:
+    pairing = assessment.pairing
     gap = pairing.calibrated.difference if pairing.calibrated else 0
     place = f"about {points(gap)} behind" if round(gap, 3) < 0 else "not behind"
     detail = f"By the reviewed sample, {pairing.candidate.name} is {place}; your margin is {points(pairing.margin)}."
-    return Finding(detail, _calibrated(ruling).next_step)
+    return Finding(detail, _calibrated(assessment).next_step)
 
 
-def _first_try(ruling: Ruling) -> Finding:
-    return Finding(_standing(ruling.pairing, ruling.pairing.measured_first_tries, " on first tries"))
+def _first_try(assessment: Assessment) -> Finding:
+    return Finding(_standing(assessment.pairing, assessment.pairing.measured_first_tries, " on first tries"))
 
 
-def _units(ruling: Ruling, count: int) -> str:
-    return counted(count, "group" if ruling.pairing.measured.groups else "case")
+def _units(assessment: Assessment, count: int) -> str:
+    return counted(count, "group" if assessment.pairing.measured.groups else "case")
 
 
-def _enough_cases(ruling: Ruling) -> Finding:
-    units = ruling.pairing.units
-    detail = f"Both lanes answered {_units(ruling, units)}; a default needs {CASES_FOR_DEFAULT}."
-    return Finding(detail, f"Add {_units(ruling, CASES_FOR_DEFAULT - units)}.")
+def _enough_cases(assessment: Assessment) -> Finding:
+    units = assessment.pairing.units
+    detail = f"Both lanes answered {_units(assessment, units)}; a default needs {CASES_FOR_DEFAULT}."
+    return Finding(detail, f"Add {_units(assessment, CASES_FOR_DEFAULT - units)}.")
 
 
-def _all_kinds(ruling: Ruling) -> Finding:
-    if not ruling.lacking_kinds:
+def _all_kinds(assessment: Assessment) -> Finding:
+    if not assessment.lacking_kinds:
         return Finding("All five kinds are there.")
-    detail = f"No case is of the kind {listed(ruling.lacking_kinds, joiner='or')}."
+    detail = f"No case is of the kind {listed(assessment.lacking_kinds, joiner='or')}."
     return Finding(detail, "Add cases of the missing kinds, and set kind on them.")
 
 
-def _reviewed_blind(ruling: Ruling) -> Finding:
-    covered = _units(ruling, ruling.reviewed_blind)
+def _reviewed_blind(assessment: Assessment) -> Finding:
+    covered = _units(assessment, assessment.reviewed_blind)
     next_step = "Labels made elsewhere count as blind only with yes in a column named blind."
     detail = f"Blind review covers {covered} in both lanes; a default needs {CASES_FOR_DEFAULT}."
-    return Finding(detail, next_step if ruling.pairing.calibrated else ask_for_reviews(ruling.pairing))
+    return Finding(detail, next_step if assessment.pairing.calibrated else ask_for_reviews(assessment.pairing))
 
 
-def _provider_errors(ruling: Ruling) -> Finding:
-    failed, calls = ruling.provider_errors
+def _provider_errors(assessment: Assessment) -> Finding:
+    failed, calls = assessment.provider_errors
     return Finding(f"The provider failed {failed:,} of {counted(calls, 'attempt')}, earlier runs included.")
 
 
-def _stated(ruling: Ruling, texts: dict[str, str | None], lack: str, key: str) -> Finding:
+def _stated(assessment: Assessment, texts: dict[str, str | None], lack: str, key: str) -> Finding:
     """`texts` are by lane."""
     lacking = [name for name, text in texts.items() if not text]
     detail = lack if lacking else "; ".join(dict.fromkeys(filter(None, texts.values())))
-    named = f"{'s' * (len(lacking) > 1)} {listed(lacking)}" if lacking and ruling.pairing.candidate.made_of else ""
+    named = f"{'s' * (len(lacking) > 1)} {listed(lacking)}" if lacking and assessment.pairing.candidate.made_of else ""
     return Finding(detail, f"Set {key} on the lane{named}.")
 
 
-def _data_path(ruling: Ruling) -> Finding:
-    texts = {trust.lane.name: trust.lane.data_path for trust in ruling.pairing.candidate.lanes}
-    return _stated(ruling, texts, "Where its data goes is not stated.", "data_path")
+def _data_path(assessment: Assessment) -> Finding:
+    texts = {trust.lane.name: trust.lane.data_path for trust in assessment.pairing.candidate.lanes}
+    return _stated(assessment, texts, "Where its data goes is not stated.", "data_path")
 
 
-def _rollback(ruling: Ruling) -> Finding:
-    texts = {trust.lane.name: trust.lane.rollback for trust in ruling.pairing.candidate.lanes}
-    return _stated(ruling, texts, "When to switch back is not stated.", "rollback")
+def _rollback(assessment: Assessment) -> Finding:
+    texts = {trust.lane.name: trust.lane.rollback for trust in assessment.pairing.candidate.lanes}
+    return _stated(assessment, texts, "When to switch back is not stated.", "rollback")
 
 
 _GATES = {

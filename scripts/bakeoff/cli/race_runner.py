@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from bakeoff.cli.contest_options import ContestOptions, Mode
 from bakeoff.cli.launch import launch
 from bakeoff.cli.plan import plan
+from bakeoff.cli.race_options import Mode, RaceOptions
 from bakeoff.config.model import Comparison
 from bakeoff.config.text import shown
 from bakeoff.errors import UserError
@@ -22,10 +22,10 @@ from bakeoff.workflow.build import Build, open_comparison
 _CHOSEN_BY_OPTIONS = ("name", "lanes", "judge", "head_to_head", "variants")
 
 
-class Contest:
+class RaceRunner:
     """A race or an olympiad: the lanes and settings that its options and the project's config give."""
 
-    def __init__(self, options: ContestOptions) -> None:
+    def __init__(self, options: RaceOptions) -> None:
         self._options, self._project = options, Path.cwd()
         self._overridden = [override.partition("=")[0] for override in options.overrides or ()]
         if fixed := next((key for key in ("cases", "mode") if key in self._overridden), None):
@@ -37,7 +37,7 @@ class Contest:
         request = {"max_tokens": options.max_tokens, "temperature": options.temperature}
         self.lanes = lanes_named(options.models or [], self.config, self._server, **request)
 
-    def hold(self, name: str, mode: Literal["race", "olympiad"], settings: Spec, **cases: Any) -> int:
+    def run(self, name: str, mode: Literal["race", "olympiad"], settings: Spec, **cases: Any) -> int:
         """Returns the exit code. `name` is the default one, and `cases` are the fields of a Setup that hold them."""
         options = self._options
         setup = Setup(
