@@ -5,6 +5,7 @@ import pytest
 from bakeoff import limits
 from bakeoff.checks.base import Context, Inconclusive
 from bakeoff.checks.output import Output
+from bakeoff.checks.verdict import check_output
 from bakeoff.errors import UserError
 from bakeoff.preflight.lint import lint
 from support.agent_provider import KEY
@@ -56,7 +57,9 @@ def test_an_api_lanes_answer_becomes_the_expected_file(project):
     ],
 )
 def test_a_check_that_cannot_start_is_an_error(project, run):
-    result = check(project, run)
+    project.case("c", checks=[{"kind": "command", "run": run}])
+    comparison = project.comparison()
+    result = check_output(Output("the answer"), Context(comparison.cases[0], comparison))[-1]
     assert result.outcome == "error"
     assert "could not start" in result.output
 

@@ -45,7 +45,7 @@ def test_no_change_to_tests_or_their_settings_makes_a_pass(project, shop):
     assert [counts(row) for row in rows.values()] == [(0, 1, 0, 0)] * 4 + [(1, 0, 1, 0)]
     assert "Broken: tests.test_stock::test_left" in rows["deletes"]["failure_message"]
     findings = [[group["finding"] for group in lane["failure_groups"]] for lane in project.summary()["lanes"].values()]
-    assert findings == [["Tests still fail."]] * 4 + [["Tests break."]]
+    assert findings == [["Some tests are still failing."]] * 4 + [["Some tests are broken."]]
     card = (project.results / "report.html").read_text().partition('id="code"')[2].partition("</table>")[0]
     figures = " ".join(re.sub("<.*?>", " ", card).split())
     assert "Tests fixed 0 0 0 0 1 Tests still failing 1 1 1 1 0 Tests broken 0 0 0 0 1" in figures

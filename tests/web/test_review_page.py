@@ -131,7 +131,7 @@ def test_review_time_is_measured_and_can_be_corrected_and_finishing_updates_the_
     assert served.process.returncode == 0
     assert "has marked 2 of 2 answers" in said
     assert "agreed on 2 of 2 answers" in said
-    assert "First try" in said
+    assert "trial: 2 cases" in said
     measured, corrected = sorted(mark.review_minutes for mark in marks(two_answers))
     assert (3 <= measured < 4, corrected) == (True, 12)
     assert two_answers.summary()["lanes"]["a"]["reviewed"] == 2

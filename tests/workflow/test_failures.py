@@ -254,7 +254,7 @@ def test_a_header_that_is_no_secret_spoils_no_answer(project, provider, monkeypa
 def test_a_check_whose_script_cannot_run_stops_the_run_even_without_fixtures(project, provider):
     project.write("cases/one/check.py", "import pandsa\nexit(pandsa.verdict())")
     project.case("one", checks=[{"kind": "command", "run": ["python", "{case}/check.py"]}])
-    with pytest.raises(UserError, match="own script cannot run"):
+    with pytest.raises(UserError, match="could not start: it needs the module pandsa"):
         project.run()
     assert provider.new_calls() == 0
 

@@ -36,13 +36,6 @@ def _of_check(check: Check, result: CheckResult, with_text: bool) -> _Finding:
             return _Finding(result.name, f"Some tests are {listed(faults)}.")
     if not with_text:
         return _Finding(result.name, "Failed.")
-    if result.tests:
-        counts = {
-            "still fail": result.tests.still_failing,
-            "break": result.tests.broken,
-            "do not run": result.tests.not_run,
-        }
-        return _Finding(result.name, f"Tests {listed(what for what, count in counts.items() if count)}.")
     wrong = [name for name, right in result.fields.items() if not right]
     if wrong and len(wrong) < len(result.fields):
         return _Finding(result.name, f"Wrong: {listed(wrong)}.")

@@ -147,11 +147,11 @@ def _print_options(console: Console, options: choice_passages.Table) -> None:
 def print_summary(summary: Summary, console: Console, tallies: Sequence[CaseTally] = ()) -> None:
     """A race's `tallies` take the place of the table of lanes."""
     console.print(Text.assemble(_text(summary.name, "bold"), f": {passages.size(summary)}, {summary.comparison}"))
+    _print_labelled(console, [_caution(warning) for warning in summary.warnings if warning.kind == "contradicted"])
     if all(summary.explanation not in warning.message for warning in summary.warnings):
         console.print(_text(summary.explanation, "dim"))
     if summary.note:
         console.print(_text(summary.note, "dim"))
-    _print_labelled(console, [_caution(warning) for warning in summary.warnings if warning.kind == "contradicted"])
     console.print()
     if summary.recommendation:
         _print_recommendation(console, summary, summary.recommendation)
