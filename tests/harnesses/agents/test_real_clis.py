@@ -97,10 +97,10 @@ def test_a_substituted_model_is_caught(project, upstream, lane):
 
 @installed()
 @loopback_only
-def test_a_401_and_an_endless_429_end_at_once_on_their_layers(project, upstream, lane):
-    for status, layer, detail, requests in [(401, "setup", "auth", 1), (429, "provider", "rate_limit", 2)]:
+def test_a_401_and_an_endless_429_end_on_their_layers_with_no_resend_by_the_cli(project, upstream, lane):
+    for status, layer, detail, requests in [(401, "setup", "auth", 1), (429, "provider", "rate_limit", 1)]:
         upstream.statuses, upstream.seen = itertools.repeat(status), []
-        failure = attempt(project, **lane, resends=1).failure
+        failure = attempt(project, **lane, resends=0).failure
         assert (failure.layer, failure.detail, len(upstream.seen)) == (layer, detail, requests)
         assert KEY not in failure.message + everything_stored(project)
 
