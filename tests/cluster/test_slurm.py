@@ -97,7 +97,7 @@ def test_an_installed_copy_gives_the_results_of_a_local_run_and_keeps_the_key(
     assert essentials() == local
     assert {row["judge_status"] for row in project.rows()} == {"judged"}
     assert list(jobs(project, "%T", "all").values()) == ["COMPLETED"] * 2
-    assert "site/bakeoff/bundle/workflow/" in said and "sbatch call" in said
+    assert "site/bakeoff/bundle/Snakefile" in said and "sbatch call" in said
 
     assert any(KEY in call.headers.get("authorization", "") for call in provider.calls[-local[2] :])
     assert len(list(project.folder.glob(".snakemake/slurm_logs/**/*.log"))) == 2
