@@ -4,8 +4,9 @@ BIN := .venv/bin
 SYNC := $(BIN)/uv sync --frozen --inexact --quiet --extra local
 
 .PHONY: run test lint benchmark
+# Exit code 1 says only that some answers failed their checks.
 run: .venv/.installed
-	@$(BIN)/snakemake $(ARGS)
+	@$(BIN)/bakeoff run $(ARGS) || test $$? = 1
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
