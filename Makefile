@@ -4,7 +4,7 @@ BIN := .venv/bin
 SYNC := $(BIN)/uv sync --frozen --inexact --quiet --extra local
 
 .PHONY: run test lint benchmark
-# Exit code 1 says only that some answers failed their checks.
+# bakeoff exits 1 when the run finished and some cells failed, errored or were blocked.
 run: .venv/.installed
 	@$(BIN)/bakeoff run $(ARGS) || test $$? = 1
 
