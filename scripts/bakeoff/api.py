@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 
 from bakeoff.config.model import Comparison
+from bakeoff.pipeline.build import Build, open_comparison
+from bakeoff.pipeline.in_process import rebuild_outputs, run_in_process
 from bakeoff.preflight.lint import lint
-from bakeoff.workflow.build import Build, open_comparison
-from bakeoff.workflow.in_process import rebuild_outputs, run_in_process
 
 PathLike = str | os.PathLike[str]
 

@@ -4,8 +4,8 @@ import pytest
 
 from bakeoff.catalog.listing import copy_path
 from bakeoff.catalog.refresh import refresh
+from bakeoff.pipeline.build import Build
 from bakeoff.preflight.lint import lint, lint_machine
-from bakeoff.workflow.build import Build
 from support.catalog import listed
 
 

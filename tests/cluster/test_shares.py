@@ -7,12 +7,12 @@ from dataclasses import replace
 import pytest
 
 from bakeoff.errors import UserError
-from bakeoff.workflow.batches import MOST_BATCHES, batches_of
-from bakeoff.workflow.build import Build
-from bakeoff.workflow.cluster import leases
-from bakeoff.workflow.cluster.batch_job import BatchJob
-from bakeoff.workflow.cluster.leases import RUN_VARIABLE, Leases, earlier_runs, take_over
-from bakeoff.workflow.cluster.shares import divide
+from bakeoff.pipeline.batches import MOST_BATCHES, batches_of
+from bakeoff.pipeline.build import Build
+from bakeoff.pipeline.cluster import leases
+from bakeoff.pipeline.cluster.batch_job import BatchJob
+from bakeoff.pipeline.cluster.leases import RUN_VARIABLE, Leases, earlier_runs, take_over
+from bakeoff.pipeline.cluster.shares import divide
 from support.waiting import wait_until
 
 

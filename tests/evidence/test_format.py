@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from bakeoff.history.rows import scoreboard_rows
+from bakeoff.pipeline.build import Build, open_comparison
+from bakeoff.pipeline.in_process import rebuild_outputs
 from bakeoff.preflight.plan import make_plan
-from bakeoff.workflow.build import Build, open_comparison
-from bakeoff.workflow.in_process import rebuild_outputs
 
 
 def rows(path):

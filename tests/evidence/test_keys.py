@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bakeoff.workflow.build import open_comparison
+from bakeoff.pipeline.build import open_comparison
 from support.project import Project
 
 FROZEN = Path(__file__).with_name("keys")

@@ -5,9 +5,9 @@ import pytest
 from bakeoff.errors import UserError
 from bakeoff.history.past import read_past
 from bakeoff.history.sides import compare_sides
+from bakeoff.pipeline.in_process import rebuild_outputs
 from bakeoff.scoring.statistics import tango
 from bakeoff.store.attempts import this_system
-from bakeoff.workflow.in_process import rebuild_outputs
 from support.project import Project
 from support.provider import Answer
 

@@ -5,10 +5,10 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from bakeoff.history.rows import read_scoreboard, scoreboard_rows
+from bakeoff.pipeline.in_process import rebuild_outputs
 from bakeoff.store.marks import save_marks
 from bakeoff.store.records import Mark, now
 from bakeoff.store.store import Store
-from bakeoff.workflow.in_process import rebuild_outputs
 from support.project import Project
 from support.provider import Answer, Raw
 

@@ -10,8 +10,8 @@ import bakeoff
 from bakeoff.errors import UserError
 from bakeoff.importers.base import ImportOptions
 from bakeoff.importers.formats import run_import
+from bakeoff.pipeline.build import open_comparison
 from bakeoff.preflight.lint import lint
-from bakeoff.workflow.build import open_comparison
 from support import promptfoo
 
 

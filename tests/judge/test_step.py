@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from bakeoff.engine.judge_plan import plan_judging
-from bakeoff.workflow.build import Build
-from bakeoff.workflow.in_process import rebuild_outputs
+from bakeoff.pipeline.build import Build
+from bakeoff.pipeline.in_process import rebuild_outputs
 from support.judging import CRITERIA, fair, judge_calls, respond_with, shown, verdict
 from support.provider import Answer, Raw
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from bakeoff.pipeline.build import Build
 from bakeoff.preflight.plan import make_plan
-from bakeoff.workflow.build import Build
 from support.provider import Answer
 
 PRICE = {"input": 1000, "output": 2000}  # the provider's 10 tokens in and 20 out cost $0.05

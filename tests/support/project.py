@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 import bakeoff
-from bakeoff.workflow.build import open_comparison
+from bakeoff.pipeline.build import open_comparison
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent

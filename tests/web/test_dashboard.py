@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 from bakeoff.engine.session import Session
 from bakeoff.errors import UserError
+from bakeoff.pipeline.build import Build
+from bakeoff.pipeline.live import PULSE_FILE, Heartbeat
 from bakeoff.web.overview import Overview
-from bakeoff.workflow.build import Build
-from bakeoff.workflow.live import PULSE_FILE, Heartbeat
 from support.browser import PHONE, accessibility_faults, scrolls_sideways
 from support.judging import respond_with
 from support.project import BAKEOFF, SNAKEMAKE

@@ -6,9 +6,9 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
+from bakeoff.pipeline.lock import run_lock
 from bakeoff.store.marks import current_marks
 from bakeoff.store.store import Store
-from bakeoff.workflow.lock import run_lock
 from support.browser import PHONE, accessibility_faults, scrolls_sideways
 from support.judging import respond_with
 from support.serving import serving

@@ -33,8 +33,8 @@ def launch(arguments: Sequence[str]) -> int:
     from snakemake.cli import args_to_api, parse_args
     from snakemake.exceptions import print_exception
 
-    from bakeoff.workflow.console import print_closing, read_summary
-    from bakeoff.workflow.pipeline import Pipeline
+    from bakeoff.pipeline.console import print_closing, read_summary
+    from bakeoff.pipeline.workflow import Pipeline
 
     gc.freeze()
     gc.set_threshold(50_000)

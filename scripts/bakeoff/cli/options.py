@@ -20,6 +20,6 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 def chosen_comparison(files: list[Path] | None, overrides: list[str] | None) -> "Comparison":
     """The comparison of the project in the current folder."""
-    from bakeoff.workflow.build import open_comparison
+    from bakeoff.pipeline.build import open_comparison
 
     return open_comparison(Path.cwd(), files or (), overrides or ())

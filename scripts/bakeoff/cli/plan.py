@@ -5,11 +5,11 @@ from bakeoff.cli.options import AsJson, ConfigFiles, Overrides, chosen_compariso
 
 def plan(files: ConfigFiles = None, overrides: Overrides = None, as_json: AsJson = False) -> None:
     """Show what a run would reuse and buy, why, and for about how much. Calls no model."""
+    from bakeoff.pipeline.build import Build
     from bakeoff.preflight.lint import lint
     from bakeoff.preflight.plan_text import plan_text
     from bakeoff.store.files import encode
     from bakeoff.terminal import harmless, say
-    from bakeoff.workflow.build import Build
 
     build = Build(chosen_comparison(files, overrides))
     findings = lint(build.comparison)

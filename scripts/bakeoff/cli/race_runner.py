@@ -11,13 +11,13 @@ from bakeoff.cli.race_options import Mode, RaceOptions
 from bakeoff.config.model import Comparison
 from bakeoff.config.text import shown
 from bakeoff.errors import UserError
+from bakeoff.pipeline.build import Build, open_comparison
 from bakeoff.races.entrants import CustomHost, Spec, judge_settings, lanes_named, project_config
 from bakeoff.races.saving import refuse_a_used_folder, save_project
 from bakeoff.races.setup import Setup, config_file, former_judge, write_setup
 from bakeoff.reports.plain_text import one_line
 from bakeoff.reports.race_page import MEDAL_RULES, Table, agreement_lines, lane_spreads, medal_counts, read_race
 from bakeoff.terminal import columns, say, show
-from bakeoff.workflow.build import Build, open_comparison
 
 _CHOSEN_BY_OPTIONS = ("name", "lanes", "judge", "head_to_head", "variants")
 

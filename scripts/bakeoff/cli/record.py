@@ -55,11 +55,11 @@ def record(
     from bakeoff.config.model import RecordedAnswer
     from bakeoff.config.text import suggestion
     from bakeoff.engine.cell_files import CellFiles
+    from bakeoff.pipeline.in_process import rebuild_outputs
     from bakeoff.races.recording import brief_for, find_cell, record_answer, record_verdict
     from bakeoff.races.setup import config_file
     from bakeoff.store.results import JudgeRecord, RunRecord
     from bakeoff.terminal import harmless
-    from bakeoff.workflow.in_process import rebuild_outputs
 
     if (answer_file is not None) + (verdict is not None) + prompt != 1:
         raise UserError("Give one of --answer-file FILE, --verdict FILE and --brief.")

@@ -11,8 +11,8 @@ NoText = Annotated[bool, typer.Option("--no-text", help="Leave prompts and answe
 
 def report(files: ConfigFiles = None, overrides: Overrides = None, no_text: NoText = False) -> None:
     """Rebuild every output from stored evidence, with no call, key or CLI."""
-    from bakeoff.workflow.console import print_closing
-    from bakeoff.workflow.in_process import rebuild_outputs
+    from bakeoff.pipeline.console import print_closing
+    from bakeoff.pipeline.in_process import rebuild_outputs
 
     comparison = chosen_comparison(files, [*(overrides or ()), "report_text=false"] if no_text else overrides)
     rebuild_outputs(comparison)

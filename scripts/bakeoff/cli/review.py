@@ -81,7 +81,7 @@ def review(
         raise UserError("This account has no login name. Say whose marks these are with --reviewer.") from None
 
     def rebuild() -> "Comparison":
-        from bakeoff.workflow.in_process import rebuild_outputs
+        from bakeoff.pipeline.in_process import rebuild_outputs
 
         try:
             # Read again, since the config may have been edited during a long review.
@@ -149,7 +149,7 @@ def _review_in_browser(
 
 
 def _print_results(comparison: "Comparison") -> None:
-    from bakeoff.workflow.console import print_closing
+    from bakeoff.pipeline.console import print_closing
 
     print()
     print_closing(comparison)

@@ -1,1 +1,1 @@
-"""The home of the public import `bakeoff.pipeline.workflow.Pipeline`."""
+"""What the Snakefile needs to know: what is out of date, and in which jobs to redo it."""

@@ -26,8 +26,8 @@ RECORDS = {
     "contrast": "bakeoff.history.contrast:Contrast",
     "trial": "bakeoff.history.explore:Trial",
     "version": "bakeoff.store.records:FrozenVersion",
-    "live": "bakeoff.workflow.live:LiveRun",
-    "submission": "bakeoff.workflow.cluster.shares:Submission",
+    "live": "bakeoff.pipeline.live:LiveRun",
+    "submission": "bakeoff.pipeline.cluster.shares:Submission",
     "model-cache": "bakeoff.harnesses.local.cache:Manifest",
 }
 

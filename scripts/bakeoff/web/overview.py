@@ -11,6 +11,7 @@ from pathlib import Path
 import msgspec
 
 from bakeoff.history.charges import EarlierCharge, earlier_charges
+from bakeoff.pipeline.live import LIVE_FILE, Checked
 from bakeoff.reports.choice_passages import results_of
 from bakeoff.reports.lane_table import is_tested
 from bakeoff.reports.passages import error_lines, headlines, why_no_decisions
@@ -18,7 +19,6 @@ from bakeoff.scoring.summary import DecisionResult, LaneSummary, Summary
 from bakeoff.store.store import Store
 from bakeoff.web.progress import UNREADABLE, Follower, LaneProgress, Progress
 from bakeoff.words import counted
-from bakeoff.workflow.live import LIVE_FILE, Checked
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import msgspec
 
+from bakeoff.pipeline.live import LIVE_FILE, PULSE_FILE, PULSE_S, REFUSAL_FILE, LiveCell, LiveRun, is_unpriced, user_usd
 from bakeoff.store.records import Failure
 from bakeoff.store.results import JudgeRecord, RunRecord, Status
-from bakeoff.workflow.live import LIVE_FILE, PULSE_FILE, PULSE_S, REFUSAL_FILE, LiveCell, LiveRun, is_unpriced, user_usd
 
 SILENCE_S = 10 * PULSE_S  # after this long with no pulse, the run was killed
 UNREADABLE = (OSError, msgspec.DecodeError, UnicodeDecodeError)

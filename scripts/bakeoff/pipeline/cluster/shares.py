@@ -11,8 +11,8 @@ from bakeoff.config.digests import digest
 from bakeoff.config.model import Cell, Comparison
 from bakeoff.engine.spending import Limits
 from bakeoff.engine.staleness import Staleness
+from bakeoff.pipeline.batches import Batch, Needs, call_seconds, needs_of, work_in
 from bakeoff.store.records import FORMAT, Record
-from bakeoff.workflow.batches import Batch, Needs, call_seconds, needs_of, work_in
 
 
 class Order(Record, frozen=True, kw_only=True):

@@ -8,13 +8,13 @@ from typing import NoReturn
 
 from bakeoff.config.model import Comparison
 from bakeoff.errors import UserError
+from bakeoff.pipeline.build import Build
+from bakeoff.pipeline.cluster.leases import RUN_VARIABLE, Lease, Leases
+from bakeoff.pipeline.cluster.shares import work_digest
+from bakeoff.pipeline.console import RunProgress
+from bakeoff.pipeline.supervisor import INTERRUPTED
 from bakeoff.sandbox.processes import end_all
 from bakeoff.terminal import say
-from bakeoff.workflow.build import Build
-from bakeoff.workflow.cluster.leases import RUN_VARIABLE, Lease, Leases
-from bakeoff.workflow.cluster.shares import work_digest
-from bakeoff.workflow.console import RunProgress
-from bakeoff.workflow.supervisor import INTERRUPTED
 
 
 class BatchJob:

@@ -4,13 +4,13 @@ import secrets
 from collections.abc import Sequence
 
 from bakeoff.config.model import Comparison
+from bakeoff.pipeline.adapter import SnakemakeAdapter
+from bakeoff.pipeline.batches import MOST_BATCHES, Batch
+from bakeoff.pipeline.build import Build
+from bakeoff.pipeline.cluster.leases import RUN_VARIABLE, Leases, earlier_runs, take_over
+from bakeoff.pipeline.cluster.shares import divide
+from bakeoff.pipeline.lock import run_lock
 from bakeoff.terminal import say
-from bakeoff.workflow.adapter import SnakemakeAdapter
-from bakeoff.workflow.batches import MOST_BATCHES, Batch
-from bakeoff.workflow.build import Build
-from bakeoff.workflow.cluster.leases import RUN_VARIABLE, Leases, earlier_runs, take_over
-from bakeoff.workflow.cluster.shares import divide
-from bakeoff.workflow.lock import run_lock
 
 # One for the process, since a workflow may import several comparisons and its jobs have one environment.
 RUN = secrets.token_hex(8)

@@ -18,9 +18,9 @@ import msgspec
 
 from bakeoff.config.model import Comparison
 from bakeoff.errors import UserError
+from bakeoff.pipeline.cluster.shares import Submission
 from bakeoff.store.files import encode, write_atomic
 from bakeoff.terminal import say
-from bakeoff.workflow.cluster.shares import Submission
 
 RUN_VARIABLE = "BAKEOFF_RUN"
 PULSE_S = 2.0

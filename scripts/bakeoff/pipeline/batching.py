@@ -6,11 +6,11 @@ from functools import cached_property
 from bakeoff.config.digests import digest, slug
 from bakeoff.config.model import Cell, Comparison
 from bakeoff.errors import UserError
-from bakeoff.workflow.adapter import SnakemakeAdapter
-from bakeoff.workflow.batches import MOST_BATCHES, Batch, batches_of
-from bakeoff.workflow.build import Build
-from bakeoff.workflow.cluster.batch_job import BatchJob
-from bakeoff.workflow.cluster.submitter import Submitter
+from bakeoff.pipeline.adapter import SnakemakeAdapter
+from bakeoff.pipeline.batches import MOST_BATCHES, Batch, batches_of
+from bakeoff.pipeline.build import Build
+from bakeoff.pipeline.cluster.batch_job import BatchJob
+from bakeoff.pipeline.cluster.submitter import Submitter
 
 _MOST_SHOWN = 200
 _NEEDS = ("mem_mb", "runtime", "gpu")

@@ -1,9 +1,9 @@
 """The workflow's three jobs (preflight, batch, report) in the caller's process, which keeps its folder and signals."""
 
 from bakeoff.config.model import Comparison
-from bakeoff.workflow.build import Build
-from bakeoff.workflow.live import Heartbeat
-from bakeoff.workflow.lock import run_lock
+from bakeoff.pipeline.build import Build
+from bakeoff.pipeline.live import Heartbeat
+from bakeoff.pipeline.lock import run_lock
 
 
 def run_in_process(comparison: Comparison) -> None:

@@ -10,12 +10,12 @@ from types import FrameType
 from typing import NoReturn
 
 from bakeoff.errors import UserError
+from bakeoff.pipeline.build import Build
+from bakeoff.pipeline.console import RunProgress, print_closing, say_warnings
+from bakeoff.pipeline.live import Heartbeat
+from bakeoff.pipeline.lock import run_lock
 from bakeoff.sandbox.processes import end_all
 from bakeoff.terminal import say
-from bakeoff.workflow.build import Build
-from bakeoff.workflow.console import RunProgress, print_closing, say_warnings
-from bakeoff.workflow.live import Heartbeat
-from bakeoff.workflow.lock import run_lock
 
 INTERRUPTED = 130
 REFUSED = 2

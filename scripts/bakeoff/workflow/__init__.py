@@ -1,1 +1,0 @@
-"""What the Snakefile needs to know: what is out of date, and in which jobs to redo it."""
