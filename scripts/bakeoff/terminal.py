@@ -1,23 +1,18 @@
 """Messages for the terminal. They may quote a user's or a model's text, which must not steer it."""
 
 import json
-import re
 import sys
 from collections.abc import Container, Iterable, Sequence
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def harmless(text: str) -> str:
-    return _CONTROL.sub("?", text)
+from bakeoff.words import printable
 
 
 def say(message: str) -> None:
-    print(harmless(message), file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def show(lines: Iterable[str]) -> None:
-    print(harmless("\n".join(lines)), flush=True)
+    print(printable("\n".join(lines)), flush=True)
 
 
 def columns(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> list[str]:

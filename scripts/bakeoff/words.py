@@ -1,7 +1,20 @@
 """Counts, lists, shares, money and times as text, the same in every message."""
 
 import math
+import re
 from collections.abc import Iterable
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """With an escape for each character that could steer a terminal, turn a line round or break XML."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, most: int | None = None) -> str:
+    line = printable(" ".join(text.split()))
+    return line if most is None or len(line) <= most else f"{line[:most]}…"
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

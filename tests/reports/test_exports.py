@@ -18,10 +18,11 @@ from bakeoff.reports.cell_rows import cells_jsonl
 from bakeoff.reports.decision_page import decision_markdown
 from bakeoff.reports.junit import junit_xml
 from bakeoff.reports.markdown_summary import summary_markdown
-from bakeoff.reports.plain_text import markdown_list, markdown_table, one_line
+from bakeoff.reports.plain_text import markdown_list, markdown_table
 from bakeoff.reports.score_sheet import score_sheet
 from bakeoff.reports.summarize import summarize
 from bakeoff.reports.terminal import print_summary
+from bakeoff.words import one_line
 from support.scripted import Script, scripted
 
 COLUMNS = (

@@ -63,8 +63,8 @@ def gate(
     from bakeoff.config.text import suggestion
     from bakeoff.history.lines import change_text
     from bakeoff.reports.lane_table import rate_text
-    from bakeoff.reports.plain_text import one_line
     from bakeoff.reports.shortfalls import DECISIONS, Demands, shortfalls
+    from bakeoff.words import one_line
 
     decisions = {name: name for name in DECISIONS[2:]} | {"any": None}
     if require not in decisions:

@@ -9,12 +9,13 @@ def plan(files: ConfigFiles = None, overrides: Overrides = None, as_json: AsJson
     from bakeoff.preflight.lint import lint
     from bakeoff.preflight.plan_text import plan_text
     from bakeoff.store.files import encode
-    from bakeoff.terminal import harmless, say
+    from bakeoff.terminal import say
+    from bakeoff.words import printable
 
     build = Build(chosen_comparison(files, overrides))
     findings = lint(build.comparison)
     made = build.plan(findings)
-    print(encode(made).decode().rstrip() if as_json else harmless(plan_text(made)), flush=True)
+    print(encode(made).decode().rstrip() if as_json else printable(plan_text(made)), flush=True)
     for finding in [*findings, *build.machine_findings]:
         lead = "A run would stop at" if finding.level == "error" else "Warning"
         say(f"{lead}: {finding.where}: {finding.message}")

@@ -15,9 +15,9 @@ from bakeoff.pipeline.build import Build, open_comparison
 from bakeoff.races.entrants import CustomHost, Spec, judge_settings, lanes_named, project_config
 from bakeoff.races.saving import refuse_a_used_folder, save_project
 from bakeoff.races.setup import Setup, config_file, former_judge, write_setup
-from bakeoff.reports.plain_text import one_line
 from bakeoff.reports.race_page import MEDAL_RULES, Table, agreement_lines, lane_spreads, medal_counts, read_race
 from bakeoff.terminal import columns, say, show
+from bakeoff.words import one_line
 
 _CHOSEN_BY_OPTIONS = ("name", "lanes", "judge", "head_to_head", "variants")
 

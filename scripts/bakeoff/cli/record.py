@@ -59,7 +59,7 @@ def record(
     from bakeoff.races.recording import brief_for, find_cell, record_answer, record_verdict
     from bakeoff.races.setup import config_file
     from bakeoff.store.results import JudgeRecord, RunRecord
-    from bakeoff.terminal import harmless
+    from bakeoff.words import printable
 
     if (answer_file is not None) + (verdict is not None) + prompt != 1:
         raise UserError("Give one of --answer-file FILE, --verdict FILE and --brief.")
@@ -73,7 +73,7 @@ def record(
     comparison = chosen_comparison(files, overrides)
     cell = find_cell(comparison, case, lane, repeat)
     if prompt:
-        print(harmless(brief_for(cell, comparison)))
+        print(printable(brief_for(cell, comparison)))
         return
     if verdict:
         record_verdict(cell, _text(verdict), by, comparison, replace=replace)
@@ -81,12 +81,12 @@ def record(
         answer = RecordedAnswer(_text(answer_file), duration_s, cost_usd=cost_usd)
         record_answer(cell, answer, comparison, replace=replace)
     where = f"case {cell.case.name}, lane {cell.lane.name}, repeat {cell.repeat}"
-    print(harmless(f"Filed the {'verdict' if verdict else 'answer, as manual,'} for {where}."), flush=True)
+    print(printable(f"Filed the {'verdict' if verdict else 'answer, as manual,'} for {where}."), flush=True)
     rebuild_outputs(comparison)
     written = CellFiles(comparison)
     run = written.read(cell, RunRecord)
     if answer_file and (cell.case.checks or cell.case.expect_files):
-        print(harmless(f"Its checks: {run.status}. {run.failure.message if run.failure else ''}".strip()))
+        print(printable(f"Its checks: {run.status}. {run.failure.message if run.failure else ''}".strip()))
     if written.read(cell, JudgeRecord).pending:
         options = [*(["--configfile", *map(str, files)] if files else []), *(["-C", *overrides] if overrides else [])]
-        print(harmless(f"To have it judged: {shlex.join(['bakeoff', 'run', *options])}"))
+        print(printable(f"To have it judged: {shlex.join(['bakeoff', 'run', *options])}"))

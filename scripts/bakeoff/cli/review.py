@@ -51,11 +51,10 @@ def review(
     import getpass
     import shlex
 
-    from bakeoff.reports.plain_text import one_line
     from bakeoff.review.items import Selection, items_to_review
     from bakeoff.review.packet import export_packet
     from bakeoff.review.sheet import SHEET, import_sheet
-    from bakeoff.words import counted
+    from bakeoff.words import counted, one_line
 
     selection = Selection(sample, seed, unreviewed)
     if sheet and (export or selection != Selection()):

@@ -72,6 +72,16 @@ class CheckSpec:
         return True
 
     @property
+    def proves(self) -> bool:
+        """Whether passing it shows that an answer is right. A check of form alone can only show that one is wrong."""
+        return True
+
+    @property
+    def says_if_formatting_counts(self) -> bool:
+        """Whether the case says what to make of an answer that fails it on formatting alone."""
+        return True
+
+    @property
     def runs_in_production(self) -> bool:
         return not self.has_answer_key if self.in_production is None else self.in_production
 

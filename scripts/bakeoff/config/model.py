@@ -88,6 +88,8 @@ class Case:
     typed_columns: frozenset[str] = frozenset()  # those whose cell is a number or a truth value in the file
     templates: Templates = field(default_factory=Templates)
     group_column: str | None = None  # rows that share its value belong together, also across case folders
+    from_traffic: bool = False  # it was drawn at random from production's own requests
+    top_up: bool = False  # it was added to fill a rare slice, and so counts in slices alone
     task_type: str = "general"
     kind: str = "ordinary"
     critical: bool = False
@@ -170,6 +172,11 @@ class Case:
         folder = repository.hidden_tests
         files = [[file.name, file.digest] for file in self.scripts if folder and file.path.is_relative_to(folder)]
         return digest([repository.fix, repository.test_paths, files, self._reference_files])
+
+    @property
+    def is_proved_by_checks(self) -> bool:
+        """Whether its checks can say that an answer is right. If not, that is left to the judge and to people."""
+        return not self.unchecked and any(check.proves for check in self.checks)
 
     @property
     def runs_suite(self) -> bool:
@@ -318,6 +325,11 @@ class Comparison:
     @cached_property
     def evidence_folder(self) -> Path:
         return self.project / "results" / "evidence"
+
+    @cached_property
+    def work_order(self) -> tuple[Case, ...]:
+        """The cases in a seeded random order, so that a run which is cut short has answered a fair sample."""
+        return tuple(sorted(self.cases, key=lambda case: digest(["work", case.name])))
 
     @cached_property
     def cells(self) -> tuple[Cell, ...]:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from bakeoff.importers.writing import Destination
 from bakeoff.preflight.lint_keys import without_keys
-from bakeoff.reports.plain_text import one_line
-from bakeoff.words import listed
+from bakeoff.words import listed, one_line
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,8 @@ from bakeoff.config.text import shown
 from bakeoff.engine.session import Session
 from bakeoff.scoring.summary import Summary
 from bakeoff.store.results import Finding, RunRecord
-from bakeoff.terminal import harmless, say
+from bakeoff.terminal import say
+from bakeoff.words import printable
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -88,11 +89,11 @@ class RunProgress:
 
             def get_renderables(bars) -> Iterator["RenderableType"]:
                 yield from super().get_renderables()
-                yield from (Text(harmless(line), "yellow") for line in _sentences(self._holdups))
+                yield from (Text(printable(line), "yellow") for line in _sentences(self._holdups))
 
         self._bars = Bars(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
         for lane, total in self._totals.items():
-            self._tasks[lane] = self._bars.add_task(harmless(lane), total=total, tally="")
+            self._tasks[lane] = self._bars.add_task(printable(lane), total=total, tally="")
         self._bars.start()
 
     def _note(self, run: RunRecord) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from bakeoff.reports import choice_passages
-from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table, printable
+from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
 from bakeoff.scoring.summary import Summary
-from bakeoff.words import listed
+from bakeoff.words import listed, printable
 
 Blocks = Iterator[str]
 

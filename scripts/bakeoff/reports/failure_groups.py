@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from bakeoff.checks.base import Check
-from bakeoff.reports.plain_text import one_line
 from bakeoff.scoring.outcomes import Contender, Outcome
 from bakeoff.scoring.summary import FailureGroup
 from bakeoff.store.records import CheckResult
-from bakeoff.words import listed
+from bakeoff.words import listed, one_line
 
 MOST_GROUPS = 10  # the smaller ones are counted together
 EXAMPLES = 3

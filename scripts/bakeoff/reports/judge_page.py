@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 from bakeoff.config.model import Comparison
 from bakeoff.reports import passages
 from bakeoff.reports.judge_conflicts import conflicts_of
-from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table, one_line
+from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
 from bakeoff.reports.wording import unranked_labels
 from bakeoff.scoring.places import judge_order, judge_points, mean, mean_seconds, places
 from bakeoff.scoring.summary import Summary
 from bakeoff.scoring.tallies import Cells, grouped, is_scored, passed_as_delivered
 from bakeoff.store.results import CellResult, Results, Score
-from bakeoff.words import listed, percent, seconds, usd
+from bakeoff.words import listed, one_line, percent, seconds, usd
 
 LONGEST_QUOTE = 400
 _NO_JUDGE = (

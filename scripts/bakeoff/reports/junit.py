@@ -3,10 +3,10 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from bakeoff.reports.plain_text import one_line, printable
 from bakeoff.scoring.summary import Summary
 from bakeoff.scoring.tallies import Cells, grouped, is_scored, stopped_early
 from bakeoff.store.results import CellResult, Results
+from bakeoff.words import one_line, printable
 
 MESSAGE_CHARACTERS = 200
 DETAIL_CHARACTERS = 2_000

@@ -5,12 +5,11 @@ from typing import NamedTuple
 from bakeoff.reports.choice_passages import results_of
 from bakeoff.reports.gates import in_favour
 from bakeoff.reports.lane_table import lane_columns
-from bakeoff.reports.plain_text import one_line
 from bakeoff.reports.tool_table import tool_lines
 from bakeoff.reports.wording import accepted_word
 from bakeoff.scoring.decision import EARNED
 from bakeoff.scoring.summary import Agreement, ComparisonWarning, Decision, DecisionResult, JudgeTally, Summary, Versus
-from bakeoff.words import counted, listed, percent, usd
+from bakeoff.words import counted, listed, one_line, percent, usd
 
 MESSAGE_CHARACTERS = 400
 NO_CANDIDATE = "There is only one lane, so there is nothing to decide. Add a second lane to compare it with."

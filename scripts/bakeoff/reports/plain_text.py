@@ -1,21 +1,13 @@
-"""Keeps text from users and models inert in XML, Markdown and the terminal."""
+"""Keeps text from users and models inert in Markdown."""
 
 import re
 from collections.abc import Iterable, Sequence
 
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+from bakeoff.words import one_line
+
 # An underscore inside a word starts no emphasis, and a dollar before a digit ends no formula.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)|:(?=//)|(?<=www)\.")
 _BLOCK_START = re.compile(r"^(\d*)([-+.)])(?=[- ]|$)")
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub("\ufffd", text.replace("\r\n", "\n"))
-
-
-def one_line(text: str, most: int | None = None) -> str:
-    line = printable(" ".join(text.split()))
-    return line if most is None or len(line) <= most else f"{line[:most]}…"
 
 
 def markdown(text: str) -> str:

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.reports.basis import answer_key_checks, ask_for_reviews, named_checks, proxy_name
-from bakeoff.reports.plain_text import one_line
 from bakeoff.scoring.agreement import judge_against_checks
 from bakeoff.scoring.outcomes import Outcome
 from bakeoff.scoring.pairing import Pairing
 from bakeoff.scoring.scored_lanes import ScoredLanes
 from bakeoff.scoring.summary import ComparisonWarning
-from bakeoff.words import counted, listed, percent
+from bakeoff.words import counted, listed, one_line, percent
 
 EXAMPLES = 3
 LEAST_OVERRULED = 3

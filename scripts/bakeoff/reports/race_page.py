@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from bakeoff.config.model import Cell, Comparison
 from bakeoff.reports.answer_files import answer_markdown
 from bakeoff.reports.passages import variant_lines
-from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table, one_line
+from bakeoff.reports.plain_text import markdown, markdown_list, markdown_table
 from bakeoff.reports.wording import unranked_labels
 from bakeoff.scoring.medals import Discipline, MedalTable, Unplaced, medal_table
 from bakeoff.scoring.race_tally import ANSWER_CHARACTERS, CaseTally, LaneRuns, race_tally
@@ -15,7 +15,7 @@ from bakeoff.store.files import encode, write_atomic
 from bakeoff.store.records import FORMAT, Record
 from bakeoff.store.results import Results
 from bakeoff.store.store import read_record
-from bakeoff.words import listed, percent, seconds, usd
+from bakeoff.words import listed, one_line, percent, seconds, usd
 
 Table = tuple[list[str], list[list[str]]]  # the header and the rows
 

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from bakeoff.reports.cost_records import lane_cost
-from bakeoff.reports.plain_text import one_line
 from bakeoff.scoring.cost import Ledger, tokens
 from bakeoff.scoring.summary import LaneSummary, Summary
 from bakeoff.scoring.tallies import Cells, failure_counts, grouped, majority, marks_on, passed, timing
 from bakeoff.store.results import Results
+from bakeoff.words import one_line
 
 Value = str | float | None
 

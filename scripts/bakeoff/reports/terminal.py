@@ -10,10 +10,10 @@ from rich.text import Text
 
 from bakeoff.reports import choice_passages, passages, wording
 from bakeoff.reports.lane_table import lane_columns, retry_note
-from bakeoff.reports.plain_text import one_line, printable
 from bakeoff.reports.race_page import standings
 from bakeoff.scoring.race_tally import CaseTally
 from bakeoff.scoring.summary import ComparisonWarning, Recommendation, Summary
+from bakeoff.words import one_line, printable
 
 LANE_COLUMN = 30  # what the figures leave of 80 columns
 TITLE_CHARACTERS = 12

@@ -1,8 +1,7 @@
 """Accuracy by tool, in words."""
 
-from bakeoff.reports.plain_text import one_line
 from bakeoff.scoring.summary import Summary, ToolAccuracy
-from bakeoff.words import listed
+from bakeoff.words import listed, one_line
 
 _MOST_NAMED = 3
 

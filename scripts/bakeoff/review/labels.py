@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from bakeoff.config.model import Comparison
 from bakeoff.config.tables import Row
 from bakeoff.config.text import suggestion
-from bakeoff.reports.plain_text import one_line
 from bakeoff.review.items import delivered_items
 from bakeoff.review.marking import BadMark
-from bakeoff.words import counted, listed
+from bakeoff.words import counted, listed, one_line
 
 LABEL_COLUMNS = ("id", "lane", "repeat", "blind")
 

@@ -7,8 +7,8 @@ import msgspec
 
 from bakeoff import limits
 from bakeoff.errors import UserError
-from bakeoff.reports.plain_text import one_line
 from bakeoff.store.records import Mark, now
+from bakeoff.words import one_line
 
 FAILURE_TYPES = ("wrong", "incomplete", "invented", "ignored instruction", "format", "style", "unsafe", "other")
 _MINUTES = re.compile(r"((?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?) ?(?:m|min|mins|minutes?)?\.?", re.IGNORECASE)

@@ -11,14 +11,13 @@ from msgspec.structs import replace
 from bakeoff.config.model import Comparison
 from bakeoff.config.tables import Row, read_table
 from bakeoff.errors import UserError
-from bakeoff.reports.plain_text import one_line
 from bakeoff.review.items import Item, Selection, former_answers, standing_items
 from bakeoff.review.labels import LABEL_COLUMNS, LabelledAnswers
 from bakeoff.review.marking import BadMark, MarkForm, answer_to_judge, mark_of, own_mark
 from bakeoff.store.marks import current_marks, save_marks
 from bakeoff.store.records import Mark
 from bakeoff.store.store import Store
-from bakeoff.words import counted, listed
+from bakeoff.words import counted, listed, one_line
 
 SHEET = "marks.csv"
 PREFILLED = ("item", "checks", "seed")

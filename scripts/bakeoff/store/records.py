@@ -207,6 +207,8 @@ class Mark(Record, frozen=True, kw_only=True):
     blind: bool = True
     seed: int | None = 0  # of the order that the review went in; null for a label made elsewhere
     random_sample: bool = False  # a label made elsewhere, on cases that the user says were drawn at random
+    preferred: bool | None = None  # it was the better of two answers; in a tie, neither was. Null if nobody was asked
+    beside: str | None = None  # the `answer_digest` of the answer that it was compared with
 
 
 class Marks(Record, frozen=True, kw_only=True):

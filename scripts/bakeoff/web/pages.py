@@ -13,8 +13,8 @@ from starlette.routing import Route
 from bakeoff.errors import UserError
 from bakeoff.installation import TEMPLATES
 from bakeoff.reports import wording
-from bakeoff.reports.plain_text import one_line
 from bakeoff.reports.templates import environment_for
+from bakeoff.words import one_line
 
 # For what a model or its tools wrote: even if it were taken for a page, it could do nothing.
 INERT = {"content-security-policy": "default-src 'none'; img-src 'self'; style-src 'unsafe-inline'; sandbox"}

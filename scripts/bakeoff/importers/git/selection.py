@@ -13,10 +13,9 @@ from bakeoff.config.model import Case, Comparison, Fixture, Repository
 from bakeoff.errors import UserError
 from bakeoff.importers.git.commits import Commit
 from bakeoff.importers.writing import Destination
-from bakeoff.reports.plain_text import one_line
 from bakeoff.sandbox.setup import SetupFailed
 from bakeoff.terminal import say
-from bakeoff.words import counted, seconds
+from bakeoff.words import counted, one_line, seconds
 
 # Commits in a row on which nothing runs. At the start the commands are wrong; later the history is too old for them.
 _FAILURES_AT_FIRST, _FAILURES_LATER = 3, 10

@@ -17,7 +17,7 @@ from bakeoff.importers.logs.conversations import fingerprint
 from bakeoff.importers.logs.keys import scrubbed
 from bakeoff.importers.logs.request import LoggedRequest
 from bakeoff.importers.logs.traffic import Drawn
-from bakeoff.reports.plain_text import one_line
+from bakeoff.words import one_line
 
 _NAMED_PROMPTS = 10
 _CHARACTERS_PER_TOKEN = 4

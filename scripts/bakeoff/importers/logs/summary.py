@@ -9,8 +9,7 @@ from bakeoff.importers.logs.proposal import Folder
 from bakeoff.importers.logs.request import Skip
 from bakeoff.importers.logs.traffic import ModelTraffic, Traffic
 from bakeoff.importers.writing import Destination
-from bakeoff.reports.plain_text import one_line
-from bakeoff.words import counted, listed
+from bakeoff.words import counted, listed, one_line
 
 _FEW_CONVERSATIONS = 35  # the fewest that can show the default margin
 # These say nothing of the traffic that is left. The others may take one kind of request out of it.

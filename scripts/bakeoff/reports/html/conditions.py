@@ -7,10 +7,9 @@ from bakeoff import __version__
 from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
 from bakeoff.config.options import Json
-from bakeoff.reports.plain_text import one_line
 from bakeoff.scoring.summary import LaneSummary, Summary
 from bakeoff.store.results import Results
-from bakeoff.words import listed, points, usd
+from bakeoff.words import listed, one_line, points, usd
 
 VALUE_CHARACTERS = 2_000
 NAMES_ONLY = ("headers", "env")  # a report gets mailed, and their values may be private
