@@ -16,6 +16,7 @@ from bakeoff.importers.logs.request import LoggedRequest, Skip
 from bakeoff.importers.logs.spool import scratch_database
 from bakeoff.importers.logs.traffic import Traffic
 from bakeoff.preflight.lint import lint
+from bakeoff.store.records import Usage
 from support.logs import as_lines, calls, import_files, import_records, logged, system, user
 
 BATCHES = ["batch-input", "batch-output", "batch-errors", "batch-tools-input", "batch-tools-output"]
@@ -59,8 +60,8 @@ def compared(request):
         "settings.response_format": form.get("schema"),
         "settings.response_format.name": form.get("name"),
         "settings.response_format.strict": form.get("strict"),
-        "usage": request.input_tokens,
-        "usage.cached_input_tokens": request.cached_tokens or 0,
+        "usage": request.usage and (request.usage.input_tokens, request.usage.output_tokens),
+        "usage.cached_input_tokens": request.usage.cache_read_tokens if request.usage else 0,
     } | {f"settings.{name}": value for name, value in request.settings.items()}
 
 
@@ -75,8 +76,11 @@ def true_request(truth):
         settings=given,
         model=truth["model"],
         served_model=truth["served_model"],
-        input_tokens=truth["usage"]["input_tokens"],
-        cached_tokens=truth["usage"]["cached_input_tokens"],
+        usage=Usage(
+            input_tokens=truth["usage"]["input_tokens"],
+            output_tokens=truth["usage"]["output_tokens"],
+            cache_read_tokens=truth["usage"]["cached_input_tokens"],
+        ),
     )
 
 

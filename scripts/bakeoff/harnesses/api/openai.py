@@ -247,6 +247,7 @@ def usage_of(usage: Body) -> Usage | None:
         output_tokens=output + hidden,
         cache_read_tokens=max(count(cache.get("cached_tokens")), *(count(usage.get(name)) for name in _CACHED)),
         cache_write_tokens=count(cache.get("cache_write_tokens") or usage.get("cache_creation_input_tokens")),
+        cache_write_1h_tokens=count(dig(cache, "cache_creation_token_details", "ephemeral_1h_input_tokens")),  # LiteLLM
         reasoning_tokens=count(dig(usage, "completion_tokens_details", "reasoning_tokens")) or hidden,
         web_searches=count(usage.get("num_search_queries") or dig(usage, "server_tool_use", "web_search_requests")),
     )

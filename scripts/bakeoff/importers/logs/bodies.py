@@ -10,8 +10,10 @@ from bakeoff.config.chat_form import messages_from_chat, tool_call_from, tools_f
 from bakeoff.config.conversation import Message, Tool
 from bakeoff.config.json_text import parse_json
 from bakeoff.config.options import Json
+from bakeoff.harnesses.api.completion import dig
 from bakeoff.importers.logs.messages import Chat, in_chat_form
-from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable, count_of, text_of, time_of
+from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable, text_of, time_of
+from bakeoff.importers.logs.usage import usage_facts
 
 _SETTINGS = {
     "temperature": int | float, "top_p": int | float, "max_tokens": int, "seed": int, "stop": str | list[str],
@@ -41,8 +43,8 @@ def is_request_body(body: Json) -> bool:
     return isinstance(body, dict) and ("messages" in body or "input" in body)
 
 
-def from_bodies(request: Chat, response: Json, **facts: Any) -> LoggedRequest:
-    """`facts` are fields that the record around the bodies gives. Raises Unusable."""
+def from_bodies(request: Chat, response: Json, usage: Json = None, **facts: Any) -> LoggedRequest:
+    """`facts` are fields that the record around the bodies gives, and `usage` is its counts. Raises Unusable."""
     body = response if isinstance(response, dict) else {}
     if body.get("error") or body.get("status") == "failed":
         raise Unusable(Skip.FAILED)
@@ -58,8 +60,13 @@ def from_bodies(request: Chat, response: Json, **facts: Any) -> LoggedRequest:
         "response_id": text_of(body.get("id")),
         "time": time_of(body.get("created"), body.get("created_at")),
         "wire": "responses" if "input" in request else "anthropic" if "stop_reason" in body else "openai",
-        **_usage(body.get("usage") or {}),
+        "cut_off": _is_cut_off(response),
+        **usage_facts(body.get("usage"), usage),
     }
+    tier = text_of(body.get("service_tier"), from_body.get("service_tier"), facts.pop("service_tier", None))
+    from_body |= {"service_tier": tier, "batched": tier == "batch"}
+    if from_body.get("is_billed"):
+        facts.pop("cost_usd", None)
     known = (*_SETTINGS, *_SPELLINGS, *_OWN_SETTINGS, *_ACCOUNTED_FOR)
     found = LoggedRequest(
         messages=messages,
@@ -120,6 +127,14 @@ def _reply(response: Json) -> Message:
     return Message("assistant", "\n".join(filter(None, texts)), tool_calls=calls)
 
 
+def _is_cut_off(response: Json) -> bool:
+    match response:
+        case {"choices": [last, *_]} | [*_, last] | last if isinstance(last, dict):
+            reasons = last.get("finish_reason"), last.get("stop_reason"), dig(last, "incomplete_details", "reason")
+            return any(reason in ("length", "max_tokens", "max_output_tokens") for reason in reasons)
+    return False
+
+
 def _tools(request: Chat) -> tuple[Tool, ...]:
     written = request.get("tools") or request.get("functions") or []
     if any(tool.get("type") not in (None, "function") and "input_schema" not in tool for tool in written):
@@ -168,12 +183,3 @@ def _settings(given: Chat) -> Chat:
         named["parallel_tool_calls"] = False
     # Some loggers write every value as text.
     return {key: msgspec.convert(named[key], kind, strict=False) for key, kind in _SETTINGS.items() if key in named}
-
-
-def _usage(usage: Chat) -> dict[str, int | None]:
-    details = usage.get("prompt_tokens_details") or usage.get("input_tokens_details") or {}
-    cached = count_of(details.get("cached_tokens"), usage.get("cache_read_input_tokens"))
-    total = count_of(usage.get("prompt_tokens"), usage.get("input_tokens"))
-    if total is not None and "prompt_tokens" not in usage:  # Anthropic counts its cache apart
-        total += sum(count_of(usage.get(f"cache_{use}_input_tokens")) or 0 for use in ("read", "creation"))
-    return {"input_tokens": total, "cached_tokens": cached}

@@ -58,7 +58,7 @@ def _example(drawn: Drawn) -> Example:
     with suppress(ValueError):
         data = parse_json(fenced[0] if fenced else text)
     size = sum(len(message.text) for message in request.messages) + len(repr(request.tools))
-    tokens = request.input_tokens or size / _CHARACTERS_PER_TOKEN
+    tokens = (request.usage and request.usage.input_tokens) or size / _CHARACTERS_PER_TOKEN
     everything = () if request.tools else (*request.messages, request.reply)
     return Example(
         number=drawn.number,

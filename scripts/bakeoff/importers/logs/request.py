@@ -1,6 +1,7 @@
 """One logged request with its reply, in the same form whatever wrote the log."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from enum import Enum
 
@@ -8,6 +9,7 @@ import msgspec
 
 from bakeoff.config.conversation import Message, Tool
 from bakeoff.config.options import Json
+from bakeoff.store.records import Usage
 
 
 class Skip(Enum):
@@ -55,8 +57,13 @@ class LoggedRequest(msgspec.Struct, frozen=True, kw_only=True):
     address: str = ""
     wire: str = "openai"
     batched: bool = False  # it went through a batch API, at a lower price
-    input_tokens: int | None = None  # with the cached ones
-    cached_tokens: int | None = None
+    service_tier: str = ""  # such as flex or priority, which have prices of their own
+    usage: Usage | None = None
+    tells_cache: bool = False  # the log counts what was read from a cache, so that 0 there means none
+    cost_usd: float | None = None
+    is_billed: bool = False  # `cost_usd` is the provider's own charge, and not a logger's estimate
+    duration_s: float | None = None
+    cut_off: bool = False  # the reply ended at the token limit
     time: float | None = None
     response_id: str = ""
     record_id: str = ""
@@ -80,8 +87,22 @@ def text_of(*values: Json) -> str:
     return next((str(value) for value in values if type(value) in (str, int) and value != ""), "")
 
 
+def number_of(*values: Json) -> float | None:
+    """The first of the values that is a number from 0 up, or a text that spells one."""
+    for value in values:
+        with suppress(ValueError, OverflowError):
+            if type(value) in (int, float, str) and 0 <= (number := float(value)) < 2**40:
+                return number
+    return None
+
+
 def count_of(*values: Json) -> int | None:
-    return next((value for value in values if type(value) is int and 0 <= value < 2**40), None)
+    return None if (number := number_of(*values)) is None else round(number)
+
+
+def seconds_between(start: Json, end: Json) -> float | None:
+    first, last = time_of(start), time_of(end)
+    return round(last - first, 4) if first and last and last > first else None
 
 
 def time_of(*values: Json) -> float | None:

@@ -34,9 +34,9 @@ class ModelTraffic:
         if request.time:
             self.timed += 1
             self.first, self.last = min(self.first, request.time), max(self.last, request.time)
-        if request.input_tokens and request.cached_tokens is not None:
-            self.input_tokens += request.input_tokens
-            self.cached_tokens += min(request.cached_tokens, request.input_tokens)
+        if request.usage and request.tells_cache:
+            self.input_tokens += request.usage.input_tokens
+            self.cached_tokens += request.usage.cache_read_tokens
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from bakeoff.config.options import Json
 from bakeoff.importers.logs.bodies import from_bodies, parsed
 from bakeoff.importers.logs.formats.otlp import Entry
 from bakeoff.importers.logs.messages import Chat
-from bakeoff.importers.logs.request import LoggedRequest, Reading, Skip, Unusable, refusal
+from bakeoff.importers.logs.request import LoggedRequest, Reading, Skip, Unusable, number_of, refusal
 from bakeoff.importers.logs.spool import Spool
+from bakeoff.importers.logs.usage import counts
 
 _MESSAGES = "gen_ai.input.messages"
 _REPLY_EVENT = "gen_ai.choice"
@@ -69,16 +70,30 @@ def from_entry(entry: Entry, request: Chat, reply: Json, loss: str) -> LoggedReq
     return from_bodies(
         request | settings,
         reply,
+        _counts(entry),
         **entry.facts,
         model=entry.text("gen_ai.request.model"),
         served_model=entry.text("gen_ai.response.model"),
         provider=entry.text("gen_ai.provider.name", "gen_ai.system"),
         wire="responses" if uses_responses else None,
         response_id=entry.text("gen_ai.response.id"),
-        input_tokens=entry.count("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
-        cached_tokens=entry.count("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"),
+        service_tier=entry.text("openai.response.service_tier", "gen_ai.openai.response.service_tier"),
+        cost_usd=number_of(*map(entry.attributes.get, ("gen_ai.usage.cost", "operation.cost"))) or None,
         schema_lost=form.startswith("json") and "response_format" not in settings,
         loss=loss,
+    )
+
+
+def _counts(entry: Entry) -> Chat:
+    def count(*names: str) -> int | None:
+        return entry.count(*(f"{family}.usage.{name}" for name in names for family in ("gen_ai", "llm")))
+
+    return counts(
+        count("input_tokens", "prompt_tokens"),
+        count("output_tokens", "completion_tokens"),
+        read=count("cache_read.input_tokens", "cache_read_input_tokens"),
+        written=count("cache_write.input_tokens", "cache_creation.input_tokens", "cache_creation_input_tokens"),
+        reasoning=count("reasoning.output_tokens", "reasoning_tokens"),
     )
 
 

@@ -1,11 +1,23 @@
 """Langfuse's observations, from its export in camelCase or its scheduled export in snake_case."""
 
 import json
+import re
 
 from bakeoff.config.options import Json
+from bakeoff.harnesses.api.completion import dig
 from bakeoff.importers.logs.bodies import from_bodies, is_request_body, parsed
 from bakeoff.importers.logs.messages import Chat
-from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable, count_of, text_of, time_of
+from bakeoff.importers.logs.request import (
+    LoggedRequest,
+    Skip,
+    Unusable,
+    count_of,
+    number_of,
+    seconds_between,
+    text_of,
+    time_of,
+)
+from bakeoff.importers.logs.usage import counts
 
 # Its OpenAI wrapper logs these where the request had nothing.
 _NEVER_SENT = {"max_tokens": "Infinity", "temperature": 1, "top_p": 1, "frequency_penalty": 0, "presence_penalty": 0}
@@ -36,19 +48,37 @@ def read(record: Chat) -> LoggedRequest:
     }
     if isinstance(metadata, dict) and "response_format" in metadata:
         settings["response_format"] = parsed(metadata["response_format"])
-    cached = count_of(usage.get("input_cached_tokens"), usage.get("cache_read_input_tokens"))
-    uncached = count_of(usage.get("input"))
     return from_bodies(
         settings | request,
         _reply(record),
+        _counts(usage),
         served_model=text_of(field("model"), field("providedmodelname")),
         time=time_of(field("starttime")),
         record_id=text_of(field("id")),
         session=text_of(field("sessionid")),
         trace=text_of(field("traceid")),
-        input_tokens=None if uncached is None else uncached + (cached or 0),
-        cached_tokens=cached,
+        duration_s=seconds_between(field("starttime"), field("endtime")),
+        cost_usd=number_of(dig(field("costdetails"), "total"), field("totalcost"), field("calculatedtotalcost"))
+        or None,
+        service_tier=text_of(dig(field("modelparameters"), "service_tier")),
         loss=_LOSS,
+    )
+
+
+def _counts(details: Chat) -> Chat:
+    """Each token is counted under one name, which has `input` or `output` in it."""
+
+    def total(pattern: str) -> int | None:
+        found = [count_of(value) or 0 for name, value in details.items() if re.search(pattern, name)]
+        return sum(found) if found else None
+
+    return counts(
+        total("input"),
+        total("output"),
+        read=total("cached|cache_read"),
+        written=total("cache_creation|cache_write|ephemeral"),
+        for_an_hour=total("1h"),
+        reasoning=total("reasoning"),
     )
 
 

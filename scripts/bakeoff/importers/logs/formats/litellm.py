@@ -2,7 +2,8 @@
 
 from bakeoff.importers.logs.bodies import from_bodies, parsed
 from bakeoff.importers.logs.messages import Chat
-from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable, text_of, time_of
+from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable, number_of, seconds_between, text_of, time_of
+from bakeoff.importers.logs.usage import counts
 
 _WIRES = {
     "completion": "openai", "acompletion": "openai",
@@ -32,7 +33,11 @@ def read(record: Chat) -> LoggedRequest:
     return from_bodies(
         request,
         parsed(record.get("response")),
+        counts(record.get("prompt_tokens"), record.get("completion_tokens")),
         provider=provider,
+        cost_usd=number_of(record.get("response_cost")) or None,
+        is_billed=False,  # it writes its own estimate into a stream's usage too
+        duration_s=seconds_between(record.get("startTime"), record.get("endTime")),
         address=text_of(record.get("api_base")),
         wire=_WIRES[record["call_type"]],
         time=time_of(record.get("startTime")),

@@ -4,7 +4,11 @@ from bakeoff.config.options import Json
 from bakeoff.importers.logs.bodies import from_bodies, is_request_body, parsed
 from bakeoff.importers.logs.formats.otlp import Entry
 from bakeoff.importers.logs.messages import Chat
-from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable
+from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable, number_of
+from bakeoff.importers.logs.usage import counts
+
+_COUNTS = ("prompt", "completion", "prompt_details.cache_read", "prompt_details.cache_write")
+_REASONING = "llm.token_count.completion_details.reasoning"
 
 
 def recognises(entry: Entry) -> bool:
@@ -21,11 +25,11 @@ def read(entry: Entry) -> LoggedRequest:
     return from_bodies(
         request,
         response,
+        counts(*(entry.count(f"llm.token_count.{name}") for name in _COUNTS), reasoning=entry.count(_REASONING)),
         **entry.facts,
         served_model=entry.text("llm.response.model_name", "llm.model_name"),
         provider=entry.text("llm.provider", "llm.system"),
-        input_tokens=entry.count("llm.token_count.prompt"),
-        cached_tokens=entry.count("llm.token_count.prompt_details.cache_read"),
+        cost_usd=number_of(entry.attributes.get("llm.cost.total")) or None,
     )
 
 

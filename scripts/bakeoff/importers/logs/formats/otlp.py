@@ -7,7 +7,7 @@ import msgspec
 
 from bakeoff.config.options import Json
 from bakeoff.importers.logs.messages import Chat
-from bakeoff.importers.logs.request import count_of, text_of, time_of
+from bakeoff.importers.logs.request import count_of, seconds_between, text_of, time_of
 
 _NESTING = (("resourceSpans", "scopeSpans", "spans"), ("resourceLogs", "scopeLogs", "logRecords"))
 _SESSION = ("gen_ai.conversation.id", "session.id", "traceloop.association.properties.session_id")
@@ -23,6 +23,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     attributes: dict[str, Json]
     body: Json = None
     time: float | None = None
+    duration_s: float | None = None
     failed: bool = False
     lost_attributes: bool = False  # the SDK keeps 128 of them by default
 
@@ -51,6 +52,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
         address = f"http{'s' * (port in ('', '443'))}://{host}{f':{port}' * (port not in ('', '443'))}"
         return {
             "time": self.time,
+            "duration_s": self.duration_s,
             "trace": self.trace_id,
             "record_id": self.span_id,
             "session": self.text(*_SESSION),
@@ -76,6 +78,7 @@ def entries(record: Chat) -> Iterator[Entry]:
                     attributes=attributes,
                     body=_value(item.get("body")),
                     time=time_of(*map(item.get, ("startTimeUnixNano", "timeUnixNano", "observedTimeUnixNano"))),
+                    duration_s=seconds_between(item.get("startTimeUnixNano"), item.get("endTimeUnixNano")),
                     failed=status in (2, "STATUS_CODE_ERROR") or "error.type" in attributes,
                     lost_attributes=bool(item.get("droppedAttributesCount")),
                 )

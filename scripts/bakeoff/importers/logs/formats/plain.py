@@ -3,7 +3,7 @@
 from bakeoff.config.options import Json
 from bakeoff.importers.logs.bodies import from_bodies, is_request_body, parsed
 from bakeoff.importers.logs.messages import Chat
-from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable, count_of, text_of, time_of
+from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable, count_of, number_of, text_of, time_of
 
 
 def recognises(record: Chat) -> bool:
@@ -22,10 +22,14 @@ def read(record: Chat) -> LoggedRequest:
         raise Unusable(Skip.FAILED)
     if isinstance(response := _body(record, "response"), str) and response.startswith(("{", "data:", "event:")):
         raise Unusable(Skip.INCOMPLETE)  # a body that was cut off, or a stream that was not put together
+    milliseconds = number_of(*values("duration_ms", "latency_ms", "delay_ms"))
     return from_bodies(
         request,
         response,
-        time=time_of(*values("timestamp", "time", "ts", "created_at", "created")),
+        record.get("usage"),
+        cost_usd=number_of(record.get("cost_usd"), record.get("cost")) or None,
+        duration_s=number_of(record.get("duration_s"), milliseconds and milliseconds / 1000) or None,
+        time=time_of(*values("timestamp", "time", "ts", "created_at", "created", "request_created_at")),
         provider=text_of(record.get("provider")),
         address=text_of(*values("base_url", "url")),
         record_id=text_of(record.get("request_id"), record.get("id")),
