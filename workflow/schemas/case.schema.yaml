@@ -69,3 +69,4 @@ $defs:
       guard: {type: boolean}
       in_production: {type: boolean}
       agreement: {type: boolean}
+      answer_key: {type: boolean}

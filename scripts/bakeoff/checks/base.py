@@ -91,6 +91,11 @@ class ProgramCheck(Check, ABC):
     def passed_variables(self) -> tuple[str, ...]:
         return self.pass_env
 
+    @property
+    def tells_right_from_wrong(self) -> bool:
+        """A program that production runs too has no right answer to go by, unless it is a repository's tests."""
+        return self.runs_suite or not self.in_production
+
 
 def checks_of(case: Case) -> tuple[Check, ...]:
     """A case's checks. The loader knows them only as `CheckSpec`, but it makes no other kind."""

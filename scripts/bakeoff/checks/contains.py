@@ -1,13 +1,16 @@
 """The kind `contains`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from bakeoff.checks.base import BadCheck, Context
 from bakeoff.checks.loose import loosely_within
 from bakeoff.checks.matching import MatchCheck
 from bakeoff.checks.output import Output
 from bakeoff.config.model import Case
+from bakeoff.config.options import derived
+from bakeoff.config.templates import Filler
 from bakeoff.store.records import CheckResult
 from bakeoff.store.results import Fault
 
@@ -15,6 +18,12 @@ from bakeoff.store.results import Fault
 @dataclass(frozen=True, kw_only=True)
 class Contains(MatchCheck):
     """Passes when the text holds the expected one."""
+
+    for_every_row: bool = derived(False)  # it looks for the same text whatever the question
+
+    def filled(self, filler: Filler) -> Self:
+        check = super().filled(filler)
+        return replace(check, for_every_row=bool(filler.values) and check.expected == self.expected)
 
     def evaluate(self, output: Output, context: Context) -> CheckResult:
         self._demand_text()
@@ -33,6 +42,10 @@ class Contains(MatchCheck):
     def lint(self, case: Case) -> Iterator[Fault]:
         yield from super().lint(case)
         self._demand_text()
+
+    @property
+    def tells_right_from_wrong(self) -> bool:
+        return not (self.absent or self.for_every_row)
 
     def _demand_text(self) -> None:
         if not all(self.accepted):

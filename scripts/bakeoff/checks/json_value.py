@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Self
@@ -87,12 +88,7 @@ class JsonValue(TextCheck):
         expected = self._wanted()
         if expected is MISSING and (self.tolerance or self.unordered or self.ignore):
             yield "warning", "tolerance, unordered and ignore do nothing without `expected`. Add it, or remove them."
-        if (
-            self.ignore
-            and isinstance(expected, dict)
-            and expected
-            and not compare_fields(expected, {}, self._leniency)[1]
-        ):
+        if expected is not MISSING and not self.tells_right_from_wrong:
             yield "warning", "`ignore` covers every expected field, so no value is compared. Shorten it."
         if self.schema is not None:
             yield from _schema_faults(json.dumps(self.schema))
@@ -100,6 +96,15 @@ class JsonValue(TextCheck):
     @property
     def has_answer_key(self) -> bool:
         return self.expected is not None or self.from_row
+
+    @property
+    def tells_right_from_wrong(self) -> bool:
+        """Whether any value is compared."""
+        if self.ignore:
+            with suppress(BadCheck):
+                if isinstance(expected := self._wanted(), dict) and expected:
+                    return bool(compare_fields(expected, {}, self._leniency)[1])
+        return self.expected is not None
 
     @property
     def expected_answer(self) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any, Self
 from msgspec.structs import replace as amend
 
 from bakeoff.checks.base import BadCheck, Context, shown
+from bakeoff.checks.loose import loosely_equal, with_formatting_at_fault
 from bakeoff.checks.output import Output
 from bakeoff.checks.text import TextCheck, comparable
 from bakeoff.config.check import CheckSource, LabelKey
@@ -31,6 +32,9 @@ class Label(TextCheck):
         {}, keyed=False, additionalProperties={"type": "number", "minimum": 0, "maximum": 1}
     )
     ignore_case: bool = True
+    loose: bool | None = None  # by default quotes, bold type and a full stop are passed over, and nothing else
+
+    revision = 2
 
     @classmethod
     def parse(cls, options: dict[str, Any], source: CheckSource) -> Self:
@@ -46,7 +50,9 @@ class Label(TextCheck):
 
     def evaluate(self, output: Output, context: Context) -> CheckResult:
         expected, text = self._wanted(), self.text(output, context.case)
-        readings = [self._spelt(text), self._spelt(text.strip(_WRAPPING))]
+        readings = [self._spelt(text), self._spelt(text if self.loose is False else text.strip(_WRAPPING))]
+        if self.loose:
+            readings[1:1] = (label for label in (expected, *self.labels) if loosely_equal(label, text))
         known = (reading for reading in readings if reading == expected or reading in self.labels)
         found = next(known, None if self.labels or len(text) > _LONGEST else readings[-1])
         result = self.result(
@@ -54,11 +60,16 @@ class Label(TextCheck):
             f"Expected {shown(expected)}, found {shown(text)}.",
             f"{self.subject(output, context.case)} is not the right label, or holds more than the label.",
         )
-        return amend(result, label=found)
+        is_formatting = found != expected and found not in self.labels and loosely_equal(expected, text)
+        return amend(with_formatting_at_fault(result) if is_formatting else result, label=found)
 
     def lint(self, case: Case) -> Iterator[Fault]:
         yield from super().lint(case)
         self._wanted()
+
+    @property
+    def says_if_formatting_counts(self) -> bool:
+        return self.loose is not None
 
     @property
     def expected_answer(self) -> str | None:

@@ -2,9 +2,12 @@
 
 import re
 
+from msgspec.structs import replace as amend
+
 from bakeoff.checks.fences import fences
 from bakeoff.checks.markup import without_markup
 from bakeoff.checks.text import comparable
+from bakeoff.store.records import CheckResult
 
 _MATHS = re.compile(r"\\[][()]|(?<![\\\w])(\$\$?+)(?=\S|\s[^$]*\s\$)([^$]{1,300}+)\1(?!\d)")
 _BLOCK_MARK = re.compile(r"^(?:#{1,6} +|• *|[->*+] +(?=[^\W\d]))", re.MULTILINE)  # "- 5" and "> 5" may mean it
@@ -32,6 +35,10 @@ def loosely_within(expected: str, text: str) -> bool:
     before = r"(?<!\d)(?<!\d[.,])(?<!-)" if wanted[0].isdigit() else word_start if wanted[0].isalpha() else ""
     after = r"(?![.,]?\d)" if wanted[-1].isdigit() else word_end if wanted[-1].isalpha() else ""
     return re.search(before + re.escape(wanted) + after, _loosened(text)) is not None
+
+
+def with_formatting_at_fault(result: CheckResult) -> CheckResult:
+    return amend(result, output=f"{result.output} It would pass with `loose: true`.", passes_if_loose=True)
 
 
 def _loosened(text: str) -> str:

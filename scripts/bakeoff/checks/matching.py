@@ -2,12 +2,14 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-
-from msgspec.structs import replace as amend
+from typing import Any, Self
 
 from bakeoff.checks.any_of import AnyOfCheck
 from bakeoff.checks.base import shown
+from bakeoff.checks.loose import with_formatting_at_fault
 from bakeoff.checks.text import comparable, is_about_typography
+from bakeoff.config.check import CheckSource
+from bakeoff.config.options import derived
 from bakeoff.store.records import CheckResult
 
 
@@ -17,6 +19,11 @@ class MatchCheck(AnyOfCheck):
 
     absent: bool = False
     loose: bool = False
+    states_loose: bool = derived(False)  # `loose: false` gives the verdicts of no `loose`, so both have one key
+
+    @classmethod
+    def parse(cls, options: dict[str, Any], source: CheckSource) -> Self:
+        return super().parse(options | {"states_loose": "loose" in options}, source)
 
     @abstractmethod
     def matches_exactly(self, expected: str, text: str) -> bool: ...
@@ -38,7 +45,15 @@ class MatchCheck(AnyOfCheck):
         result = self.result(found != self.absent, f"Expected {wanted}{values}, found {shown(text)}.", feedback)
         if found or self.absent or self.loose or not any(self.matches_loosely(one, text) for one in self.accepted):
             return result
-        return amend(result, output=f"{result.output} It would pass with `loose: true`.", passes_if_loose=True)
+        return with_formatting_at_fault(result)
+
+    @property
+    def tells_right_from_wrong(self) -> bool:
+        return not self.absent
+
+    @property
+    def says_if_formatting_counts(self) -> bool:
+        return self.states_loose or self.absent
 
     @property
     def expected_answer(self) -> str | None:

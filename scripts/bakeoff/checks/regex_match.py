@@ -55,3 +55,7 @@ class RegexMatch(TextCheck):
     @property
     def has_answer_key(self) -> bool:
         return self.from_row
+
+    @property
+    def tells_right_from_wrong(self) -> bool:
+        return False

@@ -80,6 +80,11 @@ class ToolCalls(Check):
         return self.expected is not None
 
     @property
+    def tells_right_from_wrong(self) -> bool:
+        """Where no call is expected, the answer is the text, which this does not read."""
+        return bool(self.expected_tools)
+
+    @property
     def expected_answer(self) -> str | None:
         with suppress(BadCheck):
             if (wanted := self._wanted()) is not None:

@@ -45,6 +45,7 @@ class CheckSpec:
     guard: bool = False  # guards existing behaviour, so it passes before any work is done
     in_production: bool | None = option(None, keyed=False)  # as written; ask `runs_in_production`
     agreement: bool = option(False, keyed=False)  # its `expected` is another model's answer, not the truth
+    answer_key: bool | None = option(None, keyed=False)  # as written; ask `proves`
     from_row: bool = derived(False)  # a row's value was filled into it
 
     runs_code: ClassVar[bool] = False  # the user's own, which may read the row and the whole case folder
@@ -74,7 +75,12 @@ class CheckSpec:
     @property
     def proves(self) -> bool:
         """Whether passing it shows that an answer is right. A check of form alone can only show that one is wrong."""
-        return True
+        return not self.guard and self.tells_right_from_wrong if self.answer_key is None else self.answer_key
+
+    @property
+    def tells_right_from_wrong(self) -> bool:
+        """What `proves` goes by where the case does not say."""
+        return self.has_answer_key
 
     @property
     def says_if_formatting_counts(self) -> bool:
@@ -83,7 +89,7 @@ class CheckSpec:
 
     @property
     def runs_in_production(self) -> bool:
-        return not self.has_answer_key if self.in_production is None else self.in_production
+        return not (self.answer_key or self.has_answer_key) if self.in_production is None else self.in_production
 
     @property
     def command(self) -> tuple[str, ...]:
