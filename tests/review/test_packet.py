@@ -71,12 +71,14 @@ def test_nothing_in_a_packet_tells_the_lane_and_the_evidence_is_unchanged(answer
     evidence = contents(answered.evidence)
     items = export(answered)
     packet = contents(answered.folder / "packet")
-    assert sorted(path.name for path in (answered.folder / "packet").iterdir()) == sorted([*items, "marks.csv"])
+    assert sorted(path.name for path in (answered.folder / "packet").iterdir()) == sorted(
+        [*items, "marks.csv", ".gitignore"]
+    )
     everything = "".join(f"{path.relative_to(answered.folder)} {text}" for path, (text, _) in packet.items())
     runs = [answered.record("run", row["case"], row["lane"]) for row in answered.rows()]
     ids = [name[:10] for run in runs for name in (run["key"], run["attempts"][0]["id"])]
     assert not re.search("|".join(["heron", "otter", "acme", "zenith", *ids]), everything)
-    assert len({time for path, (_, time) in packet.items() if path.name != "marks.csv"}) == 1
+    assert len({time for path, (_, time) in packet.items() if path.name not in ("marks.csv", ".gitignore")}) == 1
     assert contents(answered.evidence) == evidence
     shutil.rmtree(answered.folder / "packet")
     assert export(answered) == items
@@ -137,7 +139,7 @@ def test_a_packet_can_leave_out_the_verdicts_of_the_checks(answered):
 def test_an_export_never_overwrites_marks(answered):
     export(answered)
     [item, other] = export(answered, sample=1)
-    assert {path.name for path in (answered.folder / "packet").iterdir()} == {item, other, "marks.csv"}
+    assert {path.name for path in (answered.folder / "packet").iterdir()} == {item, other, "marks.csv", ".gitignore"}
     for text in (f"{HEADER}{item},no,,\n", f"{HEADER}{item},,,to do\n", "my own file\n"):
         sheet = answered.write("packet/marks.csv", text)
         with pytest.raises(UserError, match="would overwrite"):

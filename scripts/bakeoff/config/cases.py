@@ -129,7 +129,7 @@ def _scripts(
     if not any(check.runs_code for check in checks):
         return ()
     words = [word for check in checks for word in check.command]
-    unread = {folder / name for name in ("prompt.md", "rubric.md", "case.yaml", table or "")}
+    unread = {folder / name for name in ("prompt.md", "rubric.md", "case.yaml", ".gitignore", table or "")}
     own = [path for path in files_under(folder, place) if path not in unread and path.is_file()]
     paths = [Path(word.replace("{case}", str(folder))) for word in words if "/" in word and len(word) < 200]
     named = [path for path in paths if path.is_absolute() and path.is_file()]

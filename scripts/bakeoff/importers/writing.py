@@ -1,8 +1,10 @@
 """Writing an import as a config and case folders. No file of the user's is ever replaced."""
 
+import fcntl
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -12,8 +14,12 @@ import yaml
 from bakeoff.config.loading import DEFAULT_CONFIG
 from bakeoff.errors import UserError
 from bakeoff.importers.names import plain_name
+from bakeoff.store.files import naming, write_atomic
+from bakeoff.store.gitignore import keep_out_of_git, protect_new_project
 
 TO_FILL_IN = "REPLACE-ME"  # `bakeoff lint` refuses a config that still holds it
+_DRAFT, _UNFINISHED = ".importing", ".unfinished-config"
+_DEFINING = (".yaml", ".md", ".py", ".js", ".cjs", ".mjs", ".sh", ".rb", ".pl")
 
 
 @dataclass(frozen=True)
@@ -32,11 +38,7 @@ class Destination:
         name += "-imported" * (name == "evidence")
         config = Path("config", f"{name}.yaml") if os.path.lexists(project / DEFAULT_CONFIG) else DEFAULT_CONFIG
         folder = Path("cases", name)
-        for path in project / folder, project / config:
-            if os.path.lexists(path):
-                raise UserError(
-                    f"{path} exists already, so nothing was changed. Move it, or name another folder in --into."
-                )
+        _refuse_taken(project / folder, project / config)
         return cls(project, name, config, folder)
 
     @property
@@ -45,23 +47,61 @@ class Destination:
         return {"name": self.name, "cases": [self.folder.as_posix()]}
 
     def write(self, config_text: str, files: Mapping[Path, bytes]) -> None:
-        """Writes all or nothing. The paths of `files` are relative to `folder`, such as total/case.yaml."""
-        folder = self.project / self.folder
-        paths = {folder / name: content for name, content in files.items()}
-        made = False
-        try:
-            folder.mkdir(parents=True)
-            made = True
-            for path, content in (paths | {self.project / self.config: config_text.encode()}).items():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with path.open("xb") as file:
-                    file.write(content)
-                if content.startswith(b"#!") and path.name != "prompt.md":
-                    path.chmod(0o755)
-        except OSError as error:
-            if made:
-                shutil.rmtree(folder, ignore_errors=True)
-            raise UserError(f"{error.filename or self.project}: cannot write it: {error.strerror}") from error
+        """Writes all or nothing. The paths of `files` are relative to `folder`, such as total/case.yaml.
+
+        The folder is filled under a hidden name, with the config inside it, and then renamed. The import is done
+        when the config has moved out. Until then, the next import clears away what this one has left.
+        """
+        folder, config = self.project / self.folder, self.project / self.config
+        draft = folder.with_name(_DRAFT)
+        with naming(folder, "write"), _sole_writer(folder.parent):
+            _refuse_taken(folder, config)
+            protect_new_project(self.project)
+            keep_out_of_git(draft, _data_patterns(files))
+            for name, content in {**files, Path(_UNFINISHED): config_text.encode()}.items():
+                write_atomic(draft / name, content, durable=True)
+                if content.startswith(b"#!") and name.name != "prompt.md":
+                    (draft / name).chmod(0o755)
+            draft.rename(folder)
+            config.parent.mkdir(exist_ok=True)
+            shutil.move(folder / _UNFINISHED, config)
+
+
+def _refuse_taken(folder: Path, config: Path) -> None:
+    for path in folder, config:
+        if os.path.lexists(path) and not (path / _UNFINISHED).exists():
+            raise UserError(
+                f"{path} exists already, so nothing was changed. Move it, or name another folder in --into."
+            )
+
+
+@contextmanager
+def _sole_writer(cases: Path) -> Iterator[None]:
+    """Removes unfinished imports, before and after."""
+
+    def clear() -> None:
+        for folder in cases / _DRAFT, *(mark.parent for mark in cases.glob(f"*/{_UNFINISHED}")):
+            if folder.exists():
+                shutil.rmtree(folder.rename(cases / _DRAFT))
+
+    cases.mkdir(parents=True, exist_ok=True)
+    handle = os.open(cases, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network shares cannot lock a folder
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        clear()
+        yield
+    finally:
+        with suppress(OSError):
+            clear()
+        os.close(handle)
+
+
+def _data_patterns(files: Iterable[Path]) -> list[str]:
+    """All that is imported but the files that define a case. By their endings, so that added rows are covered too."""
+    data = (name for name in files if "inputs" in name.parts[1:-1] or name.suffix not in _DEFINING)
+    patterns = {"inputs/" if "inputs" in name.parts[1:-1] else f"*{name.suffix or name.name}" for name in data}
+    return sorted(patterns)
 
 
 class _Dumper(yaml.SafeDumper):

@@ -6,10 +6,12 @@ from typing import BinaryIO
 from bakeoff.config.model import Comparison
 from bakeoff.errors import UserError
 from bakeoff.store.files import naming
+from bakeoff.store.gitignore import protect_project
 
 
 def run_lock(comparison: Comparison) -> BinaryIO:
-    """Held until the file is closed."""
+    """Held until the file is closed. Whatever writes results takes it first, so git is told here to ignore them."""
+    protect_project(comparison.project, comparison.cases)
     path = comparison.folder / ".lock"
     with naming(path, "write"):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -17,6 +17,7 @@ from bakeoff.errors import UserError
 from bakeoff.races.entrants import Spec
 from bakeoff.races.setup import as_yaml
 from bakeoff.store.files import naming, write_atomic
+from bakeoff.store.gitignore import protect_new_project, protect_results
 from bakeoff.store.store import Store
 
 
@@ -30,6 +31,9 @@ def refuse_a_used_folder(target: Path) -> None:
 
 def save_project(document: Spec, comparison: Comparison, target: Path) -> None:
     project = comparison.project
+    with naming(target, "write"):
+        protect_new_project(target)
+        protect_results(target)
     for folder in {case.folder for case in comparison.cases}:
         _copy(folder, target / "cases" / folder.name)
     moved: Spec = {

@@ -12,6 +12,7 @@ from bakeoff.review.blind import Blinder, BlindItem
 from bakeoff.review.items import Item
 from bakeoff.review.sheet import PREFILLED, SHEET, blank_sheet, checks_word, read_sheet
 from bakeoff.store.files import naming, write_atomic
+from bakeoff.store.gitignore import keep_out_of_git
 
 CHECKS = "checks.txt"
 _FILE_TIME = 946_728_000  # the same for all files, and late enough for a zip archive
@@ -24,6 +25,7 @@ def export_packet(
     with naming(folder, "write"):
         for name in _earlier_items(folder / SHEET) - {item.id for item in items}:
             shutil.rmtree(folder / name, ignore_errors=True)
+        keep_out_of_git(folder, ["/item-*/", f"/{SHEET}"])
         blind = Blinder(comparison, items)
         write_atomic(folder / SHEET, blank_sheet(items, seed, with_checks=with_checks))
         for item in items:
