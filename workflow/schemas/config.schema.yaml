@@ -13,8 +13,12 @@ properties:
   attempts: {type: integer, minimum: 1, maximum: 2}
   timeout_s: &seconds {type: number, exclusiveMinimum: 0, maximum: 604800}
   concurrency: &concurrency {type: integer, minimum: 1, maximum: 256}
-  budget_usd: &amount {type: number, minimum: 0}
-  hourly_rate_usd: *amount
+  budget_usd:
+    type: [string, number]
+    minimum: 0
+    pattern: "^([Nn]one|(\\d{1,18}(\\.\\d*)?|\\.\\d+)([eE][+-]?\\d{1,2})?)$"
+    description: an amount in dollars such as 25, or none
+  hourly_rate_usd: &amount {type: number, minimum: 0}
   margin: {type: number, minimum: 0, exclusiveMaximum: 1}
   round: {type: string}
   variants: {type: object, minProperties: 1, additionalProperties: {$ref: "#/$defs/variant"}}

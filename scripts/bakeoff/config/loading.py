@@ -21,7 +21,7 @@ from bakeoff.errors import UserError
 DEFAULT_CONFIG = Path("config/config.yaml")
 
 _PASSED_ON = (
-    "repeats", "attempts", "concurrency", "budget_usd", "hourly_rate_usd", "margin", "round", "job", "note", "mode",
+    "repeats", "attempts", "concurrency", "hourly_rate_usd", "margin", "round", "job", "note", "mode",
     "max_repair_minutes", "early_stopping", "sandbox", "report_text", "batch_above", "batch_size",
     "volume_per_month", "max_p95_latency_s", "production_cached_share",
     "whole_lanes", "failure_cost_usd",
@@ -107,7 +107,17 @@ def parse_comparison(document: Mapping[str, Any], project: Path, source: str) ->
         slices=parse_slices(config.get("slices", ()), cases, source),
         policies=parse_policies(config.get("policies", {}), lanes, cases, source),
         recorded=load_recorded(lanes, cases, project),
+        always_retries=config.get("attempts") == 2,
+        **_budget(config),
         **{key: config[key] for key in _PASSED_ON if key in config},
+    )
+
+
+def _budget(config: Mapping[str, Any]) -> dict[str, Any]:
+    if (written := config.get("budget_usd")) is None:
+        return {}
+    return (
+        {"budget_usd": None} if written in ("none", "None") else {"budget_usd": float(written), "budget_is_set": True}
     )
 
 

@@ -292,9 +292,11 @@ class Comparison:
     lanes: tuple[Lane, ...]
     baseline: str
     repeats: int = 1
-    attempts: int = 2
+    attempts: int = 2  # at most
+    always_retries: bool = False  # else a retry is bought only where production would have made it
     concurrency: int = 1
     budget_usd: float | None = None
+    budget_is_set: bool = False  # by the user, who then counts on it to hold for every lane
     hourly_rate_usd: float | None = None
     margin: float = 0.10
     round: str | None = None
@@ -333,7 +335,7 @@ class Comparison:
 
     @cached_property
     def cells(self) -> tuple[Cell, ...]:
-        """In the order of work: case by case, with the lanes taking turns."""
+        """Case by case as the config lists them, with the lanes taking turns."""
         return tuple(
             Cell(case, lane, repeat, self.round, self.recorded.get((case.name, lane.name, repeat)))
             for case in self.cases
@@ -345,6 +347,10 @@ class Comparison:
     def cells_by_case(self) -> dict[str, tuple[Cell, ...]]:
         size = self.repeats * len(self.lanes)
         return {case.name: self.cells[n * size : (n + 1) * size] for n, case in enumerate(self.cases)}
+
+    @cached_property
+    def cells_in_work_order(self) -> tuple[Cell, ...]:
+        return tuple(cell for case in self.work_order for cell in self.cells_by_case[case.name])
 
     @property
     def all_lanes(self) -> list[Lane]:

@@ -199,3 +199,4 @@ class Results:
     comparison: Comparison
     cells: tuple[CellResult, ...]  # in the order of comparison.cells
     preflight: Preflight
+    finishing_usd: float | None = None  # where the budget ran out: about what the rest would cost, if that is known
