@@ -5,8 +5,6 @@ import json
 import random
 import sys
 
-import pyarrow
-import pyarrow.parquet
 import pytest
 
 from bakeoff.errors import UserError
@@ -45,22 +43,27 @@ def test_every_format_gives_the_same_cases(project):
     wanted = loaded(project)
     assert [case[1:] for case in wanted] == [("Say ok", "ok"), ("Say no, please", "no")]
     lines = "\n".join(map(json.dumps, ROWS))
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(ROWS), project.folder / "cases/t/rows.parquet")
     for name, text in [
         ("rows.csv", 'input,target\nSay ok,ok\n"Say no, please",no\n'),
         ("rows.csv", "My cases;2026\n\nTarget;Input\nok;Say ok\nno;Say no, please\n"),
         ("rows.jsonl", lines),
         ("rows.json", lines),
         ("rows.json", json.dumps({"version": 1, "examples": ROWS}, indent=2)),
-        ("rows.parquet", None),
     ]:
         project.case("t", "{{ input }}", TARGET, table=name)
-        if text:
-            project.write(f"cases/t/{name}", text)
+        project.write(f"cases/t/{name}", text)
         assert loaded(project) == wanted, name
 
 
 def test_parquet_values_read_as_they_would_in_json(project, monkeypatch):
+    parquet = pytest.importorskip("pyarrow.parquet", reason="the `parquet` extra is not installed")
+    import pyarrow
+
+    table(project, ROWS)
+    wanted = loaded(project)
+    project.case("t", "{{ input }}", TARGET, table="rows.parquet")
+    parquet.write_table(pyarrow.Table.from_pylist(ROWS), project.folder / "cases/t/rows.parquet")
+    assert loaded(project) == wanted
     columns = {
         "share": pyarrow.array([0.1], "float32"),
         "missing": [float("nan")],
@@ -69,7 +72,7 @@ def test_parquet_values_read_as_they_would_in_json(project, monkeypatch):
         "image": [{"bytes": b"\x89PNG"}],
     }
     project.case("t", table="rows.parquet")
-    pyarrow.parquet.write_table(pyarrow.table(columns), project.folder / "cases/t/rows.parquet")
+    parquet.write_table(pyarrow.table(columns), project.folder / "cases/t/rows.parquet")
     row = {"share": "0.1", "missing": "", "day": "2026-03-04", "answers": '{"text": ["é"], "start": [3]}'}
     assert project.comparison().cases[0].row == row
     project.write("cases/t/rows.parquet", "version https://git-lfs.github.com/spec/v1")
