@@ -264,3 +264,13 @@ def test_run_names_a_config_file_that_cannot_be_read_and_takes_a_target_after_it
     project.cases(2)
     project.bakeoff("run", "--config", "repeats=2", "--", "results/trial/cells/c01/a/2/run.json", expect=0)
     assert project.provider.new_calls() == 1
+
+
+def test_a_second_config_or_configfile_adds_to_the_first(project):
+    project.cases(1)
+    project.write("name.yaml", "name: other")
+    project.write("job.yaml", "job: sorting")
+    files = ("--configfile", "name.yaml", "--configfile=job.yaml")
+    project.bakeoff("run", "--config", "repeats=2", "round=may", *files, "-C", "round=june", expect=0)
+    summary = json.loads((project.folder / "results/other/summary.json").read_bytes())
+    assert (project.provider.new_calls(), summary["round"], summary["job"]) == (2, "june", "sorting")

@@ -1,5 +1,6 @@
 """Running the bundled workflow in this process, and reading the exit code from its records."""
 
+import argparse
 import gc
 import io
 import logging
@@ -9,9 +10,9 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr
 from importlib.util import find_spec
-from itertools import pairwise
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
 from bakeoff.errors import UserError
 from bakeoff.installation import BUNDLE
@@ -40,12 +41,13 @@ def launch(arguments: Sequence[str]) -> int:
     gc.set_threshold(50_000)
     gc.enable()
     words = _with_slurm_profile(arguments)
-    _read_config_files(words)
+    config_options = _config_options(words)
     logging.raiseExceptions = False  # on a full disk, each line of Snakemake's own log would print a traceback
     logging.getLogger("snakemake.logging").addFilter(lambda record: not str(record.msg).startswith(_NOISE))
     try:
         with _without_profile_line():
             parser, parsed = parse_args([*_OWN_ARGUMENTS, *words])
+        vars(parsed).update(config_options)
         if not args_to_api(parsed, parser):
             return 2
     except SystemExit as end:
@@ -77,14 +79,20 @@ def _without_profile_line() -> Iterator[None]:
         sys.stderr.writelines(line for line in lines if "for setting default command line arguments" not in line)
 
 
-def _read_config_files(words: Sequence[str]) -> None:
-    """Snakemake reads them before the Snakefile does, and meets a mistake in one with a traceback."""
+def _config_options(words: Sequence[str]) -> dict[str, Any]:
+    """All of --config and --configfile, of which Snakemake would keep only the last.
+
+    The files are read here first, since Snakemake meets a mistake in one with a traceback.
+    """
     from bakeoff.config.loading import read_document
 
-    for option, value in pairwise([*words, ""]):
-        option, _, joined = option.partition("=")
-        if option in ("--configfile", "--configfiles") and (joined or value):
-            read_document(Path.cwd() / (joined or value), Path.cwd())
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, argument_default=argparse.SUPPRESS)
+    parser.add_argument("--config", "-C", nargs="*", action="extend")
+    parser.add_argument("--configfile", "--configfiles", nargs="*", action="extend", type=Path)
+    options = vars(parser.parse_known_args(words)[0])
+    for file in options.get("configfile", ()):
+        read_document(Path.cwd() / file, Path.cwd())
+    return options
 
 
 def _with_slurm_profile(arguments: Sequence[str]) -> list[str]:
