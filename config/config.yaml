@@ -2,7 +2,7 @@
 name: demo
 note: >-
   This demo only proves the plumbing. Two tiny models on a dozen toy cases say nothing about which model should do
-  your work.
+  your work. Their cost is their time on this machine, at a made-up rent of $0.10 an hour.
 job: reading invoices, dates and order numbers
 cases: [cases/demo]
 lanes:
@@ -13,6 +13,7 @@ lanes:
     temperature: 0
     max_tokens: 60
     context: 2048
+    costs: {machine_usd_per_hour: 0.10}
   smollm2-135m:
     harness: local
     model: HuggingFaceTB/SmolLM2-135M-Instruct
@@ -20,4 +21,5 @@ lanes:
     temperature: 0
     max_tokens: 60
     context: 2048
+    costs: {machine_usd_per_hour: 0.10}
 baseline: smollm2-360m
