@@ -17,6 +17,7 @@ from support.judging import respond_with
 from support.project import BAKEOFF, SNAKEMAKE
 from support.provider import Answer, Raw, event
 from support.serving import Served, serving, started
+from support.waiting import wait_until
 
 DIME = {"price": {"input": 10_000, "output": 0}}  # for the provider's 10 input tokens
 SLOW = {"timeout": 90_000}
@@ -100,12 +101,28 @@ def test_run_open_opens_the_dashboard_and_an_interrupted_run_is_shown_as_stopped
                 time.sleep(0.2)
         run.send_signal(signal.SIGINT)
         assert run.wait(60) == 130
-    assert (project.folder / "opened").read_text().strip() == served.url
+    assert (project.folder / "opened").read_text().startswith("file://")
     [listed] = Overview(project.folder / "results").comparisons()
     assert (listed.state, listed.progress.calls) == ("stopped", [])
     held.set()
     project.bakeoff("run", "--open", env={"BROWSER": "true"}, expect=1)
     assert [listed.state for listed in Overview(project.folder / "results").comparisons()] == ["finished"]
+
+
+def test_the_browser_is_led_in_by_a_private_file_and_its_command_line_holds_no_token(project, page):
+    project.write("results/README.md", "")
+    project.write("browser", '#!/bin/sh\necho "$@" > opening && mv opening opened\n').chmod(0o755)
+    with started(project, [*BAKEOFF, "serve"], {"BROWSER": "./browser"}) as process:
+        served = Served(process)
+        wait_until((project.folder / "opened").exists)
+        argument = (project.folder / "opened").read_text().strip()
+        [file] = project.folder.glob("results/.open-*")
+        assert (argument, file.stat().st_mode & 0o777) == (file.as_uri(), 0o600)
+        page.goto(argument)
+        expect(page.get_by_text("Nothing has run here yet")).to_be_visible(**SLOW)
+        page.goto("about:blank")
+        served.interrupt()
+    assert not file.exists()
 
 
 def test_cells_that_other_processes_write_are_counted_and_earlier_ones_are_not_spent_again(project):
