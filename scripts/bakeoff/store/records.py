@@ -194,7 +194,7 @@ class Verdict(Record, frozen=True, kw_only=True):
 
 
 class Mark(Record, frozen=True, kw_only=True):
-    """A person's verdict on one attempt. A reviewer's later mark replaces their earlier one."""
+    """A person's verdict on an answer to a case, whoever gave it. A reviewer's later mark replaces their earlier."""
 
     attempt: str
     reviewer: str
@@ -209,6 +209,8 @@ class Mark(Record, frozen=True, kw_only=True):
     random_sample: bool = False  # a label made elsewhere, on cases that the user says were drawn at random
     preferred: bool | None = None  # it was the better of two answers; in a tie, neither was. Null if nobody was asked
     beside: str | None = None  # the `answer_digest` of the answer that it was compared with
+    tied: bool = False  # neither of the two was better
+    answer: str | None = None  # the `answer_key` of what was marked; where it is null, `attempt` leads to it
 
 
 class Marks(Record, frozen=True, kw_only=True):
