@@ -90,6 +90,7 @@ $defs:
       model: {type: string, minLength: 1}
       lab: {type: string}
       simulated: {type: boolean}
+      logged: {type: boolean}
       conditions: *labels
       accept_models: *words
       timeout_s: *seconds
@@ -116,7 +117,9 @@ $defs:
           output: {type: number}
           cache_read: *amount
           cache_write: *amount
+          cache_write_1h: *amount
           web_searches: *amount
+      cached_share: {type: number, minimum: 0, maximum: 1}
       costs:
         type: object
         additionalProperties: false

@@ -91,6 +91,7 @@ def load_folder(folder: Path, project: Path, judge: Lane | None = None, user: La
         rubric=rubric,
         templates=Templates.of(spec, prompt, rubric),
         reply_columns=tuple(column.strip().casefold() for column in spec.get("reply_columns", ())),
+        from_traffic=spec.get("from_traffic", _is_imported_log(spec)),
         check_placeholders=tuple(re.findall(r"\{[{%][^{}]*[%}]\}", f"{spec.get('checks')} {checks} {rubric}")),
         session_validator=tuple(spec.get("session_validator", ())),
         scripts=_scripts(folder, checks, fixtures, repository, spec.get("table"), place),
@@ -101,6 +102,11 @@ def load_folder(folder: Path, project: Path, judge: Lane | None = None, user: La
     for key in {"group_column", "id_column"} & spec.keys():
         raise UserError(f"{where}: {key} names a column, so it needs a table")
     return [filled_case(case, request, repository, case.filler, place)]
+
+
+def _is_imported_log(spec: dict[str, Any]) -> bool:
+    """An import that did not yet write `from_traffic` is known by its columns."""
+    return "tool" in spec.get("reply_columns", ()) and spec.get("group_column") == "conversation"
 
 
 def _check(spec: dict[str, Any], source: CheckSource) -> CheckSpec:

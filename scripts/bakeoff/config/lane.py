@@ -32,6 +32,7 @@ class Price:
     cache_read: float | None = None
     cache_write: float | None = None
     web_searches: float | None = None  # USD per thousand
+    cache_write_1h: float | None = None  # kept for an hour; by default twice the input price, as at Anthropic
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ class Declarations:
 
     plan: str | None = option(None, keyed=False)
     price: Price | None = option(None, keyed=False)
+    cached_share: float | None = option(None, keyed=False)  # of its input tokens, in production
     costs: Costs = option(Costs(), keyed=False)
     data_path: str | None = option(None, keyed=False)
     data_path_acceptable: bool = option(True, keyed=False)
@@ -105,6 +107,7 @@ class Lane(Declarations, RequestOptions, Route):
     harness_version: str | None = None
     conditions: Mapping[str, str] = option({})
     simulated: bool = False
+    logged: bool = option(False, keyed=False)  # it is production, so a row's logged reply stands as its answer
     lab: str | None = option(None, keyed=False)
     accept_models: tuple[str, ...] = option((), keyed=False)
     timeout_s: float = option(900, keyed=False)

@@ -30,6 +30,8 @@ def parse_lanes(config: Spec, project: Path, source: str) -> tuple[Lane, ...]:
                 | changes
                 | {key: spec[key] | changes[key] for key in ("env", "extra_body") if key in spec and key in changes}
             )
+            if changes:  # production did not answer in that way
+                merged["logged"] = False
             if "system" in changes or "system_file" in changes:
                 merged = {key: value for key, value in merged.items() if key in changes or not key.startswith("system")}
             lanes.append(parse_lane(f"{name}+{variant}", merged | {"variant": variant}, config, project, where))

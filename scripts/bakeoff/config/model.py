@@ -13,6 +13,7 @@ from bakeoff.config.conversation import Message, Tool, transcript
 from bakeoff.config.digests import digest, slug
 from bakeoff.config.inputs import InputFile
 from bakeoff.config.lane import Lane
+from bakeoff.config.logged import Logged
 from bakeoff.config.options import Json, keyed_values
 from bakeoff.config.templates import Filler, Templates
 from bakeoff.config.wording import Wording, filled_wording
@@ -90,6 +91,7 @@ class Case:
     group_column: str | None = None  # rows that share its value belong together, also across case folders
     from_traffic: bool = False  # it was drawn at random from production's own requests
     top_up: bool = False  # it was added to fill a rare slice, and so counts in slices alone
+    logged: Logged | None = None  # what production answered
     task_type: str = "general"
     kind: str = "ordinary"
     critical: bool = False
@@ -216,6 +218,11 @@ class Cell:
     repeat: int
     round: str | None = None
     recorded: RecordedAnswer | None = None
+
+    @property
+    def logged(self) -> Logged | None:
+        """Production's own reply, where that stands as the lane's answer."""
+        return self.case.logged if self.lane.logged else None
 
     @property
     def prompt_digest(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from bakeoff.config.case_request import RequestTemplate
 from bakeoff.config.inputs import InputFile, input_file
+from bakeoff.config.logged import parse_logged
 from bakeoff.config.model import CASE_KINDS, Case
 from bakeoff.config.repository import RepositoryTemplate
 from bakeoff.config.row_names import names_by_column, names_by_content
@@ -60,6 +61,7 @@ def cases_of_table(
                 typed_columns=row.typed,
                 inputs=shared + inputs,
                 **_overrides(values, place, names_kinds),
+                **(_of_traffic(values, place) if template.from_traffic else {}),
             )
         )
     return cases
@@ -116,11 +118,19 @@ def _overrides(values: Mapping[str, str], place: str, names_kinds: bool) -> dict
         raise UserError(f'{place}: "{kind}" is not a kind of case{hint}')
     if task_type := values.get("task_type", "").strip():
         overrides["task_type"] = task_type
-    if critical := values.get("critical", "").strip().lower():
-        if critical not in _YES + _NO:
-            raise UserError(f'{place}: critical must be yes or no, not "{critical}"')
-        overrides["critical"] = critical in _YES
+    if values.get("critical", "").strip():
+        overrides["critical"] = _is_yes(values, "critical", place)
     return overrides
+
+
+def _of_traffic(values: Mapping[str, str], place: str) -> dict[str, Any]:
+    return {"top_up": _is_yes(values, "top_up", place), "logged": parse_logged(values.get("logged", ""), place)}
+
+
+def _is_yes(values: Mapping[str, str], column: str, place: str) -> bool:
+    if (word := values.get(column, "").strip().lower()) not in ("", *_YES, *_NO):
+        raise UserError(f'{place}: {column} must be yes or no, not "{word}"')
+    return word in _YES
 
 
 def _row_inputs(cell: str, template: Case, known: dict[str, InputFile], place: str) -> tuple[InputFile, ...]:

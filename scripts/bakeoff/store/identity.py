@@ -49,6 +49,8 @@ def identity_of(attempt: Attempt, lane: Lane) -> tuple[Identity, str]:
         return "mismatch", f"asked for {lane.model}, but {said['other']}"
     if "alias" in said:
         return "unverified", f"{said['alias']}, which {lane.model} {_ALIAS}"
+    if attempt.evidence == "manual" and lane.logged:
+        return "match", "this is the reply in production's log"
     if attempt.evidence == "manual":
         return "unverified", "the answer was made elsewhere"
     if reply.facts.get("inner_model") == "unverified":

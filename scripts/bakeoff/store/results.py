@@ -53,6 +53,7 @@ class RunRecord(CellRecord, frozen=True, kw_only=True):
     delivered: int = 0  # which of `attempts` production would have delivered: the retry only if it could have made it
     user_charge: Charge | None = None  # of the lane that played the user; no part of `charge`
     unfinished_charge: Charge | None = None  # of the turns of a conversation that has not ended; likewise
+    asked_again: bool = False  # its answer is a logged reply, and the model has since answered once more
 
     @property
     def paid_usd(self) -> float:
