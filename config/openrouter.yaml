@@ -7,6 +7,7 @@ lanes:
   candidate: {model: z-ai/glm-5.2, provider: openrouter, effort: medium}
 baseline: frontier
 repeats: 3
+attempts: 2  # retry every failed answer, to see which lane mends its work when it is told what was wrong
 concurrency: 2
 timeout_s: 300
 budget_usd: 1

@@ -41,8 +41,8 @@ def test_the_shares_add_up_to_the_limits_and_the_batches_to_the_matrix(project):
         assert sum(share.lanes["b"] for share in made.shares) == lane_limit
         assert sum(share.lanes[base.judge.lane.name] for share in made.shares) == judge_limit
         assert sum(share.budget_usd for share in made.shares) == pytest.approx(7)
-        batches = [comparison.cells[order.start : order.stop] for order in made.orders]
-        assert sum(batches, ()) == comparison.cells
+        batches = [comparison.cells_in_work_order[order.start : order.stop] for order in made.orders]
+        assert sum(batches, ()) == comparison.cells_in_work_order
         assert sum(len({cell.case.name for cell in batch}) for batch in batches) == 9
 
 

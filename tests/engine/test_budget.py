@@ -1,11 +1,11 @@
 """`budget_usd` with many calls in flight, and calls whose cost is never told."""
 
-import threading
 from collections import Counter
 
 import pytest
 
-from bakeoff.engine.slots import Slots
+from bakeoff.pipeline import build
+from support.judging import respond_with
 from support.provider import Answer, Raw, event
 from support.waiting import wait_until
 
@@ -48,20 +48,87 @@ def test_a_budget_with_room_still_lets_many_go_at_once(project, provider, lane):
     assert provider.most_in_flight == 8
 
 
-def test_a_budget_that_will_not_last_goes_to_cases_that_both_lanes_answer(project, provider, monkeypatch):
-    def respond(call):
-        if call.number <= 2:  # the first of each lane, while all the others wait for room
-            wait_until(lambda: len(waiting) >= 2 * 7)
-        return Answer("ok", usage=USAGE)
+def in_work_order(project, rows, lane="a"):
+    by_case = {row["case"]: row for row in rows if row["lane"] == lane}
+    return [by_case[case.name] for case in project.comparison().work_order]
 
-    waiting, lent = set(), Slots.lent
-    monkeypatch.setattr(Slots, "lent", lambda *given: waiting.add(threading.get_ident()) or lent(*given))
+
+def is_a_start(flags):
+    return flags == sorted(flags, reverse=True) and flags[0] and not flags[-1]
+
+
+def test_a_budget_that_will_not_last_goes_to_a_start_of_the_order_over_all_folders_with_its_verdicts(project, provider):
+    respond_with(provider, {"a": "ok", "b": "ok"})
+    text = provider.respond
+    provider.respond = lambda call: Answer(text(call), usage=USAGE, delay=0.05 * (call.model == "umpire"))
+    for folder in ("first", "second"):
+        project.write(f"cases/{folder}/rows.csv", "id\n" + "".join(f"{n}\n" for n in range(20)))
+        project.case(folder, folder + " {{ id }}", table="rows.csv")
+    lanes = {name: project.lane(name, **QUARTER) for name in "ab"}
+    project.configure(lanes=lanes, judge=project.lane("umpire", **QUARTER), budget_usd=15, concurrency=16)
+    rows = project.run()
+    for lane in "ab":
+        own = in_work_order(project, rows, lane)
+        answered, judged = [row["status"] == "pass" for row in own], [row["judge_status"] == "judged" for row in own]
+        assert is_a_start(answered) and is_a_start(judged) and sum(judged) >= 13
+    assert {row["case"].split("/")[0] for row in rows if row["status"] == "pass"} == {"first", "second"}
+
+
+def test_a_budget_skips_no_dear_case_for_a_cheap_one(project, provider):
+    provider.respond = lambda call: Answer("ok", usage=USAGE, delay=0.02)
+    for n in range(30):
+        project.case(f"c{n:02}", turns=["And?"] * 5 if n % 2 else [])
+    project.configure(lanes={"a": project.lane("a", **QUARTER)}, budget_usd=15, concurrency=8)
+    assert is_a_start([row["status"] == "pass" for row in in_work_order(project, project.run())])
+
+
+def test_with_no_budget_set_a_run_stops_at_ten_dollars_knows_what_is_left_and_resumes(project, provider, monkeypatch):
+    finishing, write_outputs = [], build.write_outputs
+    monkeypatch.setattr(
+        build, "write_outputs", lambda found: finishing.append(found.finishing_usd) or write_outputs(found)
+    )
+    provider.respond = lambda call: Answer("ok", usage=USAGE | {"cost": 2})
+    project.cases(14)
+    assert Counter(row["failure_detail"] for row in project.run()) == {None: 5, "budget": 9}
+    assert Counter(row["failure_detail"] for row in project.run()) == {None: 10, "budget": 4}
+    project.configure(budget_usd="none", repeats=2)
+    assert {row["status"] for row in project.run()} == {"pass"}
+    assert (len(provider.calls), finishing) == (28, [18, 8, None])
+
+
+@pytest.mark.parametrize(
+    ("lane", "usage", "remedy"), [({}, USAGE, "Give it `price"), (QUARTER, None, "Give it max_tokens")]
+)
+def test_a_lane_whose_cost_is_never_told_stops_only_under_a_budget_that_was_set(project, provider, lane, usage, remedy):
+    provider.respond = lambda call: Answer("ok", usage=usage)
+    project.cases(6)
+    lanes = {"a": project.lane("a", **lane), "own": project.lane("own", provider="vllm")}
+    project.configure(lanes=lanes, budget_usd=50, concurrency=4)
+    rows = project.run()
+    assert Counter(call.model for call in provider.calls) == {"a": 1, "own": 6}
+    last = in_work_order(project, rows)[-1]
+    assert last["failure_detail"] == "no_price" and remedy in project.record("run", last["case"])["hold"]["next_step"]
+    project.configure(budget_usd=None)
+    assert {row["status"] for row in project.run()} == {"pass"}
+
+
+def test_a_reply_with_no_token_counts_uses_up_what_it_reserved(project, provider):
+    provider.respond = lambda call: Answer("ok", usage=None)
+    project.cases(9)
+    project.configure(lanes={"a": project.lane("a", max_tokens=100, **QUARTER)}, budget_usd=1)
+    assert sum(row["status"] == "pass" for row in project.run()) == 4
+
+
+def test_the_default_budget_holds_back_no_first_calls_of_a_cheap_or_unpriced_lane(project, provider):
+    def respond(call):
+        wait_until(lambda: provider.most_in_flight == 8)
+        return "ok"
+
     provider.respond = respond
-    project.cases(8)
-    project.configure(lanes={name: project.lane(name, **QUARTER) for name in "ab"}, budget_usd=2, concurrency=32)
-    passed = Counter(row["case"] for row in project.run() if row["status"] == "pass")
-    # A lane's first call goes to whichever of its cells asks first.
-    assert [passed[case] for case in ("c01", "c02", "c03")] == [2, 2, 2] and passed.total() == 8
+    project.cases(4)
+    project.configure(lanes={"a": project.lane("a"), "b": project.lane("b", price={"input": 1, "output": 2})})
+    project.configure(concurrency=8)
+    assert {row["status"] for row in project.run()} == {"pass"}
 
 
 def test_reservations_that_were_too_high_block_nothing(project, provider):
@@ -78,7 +145,7 @@ def test_cut_streams_use_up_the_budget(project, provider, lane):
     project.configure(lanes={"a": project.lane("a", resends=0, **lane)}, budget_usd=1, concurrency=8)
     rows = project.run()
     assert 4 <= len(provider.calls) <= 5
-    assert (rows[-1]["failure_type"], rows[-1]["failure_detail"]) == ("setup", "budget")
+    assert in_work_order(project, rows)[-1]["failure_detail"] == "budget"
 
 
 def test_a_first_call_that_is_lost_counts_as_the_later_ones_show(project, provider):
@@ -118,8 +185,8 @@ def test_a_dropped_call_has_an_unknown_cost_within_a_bound(project, provider, la
 
     provider.respond = respond
     project.cases(10)
-    project.configure(lanes={"a": project.lane("a"), "b": project.lane("b", **lane)})
-    dropped = project.run()[1]
+    project.configure(lanes={"a": project.lane("a"), "b": project.lane("b", **lane)}, budget_usd="none")
+    dropped = in_work_order(project, project.run(), "b")[0]
     assert (dropped["provider_charge"], dropped["identity"]) == (None, "match")
     summary = project.summary()
     assert summary["lanes"]["b"]["cost"]["basis"] == "lower_bound"

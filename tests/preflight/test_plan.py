@@ -41,7 +41,7 @@ def test_the_plan_counts_what_the_run_then_buys_and_says_why(project, provider):
 def test_retries_are_counted_apart_from_first_tries(project):
     project.case("one")
     project.run()
-    project.case("one", checks=[{"kind": "equals", "expected": "other"}])
+    project.case("one", checks=[{"kind": "equals", "expected": "other", "in_production": True}])
     assert (plan_of(project).calls, plan_of(project).retries) == (0, 1)
 
 

@@ -302,7 +302,7 @@ class Comparison:
     attempts: int = 2  # at most
     always_retries: bool = False  # else a retry is bought only where production would have made it
     concurrency: int = 1
-    budget_usd: float | None = None
+    budget_usd: float | None = 10
     budget_is_set: bool = False  # by the user, who then counts on it to hold for every lane
     hourly_rate_usd: float | None = None
     margin: float = 0.10

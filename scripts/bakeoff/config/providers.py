@@ -108,6 +108,12 @@ def preset_of(lane: "Lane") -> Provider | None:
     return PROVIDERS.get(_service_at(lane.base_url) or preset_name(lane.provider or ""))
 
 
+def is_hosted(lane: "Lane") -> bool:
+    """Whether someone may charge for its calls: it is not a server of one's own, such as Ollama."""
+    preset = preset_of(lane)
+    return lane.billed and not (preset and preset.api_key_env is None and preset.price_list is None)
+
+
 @lru_cache(maxsize=256)
 def _service_at(base_url: str | None) -> str | None:
     return next((name for name, preset in PROVIDERS.items() if preset.is_at(base_url)), None)

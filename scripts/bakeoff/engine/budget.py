@@ -2,42 +2,42 @@
 
 import threading
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from bakeoff.config.lane import Lane
+from bakeoff.config.providers import is_hosted
 from bakeoff.engine.slots import worker
 from bakeoff.harnesses.base import Meter
 from bakeoff.harnesses.traffic import Idle
-from bakeoff.store.pricing import GUESS_FACTOR, charge_of
-from bakeoff.store.records import Failure, Request
-from bakeoff.terminal import say
+from bakeoff.store.pricing import GUESS_FACTOR, charge_of, estimate, has_price
+from bakeoff.store.records import Failure, Request, Usage
 
 _FIRST_CALL_SHARE = 0.25  # of the budget, for a call of which nothing is known
+_LARGE_INPUT, _LARGE_OUTPUT = 200_000, 128_000  # tokens, which few calls pass
 
 
 @dataclass
 class _Account:
     """What the budget knows of one lane."""
 
-    cells_left: int = 0
     in_flight: int = 0
-    waiting: list[int] = field(default_factory=list)  # the places of their cells in the run
+    waiting: int = 0
     settled: int = 0  # calls whose cost is as known as it will ever be
-    settled_usd: float = 0
     dearest_usd: float = 0
     lost_early: int = 0  # calls that were lost before any had settled
-    warned: bool = False
+    stopped: Failure | None = None
 
 
 class Budget:
     """What was spent, and what the calls in flight have reserved. A call may go while their sum is below the limit."""
 
-    def __init__(self, limit_usd: float | None) -> None:
+    def __init__(self, limit_usd: float | None, *, is_set: bool = True) -> None:
         self.limit_usd = limit_usd
         self.spent_usd = 0.0  # with the reservations of the calls that were never answered
         self.reserved_usd = 0.0
-        self.is_short = False  # at the mean cost so far, it will not last
+        self._is_set = is_set  # the default budget lets a lane be whose cost cannot be known
         self._accounts: dict[str, _Account] = defaultdict(_Account)
+        self._ceilings: dict[str, float | None] = {}
         self._changed = threading.Condition()
 
     def add(self, usd: float, reserved_usd: float = 0) -> None:
@@ -56,50 +56,63 @@ class Budget:
 
     def blocked_reason(self, lane: Lane) -> Failure | None:
         if self.limit_usd is None or self.spent_usd < self.limit_usd or not lane.billed:
-            return None
-        message = f"The budget of ${self.limit_usd:g} was used up."
-        return Failure(layer="setup", detail="budget", message=message, next_step="Run again to go on from here.")
+            return self.stop_of(lane)
+        message = f"The {'' if self._is_set else 'default '}budget of ${self.limit_usd:g} was used up."
+        next_step = "Run again to go on from here, or raise budget_usd."
+        return Failure(layer="setup", detail="budget", message=message, next_step=next_step)
+
+    def stop_of(self, lane: Lane) -> Failure | None:
+        """Why the lane may not go on, however much money is left."""
+        return self._accounts[lane.name].stopped
 
     def waiting(self, lane: str) -> int:
-        with self._changed:
-            return len(self._accounts[lane].waiting)
+        return self._accounts[lane].waiting
 
-    def expect(self, lane: str, cells: int) -> None:
-        """Counts more of the lane's cells as still to be paid for, or fewer."""
-        with self._changed:
-            self._accounts[lane].cells_left += cells
+    def ceiling(self, lane: Lane) -> float | None:
+        """What a very large call would cost. None if that is unknown, or too much to set aside for each of many."""
+        if lane.name not in self._ceilings:
+            usd: float | None = 0
+            if self.holds(lane) and not lane.on_plan and (has_price(lane) or (self._is_set and is_hosted(lane))):
+                large = Usage(input_tokens=_LARGE_INPUT, output_tokens=lane.max_tokens or _LARGE_OUTPUT)
+                usd = None if lane.has_workspace else estimate(lane, large)
+            self._ceilings[lane.name] = usd if usd is not None and usd <= self._unknown_usd else None
+        return self._ceilings[lane.name]
+
+    def first_call_usd(self, lane: Lane) -> float:
+        """What is set aside for a call with no bound, before any of the lane's has told its cost."""
+        return self._unknown_usd if (ceiling := self.ceiling(lane)) is None else ceiling
+
+    @property
+    def _unknown_usd(self) -> float:
+        return _FIRST_CALL_SHARE * (self.limit_usd or 0)
 
     def reserve(self, lane: Lane, most_usd: float | None, idle: Idle) -> float | Failure:
         """Waits, within `idle`, until calls in flight have left room. `most_usd` is None where there is no bound."""
         with self._changed:
             if (taken := self._take(lane, most_usd)) is not None:
                 return taken
-            waiting = self._accounts[lane.name].waiting
-            waiting.append(worker.place)
-        try:
-            with idle(), self._changed:
-                while (taken := self._take(lane, most_usd)) is None:
-                    self._changed.wait()
-                return taken
-        finally:
-            with self._changed:
-                waiting.remove(worker.place)
-                self._changed.notify_all()
+        with idle(), self._changed:
+            account = self._accounts[lane.name]
+            account.waiting += 1
+            while (taken := self._take(lane, most_usd)) is None:
+                self._changed.wait()
+            account.waiting -= 1
+            return taken
 
     def _take(self, lane: Lane, most_usd: float | None) -> float | Failure | None:
         assert self.limit_usd is not None
         account = self._accounts[lane.name]
         if blocked := self.blocked_reason(lane):
             return blocked
-        # With no bound, each call that ends lets two more go.
+        if round(self.spent_usd + self.reserved_usd, 12) >= self.limit_usd:
+            return None
+        # With no bound, each call that ends lets two more go on what it cost. Any others need the ceiling.
         too_soon = most_usd is None and account.in_flight > account.settled
-        if too_soon or round(self.spent_usd + self.reserved_usd, 12) >= self.limit_usd:
+        if too_soon and self.ceiling(lane) is None:
             return None
-        # Lanes are compared on the cases that all have answered, so the last of the money goes to those in order.
-        if self.is_short and any(place < worker.place for one in self._accounts.values() for place in one.waiting):
-            return None
-        unknown = most_usd is None and not account.settled
-        usd = self._first_call_usd if unknown else self.guess(lane, most_usd)
+        usd = self.guess(lane, most_usd)
+        if too_soon or (most_usd is None and not account.settled):
+            usd = max(usd, self.first_call_usd(lane))
         account.in_flight += 1
         self.reserved_usd = round(self.reserved_usd + usd, 12)
         return usd
@@ -117,12 +130,10 @@ class Budget:
             corrected = 0.0
             if cost_usd is not None:
                 account.settled += 1
-                account.settled_usd += cost_usd
                 account.dearest_usd = max(account.dearest_usd, cost_usd)
-                corrected, account.lost_early = account.lost_early * (self.guess(lane, None) - self._first_call_usd), 0
+                corrected = account.lost_early * (self.guess(lane, None) - self.first_call_usd(lane))
+                account.lost_early = 0
             self.add(corrected, -reserved_usd)
-            to_come = sum(one.cells_left * one.settled_usd / (one.settled or 1) for one in self._accounts.values())
-            self.is_short = self.spent_usd + to_come > (self.limit_usd or 0)
 
     def note_lost(self, lane: Lane) -> None:
         """A call with no bound was lost. Until the lane's cost is known, it keeps what a first call reserves."""
@@ -130,19 +141,26 @@ class Budget:
             account = self._accounts[lane.name]
             if not account.settled:
                 account.lost_early += 1
-                self.add(self._first_call_usd)
+                self.add(self.first_call_usd(lane))
 
-    @property
-    def _first_call_usd(self) -> float:
-        return _FIRST_CALL_SHARE * (self.limit_usd or 0)
-
-    def note_unknown(self, lane: Lane) -> None:
-        """Lint warns of a lane with no price. That a provider sends no token counts shows only now."""
+    def note_unknown(self, lane: Lane, most_usd: float | None) -> None:
+        """A call was answered, and nothing says what it cost. It counts as the most that it should have cost."""
         with self._changed:
             account = self._accounts[lane.name]
-            is_news, account.warned = not account.warned, True
-        if is_news and lane.price:
-            say(f"Warning: {lane.name} got a reply with no token counts. For such calls the budget is unenforceable.")
+            if usd := self.guess(lane, most_usd):
+                self.add(usd)
+            elif self._is_set and is_hosted(lane) and self.ceiling(lane) != 0:
+                account.stopped = _cost_unknown(lane)
+
+
+def _cost_unknown(lane: Lane) -> Failure:
+    if estimate(lane, Usage(input_tokens=1, output_tokens=1)) is None:
+        lack = "it has no price, and its reply held no bill"
+        remedy = "Give it `price: {input: ..., output: ...}` in USD per million tokens"
+    else:
+        lack, remedy = "its reply held no token counts and no bill", "Give it max_tokens, which bounds each call"
+    message = f"The lane was stopped, since budget_usd cannot hold it: {lack}."
+    return Failure(layer="setup", detail="no_price", message=message, next_step=f"{remedy}, or set budget_usd: none.")
 
 
 class Reservation(Meter):
@@ -198,10 +216,12 @@ class Reservation(Meter):
         for request in requests[self._counted :]:
             self.add(request)
         charge = charge_of((request for request in requests if not request.lost), self._lane)
-        if "unknown" in charge.sources:
-            self._budget.note_unknown(self._lane)
+        if charge.sources == ("unknown",):
+            self._budget.note_unknown(self._lane, self._most_usd)
         if self._most_usd is None and not charge.sources and any(request.lost for request in requests):
             self._budget.note_lost(self._lane)
+        if charge.sources:
+            worker.paid_usd = (worker.paid_usd or 0) + charge.known_usd
         self.release(charge.known_usd if charge.sources else None)
 
     def release(self, cost_usd: float | None = None) -> None:

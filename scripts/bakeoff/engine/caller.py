@@ -56,7 +56,7 @@ class ModelCaller:
         self.comparison = comparison
         self.store = store
         self.run_limits = run_limits
-        self.budget = Budget(run_limits.budget_usd)
+        self.budget = Budget(run_limits.budget_usd, is_set=comparison.budget_is_set)
         self.breaker = CircuitBreaker()
         self.unfinished = UnfinishedCells()
         self.redactor = Redactor.for_lanes(comparison.all_lanes)
@@ -95,8 +95,13 @@ class ModelCaller:
         return {
             lane.name: f"{shorten(stop.message, 200).rstrip('.')}. {stop.next_step or ''}".strip()
             for lane in self.comparison.all_lanes
-            if (stop := self._traffic[lane.name].stopped or self.breaker.blocked_reason(lane)) and stop is not _ENDING
+            if (stop := self.stop_of(lane))
         }
+
+    def stop_of(self, lane: Lane) -> Failure | None:
+        """Why this lane alone was stopped."""
+        stop = self._traffic[lane.name].stopped or self.breaker.blocked_reason(lane) or self.budget.stop_of(lane)
+        return None if stop is _ENDING else stop
 
     def buy(
         self,

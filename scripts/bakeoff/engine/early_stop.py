@@ -14,7 +14,7 @@ from bakeoff.scoring.calibration import calibration_of, random_sample
 from bakeoff.scoring.statistics import clearly_worse
 from bakeoff.scoring.tallies import grouped, majority, passed_as_delivered
 from bakeoff.scoring.units import unit_means
-from bakeoff.store.marks import current_marks
+from bakeoff.store.marks import MarkedAnswers
 from bakeoff.store.records import Failure, Mark
 from bakeoff.store.results import RunRecord
 from bakeoff.store.store import Store
@@ -43,7 +43,7 @@ class _Count:
 
 
 class EarlyStop:
-    """Cases count in the config's order, never in the order that they finish: quick failures would come first."""
+    """Cases count in the order of work, never in the order that they finish: quick failures would come first."""
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
@@ -68,18 +68,18 @@ class EarlyStop:
             return count.verdict
 
     @cached_property
-    def _marks(self) -> dict[str, tuple[Mark, ...]]:
-        return current_marks(Store(self._comparison.evidence_folder))
+    def _marks(self) -> MarkedAnswers:
+        return MarkedAnswers(Store(self._comparison.evidence_folder))
 
     @cached_property
     def _units(self) -> list[list[Case]]:
         """To differ from another model's answer is no failure, so such cases stop nothing."""
-        cases = (case for case in self._comparison.cases if not any(check.agreement for check in case.checks))
+        cases = (case for case in self._comparison.work_order if not any(check.agreement for check in case.checks))
         return list(grouped(cases, lambda case: case.sampling_unit).values())
 
     def _answer(self, run: RunRecord) -> _Answer:
         case = self._comparison.cells_by_case[run.case][0].case
-        return _Answer(case, passed_as_delivered(run), self._marks.get(run.attempts[run.delivered].id, ()))
+        return _Answer(case, passed_as_delivered(run), self._marks.on(case, run.attempts[run.delivered]))
 
     def _scored(self, lane: str, cases: Sequence[Case]) -> list[list[_Answer]]:
         """The candidate's answers to these cases, then the baseline's."""

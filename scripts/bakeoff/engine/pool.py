@@ -12,6 +12,7 @@ from functools import partial
 from bakeoff.config.model import Cell
 from bakeoff.engine.budget import Budget
 from bakeoff.engine.local_models import turn_of
+from bakeoff.engine.outlook import Outlook, most_calls
 from bakeoff.engine.session import Session
 from bakeoff.engine.slots import worker
 from bakeoff.engine.staleness import Staleness, known_calls
@@ -23,7 +24,8 @@ class Pool:
     """Runs each lane's tasks in order, and gives a free thread to the lane that has the fewest.
 
     A thread that waits for a provider does not count, so another starts in its place: up to `most_waiting` for a lane.
-    `rank` comes before all that: a lane gets a thread only if none with a lower rank can use it.
+    `rank` comes before all that: a lane gets a thread only if none with a lower rank can use it. Next comes the
+    judge, so that it keeps pace. Where the money will not last, all lanes keep to the one order.
     """
 
     def __init__(
@@ -32,11 +34,11 @@ class Pool:
         rank: Mapping[str, int],
         *,
         most_waiting: int,
-        in_order: Callable[[], bool],
+        outlook: Outlook,
     ) -> None:
         self.on_demand: Callable[[str, int], None] = lambda lane, change: None  # +1 while a lane wants more threads
-        self._limits, self._rank, self._most_waiting, self._in_order = lane_limits, rank, most_waiting, in_order
-        self._queues: dict[str, list[tuple[int, int, Task]]] = defaultdict(list)
+        self._limits, self._rank, self._most_waiting, self._outlook = lane_limits, rank, most_waiting, outlook
+        self._queues: dict[str, list[tuple[int, int, int, Task]]] = defaultdict(list)
         self._running: Counter[str] = Counter()
         self._waiting: Counter[str] = Counter()
         self._wanting: set[str] = set()
@@ -47,10 +49,10 @@ class Pool:
         self._changed = threading.Condition()
         self._error: BaseException | None = None
 
-    def add(self, lane: str, order: int, task: Task) -> None:
-        """Tasks may add more."""
+    def add(self, lane: str, order: int, task: Task, calls: int = 1) -> None:
+        """`calls` is the most that the task makes. Tasks may add more."""
         with self._changed:
-            heapq.heappush(self._queues[lane], (order, next(self._ties), task))
+            heapq.heappush(self._queues[lane], (order, next(self._ties), calls, task))
             self._note_demand(lane)
             self._changed.notify()
 
@@ -85,20 +87,31 @@ class Pool:
         below_limit = lane not in self._limits or self._running[lane] < self._limits[lane]
         return below_limit and self._waiting[lane] < self._most_waiting
 
-    def _next(self) -> tuple[str, Task] | None:
+    def _next_lane(self) -> str | None:
+        outlook, in_order = self._outlook, self._outlook.is_short
+        heads = sorted(
+            (
+                self._rank[lane],
+                lane != outlook.judge,
+                0 if in_order else self._running[lane],
+                queue[0][:2],
+                lane,
+            )
+            for lane, queue in self._queues.items()
+            if queue and self._can_start(lane)
+        )
+        return next((head[-1] for head in heads[: 1 if in_order else None] if outlook.has_room(head[-1])), None)
+
+    def _next(self) -> tuple[str, int, Task] | None:
         with self._changed:
             while not self._error:
-                heads = [
-                    (self._rank[lane], 0 if self._in_order() else self._running[lane], queue[0][:2], lane)
-                    for lane, queue in self._queues.items()
-                    if queue and self._can_start(lane)
-                ]
-                if heads and self._running.total() < self._most_running:
-                    lane = min(heads)[-1]
+                if self._running.total() < self._most_running and (lane := self._next_lane()):
                     self._running[lane] += 1
-                    worker.place, _, task = heapq.heappop(self._queues[lane])
+                    _, _, calls, task = heapq.heappop(self._queues[lane])
+                    self._outlook.begin(lane, calls)
+                    self._changed.notify()  # the task that ended may have left room for several
                     self._note_demand(lane)
-                    return lane, task
+                    return lane, calls, task
                 if not self._running.total() and not self._waiting.total():
                     break
                 self._changed.wait()
@@ -111,15 +124,15 @@ class Pool:
 
     def _work(self) -> None:
         while taken := self._next():
-            lane, task = taken
-            worker.waiting = partial(self._wait, lane)
+            lane, calls, task = taken
+            worker.waiting, worker.paid_usd = partial(self._wait, lane), None
             try:
                 task()
             except BaseException as error:
                 self._error = self._error or error
             with self._changed:
                 self._running[lane] -= 1
-                self._changed.notify()
+                self._outlook.end(lane, calls, worker.paid_usd)
 
     @contextmanager
     def _wait(self, lane: str) -> Iterator[None]:
@@ -145,15 +158,16 @@ def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> 
     stale = staleness.stale
     comparison, in_flight = session.comparison, run_limits.concurrency if run_limits else 0
     budget = session.caller.budget if session.caller else Budget(None)
+    judge = comparison.judge.lane.name if comparison.judge else None
+    outlook = Outlook(budget, comparison.all_lanes, judge)
     pool = Pool(
         run_limits.lanes if run_limits else {},
         {lane.name: turn_of(lane.name, comparison) for lane in comparison.all_lanes},
         # An outage shows in that a second case fails too.
         most_waiting=max(in_flight // 2, comparison.repeats + 1),
-        # A candidate that ran ahead of the baseline would have spent its money before it could be stopped.
-        in_order=lambda: comparison.early_stopping or budget.is_short,
+        outlook=outlook,
     )
-    if session.caller and not comparison.early_stopping:
+    if session.caller:
         pool.on_demand = session.caller.expect
     order = {cell.path: n for n, cell in enumerate(cells)}
     to_run = [cell for cell in cells if stale.get(cell.path, set()) - {"judge"}]
@@ -164,14 +178,13 @@ def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> 
         for cell in session.comparison.cells_by_case[name]:
             if "judge" not in stale.get(cell.path, ()):
                 continue
-            if judge := session.comparison.judge:
-                pool.add(judge.lane.name, order[cell.path], partial(session.judge, cell))
+            if judge:
+                pool.add(judge, order[cell.path], partial(session.judge, cell))
             else:
                 session.judge(cell)
 
     def run(cell: Cell) -> None:
         session.run_steps(cell, stale[cell.path])
-        budget.expect(cell.lane.name, -(cell.path in calling))
         with counting:
             unfinished[cell.case.name] -= 1
             last = not unfinished[cell.case.name]
@@ -183,10 +196,13 @@ def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> 
             judge_case(name)
     calls = known_calls(session, staleness, lambda cell: cell.path in order) if run_limits else []
     calling = {cell.path for cell, _ in calls}
+    for cell in cells:
+        if judge and "judge" in stale.get(cell.path, ()):
+            outlook.expect(judge)
     for cell in to_run:
-        budget.expect(cell.lane.name, cell.path in calling)
         if cell.path in calling or cell.case.slow_to_check:
-            pool.add(cell.lane.name, order[cell.path], partial(run, cell))
+            outlook.expect(cell.lane.name)
+            pool.add(cell.lane.name, order[cell.path], partial(run, cell), most_calls(cell.case))
         else:
             run(cell)  # it waits for nothing, and threads would only fight over the interpreter
     # The threads beyond the calls in flight run checks and write files, so that no slot waits for those.

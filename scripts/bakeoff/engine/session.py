@@ -82,7 +82,11 @@ class Session:
         record = self.judge_record(cell, case_runs, self.caller)
         # As with a held call, a rebuilt report should still say why the judge was not asked.
         earlier = self.files.find(cell, JudgeRecord) if record.pending and not self.caller else None
-        self.files.write(cell, earlier if earlier and replace(earlier, reason=record.reason) == record else record)
+        if earlier and replace(earlier, reason=record.reason, hold=None) == record:
+            record = earlier
+        elif record.pending and self.caller and self.comparison.judge:
+            record = replace(record, hold=self.caller.blocked_reason(self.comparison.judge.lane))
+        self.files.write(cell, record)
 
     def run_steps(self, cell: Cell, steps: Collection[str]) -> None:
         """Does those of run, check and receipt that are named. As with the rules, a new run means the other two."""

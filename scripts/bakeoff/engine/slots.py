@@ -7,10 +7,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 
 class _Worker(threading.local):
-    """What the pool that owns a thread tells it."""
+    """What a thread and the pool that owns it tell each other."""
 
     waiting: Callable[[], AbstractContextManager[object]] = nullcontext  # for a wait for anything but a slot
-    place: int = 0  # of its task, in the order of the run
+    paid_usd: float | None = None  # by its task, once a call has been served
 
 
 worker = _Worker()

@@ -88,6 +88,8 @@ def read_state(
             plan = plan_retry(cell, first.attempt, first.verdict, record_dir)
             state.retry_in_production = plan.in_production
             _read_try(state, cell, record_dir, Call(plan.prefix, plan.retry), dry_check)
+            if not (plan.in_production or comparison.always_retries):
+                _buy_nothing_for_retry(state, cell.case)
         if cell.case.request.loop and (isinstance(state.need, Call) or not state.tries[-1].is_scored):
             state.unfinished = _in_no_attempt(state, record_dir, OWN_TURN)
             state.unfinished_of_user = _in_no_attempt(state, record_dir, USER_TURN)
@@ -95,6 +97,13 @@ def read_state(
         state.need = None
         state.damage = Failure(layer="setup", detail="damaged_evidence", message=str(error))
     return state
+
+
+def _buy_nothing_for_retry(state: CellState, case: Case) -> None:
+    """It cannot count. One that is stored is still shown, unless it would take the judge to check it."""
+    if isinstance(state.need, Call) or (state.need and any(check.is_opinion for check in case.checks)):
+        state.need = state.last_error = None
+        del state.tries[1:]
 
 
 def _in_no_attempt(state: CellState, record_dir: RecordDir, who: str) -> list[Request]:

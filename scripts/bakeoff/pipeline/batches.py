@@ -28,7 +28,7 @@ class Needs(Record, frozen=True, kw_only=True):
 
 def batches_of(comparison: Comparison, *, on_cluster: bool = False) -> list[Batch]:
     """On one machine a single batch is best: its pool never waits at the end of one batch for the next to begin."""
-    cells, per_case = comparison.cells, comparison.repeats * len(comparison.lanes)
+    cells, per_case = comparison.cells_in_work_order, comparison.repeats * len(comparison.lanes)
     if comparison.batch_size or not on_cluster:
         cases = (comparison.batch_size or len(cells)) // per_case
     else:

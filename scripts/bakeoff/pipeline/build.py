@@ -29,7 +29,7 @@ from bakeoff.reports.outputs import OUTPUTS, write_outputs
 from bakeoff.reports.race_page import race_files
 from bakeoff.sandbox.functions import close_interpreters
 from bakeoff.store.files import encode, write_atomic
-from bakeoff.store.marks import current_marks
+from bakeoff.store.marks import MarkedAnswers
 from bakeoff.store.results import Finding, Preflight
 from bakeoff.store.store import Store
 
@@ -129,9 +129,16 @@ class Build:
     def write_outputs(self) -> None:
         self._remove_former_cells()
         results = collect(self.comparison, gate.stored_preflight(self.comparison) or Preflight())
+        if any(result.waits_for_money for result in results.cells):
+            results = replace(results, finishing_usd=self._finishing_usd())
         write_outputs(results)
         record_history(results)
         write_atomic(self._stamp_file, self._stamp())
+
+    def _finishing_usd(self) -> float | None:
+        """The figure that `bakeoff plan` gives from now on."""
+        session = Session(self.comparison)
+        return make_plan(session, find_stale(session), show_requests=False).estimated_usd
 
     def _stamp(self) -> str:
         """Ties the outputs, as they are on disk, to all that they were made from."""
@@ -139,7 +146,7 @@ class Build:
         for cell in self.comparison.cells:
             for kind in STEPS:
                 cells.update(self.session.files.content(cell, kind) or b"")
-        cells.update(encode(current_marks(self.session.store)))
+        cells.update(encode(MarkedAnswers(self.session.store).all))
         outputs = [file_digest(self.comparison.folder / name) for name in (*OUTPUTS, *race_files(self.comparison))]
         return digest([self._preflight_digest, cells.hexdigest(), outputs])
 

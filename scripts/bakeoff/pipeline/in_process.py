@@ -24,7 +24,7 @@ def _build(comparison: Comparison, *, calls: bool) -> None:
             if calls:
                 build.allow_calls()
             try:
-                build.run_cells(comparison.cells)
+                build.run_cells(comparison.cells_in_work_order)
             finally:
                 build.close()
             build.write_outputs()

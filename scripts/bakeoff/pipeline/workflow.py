@@ -82,7 +82,7 @@ class Pipeline:
         self.outputs = [f"{self.folder}/{name}" for name in OUTPUTS]
         self.reported = False
         self._trigger = RerunTrigger(comparison.project)
-        self._cells = {cell.path: (n, cell) for n, cell in enumerate(comparison.cells)}
+        self._cells = {cell.path: (n, cell) for n, cell in enumerate(comparison.cells_in_work_order)}
         with self._plain_errors():
             self._adapter.limit(self.call_limits())
         Pipeline.current = self
@@ -162,7 +162,7 @@ class Pipeline:
     # Scheduling
 
     def priority(self, wildcards: Any) -> int:
-        """The order of the matrix, in which the lanes take turns."""
+        """The order of work, in which the lanes take turns."""
         number, cell = self._entry(wildcards)
         later_turns = len(self.comparison.lanes) - turn_of(cell.lane.name, self.comparison)
         return len(self._cells) * later_turns - number

@@ -10,6 +10,7 @@ from bakeoff.checks.output import sole_expected_file
 from bakeoff.config.digests import slug
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Comparison
+from bakeoff.config.providers import is_hosted
 from bakeoff.config.text import shown
 from bakeoff.config.wording import filled_wording
 from bakeoff.engine.toolbox import as_first_sent
@@ -119,9 +120,9 @@ def _lane_faults(lane: Lane, comparison: Comparison) -> Iterator[Fault]:
     yield from harness_for(lane, comparison).lint()
     if lane is comparison.user and not (lane.takes_tools and lane.makes_calls):
         yield "error", "the simulated user must be an `api` or a `local` lane."
-    if comparison.budget_usd is not None and not has_price(lane):
+    if comparison.budget_is_set and is_hosted(lane) and not (lane.on_plan or has_price(lane)):
         next_step = "Give it `price: {input: ..., output: ...}`, in USD per million tokens"
-        yield "warning", f"budget_usd is unenforceable on this lane, since its price is not known. {next_step}."
+        yield "warning", f"it has no price, so budget_usd will stop it unless its replies hold a bill. {next_step}."
 
 
 def _judge_findings(comparison: Comparison) -> Iterator[Finding]:

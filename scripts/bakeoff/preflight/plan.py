@@ -32,14 +32,6 @@ _GUESSED_TURNS = 5
 _GUESSED_AGENT_TOKENS = 100_000  # an agent's own prompt and tools come to some 20,000, and it sends them every turn
 
 
-class IdleRetries(Record, frozen=True, kw_only=True):
-    """What `attempts: 1` would save, where production can run no check and so no retry can count."""
-
-    calls: int
-    estimated_usd: float | None
-    at_most: bool  # nothing is known yet of how often the lane fails
-
-
 class LanePlan(Record, frozen=True, kw_only=True):
     """What a run would reuse and buy for one lane."""
 
@@ -54,7 +46,6 @@ class LanePlan(Record, frozen=True, kw_only=True):
     basis: str
     tools: tuple[str, ...] = ()  # that the request offers
     tool_tokens: int = 0  # a guess; they are sent with every call
-    idle_retries: IdleRetries | None = None
     why_checked: dict[str, int] = msgspec.field(
         default_factory=dict
     )  # why stored answers to code cases are checked again
@@ -121,7 +112,7 @@ def _lane_plan(lane: Lane, session: Session, staleness: Staleness, show_request:
     stopped = session.early_stop.blocked_reason(lane)
     halted = session.caller.breaker.blocked_reason(lane) if session.caller else None
     needs = [] if halted else known_calls(session, staleness, lambda cell: cell.lane is lane)
-    rechecks = sum(cell.lane is lane and cell.case.slow_to_check for cell in staleness.unchecked)
+    rechecks = sum(cell.lane is lane and _may_retry_later(cell.case, comparison) for cell in staleness.unchecked)
     damage = [run.hold for run in staleness.runs.values() if run.lane == lane.name and run.evidence == "unknown"]
     first = [cell for cell, call in needs if call.prefix == FIRST_TRY and not stopped]
     retries = [cell for cell, call in needs if call.prefix != FIRST_TRY]
@@ -145,8 +136,7 @@ def _lane_plan(lane: Lane, session: Session, staleness: Staleness, show_request:
         reused=len(runs),
         calls=len(first),
         retries=len(retries),
-        rechecks=rechecks if comparison.attempts > 1 and lane.makes_calls else 0,
-        idle_retries=_idle_retries(lane, comparison, first, retries, runs),
+        rechecks=rechecks if lane.makes_calls else 0,
         held=tuple(hold.message for hold in (stopped, halted, *damage) if hold),
         why=dict(why.most_common()),
         why_checked=dict(Counter(filter(None, edits))),
@@ -157,22 +147,10 @@ def _lane_plan(lane: Lane, session: Session, staleness: Staleness, show_request:
     )
 
 
-def _idle_retries(
-    lane: Lane, comparison: Comparison, first: Sequence[Cell], retries: Sequence[Cell], runs: Sequence[RunRecord]
-) -> IdleRetries | None:
-    cases = (cell.case for cell in (*first, *retries))
-    if comparison.attempts == 1 or any(check.runs_in_production for case in cases for check in case.checks):
-        return None
-    checked = [cell for cell in first if cell.case.checks]
-    failing = fmean(not run.first_try for run in runs) if runs else 1
-    if not (calls := len(retries) + round(failing * len(checked))):
-        return None
-    tries = [charge_of(attempt.reply.requests, lane).usd for run in runs for attempt in run.attempts[-1:]]
-    known = [usd for usd in tries if usd is not None]
-    each = (
-        0 if _is_free(lane) else fmean(known) if known else estimate(lane, _guessed_usage(lane, [*checked, *retries]))
-    )
-    return IdleRetries(calls=calls, estimated_usd=None if each is None else round(each * calls, 8), at_most=not runs)
+def _may_retry_later(case: Case, comparison: Comparison) -> bool:
+    """Whether checks that the plan does not run may ask for a retry."""
+    can_count = comparison.attempts > 1 and any(check.runs_in_production for check in case.checks)
+    return case.slow_to_check and (can_count or comparison.always_retries)
 
 
 def _why(cell: Cell, run: RunRecord, former: RunRecord | None, known_cases: set[str], session: Session) -> str:

@@ -20,19 +20,7 @@ def plan_text(plan: Plan) -> str:
         lines.append(f"That leaves out up to {counted(rechecks, 'retry', 'retries')} after the commands have checked.")
     if plan.budget_usd is not None and (plan.estimated_usd or 0) > plan.budget_usd:
         lines.append(f"That is more than the budget of {usd(plan.budget_usd)}, so it will take more than one run.")
-    return "\n\n".join([*parts, "\n".join([*lines, *_idle_retries(plan), *_margin(plan)])])
-
-
-def _idle_retries(plan: Plan) -> list[str]:
-    if not (idle := [lane.idle_retries for lane in plan.lanes.values() if lane.idle_retries]):
-        return []
-    prices = [one.estimated_usd for one in idle]
-    price = f" ({usd(total)})" if None not in prices and (total := sum(filter(None, prices))) else ""
-    calls = counted(sum(one.calls for one in idle), "call")
-    return [
-        "No check is in_production, so no retry after a failed check can count towards the decision. "
-        f"attempts: 1 would save {'up to' if any(one.at_most for one in idle) else 'about'} {calls}{price}."
-    ]
+    return "\n\n".join([*parts, "\n".join([*lines, *_margin(plan)])])
 
 
 def _margin(plan: Plan) -> list[str]:

@@ -130,6 +130,7 @@ class JudgeRecord(CellRecord, frozen=True, kw_only=True):
     status: Literal["judged", "not_requested", "refused", "judge_error"]
     reason: str | None = None  # for a refusal or an error
     pending: bool = False  # the next run has something to buy here
+    hold: Failure | None = None  # why the last run did not ask the judge
     judged_by: str | None = None
     attempt: str | None = None  # the id of the one that the judge was shown
     scores: tuple[Score, ...] = ()
@@ -174,6 +175,11 @@ class CellResult:
     receipt: ReceiptRecord
     judge: JudgeRecord
     marks: Mapping[str, tuple[Mark, ...]] = field(default_factory=dict)  # by the id of one of its attempts
+
+    @property
+    def waits_for_money(self) -> bool:
+        """Whether the budget ran out before its answer, its retry or the judge's verdict."""
+        return any(hold and hold.detail == "budget" for hold in (self.run.hold, self.judge.hold))
 
     @property
     def final_marks(self) -> tuple[Mark, ...]:

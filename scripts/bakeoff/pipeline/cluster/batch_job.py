@@ -26,7 +26,7 @@ class BatchJob:
         submission = self._leases.submission()
         self.order = submission.orders[number - 1]
         self._run_limits = submission.shares[self.order.share - 1]
-        self._cells = comparison.cells[self.order.start : self.order.stop]
+        self._cells = comparison.cells_in_work_order[self.order.start : self.order.stop]
         if work_digest(self._cells, comparison) != self.order.digest:
             raise UserError(
                 f"{comparison.source}: the comparison is not the one that was submitted, so this job bought nothing. "

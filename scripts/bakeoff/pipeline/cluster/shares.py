@@ -18,7 +18,7 @@ from bakeoff.store.records import FORMAT, Record
 class Order(Record, frozen=True, kw_only=True):
     """What the job of one batch is told."""
 
-    start: int  # its cells, as a slice of the matrix
+    start: int  # its cells, as a slice of the order of work
     stop: int
     digest: str
     share: int  # counts from 1
@@ -36,7 +36,7 @@ class Submission(Record, frozen=True, kw_only=True):
 def work_digest(cells: Sequence[Cell], comparison: Comparison) -> str:
     """Differs if a job would buy, check or judge something other than what was submitted."""
     work = [[cell.path, cell.key, cell.case.checks_digest, cell.case.rubric] for cell in cells]
-    return digest([work, comparison.attempts, comparison.judge and comparison.judge.lane.id])
+    return digest([work, comparison.attempts, comparison.always_retries, comparison.judge and comparison.judge.lane.id])
 
 
 def divide(comparison: Comparison, staleness: Staleness, batches: Sequence[Batch], most_jobs: int) -> Submission:

@@ -1,0 +1,86 @@
+"""Whether the budget will last, and has room to finish one more cell.
+
+A run that the money cuts short must have answered a start of the order of work. If cells began until the money was
+gone, the cheap ones would end and the dear ones (long conversations, retries, verdicts) would be cut off. So a cell
+begins only while those under way can all be paid for, and near the end of the money they go one at a time.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from bakeoff.config.lane import Lane
+from bakeoff.config.model import Case
+from bakeoff.engine.budget import Budget
+from bakeoff.store.pricing import GUESS_FACTOR
+
+
+@dataclass
+class _Tally:
+    """One lane's cells in this run. The judge's are the cells that it is asked about."""
+
+    lane: Lane
+    left: int = 0  # with those under way
+    under_way: int = 0
+    calls: int = 0  # the most that those under way can make, retries aside
+    paid: int = 0
+    paid_usd: float = 0
+    dearest_usd: float = 0
+
+    @property
+    def mean_usd(self) -> float:
+        return self.paid_usd / (self.paid or 1)
+
+
+class Outlook:
+    """The pool's lock guards it."""
+
+    def __init__(self, budget: Budget, lanes: Iterable[Lane], judge: str | None) -> None:
+        self._budget, self.judge = budget, judge
+        self._tallies = {lane.name: _Tally(lane) for lane in lanes}
+        self.is_short = False  # at the mean costs so far, the money will not last
+
+    def expect(self, lane: str) -> None:
+        self._tallies[lane].left += 1
+
+    def begin(self, lane: str, calls: int) -> None:
+        self._tallies[lane].under_way += 1
+        self._tallies[lane].calls += calls
+
+    def end(self, lane: str, calls: int, usd: float | None) -> None:
+        """`usd` is None where no call told its cost."""
+        tally, budget = self._tallies[lane], self._budget
+        tally.left -= 1
+        tally.under_way -= 1
+        tally.calls -= calls
+        if usd is not None:
+            tally.paid += 1
+            tally.paid_usd += usd
+            tally.dearest_usd = max(tally.dearest_usd, usd)
+        to_come = sum(one.left * one.mean_usd for one in self._tallies.values())
+        self.is_short = budget.limit_usd is not None and budget.spent_usd + to_come > budget.limit_usd
+
+    def has_room(self, lane: str) -> bool:
+        budget, tally = self._budget, self._tallies[lane]
+        if budget.limit_usd is None or budget.spent_usd >= budget.limit_usd:
+            return True
+        if not tally.paid and tally.under_way and budget.ceiling(tally.lane) is None:
+            return False
+        claimed = sum(self._claim(one) for one in self._tallies.values() if one.under_way)
+        if self.judge and lane != self.judge:
+            answering = sum(one.under_way for name, one in self._tallies.items() if name != self.judge)
+            claimed += answering * GUESS_FACTOR * self._tallies[self.judge].dearest_usd
+        return not claimed or budget.spent_usd + claimed < budget.limit_usd
+
+    def _claim(self, tally: _Tally) -> float:
+        """The most that its cells under way should cost. The dearest cell so far is no guide to a conversation's."""
+        if not tally.paid:
+            return tally.under_way * self._budget.first_call_usd(tally.lane)
+        dearest_call = self._budget.guess(tally.lane, 0)
+        return max(tally.under_way * GUESS_FACTOR * tally.dearest_usd, tally.calls * dearest_call)
+
+
+def most_calls(case: Case) -> int:
+    """Of one attempt."""
+    if (loop := case.request.loop) is None:
+        return 1
+    return loop.max_turns if loop.user or loop.mcp or case.request.tools else len(loop.turns) + 1
