@@ -26,3 +26,7 @@ NOTE_CHARACTERS = 20_000  # in a mark
 MARK_MINUTES = 100_000
 CRITERIA = 50  # in one rubric
 JUDGED_CHARACTERS = 400_000  # of one answer with its files, and of a task with its inputs
+
+# What a program and all its descendants may take at one time. `limits` changes them, in the config or on a check.
+AGENT_LIMITS = {"memory_gib": 8.0, "processes": 4096.0, "disk_gib": 20.0}
+CHECK_LIMITS = {"memory_gib": 4.0, "processes": 4096.0, "disk_gib": 10.0}

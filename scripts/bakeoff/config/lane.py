@@ -113,6 +113,7 @@ class Lane(Declarations, RequestOptions, Route):
     timeout_s: float = option(900, keyed=False)
     concurrency: int | None = option(None, keyed=False)
     variant: str | None = derived(None)
+    limits: Mapping[str, float] = derived({})  # the config's, on what its program takes of the machine
 
     makes_calls: ClassVar[bool] = True  # false where the answers were made elsewhere
     billed: ClassVar[bool] = True  # a provider stands behind it, and charges for each call
@@ -161,6 +162,10 @@ class Lane(Declarations, RequestOptions, Route):
     def passed_variables(self) -> tuple[str, ...]:
         """The names of the user's environment variables that its program is given."""
         return ()
+
+    def is_kept_offline(self, *, on_repository: bool) -> bool:
+        """Whether its program may reach only its model, and the hosts that the lane lists."""
+        return False
 
     def key_forms(self) -> dict[str, Json]:
         """The options that enter the key in another form than the field's."""
