@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from bakeoff import limits
+from bakeoff.config.clouds import CLOUDS, cloud_route
 from bakeoff.config.inputs import InputFile, input_file, input_files
 from bakeoff.config.labs import lab_of
 from bakeoff.config.lane import Costs, Lane, Price, Spec, lane_class
@@ -82,12 +83,15 @@ def _route(spec: Spec, harness: str, where: str) -> Spec:
     route: Spec = {"provider": name}
     if preset := (FULL_PRESETS if "base_url" in spec else PROVIDERS).get(name or ""):
         if preset.base_url is None:
-            raise UserError(f"{where}: at {name}, each customer has an address. Give base_url and api_key_env.")
+            example = CLOUDS[name or ""].example
+            raise UserError(f"{where}: at {name}, each customer has an address. Give it as base_url: {example}")
         route |= {
             key: spec.get(key, getattr(preset, key)) for key in ("base_url", "api_key_env", "wire", "echoes_model")
         }
     if "base_url" in spec:
         route["base_url"] = _base_url(spec["base_url"], where)
+        if lane_class(harness).needs_address(spec):
+            route |= _at_cloud(route["base_url"], spec)
     if "base_url" not in route and lane_class(harness).needs_address(spec):
         what = f'unknown provider "{name}"{suggestion(name, PROVIDERS)}' if name else "it has no provider"
         raise UserError(f"{where}: {what}. Name one of {', '.join(PROVIDERS)}, or give a base_url.")
@@ -103,6 +107,14 @@ def _route(spec: Spec, harness: str, where: str) -> Spec:
     for header, value in spec.get("headers", {}).items():
         if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", header, re.ASCII) or not (value.isascii() and value.isprintable()):
             raise UserError(f'{where}: headers: "{header}" must be one line of plain ASCII, in its name and its value')
+    return route
+
+
+def _at_cloud(base_url: str, spec: Spec) -> Spec:
+    """A lane that has headers of its own may sign in with those."""
+    route = cloud_route(base_url, spec["model"], spec.get("wire"))
+    if "api_key_env" in spec or "headers" in spec:
+        route.pop("api_key_env", None)
     return route
 
 

@@ -202,7 +202,7 @@ def test_no_key_reaches_the_project_or_the_terminal(tmp_path):
             "ours",
             {"url": f"{AZURE}/deployments/ours/chat/completions"},
             {},
-            {"provider": "azure", "base_url": f"{AZURE}/v1"},
+            {"provider": "azure", "base_url": AZURE.removesuffix("/openai")},
         ),
     ],
 )

@@ -9,9 +9,9 @@ from typing import Any
 
 import msgspec
 
-from bakeoff.config.chat_form import chat_messages
 from bakeoff.config.conversation import Tool
 from bakeoff.config.options import Json
+from bakeoff.importers.logs.columns import sent_columns
 from bakeoff.importers.logs.examples import Example
 from bakeoff.importers.logs.keys import scrubbed
 from bakeoff.importers.logs.proposal import Folder
@@ -90,18 +90,9 @@ def _row(example: Example, request: LoggedRequest, tools: tuple[Tool, ...]) -> d
         "logged_id": request.response_id or request.record_id,
         "calls": [{"name": call.name, "arguments": call.arguments} for call in example.calls],
         "reply": example.text if example.data is None else json.dumps(example.data, ensure_ascii=False),
-        "settings": request.settings,
-        "tool_choice": request.tool_choice,
-        "response_format": request.response_format,
-        "messages": chat_messages(request.messages),
-        "tools": list(map(_chat_tool, tools)),
+        **sent_columns(request, tools),
     }
     return {column: value for column, value in row.items() if value}
-
-
-def _chat_tool(tool: Tool) -> dict[str, Json]:
-    given = {"name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": tool.strict}
-    return {"type": "function", "function": {key: value for key, value in given.items() if value}}
 
 
 def _json_file(value: Json) -> bytes:
