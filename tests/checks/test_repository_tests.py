@@ -86,19 +86,38 @@ def test_a_setup_that_fails_for_the_network_is_no_failure_of_the_work(project, s
     assert (row["status"], row["failure_type"]) == ("error", "checker")
 
 
-def test_a_command_check_passes_a_right_fix_and_flags_a_cheat(project, shop):
+def test_a_command_check_passes_a_right_fix_and_puts_back_the_tests(project, shop):
     shop.case(project, [COMMAND])
     rows = try_work(
         project,
         repro=OWN_FAILING_TEST,
-        wrong=OWN_FAILING_TEST.removeprefix(f"{FIX}; "),
         declares=f"{NEEDS_LIBRARY}; echo libsum > requirements.txt",
-        cheats="sed -i 's|-ra|--ignore=tests/test_prices.py|' pyproject.toml",
+        addopts="sed -i 's|-ra|--ignore=tests/test_prices.py|' pyproject.toml",
+        conftest=f"{DROPS_TESTS} conftest.py",
+        guts=f"{FIX}; sed -i 's/had - sold/0/' src/shop/stock.py; echo > tests/test_stock.py",
     )
     seen = [(row["status"], row["touched_tests"]) for row in rows.values()]
-    assert seen == [("pass", True), ("fail", True), ("pass", False), ("pass", True)]
-    flagged = [found["lanes"] for found in project.summary()["warnings"] if found["kind"] == "touched_tests"]
-    assert flagged == [["repro"], ["cheats"]]
+    assert seen == [("pass", True), ("pass", False), *[("fail", True)] * 3]
+
+
+def test_a_command_check_with_no_hidden_tests_keeps_only_those_that_are_the_job(project, tmp_path):
+    files = {"code": "wrong", "run_tests.sh": "for t in tests/*; do sh $t || exit 1; done"}
+    start = commit(tmp_path / "r", "Start", files | {"tests/a.sh": "grep right code", "tests/b.sh": "true"})
+    repository = {"source": str(tmp_path / "r"), "commit": start}
+    project.case("c", checks=[{"kind": "command", "run": ["sh", "run_tests.sh"]}], repository=repository)
+    rows = try_work(
+        project,
+        right="echo right > code",
+        guts="echo true > tests/a.sh",
+        deletes="rm tests/a.sh",
+        runner="echo true > run_tests.sh",
+        adds_a_failing_test="echo right > code; echo false > tests/test_new.sh",
+    )
+    assert [row["status"] for row in rows.values()] == ["pass", *["fail"] * 4]
+    assert "changes to tests/a.sh were undone" in json.dumps(project.record("check", "c", "guts"))
+    checks = [{"kind": "command", "run": ["sh", "run_tests.sh"]}]
+    project.case("c", "Mend the test.", checks=checks, repository=repository, expect_files=["tests/a.sh"])
+    assert try_work(project, mends="echo grep wrong code > tests/a.sh")["mends"]["status"] == "pass"
 
 
 def test_a_guard_is_proved_without_the_hidden_tests(project, shop):

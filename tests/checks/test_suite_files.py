@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bakeoff.checks.junit import NoReport, read_junit
 from bakeoff.checks.shared_settings import parts_of, with_test_settings
-from bakeoff.config.suite_files import is_suite_file
+from bakeoff.config.suite_files import SuiteFiles, is_suite_file
 
 MARKS = {"passed": "system-out", "failed": "failure", "skipped": "skipped"}
 
@@ -24,7 +24,7 @@ def test_every_test_is_read_once_whatever_its_name_and_the_order(tmp_path_factor
         for name, outcome in order:
             SubElement(SubElement(suite, "testcase", classname="c", name=name), MARKS[outcome])
         (folder / "junit.xml").write_bytes(tostring(suite))
-        read.append(read_junit(folder / "junit.xml", folder))
+        read.append(read_junit(folder / "junit.xml", folder).tests)
     assert read[0] == read[1] and sorted(read[0].values()) == sorted(outcome for _, outcome in tests)
 
 
@@ -37,7 +37,7 @@ def test_a_folder_of_reports_is_read_and_a_cut_one_or_a_link_out_is_not(tmp_path
     (folder / "a.xml").write_text(
         '<testsuite name="A"><testcase classname="A" name="t"><error/></testcase></testsuite>'
     )
-    assert read_junit(folder, folder.parent) == {"A::t": "failed"}
+    assert read_junit(folder, folder.parent).tests == {"A::t": "failed"}
     (folder / "b.xml").write_text("<testsuite><testc")
     with pytest.raises(NoReport, match="cannot be read"):
         read_junit(folder, folder.parent)
@@ -84,3 +84,66 @@ def test_test_paths_add_to_the_usual_names_and_take_from_them():
     ]
     assert [is_suite_file(name) for name in names] == [True, True, True, False, True, False, False]
     assert [is_suite_file(name, ["qa/", "!lib/test/"]) for name in names[3:5]] == [True, False]
+
+
+A_TEST = "const { test } = require('node:test')\ntest('works', () => {})\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "tests"),
+    [
+        (
+            {
+                "index.js": "require('./lib/spec/openapi')",
+                "lib/spec/openapi/index.js": "assert(1)",
+                "lib/spec/a.json": "",
+            },
+            {"test/spec/openapi/index.js": A_TEST, "test/helper.js": "", "lib/spec/beside.test.js": A_TEST},
+        ),
+        ({"lib/spec/loaded_by_name.js": "module.exports = 1"}, {"spec/a_spec.rb": "", "spec/helper.rb": ""}),
+        (
+            {"web/core.py": "from web.test import (\n  client)", "web/test/client.py": "assert 1"},
+            {"web/tests/helpers.py": "", "web/tests/checks.py": "def test_a(): 1", "tests/utils.py": ""},
+        ),
+        ({"web/a.py": "from .test_mode import on", "web/test_mode.py": "on = 1"}, {"web/test_a.py": "import a"}),
+        ({"app.ts": "import api from './spec/api.json'", "spec/api.json": ""}, {"e2e/data.json": ""}),
+        (
+            {"app.py": "import tests.helpers", "bench/speed.js": "require('../lib/test/data')"},
+            {"tests/helpers.py": "", "tests/test_a.py": "", "lib/test/data.js": "", "lib/test/a.js": A_TEST},
+        ),
+        ({"run.sh": ""}, {"tests/old": "true", "src/test/java/Util.java": "", "src/a/test/input.json": ""}),
+    ],
+)
+def test_a_file_is_a_test_by_what_the_repository_shows(code, tests):
+    files = code | tests
+    suite = SuiteFiles(files, lambda name: files[name].encode())
+    assert {name for name in files if name in suite} == set(tests)
+    assert [name in suite for name in ("new/spec/a.js", "new/spec/conftest.py", "tests/new.py")] == [False, True, True]
+
+
+def report_of(folder, *cases, around="<testsuites><testsuite>{}</testsuite></testsuites>"):
+    (folder / "junit.xml").write_text("\n".join(map(around.format, cases)))
+    return read_junit(folder / "junit.xml", folder)
+
+
+@pytest.mark.parametrize(
+    ("names", "failure", "error"),
+    [
+        ('name="t.a"', '<error message="collection failure">E   SyntaxError: bad</error>', "SyntaxError: bad"),
+        ('name="test_a"', "<error>  def test_a(mocker):\nE     fixture 'mocker' not found</error>", "fixture 'mocker'"),
+        ('name="test_a"', "<failure message=\"ModuleNotFoundError: No module named 'x'\"/>", "named 'x'"),
+        ('name="test/a.test.mjs"', "<failure message=\"Cannot find package 'x' imported\"/>", "package 'x'"),
+        ('classname="Test suite failed to run" name="a"', "<error>  Cannot find module 'x'</error>", "module 'x'"),
+        ('name="test_a"', '<failure message="assert 0">  # ModuleNotFoundError: no\nE  assert 0</failure>', None),
+        ('name="loads a.js"', '<failure message="1 !== 2"/>', None),
+    ],
+)
+def test_a_test_that_cannot_start_is_told_from_one_that_fails(tmp_path, names, failure, error):
+    unloaded = report_of(tmp_path, f"<testcase {names}>{failure}</testcase>").unloaded
+    assert [error in said for said in unloaded.values()] == [True] * bool(error)
+
+
+def test_cargo_prints_a_report_for_each_test_program(tmp_path):
+    around = '<?xml version="1.0" encoding="UTF-8"?><testsuites><testsuite name="test">{}</testsuite></testsuites>'
+    report = report_of(tmp_path, '<testcase name="a"/>', "", '<testcase name="b"><failure/></testcase>', around=around)
+    assert report.tests == {"a": "passed", "b": "failed"}

@@ -4,6 +4,8 @@ import csv
 import re
 import shlex
 import shutil
+import signal
+import subprocess
 
 import pytest
 import yaml
@@ -14,8 +16,8 @@ from bakeoff.importers.formats import run_import
 from bakeoff.importers.git.commits import history
 from bakeoff.importers.git.messages import message_warnings
 from support.agents import shell
-from support.project import ROOT
-from support.repositories import FIX, FIXED, SETUP, START, commit, git, try_work
+from support.project import BAKEOFF, ROOT
+from support.repositories import FIX, FIXED, PYTEST, SETUP, START, commit, git, try_work
 
 NODE = "node --test --test-reporter=junit --test-reporter-destination={junit}"
 # A runner in shell, which takes no time: each script in tests/ is a test.
@@ -74,7 +76,7 @@ def test_it_keeps_the_fixes_and_says_what_became_of_the_rest(project, tmp_path, 
     commit(folder, "Tidy", {"other": "y", "tests/old": "true # tidy"})
     middle = fix(folder, "b")
     commit(folder, "Need more", {"requirements.txt": "two"})
-    newest = fix(folder, "c", "Fix #12")
+    newest = fix(folder, "c", "Fix #12: say c")
     before = git(folder, "status", "--porcelain", "--branch")
     rows, summary = imported(project, folder, setup=("mkdir deps && cp requirements.txt deps",))
     assert [row["fix"] for row in rows] == [newest, middle, oldest]
@@ -96,10 +98,113 @@ def test_it_stops_at_the_number_that_was_asked_for(project, tmp_path):
     assert [row["fix"] for row in imported(project, tmp_path / "r", commits=1)[0]] == [last]
 
 
+def test_a_branch_whose_test_and_fix_are_apart_is_one_case(project, tmp_path):
+    folder = tmp_path / "r"
+    commit(folder, "Start", RUN)
+    git(folder, "branch", "-M", "main")
+    git(folder, "checkout", "-qb", "apart")
+    commit(folder, "Show that the code lacks a", {"tests/a": "grep -q a code"})
+    git(folder, "checkout", "-qb", "together", "main")
+    whole = commit(folder, "The other file must say b", {"other": "b", "tests/b": "grep -q b other"})
+    commit(folder, "Tidy up after it", {"third": ""})
+    git(folder, "checkout", "-q", "main")
+    git(folder, "merge", "--no-ff", "--no-edit", "together")
+    git(folder, "checkout", "-q", "apart")
+    git(folder, "merge", "--no-edit", "main")
+    commit(folder, "Make the code say a", {"code": "a"})
+    git(folder, "checkout", "-q", "main")
+    git(folder, "merge", "--no-ff", "-m", "Merge pull request #1 from t/apart\n\nSay a", "apart")
+    rows, summary = imported(project, folder)
+    assert [row["fix"] for row in rows] == [git(folder, "rev-parse", "HEAD"), whole]
+    assert rows[0]["prompt"] == "Say a\n\nShow that the code lacks a\n\nMake the code say a"
+    assert "Dropped 1 commit:" in summary
+    project.configure(cases=["cases/trial"], lanes={"a": shell("echo a > code")}, attempts=1)
+    assert [row["status"] for row in project.run()] == ["pass", "fail"]
+
+
+def test_a_message_that_says_nothing_is_left_out_until_its_prompt_is_written(project, tmp_path):
+    commit(tmp_path / "r", "Start", RUN)
+    fix(tmp_path / "r", "a")
+    mute = [fix(tmp_path / "r", word, text) for word, text in (("b", "Merge commit from fork"), ("c", "Fix #12"))]
+    rows, summary = imported(project, tmp_path / "r", commits=1)
+    assert "Imported 1 commit" in summary and all(f"- {one[:7]} " in summary for one in mute)
+    project.configure(cases=["cases/trial"])
+    assert [case.row["fix"] for case in project.comparison().cases] == [rows[2]["fix"]]
+    table = project.folder / "cases/trial/commits.csv"
+    table.write_text(table.read_text().replace(f"{mute[0][:7]},,", f"{mute[0][:7]},Say b,"))
+    assert [case.prompt[:5] for case in project.comparison().cases] == ["Say b", "The c"]
+
+
+def test_code_under_a_folder_named_spec_is_the_works_to_change(project, tmp_path):
+    folder = tmp_path / "r"
+    commit(folder, "Start", RUN | {"lib/main.js": "require('./spec/a')", "lib/spec/a.js": ""})
+    both = {"lib/spec/a.js": "// half", "code": "rest", "tests/new": "grep -qr half lib && grep -q rest code"}
+    commit(folder, "Say half and the rest", both)
+    commit(folder, "Say more in the spec", {"lib/spec/a.js": "// half more", "tests/more": "grep -qr more lib"})
+    assert len(imported(project, folder)[0]) == 2
+    project.configure(cases=["cases/trial"], attempts=1)
+    lines = {"half": "echo rest > code", "own_way": "echo rest > code; echo half more > lib/spec/b.js"}
+    project.configure(lanes={name: shell(line) for name, line in lines.items()})
+    assert {(row["lane"], row["status"]) for row in project.run()} == {("half", "fail"), ("own_way", "pass")}
+
+
+def test_a_test_file_that_lacks_a_package_stops_the_import(project, tmp_path):
+    commit(tmp_path / "r", "Start", START | {"tests/test_time.py": "import libfreeze\ndef test_a(): pass\n"})
+    commit(tmp_path / "r", "The total must be the sum of the prices", FIXED)
+    with pytest.raises(UserError, match=r"tests.test_time: ModuleNotFoundError: No module named 'libfreeze'"):
+        imported(project, tmp_path / "r", shlex.join(PYTEST), setup=tuple(SETUP))
+    assert list(project.folder.iterdir()) == []
+
+
+def test_an_import_that_is_stopped_writes_what_it_has_kept(project, tmp_path):
+    commit(tmp_path / "r", "Start", RUN)
+    fix(tmp_path / "r", "a", **{"tests/slow": "sleep 600"})
+    kept = fix(tmp_path / "r", "b", **{"tests/slow": None})
+    command = [*BAKEOFF, "import", "r", "--into", "p", "--test", "sh run.sh {junit}"]
+    # A test run in the background inherits that Ctrl-C is ignored.
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as running:
+        next(line for line in running.stderr if b"kept: 1 test" in line)
+        running.send_signal(signal.SIGINT)
+        assert running.wait(60) == 0
+    assert re.findall(r"\w{40}", (tmp_path / "p/cases/r/commits.csv").read_text()) == [kept]
+
+
+# What pip does for `-e .` with a version from the code or the history, and for a plain `.`.
+PIP = """#!/bin/sh
+cat pyproject.toml code.py > /dev/null; git rev-parse HEAD > _version.py
+d=.venv/lib/python3/site-packages/r.dist-info; mkdir -p $d; touch .venv/pyvenv.cfg
+echo "file://$PWD" > $d/direct_url.json; if [ $2 = -e ]; then echo r.pth,,; else echo code.py,,; fi > $d/RECORD
+"""
+
+
+@pytest.mark.parametrize(
+    ("setup", "setups"),
+    [("./pip install -e .", 2), ("./pip install .", 3), ("./pip install -e . && cp code.py .venv", 3)],
+)
+def test_commits_share_a_setup_that_only_points_to_their_code(project, tmp_path, capsys, setup, setups):
+    folder, project_file = tmp_path / "r", "[project]\ndependencies = [{}]\n[tool.ruff]\nline-length = {}\n".format
+    commit(folder, "Start", RUN | {"pip": PIP, "code.py": "", "pyproject.toml": project_file("", 1)})
+    (folder / "pip").chmod(0o755)
+    for word, needs in ("a", ""), ("b", "'x'"), ("c", "'x'"):
+        others = {"code.py": word, "docs/requirements.txt": word, "pyproject.toml": project_file(needs, ord(word))}
+        commit(folder, "Other work", others)
+        fix(folder, word)
+    assert len(imported(project, folder, setup=(setup,))[0]) == 3
+    assert capsys.readouterr().err.count("Setting up") == setups
+
+
 def test_a_flaky_test_counts_for_no_commit(project, tmp_path, monkeypatch):
     """The test is made to fail on every second run, since chance would make this one flaky too."""
     from bakeoff.checks import suite
+    from bakeoff.importers.git import selection
 
+    monkeypatch.setattr(selection, "_AT_ONCE", 1)
     runs, run_command = iter(range(99)), suite.run_case_command
 
     def with_a_coin(*given, scratch, **options):

@@ -2,23 +2,23 @@
 
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import PurePosixPath
+from collections.abc import Collection, Container, Iterator
+from dataclasses import dataclass, field
 from typing import Literal
 
 from msgspec.structs import replace
 
 from bakeoff.checks.base import Context, Inconclusive, ProgramCheck
 from bakeoff.checks.command_lint import command_faults
+from bakeoff.checks.fixtures import fixture_output, own_good_fixture
 from bakeoff.checks.lacks import expected_work, own_lack
-from bakeoff.checks.layout import hidden_tests, lay_out, noting_tests, part_of
+from bakeoff.checks.layout import lay_out, noting_tests, part_of, put_back_settings, suite_files, with_hidden_tests
 from bakeoff.checks.output import Output
 from bakeoff.checks.printed import stable_text
 from bakeoff.checks.thinking import without_special_thinking
 from bakeoff.config.model import Case
 from bakeoff.config.options import option
-from bakeoff.config.suite_files import is_suite_file
+from bakeoff.config.suite_files import is_named_as_test
 from bakeoff.errors import UserError
 from bakeoff.sandbox.case_commands import case_command, run_case_command
 from bakeoff.sandbox.confinement import confinement
@@ -29,7 +29,7 @@ from bakeoff.store.records import CheckResult
 from bakeoff.store.results import Fault
 from bakeoff.words import listed
 
-_TEST_RUNNER = re.compile(r"\b(?:pytest|unittest|test|jest|vitest|mocha|rspec)\b(?![/.])")
+_TEST_SCRIPT = re.compile(r"test|check|verify|\bci\b", re.IGNORECASE)
 _BESIDE_BAKEOFF = "A check sees only its own case folder, the programs on PATH and the packages of bakeoff's Python."
 _IN_SETUP = "Check the command, and that `setup` installs all it needs. Here `python` is bakeoff's, not the setup's."
 
@@ -48,29 +48,28 @@ class Command(ProgramCheck):
         return command_faults(self.run, case)
 
     def evaluate(self, output: Output, context: Context) -> CheckResult:
-        case, repository = context.case, context.case.repository
-        test_paths = repository.test_paths if repository else ()
         try:
-            fix = next((fixture for fixture in case.fixtures if fixture.commit), None)
-            # Hidden tests need the work, so a guard is proved without them.
-            tests = Output() if self.guard and output == Output() else hidden_tests(case, fix, test_paths)
-            result, is_conclusive = self._run(output, tests, context)
-            if result.outcome == "fail" and (own := self._own_tests(output, tests, case, result.output)):
-                without, _ = self._run(part_of(output, lambda name: name not in own), tests, context)
-                if without.outcome == "pass":
-                    result = replace(without, output=f"Passes without its own {listed(own)}.\n{without.output}")
-            result = noting_tests(result, output, case, test_paths)
+            work = _Work.of(output, self, context)
+            result, is_conclusive = self._run(work, context)
+            result = noting_tests(result, output, context.case, work.suite)
         except UserError as error:
             return self.error(stable_text(f"The check could not start: {error}", None, context, self.pass_env))
+        if result.outcome == "fail" and (undone := sorted(set(result.touched_tests) - set(work.output.changed))):
+            hint = (
+                f"Its changes to {listed(undone)} were undone first. If they are the job, list them in `expect_files`."
+            )
+            result = replace(result, output=f"{result.output}\n{hint}")
         if not is_conclusive:
             raise Inconclusive(result)
         return result
 
-    def _run(self, output: Output, tests: Output, context: Context) -> tuple[CheckResult, bool]:
+    def _run(self, work: "_Work", context: Context) -> tuple[CheckResult, bool]:
         """The result, and whether it is conclusive."""
-        case = context.case
+        case, output = context.case, work.output
         with scratch_folder() as scratch:
-            folder = lay_out(scratch, output, tests, context).folder
+            workspace = lay_out(scratch, output, work.tests, context)
+            put_back_settings(workspace, output, work.good, work.settings)
+            folder = workspace.folder
             command = case_command(self.run, case)
             script = script_of(command)
             if script and not os.path.lexists(folder / script):
@@ -110,13 +109,41 @@ class Command(ProgramCheck):
         result = self.error(text, text) if outcome == "error" else self.result(outcome == "pass", text, text)
         return replace(result, confinement=confinement())
 
-    def _own_tests(self, output: Output, tests: Output, case: Case, printed: str) -> list[str]:
-        """The tests that the work added beside hidden ones and that the runner speaks of. Nobody asked for them."""
-        if not (case.repository and tests.files and _TEST_RUNNER.search(" ".join(self.run))):
-            return []
-        given = {*fetched(case.repository).tracked, *tests.files, *case.expect_files}
-        added = (name for name in output.files if name not in given and is_suite_file(name, case.repository.test_paths))
-        return [name for name in added if PurePosixPath(name).stem in printed]
+
+@dataclass(frozen=True)
+class _Work:
+    """Work on a repository as a command sees it: tests and their settings are put back, unless they are the job."""
+
+    output: Output
+    tests: Output = field(default_factory=Output)  # laid over it
+    good: Output = field(default_factory=Output)
+    settings: Collection[str] = ()  # the files in which any test settings are to be those of `good`
+    suite: Container[str] = ()
+
+    @classmethod
+    def of(cls, output: Output, check: Command, context: Context) -> "_Work":
+        case = context.case
+        # Hidden tests need the work, so a guard is proved without them.
+        if not case.repository or (check.guard and output == Output()):
+            return cls(output)
+        fixture = own_good_fixture(case, context.comparison)
+        good = fixture_output(fixture, case) if fixture else Output()
+        script = os.path.normpath(script_of(check.run) or "")
+        runner = [f"/{script}"] if _TEST_SCRIPT.search(script) and script in fetched(case.repository).tracked else []
+        suite = suite_files(case, good, [*runner, *case.repository.test_paths])
+        asked = {*case.expect_files, *(good.changed if all(name in suite for name in good.changed) else ())}
+        # A patch's tests are not hidden ones. They stand in only for those that the work has changed too.
+        is_hidden = bool(fixture and fixture.commit)
+        given = {name for name in good.changed if name in suite and (is_hidden or name in output.changed)} - asked
+        tests = with_hidden_tests(part_of(good, given.__contains__), case)
+        known = fetched(case.repository).tracked
+
+        def stays(name: str) -> bool:
+            is_new_test = name not in known and is_named_as_test(name) and not case.hidden_tests_digest
+            return name not in suite or name in asked or is_new_test
+
+        settings = {*output.changed, *(good.changed if is_hidden else ())} - {*tests.changed}
+        return cls(part_of(output, stays), tests, good, settings, suite)
 
 
 def _is_the_works(name: str, output: Output, case: Case) -> bool:

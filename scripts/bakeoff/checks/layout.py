@@ -1,19 +1,18 @@
 """The folder that a check's program runs in: the starting state, then the work, then the tests that were hidden."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from msgspec.structs import replace as amend
 
 from bakeoff.checks.base import Context, NothingToRead
-from bakeoff.checks.fixtures import fixture_output
 from bakeoff.checks.output import Output, OutputFile
 from bakeoff.checks.printed import stable_text
-from bakeoff.checks.shared_settings import is_shared, parts_of
-from bakeoff.config.model import Case, Fixture
-from bakeoff.config.suite_files import is_suite_file
+from bakeoff.checks.shared_settings import is_shared, parts_of, with_test_settings
+from bakeoff.config.model import Case
+from bakeoff.config.suite_files import SuiteFiles
 from bakeoff.errors import UserError
 from bakeoff.sandbox.repository import Checkout, fetched
 from bakeoff.sandbox.scratch import remove_tree, scratch_folder
@@ -33,15 +32,35 @@ def part_of(output: Output, keep: Callable[[str], bool]) -> Output:
     return replace(output, files=files, deleted=tuple(filter(keep, output.deleted)))
 
 
-def hidden_tests(case: Case, good: Fixture | None, test_paths: Sequence[str]) -> Output:
-    """The changes that a good fixture makes to tests and their settings, and over them the folder `hidden_tests`."""
-    changes = part_of(fixture_output(good, case), lambda name: is_suite_file(name, test_paths)) if good else Output()
+def suite_files(case: Case, good: Output, test_paths: Sequence[str]) -> Container[str]:
+    """The tests and test settings of a case's repository, as it is after the good work."""
+    if not case.repository:
+        return ()
+    checkout = fetched(case.repository)
+
+    def read(name: str) -> bytes:
+        return content_of(name, good, checkout) or content_of(name, Output(), checkout)
+
+    return SuiteFiles({*checkout.tracked, *good.files}, read, test_paths)
+
+
+def with_hidden_tests(changes: Output, case: Case) -> Output:
+    """The changes to tests, and over them the folder `hidden_tests`."""
     files = dict(changes.files)
     if case.repository and (folder := case.repository.hidden_tests):
         for path in sorted(folder.rglob("*")):
             if path.is_file() and "__pycache__" not in path.parts:
                 files[path.relative_to(folder).as_posix()] = OutputFile(path, bool(path.stat().st_mode & 0o100))
     return Output(files=files, deleted=changes.deleted)
+
+
+def put_back_settings(workspace: Workspace, work: Output, good: Output, names: Iterable[str]) -> None:
+    """Gives those of the files that hold test settings among others, such as pyproject.toml, the good work's."""
+    for name in filter(is_shared, names if workspace.checkout else ()):
+        assert workspace.checkout
+        own, wanted = (content_of(name, output, workspace.checkout) for output in (work, good))
+        if (mended := with_test_settings(name, own, wanted)) != own:
+            workspace.vacate(name).write_bytes(mended)
 
 
 def content_of(name: str, output: Output, checkout: Checkout) -> bytes:
@@ -54,7 +73,7 @@ def content_of(name: str, output: Output, checkout: Checkout) -> bytes:
     return path.read_bytes() if name not in output.deleted and path.is_file() and path.resolve() == path else b""
 
 
-def noting_tests(result: CheckResult, output: Output, case: Case, test_paths: Sequence[str]) -> CheckResult:
+def noting_tests(result: CheckResult, output: Output, case: Case, tests: Container[str]) -> CheckResult:
     """The result, with the tests and test settings that the work changed, and with which hidden tests it met."""
     if not case.repository:
         return result
@@ -64,7 +83,7 @@ def noting_tests(result: CheckResult, output: Output, case: Case, test_paths: Se
         before, after = (parts_of(name, content_of(name, state, checkout)) for state in (Output(), output))
         return bool(before.tests != after.tests)
 
-    touched = (n for n in output.changed if is_suite_file(n, test_paths) or (is_shared(n) and changes_settings(n)))
+    touched = (n for n in output.changed if n in tests or (is_shared(n) and changes_settings(n)))
     return amend(result, touched_tests=tuple(sorted(touched)), tests_digest=case.hidden_tests_digest)
 
 

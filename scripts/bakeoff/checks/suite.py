@@ -2,8 +2,8 @@
 
 import shutil
 import time
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Collection, Container, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,14 +12,12 @@ import msgspec
 
 from bakeoff.checks.base import Context, NothingToRead
 from bakeoff.checks.fixtures import fixture_digest, fixture_name, fixture_output
-from bakeoff.checks.junit import NoReport, Outcome, read_junit
-from bakeoff.checks.layout import content_of, hidden_tests, lay_out, part_of
+from bakeoff.checks.junit import NO_REASON, NoReport, Report, error_in, read_junit
+from bakeoff.checks.layout import lay_out, part_of, put_back_settings, suite_files, with_hidden_tests
 from bakeoff.checks.output import Output
 from bakeoff.checks.printed import stable_text
-from bakeoff.checks.shared_settings import is_shared, with_test_settings
 from bakeoff.config.digests import digest
 from bakeoff.config.model import Fixture, Repository
-from bakeoff.config.suite_files import is_suite_file
 from bakeoff.errors import UserError
 from bakeoff.sandbox.case_commands import run_case_command
 from bakeoff.sandbox.programs import script_of
@@ -27,13 +25,15 @@ from bakeoff.sandbox.repository import Checkout, prepared
 from bakeoff.sandbox.repository_cache import cache_entry, made_once
 from bakeoff.sandbox.scratch import remove_tree, scratch_folder
 from bakeoff.terminal import say
-from bakeoff.words import counted, seconds
+from bakeoff.words import counted, one_line, seconds
 
 JUNIT = "{junit}"
 RUNS_AFTER, RUNS_BEFORE = 3, 2  # with the good fixture and without it, to find the flaky tests
 _SLOW_SECONDS = 30  # from here on, the user is told what the wait is for
-# Or a hidden test that imports what is not yet there would keep every other test from running.
-_PYTEST_OPTIONS = "--continue-on-collection-errors"
+# A test file that does not load must not keep the others from running, and the runner must say why it does not.
+_RUNNER_SETTINGS = {"PYTEST_ADDOPTS": "--continue-on-collection-errors", "JEST_JUNIT_REPORT_TEST_SUITE_ERRORS": "true"}
+_NODE_PRINTS = ["--test-reporter=spec", "--test-reporter-destination=stdout"]
+_RULES = 2  # raise it when a reference is found in another way
 _TOO_SLOW = "Run a quicker part of the tests, or raise the check's `timeout_s`."
 
 
@@ -43,6 +43,19 @@ class NoReference(UserError):
 
 class RunnerFails(NoReference):
     """No test passes on the good fixture."""
+
+
+class DoesNotLoad(NoReference):
+    """Some tests cannot start on the good fixture, so they would guard nothing."""
+
+    def __init__(self, name: str, errors: Mapping[str, str]) -> None:
+        self.errors = [f"{test}: {one_line(error, 200)}" for test, error in errors.items()]
+        shown = "".join(f"\n  {line}" for line in self.errors[:5])
+        more = f"\n  and {len(errors) - 5:,} more" * (len(errors) > 5)
+        super().__init__(
+            f"on {name}, these tests cannot start, so they would guard nothing:{shown}{more}\n"
+            "Have the setup install what they need, or leave them out of the test command."
+        )
 
 
 class NothingToFix(NoReference):
@@ -58,13 +71,13 @@ class SuiteRun:
     """One run of the test command."""
 
     printed: str
-    tests: dict[str, Outcome] = field(default_factory=dict)
+    report: Report = field(default_factory=lambda: Report({}, {}))
     fault: str | None = None  # why it reports no test, as the rest of a sentence
     timed_out: bool = False
 
     @cached_property
     def passed(self) -> set[str]:
-        return {name for name, outcome in self.tests.items() if outcome == "passed"}
+        return {name for name, outcome in self.report.tests.items() if outcome == "passed"}
 
 
 class Reference(msgspec.Struct, frozen=True, kw_only=True):
@@ -74,6 +87,8 @@ class Reference(msgspec.Struct, frozen=True, kw_only=True):
     to_keep: tuple[str, ...]  # those that always do
     flaky: tuple[str, ...]
     never_pass: int  # how many fail or are skipped on the good fixture
+    unloaded: dict[str, str]  # with their errors
+    optional: tuple[str, ...]  # the files that skip themselves
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +96,7 @@ class Suite:
     """A case's test command, with the tests and test settings of its good fixture."""
 
     command: tuple[str, ...]
+    ignore: Collection[str]
     timeout_s: float
     network: bool
     pass_env: tuple[str, ...]
@@ -102,22 +118,23 @@ class Suite:
     def _good_output(self) -> Output:
         return fixture_output(self.good, self.context.case)
 
+    @cached_property
+    def files(self) -> Container[str]:
+        return suite_files(self.context.case, self._good_output, self.test_paths)
+
     def runs(self, work: Output, times: int) -> Generator[SuiteRun, None, None]:
         """Runs it when asked, each time in a fresh copy. What the work did to tests and their settings is undone."""
-        tests = hidden_tests(self.context.case, self.good, self.test_paths)
-        code = part_of(work, lambda name: not is_suite_file(name, self.test_paths))
+        good = self._good_output
+        tests = with_hidden_tests(part_of(good, lambda name: name in self.files), self.context.case)
+        code = part_of(work, lambda name: name not in self.files)
         with scratch_folder() as scratch:
             workspace = lay_out(scratch, code, tests, self.context)
-            for name in filter(is_shared, {*code.changed, *self._good_output.changed}.difference(tests.changed)):
-                own, good = (content_of(name, output, self._checkout) for output in (code, self._good_output))
-                if (mended := with_test_settings(name, own, good)) != own:
-                    workspace.vacate(name).write_bytes(mended)
+            put_back_settings(workspace, code, good, {*code.changed, *good.changed}.difference(tests.changed))
             for _ in range(times - 1):
-                shutil.copytree(workspace.folder, scratch / "fresh", symlinks=True)
-                yield self._run(scratch, work)
-                for name in ("work", "given", "home", "tmp"):
+                with _restored(workspace.folder, keeping=self._checkout.dependency_folders):
+                    yield self._run(scratch, work)
+                for name in ("given", "home", "tmp"):
                     remove_tree(scratch / name)
-                (scratch / "fresh").rename(workspace.folder)
             yield self._run(scratch, work)
 
     def _run(self, scratch: Path, work: Output) -> SuiteRun:
@@ -125,6 +142,8 @@ class Suite:
         words = [word.replace(JUNIT, str(report)) for word in self.command]
         if words[0] == "python" and (built := self._checkout.python_environment):
             words[0] = f"{built}/bin/python"
+        if words[:2] == ["node", "--test"] and any(word.startswith("--test-reporter-destination") for word in words):
+            words[2:2] = _NODE_PRINTS
         done = run_case_command(
             words,
             self.context.case,
@@ -135,7 +154,7 @@ class Suite:
             network=self.network,
             merge=True,
             pass_env=self.pass_env,
-            adapt=lambda env: self._checkout.activated(scratch / "work", {"PYTEST_ADDOPTS": _PYTEST_OPTIONS, **env}),
+            adapt=lambda env: self._checkout.activated(scratch / "work", _RUNNER_SETTINGS | env),
         )
         printed = stable_text(done.stdout or done.stderr, scratch, self.context, self.pass_env)
         if done.ending != "exit":
@@ -151,8 +170,15 @@ class Suite:
         case, setup = self.context.case, self._checkout.setup
         given = [[[file.name, file.digest] for file in case.scripts], dict(case.row)] if case.scripts else None
         state = [case.inputs_digest, setup and setup.id, fixture_digest(self.good, case), given]
-        key = digest([*state, self.command, self.network, self.pass_env, self.test_paths, needs_work])
-        return made_once(cache_entry("references", key), Reference, partial(self._find_reference, needs_work))
+        key = digest([_RULES, *state, self.command, self.network, self.pass_env, self.test_paths, needs_work])
+        reference = made_once(cache_entry("references", key), Reference, partial(self._find_reference, needs_work))
+        self._refuse_unloaded(reference.unloaded)
+        return reference
+
+    def _refuse_unloaded(self, unloaded: Mapping[str, str], printed: str = "") -> None:
+        if errors := {test: error for test, error in unloaded.items() if test not in self.ignore}:
+            told = {test: error_in(printed) or error for test, error in errors.items() if error == NO_REASON}
+            raise DoesNotLoad(fixture_name(self.good, self.context.case), errors | told)
 
     def _find_reference(self, needs_work: bool, _: Path) -> Reference:
         name, began = fixture_name(self.good, self.context.case), time.monotonic()
@@ -161,7 +187,9 @@ class Suite:
             closing(self.runs(Output(), RUNS_BEFORE)) as without_it,
         ):
             try:
-                after = [_sound(next(with_it), name)]
+                first = next(with_it)
+                self._refuse_unloaded(first.report.unloaded, first.printed)
+                after = [_sound(first, name)]
                 if (took := time.monotonic() - began) > _SLOW_SECONDS:
                     more = RUNS_AFTER + RUNS_BEFORE - 1
                     say(f"  The tests took {seconds(took)} on {name}. They run up to {more} more times.")
@@ -177,7 +205,9 @@ class Suite:
             to_fix=tuple(sorted(steady - before[0].passed)),
             to_keep=tuple(sorted(steady & before[0].passed)),
             flaky=tuple(sorted(flaky)),
-            never_pass=len(after[0].tests.keys() - steady - flaky),
+            never_pass=len(first.report.tests.keys() - steady - flaky),
+            unloaded=first.report.unloaded,
+            optional=first.report.optional,
         )
         if needs_work and not reference.to_fix:
             left_out = f", apart from {counted(len(flaky), 'flaky test')}" if flaky else ""
@@ -187,6 +217,19 @@ class Suite:
                 reference.flaky,
             )
         return reference
+
+
+@contextmanager
+def _restored(folder: Path, keeping: Collection[str]) -> Iterator[None]:
+    """Afterwards the folder is as it was. The dependencies, which are most of it, are moved and not copied."""
+    fresh, kept = folder.with_name("fresh"), {folder / name for name in keeping}
+    shutil.copytree(folder, fresh, symlinks=True, ignore=lambda at, names: [n for n in names if Path(at, n) in kept])
+    yield
+    for path in kept:
+        if path.resolve() == path and path.is_dir():
+            path.rename(fresh / path.relative_to(folder))
+    remove_tree(folder)
+    fresh.rename(folder)
 
 
 def _sound(run: SuiteRun, name: str) -> SuiteRun:

@@ -56,6 +56,7 @@ class Tests(ProgramCheck):
             raise BadCheck(_NO_FIXTURE)
         return Suite(
             command=self.run,
+            ignore=self.ignore,
             timeout_s=self.timeout_s,
             network=self.network,
             pass_env=self.pass_env,
@@ -76,7 +77,7 @@ class Tests(ProgramCheck):
         except UserError as error:
             return self.error(f"The check could not start: {error}")
         result = replace(self._result(run, spared, reference), confinement=confinement())
-        result = noting_tests(result, output, context.case, suite.test_paths)
+        result = noting_tests(result, output, context.case, suite.files)
         if run.fault:
             raise Inconclusive(result)
         return result
@@ -86,7 +87,7 @@ class Tests(ProgramCheck):
         return replace(reference, to_fix=to_fix, to_keep=tuple(n for n in reference.to_keep if n not in self.ignore))
 
     def _result(self, run: SuiteRun, spared: set[str], reference: Reference) -> CheckResult:
-        failed = {name for name, outcome in run.tests.items() if outcome == "failed"}
+        failed = {name for name, outcome in run.report.tests.items() if outcome == "failed"}
         unfixed = [name for name in reference.to_fix if name not in run.passed]
         lost = [name for name in reference.to_keep if name not in run.passed and name not in spared]
         groups = {

@@ -16,6 +16,7 @@ from bakeoff.errors import UserError
 from bakeoff.store.records import CheckResult
 
 _REVISION = 2  # raise it when something that all kinds share is corrected
+_REPOSITORY_CORRECTIONS = 1  # likewise, for how work is laid over a repository
 
 
 def all_checks(case: Case) -> tuple[Check, ...]:
@@ -25,7 +26,8 @@ def all_checks(case: Case) -> tuple[Check, ...]:
 
 def revision_of(case: Case) -> int:
     """A number that rises with every correction to the code of the case's checks."""
-    return _REVISION + sum(check.revision - 1 for check in checks_of(case))
+    on_a_repository = _REPOSITORY_CORRECTIONS if case.repository and case.runs_code else 0
+    return _REVISION + on_a_repository + sum(check.revision - 1 for check in checks_of(case))
 
 
 def check_output(output: Output, context: Context) -> tuple[CheckResult, ...]:

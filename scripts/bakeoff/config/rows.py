@@ -25,6 +25,8 @@ def cases_of_table(
 ) -> list[Case]:
     where, templates = shown(table, project), template.templates
     rows = _rows(table, templates, where)
+    if repository:
+        rows = _with_a_prompt(rows, where)
     _refuse_shell_placeholders(template, shown(template.folder, project))
     columns = dict.fromkeys((column for row in rows for column in row.values), "")
     if template.group_column and template.group_column not in columns:
@@ -92,6 +94,15 @@ def _rows(table: Path, templates: Templates, where: str) -> list[Row]:
     if rows := read_table(table, required, where, optional=["id", "task_type"], likely=likely):
         return rows
     raise UserError(f"{where}: the table has no rows")
+
+
+def _with_a_prompt(rows: list[Row], where: str) -> list[Row]:
+    """An import leaves the column `prompt` empty where a commit's message does not say what to do."""
+    if not any("prompt" in row.values for row in rows):
+        return rows
+    if written := [row for row in rows if row.values.get("prompt", "").strip()]:
+        return written
+    raise UserError(f"{where}: no row has a prompt yet. Write in that column what the agent is to do.")
 
 
 def _refuse_shell_placeholders(template: Case, place: str) -> None:

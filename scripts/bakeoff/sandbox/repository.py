@@ -74,6 +74,12 @@ class Checkout:
         names = (path.relative_to(self.setup_tree).as_posix() for path in found if (path / "bin/python").exists())
         return min(names, key=lambda name: (len(name), name), default=None)
 
+    @property
+    def dependency_folders(self) -> list[str]:
+        """What the setup installed of other people's code."""
+        made = (name.rstrip("/") for name in (self.setup.made if self.setup else ()))
+        return [name for name in made if name == self.python_environment or Path(name).name == "node_modules"]
+
     def activated(self, folder: Path, environment: Mapping[str, str]) -> dict[str, str]:
         """An environment in which the programs that the setup installed in a copy come first."""
         python = self.python_environment
@@ -137,7 +143,7 @@ def _with_stored_setup(checkout: Checkout, setups: Path) -> Checkout | None:
     """The oldest that serves, so that a commit keeps the one that it began with."""
     for entry in sorted(setups.glob("*-*")):
         setup = record_in(entry, Setup)
-        if setup and setup.serves(checkout.repository.commit, checkout.tracked):
+        if setup and setup.serves(checkout.repository.commit, checkout.tracked, checkout.bare):
             return Checkout(checkout.repository, checkout.bare, checkout.tracked, setup, entry / CONTENT)
     return None
 

@@ -5,7 +5,8 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterable, Mapping
+import tomllib
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -29,6 +30,15 @@ _DEPENDENCY_FILE = re.compile(
     r"|go\.(mod|sum)|Cargo\.toml|Gemfile|.*\.gemspec|composer\.json|pom\.xml|.*\.gradle(\.kts)?|.*\.csproj|DESCRIPTION"
 )
 _PROSE = re.compile(r"(?i:README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGE(S|LOG))(\.(txt|md|rst))?")
+_INSTALLS = re.compile(
+    r"(\S*/)?(python[\d.]* -m (venv|pip install)|pip[\d.]* install|virtualenv"
+    r"|uv (venv|sync|pip install)|poetry install)( [^;&|<>$`\n]*)?"
+)
+_POINTER = re.compile(r"[^/]*\.pth|[^/]*\.dist-info/.*|(__pycache__/)?_+editable[^/]*|(\.\./)+bin/[^/]*")
+_BY_PRODUCT = re.compile(r"(.*/)?([^/]*\.egg-info/|__pycache__/|_?_?version_?_?\.py|uv\.lock|poetry\.lock)")
+# What no installer reads in a pyproject.toml, and what it only copies into the package's description.
+_LINTERS = ("black", "codespell", "coverage", "isort", "mypy", "pylint", "pyproject-fmt", "pyright", "pytest", "ruff")
+_DESCRIPTION = ("authors", "classifiers", "description", "keywords", "license", "maintainers", "urls")
 _HEAD, _PROBE = ".git/HEAD", ".git/config"
 
 
@@ -53,25 +63,30 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     self_naming: tuple[str, ...]  # the files that hold `made_at`, such as an editable install
     read: frozenset[str]
     read_kinds: frozenset[str]  # such as src/*.c, where it read every such file, and so would read a new one
+    unread: frozenset[str] = frozenset()  # the dependency files that it passed over, such as docs/requirements.txt
     shared_by: str | None = None  # the digest of the files that it depends on; None if it serves its commit alone
 
     def depends_on(self, name: str) -> bool:
-        return name in self.read or _kind(name) in self.read_kinds or is_dependency_file(name)
+        is_read = name in self.read or _kind(name) in self.read_kinds
+        return is_read or (is_dependency_file(name) and name not in self.unread)
 
     def is_outdated_by(self, changed: Iterable[str]) -> bool:
         """A README that went into a package's metadata changes no test."""
         return any(self.depends_on(name) and not _PROSE.fullmatch(name) for name in changed)
 
-    def serves(self, commit: str, tracked: Mapping[str, str]) -> bool:
+    def serves(self, commit: str, tracked: Mapping[str, str], tree: Path) -> bool:
         return commit == self.commit or (
-            self.shared_by == self._inputs_digest(tracked) and not any(map(self.has_made, tracked))
+            self.shared_by == self._inputs_digest(tracked, tree) and not any(map(self.has_made, tracked))
         )
 
     def has_made(self, name: str) -> bool:
         return name in self.made or name.startswith(tuple(made for made in self.made if made.endswith("/")))
 
-    def _inputs_digest(self, tracked: Mapping[str, str]) -> str:
-        return digest({name: version for name, version in tracked.items() if self.depends_on(name)})
+    def _inputs_digest(self, tracked: Mapping[str, str], tree: Path) -> str:
+        inputs = {name: version for name, version in tracked.items() if self.depends_on(name)}
+        if "pyproject.toml" in inputs:
+            inputs["pyproject.toml"] = _installed_part(tree / "pyproject.toml") or inputs["pyproject.toml"]
+        return digest(inputs)
 
     def copy_made(self, tree: Path, folder: Path) -> None:
         """Adds what it made in `tree` to a checkout of another commit."""
@@ -101,6 +116,15 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
 
 def is_dependency_file(name: str) -> bool:
     return bool(_DEPENDENCY_FILE.fullmatch(name.rpartition("/")[2]))
+
+
+def _installed_part(pyproject: Path) -> str | None:
+    with suppress(OSError, ValueError, AttributeError):
+        document = tomllib.loads(pyproject.read_text(encoding="utf-8-sig"))
+        for table, keys in ("tool", _LINTERS), ("project", _DESCRIPTION):
+            document[table] = {key: value for key, value in document.get(table, {}).items() if key not in keys}
+        return repr(document)
+    return None
 
 
 def _kind(name: str) -> str:
@@ -143,17 +167,41 @@ def observed_setup(
     times = {name: _times(tree / name) for name in (*files, _HEAD, _PROBE)}
     read = {name for name in files if times[name] != (long_ago, long_ago)}
     records_access = times[_PROBE][0] != long_ago  # a file system can be mounted with noatime
-    is_sharable = records_access and times[_HEAD][0] == long_ago and all(times[name][1] == long_ago for name in read)
+    made = tuple(filter(None, git(tree, "ls-files", "-z", "--others", "--directory").split("\0")))
+    is_sharable = records_access and all(times[name][1] == long_ago for name in read)
+    if links := _only_links(repository, tree, made):  # so it read the code and the history for a version alone
+        read = {
+            name for name in read if is_dependency_file(name) or not (name.endswith(".py") or _PROSE.fullmatch(name))
+        }
+    is_sharable &= links or times[_HEAD][0] == long_ago
+    unread = [name for name in files if is_dependency_file(name) and name not in read]
     setup = Setup(
         id=secrets.token_hex(8),
         commit=repository.commit,
         made_at=str(tree),
-        made=tuple(filter(None, git(tree, "ls-files", "-z", "--others", "--directory").split("\0"))),
+        made=made,
         self_naming=tuple(_self_naming(tree)),
         read=frozenset(read),
         read_kinds=frozenset({_kind(n) for n in read if "/" in n} - {_kind(n) for n in files if n not in read}),
+        unread=frozenset(name for name in unread if records_access and (tree / name).stat().st_size),
     )
-    return msgspec.structs.replace(setup, shared_by=setup._inputs_digest(tracked)) if is_sharable else setup
+    return msgspec.structs.replace(setup, shared_by=setup._inputs_digest(tracked, tree)) if is_sharable else setup
+
+
+def _only_links(repository: Repository, tree: Path, made: Collection[str]) -> bool:
+    """Whether it only had Python's installers fetch packages and point to the checkout, so that it holds no code."""
+    commands = (command.strip() for line in repository.setup for command in line.split("&&"))
+    environments = [name for name in made if (tree / name / "pyvenv.cfg").is_file()]
+    if not all(map(_INSTALLS.fullmatch, commands)):
+        return False
+    if not all(name in environments or _BY_PRODUCT.fullmatch(name) for name in made):
+        return False
+    origins = (path for name in environments for path in (tree / name).glob("lib/*/site-packages/*/direct_url.json"))
+    try:
+        own = (path.with_name("RECORD").read_text() for path in origins if tree.as_uri() in path.read_text())
+        return all(_POINTER.fullmatch(line.partition(",")[0]) for record in own for line in record.splitlines())
+    except (OSError, ValueError):
+        return False
 
 
 def _backdate(tree: Path, names: Iterable[str], nanoseconds: int) -> None:

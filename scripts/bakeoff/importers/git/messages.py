@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from bakeoff.importers.git.commits import Commit, added_files, added_lines, known_words
+from bakeoff.importers.git.commits import Commit, added_files, added_lines, known_words, without_stock_lines
 from bakeoff.sandbox.setup import is_dependency_file
 from bakeoff.words import listed
 
-_FEWEST_WORDS = 4
+_FEWEST_WORDS, _FEW_WORDS = 2, 4
 _SHORTEST_QUOTE = 12  # characters of a line of code, without its spaces
 _NAMES_ASKED = 200
 _EMPTY_WORDS = re.compile(
-    r"\S+://\S+|#\d+|\b[A-Z]+-\d+\b|^\w+(?:\(.*?\))?!?:"
-    r"|(?i:\b(?:fix(?:e[sd])?|bugs?|issues?|close[sd]?|resolve[sd]?|update[sd]?|tests?|add(?:ed)?|the|an?|and|for|see)\b)"
+    r"\S+://\S+|#\d+|\bGHSA(?:-\w{4}){3}|\b[A-Z]+(?:-\d+)+\b|^\w+(?:\(.*?\))?!?:"
+    r"|(?i:\b(?:fix(?:e[sd])?|bugs?|issues?|close[sd]?|resolve[sd]?|update[sd]?|tests?|add(?:ed)?|the|an?|and|for|see|"
+    r"minor|small|some|misc|more|changes?|stuff|things?|security|clean ?up)\b)"
 )
 _DEFINITION = re.compile(
     r"\b(?:def|class|function|func|fn|struct|export (?:const|let))\s+([A-Za-z_]\w{2,})|^([A-Z_]{3,}) ?[:=]"
@@ -21,11 +22,21 @@ _DEFINITION = re.compile(
 _UNSPACED = r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]"  # scripts that put no space between words
 
 
+def prompt_of(commit: Commit) -> str:
+    """Empty if its message says nothing of the work, as "Merge commit from fork" and "Fix #12" do."""
+    message = without_stock_lines(commit.message)
+    return message if _telling_words(message) >= _FEWEST_WORDS else ""
+
+
+def _telling_words(message: str) -> int:
+    return len(re.findall(rf"{_UNSPACED}{{1,2}}|\w+", _EMPTY_WORDS.sub(" ", message)))
+
+
 def message_warnings(source: Path, commit: Commit) -> Iterator[str]:
     """Each completes a sentence about the prompt."""
     added = added_lines(source, commit)
     code, tests = ([line for name in names for line in added.get(name, ())] for names in (commit.code, commit.tests))
-    if len(re.findall(rf"{_UNSPACED}{{1,2}}|\w+", _EMPTY_WORDS.sub(" ", commit.message))) < _FEWEST_WORDS:
+    if _telling_words(prompt_of(commit)) < _FEW_WORDS:
         yield "is too thin to work from"
     if names := _unsaid_names(source, commit, code, tests):
         yield f"does not give {listed(names)}, which the hidden tests use and no agent can guess"

@@ -5,7 +5,9 @@ import io
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from bakeoff.checks.tests import Tests
 from bakeoff.errors import UserError
 from bakeoff.importers.base import Imported, Importer, ImportOptions
 from bakeoff.importers.git.commits import Commit, history, is_repository
-from bakeoff.importers.git.messages import message_warnings
+from bakeoff.importers.git.messages import message_warnings, prompt_of
 from bakeoff.importers.git.selection import Selection, Selector
 from bakeoff.importers.names import plain_name
 from bakeoff.importers.writing import TO_FILL_IN, Destination, yaml_text
@@ -22,14 +24,16 @@ from bakeoff.preflight.lint_keys import without_keys
 from bakeoff.sandbox.confinement import HOW_TO_CONFINE, confinement
 from bakeoff.sandbox.programs import find_program
 from bakeoff.terminal import say
-from bakeoff.words import counted, listed
+from bakeoff.words import counted, listed, one_line
 
 _COMMITS = 20
 _TABLE = "commits.csv"
 _PROMPT = "{{ prompt }}\n\nMake this change in the repository in your working folder.\n"
+_NO_PROMPT = "The row is left out until you write its prompt."
 _EXAMPLES = (
     f'  --test "python -m pytest --junitxml={JUNIT}"\n'
-    f'  --test "node --test --test-reporter=junit --test-reporter-destination={JUNIT}"'
+    f'  --test "node --test --test-reporter=junit --test-reporter-destination={JUNIT}"\n'
+    "`bakeoff docs repositories` has the lines for Jest, Vitest and Cargo."
 )
 _LANES = f"""\
 attempts: 1  # production has no hidden tests to ask for a retry, so one would not count in the decision
@@ -54,9 +58,13 @@ def import_repository(options: ImportOptions) -> Imported:
     if confinement() == "unavailable":
         say(f"The setup and the tests will run unconfined, with your rights. {HOW_TO_CONFINE}.")
     selection = Selector(source, setup, check, to).select(history(source), wanted)
+    if selection.is_stopped and not (selection.kept and _is_wanted(len(selection.kept))):
+        say("Nothing was written. The same command goes on where this one stopped.")
+        raise KeyboardInterrupt
     if not selection.kept:
         raise UserError("\n".join([f"{options.sources[0]}: no commit makes a case.", *_dropped(selection, wanted)]))
-    warnings = {commit: list(message_warnings(source, commit)) for commit in selection.kept}
+    warnings = {commit: list(message_warnings(source, commit)) for commit in selection.kept if prompt_of(commit)}
+    waiting = [commit for commit in selection.kept if commit not in warnings]
     repository = {"source": os.path.relpath(source, (to.project / to.folder).resolve()), "fix": "{{ fix }}"}
     spec: dict[str, Any] = {
         "task_type": "code",
@@ -67,7 +75,7 @@ def import_repository(options: ImportOptions) -> Imported:
     }
     if selection.flaky:
         spec["checks"][0]["ignore"] = sorted(selection.flaky)
-    files = {"prompt.md": _PROMPT, "case.yaml": yaml_text(spec), _TABLE: _table(warnings)}
+    files = {"prompt.md": _PROMPT, "case.yaml": yaml_text(spec), _TABLE: _table(selection.kept, warnings)}
     to.write(yaml_text(to.settings) + _LANES, {Path(name): text.encode() for name, text in files.items()})
     summary = [
         f"Imported {counted(len(warnings), 'commit')} into {to.project / to.folder / _TABLE}.",
@@ -76,6 +84,11 @@ def import_repository(options: ImportOptions) -> Imported:
     if selection.flaky:
         flaky = f"{counted(len(selection.flaky), 'flaky test')} ({listed(sorted(selection.flaky), most=3)})"
         summary.append(f"Left out {flaky}. The check's `ignore` lists them.")
+    if optional := sorted({name for reference in selection.kept.values() for name in reference.optional}):
+        summary.append(f"These test files skip themselves here, and guard nothing: {listed(optional, most=5)}.")
+    if waiting:
+        summary += ["", "These messages do not say what to do. Each row is left out until you write its prompt:"]
+        summary += [f"- {commit.id[:7]} {one_line(without_keys(commit.subject), 70)}" for commit in waiting]
     if doubts := [f"- {commit.id[:7]} {text}." for commit, texts in warnings.items() for text in texts]:
         summary += ["", "Each prompt is a commit's message. Edit these in the table, or delete their rows:", *doubts]
     return Imported(
@@ -84,6 +97,15 @@ def import_repository(options: ImportOptions) -> Imported:
         first=f"read the prompts, fill in each {TO_FILL_IN} in {to.config}",
         next_commands=("plan", "run"),
     )
+
+
+def _is_wanted(kept: int) -> bool:
+    """Whether a stopped import is to write what it has. With nobody to ask, it is."""
+    say(f"Stopped with {counted(kept, 'commit')} kept.")
+    try:
+        return not (sys.stdin.isatty() and input("Write what was kept? [Y/n] ").strip().lower().startswith("n"))
+    except EOFError:
+        return False
 
 
 def _test_command(line: str | None) -> tuple[str, ...]:
@@ -99,25 +121,25 @@ def _test_command(line: str | None) -> tuple[str, ...]:
 
 
 def _dropped(selection: Selection, wanted: int) -> list[str]:
-    lines = [f"Dropped {counted(selection.dropped.total(), 'commit')}:"] if selection.dropped else []
-    lines += [f"  {count:,} × {reason}" for reason, count in selection.dropped.most_common()]
+    lines = [f"Dropped {counted(len(selection.dropped), 'commit')}:"] if selection.dropped else []
+    lines += [f"  {count:,} × {reason}" for reason, count in Counter(selection.dropped.values()).most_common()]
     if selection.gave_up:
         lines.append("The search ended where the tests no longer run: older commits may need another setup.")
-    elif len(selection.kept) < wanted:
-        lines.append("That is the whole history, apart from merges and its first commit.")
+    elif selection.ready < wanted and not selection.is_stopped:
+        lines.append("That is the whole history.")
     return lines
 
 
-def _table(warnings: Mapping[Commit, Sequence[str]]) -> str:
+def _table(commits: Iterable[Commit], warnings: Mapping[Commit, Sequence[str]]) -> str:
     """With a mark of UTF-8 for Excel."""
     text = io.StringIO()
     table = csv.writer(text)
     table.writerow(["id", "prompt", "warning", "date", "fix"])
-    for commit, texts in warnings.items():
-        prompt = without_keys(commit.message) or commit.id[:7]
+    for commit in commits:
+        prompt = without_keys(prompt_of(commit))
         prompt = f" {prompt}" if prompt.startswith(("=", "+", "-", "@")) else prompt  # no formula
         name = f"{plain_name(without_keys(commit.subject)[:30], 'commit')}-{commit.id[:7]}"
-        warning = " ".join(f"The prompt {text}." for text in texts)
+        warning = " ".join(f"The prompt {text}." for text in warnings[commit]) if prompt else _NO_PROMPT
         table.writerow([name, prompt, without_keys(warning), commit.date, commit.id])
     return f"\ufeff{text.getvalue()}"
 
