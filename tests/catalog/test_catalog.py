@@ -26,7 +26,7 @@ def test_a_refresh_shows_what_changed(project, openrouter):
     lines = project.bakeoff("catalog", "--refresh", expect=0).stdout.splitlines()
     assert lines[0].endswith("1 added, 1 removed, 1 repriced.")
     assert [" ".join(line.split()) for line in lines[1:4]] == [
-        "added acme/swift-3?[2J",
+        r"added acme/swift-3\x1b[2J",
         "removed acme/swift-2",
         "repriced z-ai/glm-5.2 $1.00 / $4.00 -> $0.50 / $4.00",
     ]
@@ -43,6 +43,20 @@ def test_an_odd_price_is_unknown_and_a_free_one_is_zero(openrouter):
     prices = ["-1", "soon", None, "nan", "inf", {}, "0"]
     openrouter.models = [listed(f"a/{n}", price, created="x", architecture=3) for n, price in enumerate(prices)]
     assert [model.input_price for model in refresh(openrouter.url).models] == [None] * 6 + [0]
+
+
+def test_a_price_that_changes_by_the_hour_is_that_of_a_whole_week(openrouter):
+    weekdays = ["monday", "tuesday", "wednesday", "thursday", "friday"]
+    peak = listed("a/peak", "0.000008")  # fetched at a peak hour
+    peak["pricing"]["overrides"] = [
+        {"utc_days": weekdays, "utc_start": 30, "utc_end": 1230, "prompt": "0.000008"},
+        {"utc_days": weekdays, "utc_start": 1230, "utc_end": 30, "prompt": "0.000001"},
+        {"utc_days": ["saturday", "sunday"], "prompt": "0.000001"},
+        {"min_prompt_tokens": 200000, "prompt": "0.0001"},
+    ]
+    openrouter.models = [peak]
+    (model,) = refresh(openrouter.url).models
+    assert (model.input_price, model.output_price) == (3.5, 4)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def test_a_real_run_reaches_the_scoreboard(project):
     assert (row["model"], row["task_type"], row["tasks"], row["tier"]) == ("a", "[bold]code\x1b[2J", 3, "proven")
     jsonschema.validate(row, json.loads((SCHEMAS / "scoreboard-row.schema.json").read_text()))
     said = project.bakeoff("scoreboard", expect=0).stdout
-    assert said.startswith("[bold]code?[2J") and "a proven 3 3 100% 100% 30" in " ".join(said.split())
+    assert said.startswith(r"[bold]code\x1b[2J") and "a proven 3 3 100% 100% 30" in " ".join(said.split())
     assert "early signal" in said and "Not counted: 3 simulated cells." in said
     assert 'no task type "prose"' in project.bakeoff("scoreboard", "--task-type", "prose", expect=0).stdout
     assert "no such folder" in project.bakeoff("scoreboard", "elsewhere", expect=2).stderr
@@ -49,11 +49,26 @@ def test_explore_prices_a_trial_of_untested_models_and_runs_nothing(project, pro
     refresh(openrouter.url)
     found = json.loads(project.bakeoff("scoreboard", "--explore", "--json", expect=0).stdout)
     assert [(trial["model"], trial["estimated_usd"]) for trial in found] == [
-        ("other/fresh", pytest.approx(3 * (10 * 10 + 20 * 4) / 1e6)),
         ("acme/tried-1-mini", pytest.approx(3 * (10 * 1 + 20 * 4) / 1e6)),
+        ("other/fresh", pytest.approx(3 * (10 * 10 + 20 * 4) / 1e6)),
     ]
     assert "$0.00054" in project.bakeoff("scoreboard", "--explore", expect=0).stdout
     assert (len(provider.calls), len(openrouter.requests)) == (1, 1)
+
+
+def test_explore_offers_only_what_can_take_the_projects_work_for_less(project, openrouter):
+    project.cases(1, tools=[{"name": "refund", "parameters": {"type": "object"}}])
+    project.configure(lanes={"a": project.lane("tried-1", price={"input": 2, "output": 8})})
+    project.run()
+    able = {"supported_parameters": ["tools"]}
+    openrouter.models = [
+        listed("acme/fit", **able),
+        listed("acme/mite-1b-instruct", **able),
+        listed("acme/talker", supported_parameters=["temperature"]),
+        listed("acme/dearer", "0.00002", **able),
+    ]
+    found = trials(read_scoreboard([project.folder]), refresh(openrouter.url), None, [project.folder])
+    assert [trial.model for trial in found] == ["acme/fit"]
 
 
 def test_explore_with_no_history_says_that_it_assumes(project):

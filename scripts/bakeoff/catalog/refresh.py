@@ -17,6 +17,8 @@ from bakeoff.errors import UserError
 from bakeoff.store.files import encode, write_atomic
 
 _SECONDS = 30
+_DAYS, _ENDS = range(7), ("utc_start", "utc_end")
+_MINUTES_A_DAY = 24 * 60
 
 
 class _Entry(msgspec.Struct):
@@ -29,6 +31,8 @@ class _Entry(msgspec.Struct):
     context_length: Any = None
     architecture: Any = None
     pricing: Any = None
+    top_provider: Any = None
+    supported_parameters: Any = None
     expiration_date: Any = None
     alias_target: Any = None
 
@@ -105,6 +109,27 @@ def _per_million(per_token: Any) -> float | None:
     return None
 
 
+def _price(pricing: Any, key: str) -> float | None:
+    """Where it changes by the hour, the plain figure is that of the moment, and the windows cover the whole week."""
+    with suppress(TypeError, ValueError, LookupError, AttributeError, ZeroDivisionError):
+        windows = [one for one in pricing["overrides"] if "min_prompt_tokens" not in one and _minutes_a_week(one)]
+        total = sum(float(one.get(key, pricing[key])) * _minutes_a_week(one) for one in windows)
+        return _per_million(total / sum(map(_minutes_a_week, windows)))
+    return _per_million(_part(pricing, key))
+
+
+def _minutes_a_week(window: dict[str, Any]) -> int:
+    """Its ends are written as HHMM. Zero for an override that is no window."""
+    if not {"utc_start", "utc_days"} & window.keys():
+        return 0
+    start, end = (int(clock) // 100 * 60 + int(clock) % 100 for clock in (window.get(key, 0) for key in _ENDS))
+    return ((end - start) % _MINUTES_A_DAY or _MINUTES_A_DAY) * len(window.get("utc_days") or _DAYS)
+
+
+def _has(words: Any, word: str) -> bool | None:
+    return word in words if isinstance(words, list) else None
+
+
 def _day(timestamp: Any) -> str | None:
     with suppress(TypeError, ValueError, OverflowError, OSError):
         return str(datetime.fromtimestamp(timestamp, UTC).date())
@@ -113,18 +138,26 @@ def _day(timestamp: Any) -> str | None:
 
 def _model(entry: _Entry) -> CatalogModel:
     takes, gives = (_part(entry.architecture, f"{side}_modalities") or ["text"] for side in ("input", "output"))
+    contexts = (entry.context_length, _part(entry.top_provider, "context_length"))
+    modalities = _part(entry.architecture, "input_modalities")
     return CatalogModel(
         id=entry.id,
         name=_text(entry.name),
         lab=lab_of(entry.id),
-        input_price=_per_million(_part(entry.pricing, "prompt")),
-        output_price=_per_million(_part(entry.pricing, "completion")),
-        context=entry.context_length if type(entry.context_length) is int else None,
+        input_price=_price(entry.pricing, "prompt"),
+        output_price=_price(entry.pricing, "completion"),
+        cache_read_price=_price(entry.pricing, "input_cache_read"),
+        cache_write_price=_price(entry.pricing, "input_cache_write"),
+        context=min((size for size in contexts if type(size) is int and size > 0), default=None),
         snapshot=_text(entry.canonical_slug),
         alias_of=_text(entry.alias_target) or _text(_part(entry.alias_target, "slug")),
         added=_day(entry.created),
         expires=_text(entry.expiration_date),
         text="text" in str(takes) and gives == ["text"],
+        tools=_has(entry.supported_parameters, "tools"),
+        schemas=_has(entry.supported_parameters, "structured_outputs"),
+        pictures=_has(modalities, "image"),
+        files=_has(modalities, "file"),
     )
 
 

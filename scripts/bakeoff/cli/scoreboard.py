@@ -39,7 +39,7 @@ def scoreboard(
         from bakeoff.history.explore import trial_lines, trials
 
         catalog = current_catalog()
-        found = trials(board, catalog, task_type)
+        found = trials(board, catalog, task_type, chosen)
         print_json(found) if as_json else show(trial_lines(found, catalog))
     elif as_json:
         print_json(board.rows)

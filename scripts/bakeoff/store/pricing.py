@@ -1,15 +1,14 @@
 """What requests cost: the provider's bill first, then the user's price, then genai-prices, else unknown."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from functools import lru_cache
 
 from msgspec.structs import replace
 
 from bakeoff.config.lane import Lane, Price
 from bakeoff.config.model_names import without_routing
 from bakeoff.config.providers import FULL_PRESETS, preset_of
+from bakeoff.store.price_lists import Terms, price_list_of, tariff_at
 from bakeoff.store.records import BILLED_APART, Request, Usage, now
 from bakeoff.store.results import Charge, PriceSource
 
@@ -19,16 +18,14 @@ GUESS_FACTOR = 2  # a call that nothing bounds is taken to cost at most this man
 _TERMS = ("service_tier", "speed", "inference_geo", BILLED_APART)
 _STANDARD = ("default", "standard", "standard_only", "on_demand", "auto", "global", "not_available")
 
-Terms = dict[str, str]
-
 
 def with_list_price(request: Request, lane: Lane) -> Request:
     """Adds the list price to a request that has no bill. It is stored, so that a newer list leaves the past alone."""
     if request.usage is None or request.billed_usd is not None or lane.price or _has_own_list_price(request, lane):
         return request
-    model, terms = request.reported_model or request.sent_model or lane.model, _terms(lane, request.details)
+    model, terms = request.reported_model or request.sent_model or lane.model, terms_of(lane, request.details)
     usd, entry = _list_price(lane, request.usage, request.at, model, terms) or (None, None)
-    return replace(request, list_usd=usd, list_model=entry, price_list=entry and _price_list(lane))
+    return replace(request, list_usd=usd, list_model=entry, price_list=entry and price_list_of(lane))
 
 
 def _has_own_list_price(request: Request, lane: Lane) -> bool:
@@ -36,86 +33,26 @@ def _has_own_list_price(request: Request, lane: Lane) -> bool:
     if request.list_usd is None or request.price_list:
         return request.list_usd is not None
     named = FULL_PRESETS.get(lane.provider or "")
-    return named is not None and named.price_list == _price_list(lane) and not _terms(lane, request.details)
+    return named is not None and named.price_list == price_list_of(lane) and not terms_of(lane, request.details)
 
 
-def _terms(lane: Lane, details: Mapping[str, str]) -> Terms:
+def terms_of(lane: Lane, details: Mapping[str, str]) -> Terms:
     """What the lane asked for holds unless the reply says otherwise."""
     stated = {name: details.get(name) or lane.extra_body.get(name) for name in _TERMS}
     return {name: str(value).lower() for name, value in stated.items() if value and str(value).lower() not in _STANDARD}
 
 
-def _price_list(lane: Lane) -> str | None:
-    """That of the host at the lane's address, or else of the provider that it names. A model's name tells neither."""
-    if not lane.billed:
-        return None
-    preset = preset_of(lane)
-    if preset and preset.api_key_env is None and preset.price_list is None:  # a server of one's own
-        return None
-    return _listed_host(lane.base_url or "", (preset.price_list if preset else lane.provider) or "")
-
-
-@lru_cache(maxsize=256)
-def _listed_host(base_url: str, name: str) -> str | None:
-    if not name and not base_url.startswith("https:"):  # spares the import
-        return None
-    from genai_prices.data_snapshot import get_snapshot
-
-    hosts = get_snapshot().providers
-    at_address = (host.id for host in hosts if re.match(host.api_pattern, base_url))
-    return next(at_address, None) or next((host.id for host in hosts if host.id == name.lower()), None)
-
-
 def _list_price(lane: Lane, usage: Usage, at: str, model: str, terms: Terms) -> tuple[float, str] | None:
-    """The price of one request, and the entry that it came from. That match is loose, so it proves no identity."""
-    if not (price_list := _price_list(lane)) or not _listed(model, price_list):
-        return None
-    import genai_prices
-
-    def priced(terms: Terms) -> "genai_prices.types.PriceCalculation":
-        counts = genai_prices.Usage(
-            input_tokens=max(usage.input_tokens, usage.cache_read_tokens + usage.cache_write_tokens),
-            cache_read_tokens=usage.cache_read_tokens,
-            cache_write_tokens=usage.cache_write_tokens,
-            cache_write_1h_tokens=usage.cache_write_1h_tokens,
-            output_tokens=usage.output_tokens,
-            web_searches=usage.web_searches,
-        )
-        time = datetime.fromisoformat(at)
-        return genai_prices.calc_price(
-            counts, model, provider_id=price_list, genai_request_timestamp=time, price_context=terms
-        )
-
-    try:
-        found = priced(terms)
-        # The package gives the standard price for a tier that it does not know.
-        if any(priced({name: value}).total_price == priced({}).total_price for name, value in terms.items()):
-            return None
-    except (LookupError, ValueError):
-        return None
-    if usage.web_searches and not (found.model_price.web_searches_kcount or found.model_price.requests_kcount):
-        return None
-    # An entry with no prices comes out at zero, which is no price.
-    free = model.endswith(":free")
-    return (float(found.total_price), found.model.id) if found.total_price > 0 or free else None
-
-
-@lru_cache(maxsize=256)
-def _listed(model: str, price_list: str) -> bool:
-    import genai_prices
-
-    try:
-        genai_prices.calc_price(genai_prices.Usage(), model, provider_id=price_list)
-    except LookupError:
-        return False
-    return True
+    """The price of one request, and the entry that it came from."""
+    tariff = tariff_at(price_list_of(lane), model, terms, datetime.fromisoformat(at))
+    return (tariff(usage), tariff.entry) if tariff and (tariff.has_searches or not usage.web_searches) else None
 
 
 def estimate(lane: Lane, usage: Usage) -> float | None:
     """What a request of this size would cost today."""
     if lane.price:
-        return _priced(usage, lane.price)
-    found = _list_price(lane, usage, now(), without_routing(lane.model, keep_listed=True), _terms(lane, {}))
+        return priced(usage, lane.price)
+    found = _list_price(lane, usage, now(), without_routing(lane.model, keep_listed=True), terms_of(lane, {}))
     return found[0] if found else None
 
 
@@ -127,12 +64,14 @@ def has_price(lane: Lane) -> bool:
     return estimate(lane, Usage(input_tokens=1000, output_tokens=1000)) is not None
 
 
-def _priced(usage: Usage, price: Price) -> float:
+def priced(usage: Usage, price: Price) -> float:
     fresh = max(0, usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens)
+    for_an_hour = min(usage.cache_write_1h_tokens, usage.cache_write_tokens)
     return (
         fresh * price.input
         + usage.cache_read_tokens * (price.input if price.cache_read is None else price.cache_read)
-        + usage.cache_write_tokens * (price.input if price.cache_write is None else price.cache_write)
+        + (usage.cache_write_tokens - for_an_hour) * (price.input if price.cache_write is None else price.cache_write)
+        + for_an_hour * (2 * price.input if price.cache_write_1h is None else price.cache_write_1h)
         + usage.output_tokens * price.output
     ) / 1e6
 
@@ -145,12 +84,12 @@ def _search_fees(request: Request, searches: int, lane: Lane, price: Price) -> f
     return found[0] if found else None
 
 
-def _cost(request: Request, lane: Lane) -> tuple[float | None, PriceSource]:
+def cost_of(request: Request, lane: Lane) -> tuple[float | None, PriceSource]:
     if request.billed_usd is not None and request.billed_usd >= 0:
         return request.billed_usd, "bill"
     if request.usage and lane.price:
         fees = _search_fees(request, request.usage.web_searches, lane, lane.price)
-        return (None, "unknown") if fees is None else (_priced(request.usage, lane.price) + fees, "price")
+        return (None, "unknown") if fees is None else (priced(request.usage, lane.price) + fees, "price")
     listed = with_list_price(request, lane).list_usd
     return listed, "unknown" if listed is None else "genai-prices"
 
@@ -160,11 +99,11 @@ def charge_of(requests: Iterable[Request], lane: Lane) -> Charge:
     served = [request for request in requests if request.served or request.lost]
     if not served:
         return Charge()
-    costs = [_cost(request, lane) for request in served]
+    costs = [cost_of(request, lane) for request in served]
     known = round(sum(usd for usd, _ in costs if usd is not None), 12)
     lost = [request for request in served if request.lost]
-    priced = all(usd is not None or request.lost for request, (usd, _) in zip(served, costs, strict=True))
-    total = known if priced and not lost else None
+    is_priced = all(usd is not None or request.lost for request, (usd, _) in zip(served, costs, strict=True))
+    total = known if is_priced and not lost else None
     usages: Sequence[Usage] = [request.usage for request in served if request.usage]
     on_plan = lane.on_plan
     return Charge(
@@ -175,5 +114,5 @@ def charge_of(requests: Iterable[Request], lane: Lane) -> Charge:
         input_tokens=sum(usage.input_tokens for usage in usages) if usages else None,
         output_tokens=sum(usage.output_tokens for usage in usages) if usages else None,
         lost=len(lost),
-        lost_usd=sum(request.reserved_usd or 0 for request in lost) if lost and priced and not on_plan else None,
+        lost_usd=sum(request.reserved_usd or 0 for request in lost) if lost and is_priced and not on_plan else None,
     )
