@@ -11,6 +11,7 @@ INPUT_FILES = 10_000
 TABLE_BYTES = 256 * MIB
 TABLE_ROWS = 200_000
 TABLE_CELLS = 20_000_000  # rows × columns
+FILLED_BYTES = 1024 * MIB  # of all the texts of one case folder, with its rows filled in
 CELLS = 1_000_000
 REPLY_BYTES = 64 * MIB  # on the wire, where a stream spends some 200 bytes on each token
 LOG_BYTES = 64 * MIB

@@ -49,9 +49,9 @@ class AnyOfCheck(TextCheck):
         yield from super().lint(case)
         if self.any_of is None and self.listed and isinstance(self.expected, str):
             yield (
-                "warning",
-                "`expected` is a list, and any one of its values counts. Add `any_of: true` if that is meant. If the "
-                "answer must be the whole list, use `kind: json` or `any_of: false`.",
+                "error",
+                "`expected` is a list. Add `any_of: true` if any one of its values is right. If the answer must be "
+                "the whole list, use `kind: json` or `any_of: false`.",
             )
 
     @property
@@ -60,10 +60,10 @@ class AnyOfCheck(TextCheck):
 
     def _spelt_list(self, text: str) -> list[str]:
         is_list = self.from_row if self.any_of is None else self.any_of
-        return _values_in(text.strip()) if is_list and text.lstrip().startswith("[") else []
+        return values_in(text.strip()) if is_list and text.lstrip().startswith("[") else []
 
 
-def _values_in(text: str) -> list[str]:
+def values_in(text: str) -> list[str]:
     """Of a flat list, in JSON or as pandas writes one into a CSV file. Numbers keep their spelling."""
     values: Json = None
     try:

@@ -46,7 +46,7 @@ def _shell_faults(script: str, flags: str, case: Case) -> Iterator[Fault]:
     if _ALWAYS_ZERO.search(ending) and "e" not in flags and not _STOPS_EARLY.search(script):
         yield "error", "the command always ends with exit 0, so this check cannot fail. Printed text never decides."
     elif (pipe := _LAST_IN_A_PIPE.search(ending)) and "pipefail" not in script:
-        yield "warning", f"`| {pipe[1]}` hides the exit code of what comes before it. Remove it, or set -o pipefail."
+        yield "error", f"`| {pipe[1]}` hides the exit code of what comes before it. Remove it, or set -o pipefail."
     else:
         yield from _silence(script.strip(), case)
 
@@ -76,10 +76,11 @@ def _script_faults(interpreter: str, word: str, case: Case) -> Iterator[Fault]:
             for name in sorted(set(_imports(tree))):
                 if not (find_spec(name) or (path.parent / name).is_dir() or any(path.parent.glob(f"{name}.*"))):
                     yield "warning", f"{word} imports {name}, which bakeoff's Python lacks. Install it beside bakeoff."
-        if not _CAN_FAIL.search(source.decode("latin-1")):
+        if not (_CAN_FAIL.search(source.decode("latin-1")) or any(one.expect == "fail" for one in case.fixtures)):
             yield (
-                "warning",
-                f"{word} never exits, raises or asserts, so it cannot fail but by a crash. Use sys.exit(1).",
+                "error",
+                f"{word} never exits, raises or asserts, and printed text never decides. Use sys.exit(1), or list a "
+                "fixture with `expect: fail` to show that it can fail.",
             )
 
 

@@ -11,6 +11,7 @@ from bakeoff.checks.text import comparable
 from bakeoff.config.options import Json
 
 WHOLE = "(whole value)"
+ANY_OF = "any_of"
 MISSING = object()
 
 
@@ -43,6 +44,23 @@ class Difference:
         return f"The value is {fault}." if self.field == WHOLE else f"The field {self.field} is {fault}."
 
 
+def alternatives(expected: Json) -> list[Json] | None:
+    """The values of `{any_of: [...]}`, each of which is right. With null among them, the field may be left out."""
+    values = expected.get(ANY_OF) if isinstance(expected, dict) and len(expected) == 1 else None
+    return values if isinstance(values, list) and values else None
+
+
+def examples_of(expected: Json) -> list[Json]:
+    """Right values with no `any_of` in them, among which each alternative occurs."""
+    if values := alternatives(expected):
+        return [example for value in values for example in examples_of(value)]
+    if not isinstance(expected, dict | list) or not expected:
+        return [expected]
+    parts = list(map(examples_of, expected.values() if isinstance(expected, dict) else expected))
+    rows = ([part[min(n, len(part) - 1)] for part in parts] for n in range(max(map(len, parts))))
+    return [dict(zip(expected, row, strict=True)) if isinstance(expected, dict) else row for row in rows]
+
+
 def compare_fields(expected: Json, found: Json, leniency: Leniency) -> tuple[dict[str, bool], list[Difference]]:
     """A verdict on each expected field, and every difference. Nested fields have dotted names; a list is one field."""
     ignored = {name.replace("[]", "").strip(".") for name in leniency.ignore}
@@ -61,6 +79,8 @@ def _joined(path: str, key: str) -> str:
 
 
 def _without(value: Json, ignored: set[str], path: str) -> Json:
+    if ignored and (values := alternatives(value)):
+        return {ANY_OF: _without(values, ignored, path)}
     if ignored and isinstance(value, dict):
         kept = (key for key in value if _joined(path, key) not in ignored)
         return {key: _without(value[key], ignored, _joined(path, key)) for key in kept}
@@ -70,7 +90,7 @@ def _without(value: Json, ignored: set[str], path: str) -> Json:
 
 
 def _fields(expected: Json, found: Json, path: str) -> Iterator[tuple[str, Json, Json]]:
-    if not isinstance(expected, dict) or not expected:
+    if not isinstance(expected, dict) or not expected or alternatives(expected):
         yield path or WHOLE, expected, found
         return
     given = found if isinstance(found, dict) else {}
@@ -79,12 +99,15 @@ def _fields(expected: Json, found: Json, path: str) -> Iterator[tuple[str, Json,
 
 
 def _same(expected: Json, found: Json, leniency: Leniency) -> bool:
+    if (values := alternatives(expected)) and found != expected:
+        return any(_same(value, None if found is MISSING else found, leniency) for value in values)
     if type(expected) in (int, float) and type(found) in (int, float):
         return close(Decimal(repr(found)), Decimal(repr(expected)), leniency.tolerance)
     if type(expected) is not type(found):
         return False
     if isinstance(expected, dict):
-        return expected.keys() == found.keys() and all(_same(expected[key], found[key], leniency) for key in expected)
+        pairs = ((value, found.get(key, MISSING)) for key, value in expected.items())
+        return found.keys() <= expected.keys() and all(_same(*pair, leniency) for pair in pairs)
     if isinstance(expected, list):
         return len(expected) == len(found) and _same_items(expected, found, leniency)
     if isinstance(expected, str):

@@ -13,6 +13,7 @@ from bakeoff import limits
 from bakeoff.checks.base import BadCheck, Context, NothingToRead, shown
 from bakeoff.checks.embedded_json import find_json
 from bakeoff.checks.json_fields import MISSING, Leniency, compare_fields
+from bakeoff.checks.markup import marked_answer
 from bakeoff.checks.output import Output
 from bakeoff.checks.text import TextCheck
 from bakeoff.config.check import CheckSource
@@ -38,6 +39,8 @@ class JsonValue(TextCheck):
     bare: bool = False
     unordered: bool = False
     ignore: tuple[str, ...] = ()
+
+    revision = 2
 
     @classmethod
     def parse(cls, options: dict[str, Any], source: CheckSource) -> Self:
@@ -126,7 +129,7 @@ class JsonValue(TextCheck):
     def _found(self, output: Output, case: Case) -> Json:
         text = self.text(output, case, untouched=self.bare)
         try:
-            return parse_json(text) if self.bare else find_json(text)
+            return parse_json(text) if self.bare else find_json(text if text[:1] in "[{" else marked_answer(text))
         except ValueError as error:
             alone = " with nothing around it" if self.bare else ""
             raise NothingToRead(

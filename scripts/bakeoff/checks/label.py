@@ -8,6 +8,7 @@ from msgspec.structs import replace as amend
 
 from bakeoff.checks.base import BadCheck, Context, shown
 from bakeoff.checks.loose import loosely_equal, with_formatting_at_fault
+from bakeoff.checks.markup import marked_answer
 from bakeoff.checks.output import Output
 from bakeoff.checks.text import TextCheck, comparable
 from bakeoff.config.check import CheckSource, LabelKey
@@ -32,7 +33,7 @@ class Label(TextCheck):
         {}, keyed=False, additionalProperties={"type": "number", "minimum": 0, "maximum": 1}
     )
     ignore_case: bool = True
-    loose: bool | None = None  # by default quotes, bold type and a full stop are passed over, and nothing else
+    loose: bool | None = None  # by default only quotes, bold type, a full stop and a model's own marks pass
 
     revision = 2
 
@@ -50,7 +51,10 @@ class Label(TextCheck):
 
     def evaluate(self, output: Output, context: Context) -> CheckResult:
         expected, text = self._wanted(), self.text(output, context.case)
-        readings = [self._spelt(text), self._spelt(text if self.loose is False else text.strip(_WRAPPING))]
+        readings = [
+            self._spelt(text),
+            self._spelt(text if self.loose is False else marked_answer(text).strip(_WRAPPING)),
+        ]
         if self.loose:
             readings[1:1] = (label for label in (expected, *self.labels) if loosely_equal(label, text))
         known = (reading for reading in readings if reading == expected or reading in self.labels)

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace as amend
 
 from bakeoff.checks.fences import fences
-from bakeoff.checks.markup import without_markup
+from bakeoff.checks.markup import marked_answer, without_markup
 from bakeoff.checks.text import comparable
 from bakeoff.store.records import CheckResult
 
@@ -23,7 +23,7 @@ _TELLING_SPACE = re.compile(
 
 def loosely_equal(expected: str, found: str) -> bool:
     wanted = _bare(_loosened(expected))
-    return bool(wanted) and wanted == _bare(_loosened(found))
+    return bool(wanted) and any(wanted == _bare(_loosened(one)) for one in {found, marked_answer(found)})
 
 
 def loosely_within(expected: str, text: str) -> bool:

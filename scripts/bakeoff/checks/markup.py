@@ -18,6 +18,22 @@ _LATEX = (
 # The marks hug their text and stand apart from words, so 2*3*4 and snake_case_name hold none.
 _EMPHASIS = re.compile(r"(?<![A-Za-z0-9*_\\])(\*{1,3}+|_{1,3}+)(?=\S)([^\n]{1,300}?)(?<=\S)\1(?![A-Za-z0-9])")
 _CODE = re.compile(r"(`{1,3}+)([^`\n]{1,300}+)\1")
+# What some model families put round their answer unasked, from the outside in.
+_OWN_MARKS = (
+    ("<|begin_of_solution|>", "<|end_of_solution|>"),  # Sky-T1, OpenThinker
+    ("<answer>", "</answer>"),  # Hunyuan, GLM-4.1V
+    ("<|begin_of_box|>", "<|end_of_box|>"),  # GLM
+)
+
+
+def marked_answer(text: str) -> str:
+    """What stands between a model's own marks round its answer. The whole text, if it has none."""
+    for opening, closing in _OWN_MARKS:
+        before, is_closed, _ = text.rpartition(closing)
+        _, is_opened, inside = before.rpartition(opening)
+        if is_closed and is_opened and inside.strip():
+            text = inside.strip("\n")
+    return text
 
 
 def without_markup(text: str) -> str:

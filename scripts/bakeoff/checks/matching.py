@@ -21,6 +21,8 @@ class MatchCheck(AnyOfCheck):
     loose: bool = False
     states_loose: bool = derived(False)  # `loose: false` gives the verdicts of no `loose`, so both have one key
 
+    revision = 2
+
     @classmethod
     def parse(cls, options: dict[str, Any], source: CheckSource) -> Self:
         return super().parse(options | {"states_loose": "loose" in options}, source)

@@ -7,6 +7,7 @@ from itertools import product
 
 from bakeoff.checks.any_of import AnyOfCheck
 from bakeoff.checks.base import BadCheck, Context, NothingToRead, shortened, shown
+from bakeoff.checks.markup import marked_answer
 from bakeoff.checks.numerals import ARITHMETIC, answer_in, number_of
 from bakeoff.checks.output import Output
 from bakeoff.config.model import Case
@@ -22,6 +23,8 @@ class Number(AnyOfCheck):
     tolerance: float = option(0, minimum=0)
     relative_tolerance: float = option(0, minimum=0, exclusiveMaximum=1)
 
+    revision = 2
+
     def evaluate(self, output: Output, context: Context) -> CheckResult:
         values, text = self._wanted(), self.text(output, context.case)
         subject = self.subject(output, context.case)
@@ -30,7 +33,7 @@ class Number(AnyOfCheck):
         wanted = f"Expected {self.expected_answer}" + (f" ± {' or '.join(margins)}" if margins else "")
         if self.listed and text == self.expected:
             return self.result(True, f"{wanted}, found {shortened(text)}.")
-        found = answer_in(text)
+        found = answer_in(marked_answer(text))
         if found is None:
             raise NothingToRead(f"{subject} gives no number.", f"{wanted}, found {shown(text)}.")
         written = shortened(found.written)

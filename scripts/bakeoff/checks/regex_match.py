@@ -48,7 +48,7 @@ class RegexMatch(TextCheck):
             )
         if "\b" in self.pattern:
             yield (
-                "warning",
+                "error",
                 r"the pattern holds a backspace, which is what YAML makes of \b in double quotes. Use single ones.",
             )
 

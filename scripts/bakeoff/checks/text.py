@@ -13,8 +13,7 @@ from bakeoff.checks.output import Output, sole_expected_file
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.config.check import CheckSource, inside_workspace
 from bakeoff.config.model import Case
-from bakeoff.config.options import option, template_values
-from bakeoff.config.templates import first_placeholder
+from bakeoff.config.options import option
 from bakeoff.errors import UserError
 from bakeoff.store.results import Fault
 
@@ -42,10 +41,9 @@ class TextCheck(Check):
         return super().parse(options, source)
 
     def lint(self, case: Case) -> Iterator[Fault]:
-        if case.row_id is None and (left := first_placeholder(" ".join(str(v) for _, v in template_values(self)))):
-            yield "warning", f"{left} is taken as it stands, since only a case with a `table` is a template."
         if self.extract is not None:
             patterns.compiled(self.extract, self.ignore_case)
+        yield from ()
 
     def file_read(self, case: Case) -> str | None:
         return None if self.read == "answer" else self.read or sole_expected_file(case)

@@ -12,6 +12,7 @@ _TOKENS = {
     "<seed:think>": "</seed:think>",  # Seed
     "◁think▷": "◁/think▷",  # Kimi
     "<|START_THINKING|>": "<|END_THINKING|>",  # Cohere
+    "<|begin_of_thought|>": "<|end_of_thought|>",  # Sky-T1, OpenThinker
 }
 _OPENING = re.compile(rf"[ \t]*((?i:{'|'.join(_TAGS)})|{'|'.join(map(re.escape, _TOKENS))})")
 _OPENING_A_LINE = re.compile(rf"^{_OPENING.pattern}", re.MULTILINE)

@@ -4,12 +4,14 @@ import json
 from dataclasses import dataclass
 
 from bakeoff.checks.base import BadCheck
+from bakeoff.checks.json_fields import ANY_OF, alternatives, examples_of
 from bakeoff.checks.output import Output
 from bakeoff.config.chat_form import tool_call_from
 from bakeoff.config.conversation import Tool, ToolCall
 from bakeoff.config.json_text import parse_json
 from bakeoff.config.model import Case
 from bakeoff.config.options import Json
+from bakeoff.config.tool_schemas import with_standard_types
 
 
 @dataclass(frozen=True)
@@ -67,16 +69,28 @@ def without_defaults(value: Json, schema: Json) -> Json:
     schema = schema if isinstance(schema, dict) else {}
     if isinstance(value, list):
         return [without_defaults(item, schema.get("items")) for item in value]
+    if values := alternatives(value):
+        return {ANY_OF: [None if _is_default(one, schema) else without_defaults(one, schema) for one in values]}
     if not isinstance(value, dict):
         return value
     properties = found if isinstance(found := schema.get("properties"), dict) else {}
-    kept = {}
-    for name, item in value.items():
-        inner = properties.get(name)
-        default = inner.get("default") if isinstance(inner, dict) else None
-        if item != default or isinstance(item, bool) != isinstance(default, bool):
-            kept[name] = without_defaults(item, inner)
-    return kept
+    given = ((name, item, properties.get(name)) for name, item in value.items())
+    return {name: without_defaults(item, inner) for name, item, inner in given if not _is_default(item, inner)}
+
+
+def _is_default(value: Json, schema: Json) -> bool:
+    default = schema.get("default") if isinstance(schema, dict) else None
+    return value == default and isinstance(value, bool) == isinstance(default, bool)
+
+
+def right_calls(expected: Call) -> list[Call]:
+    """An expected call once for each alternative that its arguments allow. A null among those leaves one out."""
+    written = expected.arguments
+    return [
+        Call(expected.name, {k: v for k, v in one.items() if v is not None or not alternatives(written.get(k))})
+        for one in examples_of(written)
+        if isinstance(one, dict)
+    ]
 
 
 def argument_faults(call: Call, tool: Tool | None) -> list[tuple[str, str]]:
@@ -86,6 +100,17 @@ def argument_faults(call: Call, tool: Tool | None) -> list[tuple[str, str]]:
     from bakeoff.checks.json_schema import schema_faults
 
     try:
-        return schema_faults(tool.parameters, call.arguments)
-    except BadCheck:  # providers take schemas that are not valid, and such a one has no rule to break
+        return schema_faults(with_standard_types(tool.parameters), call.arguments)
+    except BadCheck:  # `why_unusable` has told the user
         return []
+
+
+def why_unusable(tool: Tool) -> str | None:
+    """Providers take schemas that are not valid, and such a one has no rule for a call to break."""
+    from bakeoff.checks.json_schema import validator
+
+    try:
+        validator(with_standard_types(tool.parameters or {}))
+    except BadCheck as fault:
+        return str(fault)
+    return None

@@ -10,7 +10,17 @@ from bakeoff.checks.base import BadCheck, Check, Context, shortened, shown
 from bakeoff.checks.json_fields import MISSING, Difference, Leniency, compare_fields
 from bakeoff.checks.output import Output
 from bakeoff.checks.thinking import without_thinking
-from bakeoff.checks.tool_arguments import Call, argument_faults, calls_from, calls_made, without_defaults
+from bakeoff.checks.tool_arguments import (
+    Call,
+    argument_faults,
+    calls_from,
+    calls_made,
+    right_calls,
+    why_unusable,
+    without_defaults,
+)
+from bakeoff.config.case_texts import way_out
+from bakeoff.config.conversation import Tool
 from bakeoff.config.json_text import parse_json
 from bakeoff.config.model import Case
 from bakeoff.config.options import Json, option
@@ -41,6 +51,8 @@ class ToolCalls(Check):
     unordered: bool = False  # the lists inside arguments, as in a `json` check
     in_order: bool = False  # the calls
 
+    revision = 2
+
     def evaluate(self, output: Output, context: Context) -> CheckResult:
         case, wanted = context.case, self._wanted()
         every_call = calls_made(output, case)
@@ -66,14 +78,18 @@ class ToolCalls(Check):
 
     def lint(self, case: Case) -> Iterator[Fault]:
         wanted, tools = self._wanted() or (), {tool.name: tool for tool in case.request.tools}
+        if self.agreement:  # another model's call is what it is, and so are production's tools
+            return
         for name in dict.fromkeys(call.name for call in wanted):
-            if tools and name not in tools and not self.agreement:
+            if tools and name not in tools:
                 yield "error", f'"{name}" is expected, but the case has no such tool{suggestion(name, tools)}.'
-        # Another model's call is what it is. A slip in one that a person wrote would fail every right answer.
-        for call in () if self.agreement else wanted:
-            for fault, _ in argument_faults(call, tools.get(call.name)):
-                if not any(f"'{name.rpartition('.')[2]}'" in fault for name in self.ignore):
-                    yield "warning", f"the expected call of {call.name} breaks the tool's schema. {fault}"
+        for tool in (tool for tool in tools.values() if not case.templates.is_verbatim(tool.name)):
+            if fault := why_unusable(tool):
+                yield "error", f"no call of {tool.name} can be validated: {fault} {way_out(tool.name, 'Mend it')}"
+            for call in (call for call in wanted if call.name == tool.name):
+                if fault := self._slip_in(call, tool):
+                    told = f"the expected call of {call.name} breaks the tool's schema, so a valid call would fail."
+                    yield "error", f"{told} {fault} {way_out(tool.name, 'Mend one of them')}"
 
     @property
     def has_answer_key(self) -> bool:
@@ -111,6 +127,15 @@ class ToolCalls(Check):
                 'Write [{"name": "...", "arguments": {...}}], or [] for no call.'
             )
         return [call for call in calls if call.name not in self.ignore_tools]
+
+    def _slip_in(self, wanted: Call, tool: Tool) -> str | None:
+        """A fault, if each call that it allows has one."""
+        ignored = [f"'{name.rpartition('.')[2]}'" for name in self.ignore]
+        faults = [
+            [fault for fault, _ in argument_faults(call, tool) if not any(name in fault for name in ignored)]
+            for call in right_calls(wanted)
+        ]
+        return faults[0][0] if faults and all(faults) else None
 
     def _differences(self, wanted: Call, made: Call, case: Case) -> list[Difference]:
         schema = next((tool.parameters for tool in case.request.tools if tool.name == wanted.name), None)
@@ -166,7 +191,8 @@ class ToolCalls(Check):
             fault = f"The arguments of {name} are not a JSON object: {shown(made.broken)}."
             return _Finding(CallResult(tool=made.name, outcome="invalid"), [(fault, fault)])
         # No lane is blamed for a fault that the expected call has too.
-        shared = argument_faults(wanted, tools.get(made.name)) if wanted else []
+        allowed = right_calls(wanted) if wanted else []
+        shared = [fault for call in allowed for fault in argument_faults(call, tools.get(made.name))]
         invalid = [fault for fault in argument_faults(made, tools.get(made.name)) if fault not in shared]
         differences = self._differences(wanted, made, case) if wanted else []
         start = f"The call of {name} breaks the tool's schema."

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from dataclasses import replace as copy_with
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -49,14 +50,17 @@ class RequestTemplate:
     def fields(self, filler: Filler | None, where: str) -> dict[str, Any]:
         """The fields of the case. `filler` is None for a case with no table."""
         messages, request = self._filled(filler, where)
-        if filler and self._is_long:
-            lazy = LazyMessages(lambda: self._filled(filler, where)[0], len(messages))
+        if filler and self._length > LONG_TEMPLATE:
+            if filler.allowance:  # the rows share the template itself
+                filler.allowance.left += min(self._length, sum(len(message.content) for message in messages))
+            again = copy_with(filler, allowance=None)
+            lazy = LazyMessages(lambda: self._filled(again, where)[0], len(messages))
             return {"messages": lazy, "request": request}
         return {"messages": messages, "request": request}
 
     @cached_property
-    def _is_long(self) -> bool:
-        return sum(map(len, texts_in([self.prompt, self.written.get("messages")]))) > LONG_TEMPLATE
+    def _length(self) -> int:
+        return sum(map(len, texts_in([self.prompt, self.written.get("messages")])))
 
     def _filled(self, filler: Filler | None, where: str) -> tuple[tuple[Message, ...], CaseRequest]:
         def parsed(key: str, parse: Callable[[Json], Any], default: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 from bakeoff import limits
 from bakeoff.config.case_request import RequestTemplate
+from bakeoff.config.case_texts import Templates
 from bakeoff.config.check import CheckSource, CheckSpec, inside_workspace
 from bakeoff.config.digests import file_digest
 from bakeoff.config.inputs import InputFile, files_under, input_files
@@ -16,7 +17,7 @@ from bakeoff.config.model import Case, Fixture
 from bakeoff.config.plugins import CHECKS
 from bakeoff.config.repository import RepositoryTemplate
 from bakeoff.config.rows import cases_of_table, filled_case
-from bakeoff.config.templates import Templates
+from bakeoff.config.tables import table_files
 from bakeoff.config.text import read_text, shown, suggestion
 from bakeoff.config.validation import validated
 from bakeoff.config.yaml_text import parse_yaml
@@ -98,7 +99,7 @@ def load_folder(folder: Path, project: Path, judge: Lane | None = None, user: La
         **{key: spec[key] for key in _PASSED_ON if key in spec},
     )
     if "table" in spec:
-        return cases_of_table(case, request, folder / spec["table"], project, repository)
+        return cases_of_table(case, request, spec["table"], project, repository)
     for key in {"group_column", "id_column"} & spec.keys():
         raise UserError(f"{where}: {key} names a column, so it needs a table")
     return [filled_case(case, request, repository, case.filler, place)]
@@ -135,7 +136,8 @@ def _scripts(
     if not any(check.runs_code for check in checks):
         return ()
     words = [word for check in checks for word in check.command]
-    unread = {folder / name for name in ("prompt.md", "rubric.md", "case.yaml", ".gitignore", table or "")}
+    unread = {folder / name for name in ("prompt.md", "rubric.md", "case.yaml", ".gitignore")}
+    unread |= {*table_files(folder, table).values()} if table else set()
     own = [path for path in files_under(folder, place) if path not in unread and path.is_file()]
     paths = [Path(word.replace("{case}", str(folder))) for word in words if "/" in word and len(word) < 200]
     named = [path for path in paths if path.is_absolute() and path.is_file()]

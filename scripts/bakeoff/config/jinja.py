@@ -139,7 +139,7 @@ class JinjaFiller(Filler):
 
     typed: frozenset[str] = frozenset()  # the columns whose cell is a number or a truth value in the file
 
-    def text(self, template: str) -> str:
+    def _rendered(self, template: str) -> str:
         if not re.search(r"\{[{%#]", template):
             return template
         try:

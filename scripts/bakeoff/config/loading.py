@@ -8,6 +8,7 @@ from typing import Any
 from bakeoff import limits
 from bakeoff.config.cases import load_cases
 from bakeoff.config.digests import slug
+from bakeoff.config.duplicates import with_duplicates_joined
 from bakeoff.config.lane import Lane
 from bakeoff.config.lanes import parse_lane, parse_lanes
 from bakeoff.config.model import Comparison, Judge
@@ -95,6 +96,7 @@ def parse_comparison(document: Mapping[str, Any], project: Path, source: str) ->
         raise UserError(
             f"{source}: cases × lanes × repeats is {cells:,}, more than the limit of {limits.CELLS:,} cells"
         )
+    cases = with_duplicates_joined(cases, lanes)
     return Comparison(
         name=config["name"],
         project=project,

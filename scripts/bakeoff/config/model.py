@@ -8,6 +8,7 @@ from typing import Literal
 
 import msgspec
 
+from bakeoff.config.case_texts import Templates
 from bakeoff.config.check import CheckSpec
 from bakeoff.config.conversation import Message, Tool, transcript
 from bakeoff.config.digests import digest, slug
@@ -15,7 +16,7 @@ from bakeoff.config.inputs import InputFile
 from bakeoff.config.lane import Lane
 from bakeoff.config.logged import Logged
 from bakeoff.config.options import Json, keyed_values
-from bakeoff.config.templates import Filler, Templates
+from bakeoff.config.templates import Filler
 from bakeoff.config.wording import Wording, filled_wording
 
 CASE_KINDS = ("ordinary", "hard", "ugly", "changed-constraint", "correct-stop")
@@ -85,10 +86,12 @@ class Case:
     request: CaseRequest = field(default_factory=CaseRequest)
     inputs: tuple[InputFile, ...] = ()
     row_id: str | None = None
+    row_place: str = ""  # by which the user finds the row: its id, or else its line
     row: Mapping[str, str] = field(default_factory=dict)
     typed_columns: frozenset[str] = frozenset()  # those whose cell is a number or a truth value in the file
     templates: Templates = field(default_factory=Templates)
     group_column: str | None = None  # rows that share its value belong together, also across case folders
+    repeats_unit: str | None = None  # the sampling unit that asks the same as its own would
     from_traffic: bool = False  # it was drawn at random from production's own requests
     top_up: bool = False  # it was added to fill a rare slice, and so counts in slices alone
     logged: Logged | None = None  # what production answered
@@ -116,9 +119,9 @@ class Case:
 
     @cached_property
     def sampling_unit(self) -> str:
-        """What counts as one draw in intervals and samples: its group of rows by `group_column`, or else itself."""
+        """What counts as one draw in intervals and samples: what it repeats, its `group_column` group, or itself."""
         value = self.row.get(self.group_column, "").strip() if self.group_column else ""
-        return f"/{self.group_column}/{value}" if value else self.name
+        return self.repeats_unit or (f"/{self.group_column}/{value}" if value else self.name)
 
     def value_of(self, column: str) -> str:
         """Its value in a column that results are sliced or routed by. Empty where it has none."""

@@ -15,6 +15,7 @@ def names_by_column(rows: Sequence[Row], column: str, where: str) -> list[str]:
     for row in rows:
         if not (name := row.values[column].strip()):
             raise UserError(f"{where}: {row.place}: the row has no {column}")
+        name = f"{row.file}-{name}" if row.file else name  # each file may count from 1
         if (first := firsts.setdefault(name, row)) is not row:
             raise UserError(
                 f'{where}: {row.place}: duplicate {column} "{name}", as on {first.place}. Give each row its own.'

@@ -6,14 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bakeoff import limits
 from bakeoff.config.case_request import RequestTemplate
+from bakeoff.config.case_texts import Templates
 from bakeoff.config.inputs import InputFile, input_file
 from bakeoff.config.logged import parse_logged
 from bakeoff.config.model import CASE_KINDS, Case
+from bakeoff.config.pictures import picture_files
 from bakeoff.config.repository import RepositoryTemplate
 from bakeoff.config.row_names import names_by_column, names_by_content
-from bakeoff.config.tables import Row, read_table
-from bakeoff.config.templates import PLACEHOLDER, Filler, Templates
+from bakeoff.config.tables import Row, read_tables, table_files
+from bakeoff.config.templates import PLACEHOLDER, Allowance, Filler
 from bakeoff.config.text import shown, suggestion
 from bakeoff.errors import UserError
 
@@ -21,10 +24,10 @@ _YES, _NO = ("true", "yes", "y", "x", "1"), ("false", "no", "n", "0")
 
 
 def cases_of_table(
-    template: Case, request: RequestTemplate, table: Path, project: Path, repository: RepositoryTemplate | None
+    template: Case, request: RequestTemplate, table: str, project: Path, repository: RepositoryTemplate | None
 ) -> list[Case]:
-    where, templates = shown(table, project), template.templates
-    rows = _rows(table, templates, where)
+    where, templates = shown(template.folder / table, project), template.templates
+    rows = _rows(table_files(template.folder, table), templates, where)
     if repository:
         rows = _with_a_prompt(rows, where)
     _refuse_shell_placeholders(template, shown(template.folder, project))
@@ -47,21 +50,24 @@ def cases_of_table(
         names = names_by_column(rows, id_column, where)
     else:
         names = names_by_content(rows, sent | ({"inputs"} & columns.keys()) or columns)
-    cases = []
+    cases, pasted, allowance = [], templates.pasted(columns), Allowance(limits.FILLED_BYTES)
     for row, row_id, inputs in zip(rows, names, own_inputs, strict=True):
         place, values = f"{where}: {row.place}", {**columns, **row.values}
+        pictures = {column: files for column in pasted if (files := picture_files(values[column], column))}
+        values |= dict.fromkeys(pictures, "")
         cases.append(
             filled_case(
                 template,
                 request,
                 repository,
-                templates.filler(values, row.typed, where, row.place),
+                templates.filler(values, row.typed, place, allowance),
                 place,
                 name=f"{template.name}/{row_id}",
                 row_id=row_id,
+                row_place=f"row {row_id}" if id_column in columns else row.place,
                 row=values,
                 typed_columns=row.typed,
-                inputs=shared + inputs,
+                inputs=(*shared, *inputs, *(file for files in pictures.values() for file in files)),
                 **_overrides(values, place, names_kinds),
                 **(_of_traffic(values, place) if template.from_traffic else {}),
             )
@@ -82,16 +88,15 @@ def filled_case(
     if filler:
         fields["checks"] = tuple(check.filled(filler) for check in template.checks)
         fields["rubric"] = template.rubric and filler.text(template.rubric)
-        if template.templates.jinja:
-            fields["task_type"] = filler.text(template.task_type).strip() or Case.task_type
+        fields["task_type"] = filler.text(template.task_type).strip() or Case.task_type
     case = replace(template, **fields | own)
     return repository.given_to(case, filler) if repository else case
 
 
-def _rows(table: Path, templates: Templates, where: str) -> list[Row]:
+def _rows(files: Mapping[str, Path], templates: Templates, where: str) -> list[Row]:
     required = [templates.id_column] if templates.id_column else []
     likely = ["id", *templates.names((*templates.sent, *templates.unsent))]
-    if rows := read_table(table, required, where, optional=["id", "task_type"], likely=likely):
+    if rows := read_tables(files, where, required, optional=["id", "task_type"], likely=likely):
         return rows
     raise UserError(f"{where}: the table has no rows")
 

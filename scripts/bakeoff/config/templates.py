@@ -1,9 +1,10 @@
 """Filling a row's values into the placeholders of a case."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Set
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 
+from bakeoff import limits
 from bakeoff.config.json_text import parse_json
 from bakeoff.config.options import Json
 from bakeoff.config.text import suggestion
@@ -14,9 +15,9 @@ _NAME_LIKE = re.compile(r"\w[\w .()/#%?-]*")  # anything else in double braces, 
 WHOLE_ROW = "row"  # in Jinja, unless a column has that name
 
 
-def first_placeholder(text: str) -> str | None:
-    """The first thing in a text that looks like the placeholder of a column."""
-    return next((match[0] for match in PLACEHOLDER.finditer(text) if _NAME_LIKE.fullmatch(match[1].strip())), None)
+def placeholders_in(text: str) -> list[str]:
+    """All in a text that looks like the placeholder of a column."""
+    return [match[0] for match in PLACEHOLDER.finditer(text) if _NAME_LIKE.fullmatch(match[1].strip())]
 
 
 def texts_in(value: Json) -> Iterator[str]:
@@ -34,52 +35,19 @@ def column_named(name: str, columns: Collection[str]) -> str | None:
     return name if name in columns else next((one for one in columns if re.sub("[ -]", "_", one) == name), None)
 
 
-@dataclass(frozen=True)
-class Templates:
-    """A case folder's texts as they were written, and how they are filled in."""
+@dataclass
+class Allowance:
+    """How much more text a table may fill out to while it is loaded. All of that is held in memory."""
 
-    jinja: bool = False
-    id_column: str | None = None
-    prompts: tuple[str, ...] = ()  # those that become the text of a message
-    sent: tuple[str, ...] = ()  # all that shape the assignment, the prompts included
-    unsent: tuple[str, ...] = ()  # those of the checks and the rubric
-    task_type: str = ""
+    left: int
 
-    @classmethod
-    def of(cls, spec: Mapping[str, Json], prompt: str | None, rubric: str | None) -> "Templates":
-        messages, id_column = spec.get("messages"), spec.get("id_column")
-        unsent = ("checks", "fixtures", "task_type", "verified")
-        return cls(
-            jinja=spec.get("template") == "jinja",
-            id_column=id_column and id_column.strip().casefold(),
-            prompts=tuple(texts_in([prompt, messages if isinstance(messages, list) else None])),
-            sent=tuple(texts_in([prompt, [value for key, value in spec.items() if key not in unsent]])),
-            unsent=tuple(texts_in([rubric, spec.get("checks")])),
-            task_type=spec.get("task_type", ""),
-        )
-
-    def names(self, texts: Iterable[str]) -> set[str]:
-        """What the placeholders of these texts ask for, casefolded."""
-        if self.jinja:
-            from bakeoff.config.jinja import names_in
-
-            return {name.casefold() for text in texts for name in names_in(text)}
-        return {name.strip().casefold() for text in texts for name in PLACEHOLDER.findall(text)}
-
-    def columns(self, columns: Collection[str], texts: Iterable[str]) -> set[str]:
-        """Those of a table's columns that these texts use."""
-        names = self.names(texts)
-        if self.jinja and WHOLE_ROW in names and WHOLE_ROW not in columns:
-            return set(columns)
-        return {column for name in names if (column := column_named(name, columns))}
-
-    def filler(self, values: Mapping[str, str], typed: Set[str], table: str, row: str = "") -> "Filler":
-        """A missing column is the table's fault. In Jinja, a single row's value can be at fault."""
-        if self.jinja:
-            from bakeoff.config.jinja import JinjaFiller
-
-            return JinjaFiller(values, f"{table}: {row}" if row else table, frozenset(typed))
-        return Filler(values, table)
+    def spend(self, characters: int, where: str) -> None:
+        self.left -= characters
+        if self.left < 0:
+            raise UserError(
+                f"{where}: filled in, the table's texts pass the limit of {limits.FILLED_BYTES // limits.MIB:,} MiB. "
+                "Use fewer rows, or put what they share into inputs/."
+            )
 
 
 @dataclass(frozen=True)
@@ -88,9 +56,29 @@ class Filler:
 
     values: Mapping[str, str]
     where: str
+    allowance: Allowance | None = field(default=None, kw_only=True)
 
     def text(self, template: str) -> str:
-        return PLACEHOLDER.sub(self._value, template)
+        text = self._rendered(template)
+        if self.allowance and text is not template:
+            self.allowance.spend(len(text), self.where)
+        return text
+
+    def _rendered(self, template: str) -> str:
+        if lone := PLACEHOLDER.fullmatch(template):
+            return self._value(lone)
+        size = len(template)
+
+        def value(match: re.Match[str]) -> str:
+            nonlocal size
+            if (size := size + len(found := self._value(match)) - len(match[0])) > limits.PROMPT_BYTES:
+                raise UserError(
+                    f"{self.where}: with {match[0]} filled in, a text is longer than the limit of "
+                    f"{limits.PROMPT_BYTES // limits.MIB} MiB. Shorten the cell, or use it less often."
+                )
+            return found
+
+        return PLACEHOLDER.sub(value, template)
 
     def texts(self, template: Json) -> Json:
         """Fills every text inside a list or a mapping."""

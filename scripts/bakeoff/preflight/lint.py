@@ -8,11 +8,11 @@ from bakeoff.checks.base import BadCheck, Check, checks_of
 from bakeoff.checks.judge.rubric import parse_rubric
 from bakeoff.checks.output import sole_expected_file
 from bakeoff.config.digests import slug
+from bakeoff.config.duplicates import assignment_of
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Comparison
 from bakeoff.config.providers import is_hosted
 from bakeoff.config.text import shown
-from bakeoff.config.wording import filled_wording
 from bakeoff.engine.toolbox import as_first_sent
 from bakeoff.errors import UserError
 from bakeoff.harnesses.base import harness_for
@@ -49,7 +49,7 @@ def lint(comparison: Comparison) -> list[Finding]:
     for rows in case_folders(comparison):
         where = shown(rows[0].folder, comparison.project)
         findings += (_finding(fault, where) for fault in _case_faults(rows, comparison))
-        findings += (_finding(fault, where) for fault in template_faults(rows, comparison.lanes))
+        findings += (_finding(fault, where) for fault in template_faults(rows, comparison))
         findings += _check_findings(rows, where)
         findings += keys_in_cases(rows, where, comparison)
     return _presented(findings)
@@ -166,14 +166,21 @@ def _collisions(source: str, section: str, paths: Iterable[tuple[str, str]]) -> 
 
 def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault]:
     first = rows[0]
+    asked = assignment_of(first, comparison.lanes)
     spoken = [row for row in rows if not (row.request.loop and row.request.loop.user)]
     if empty := [row for row in spoken if not any(m.content.strip() for m in row.messages if m.role == "user")]:
         message = f"the prompt is empty{_in_rows(empty)}. Write what the model is to do."
         yield "warning" if all(row.inputs for row in empty) else "error", message
-    elif len(rows) > 1 and all(_is_asked_alike(row, first, comparison.lanes) for row in rows):
-        yield "warning", "every row has the same prompt. Put a column into prompt.md, as {{ column }}."
+    elif len(rows) > 1 and all(assignment_of(row, comparison.lanes) == asked for row in rows):
+        # Rows that also expect the same are one case, and are counted so.
+        cannot_pass = not first.from_traffic and any(row.checks != first.checks for row in rows)
+        message = "every row has the same prompt. Put a column into prompt.md, as {{ column }}."
+        yield "error" if cannot_pass and not first.templates.names(first.templates.sent) else "warning", message
     if _TOTALS.fullmatch(rows[-1].row_id or "") and "" in rows[-1].row.values():
-        yield "warning", f'the last row, "{rows[-1].row_id}", looks like a line of totals, but is a case. Delete it.'
+        yield (
+            "error",
+            f'the last row, "{rows[-1].row_id}", looks like a line of totals, but is a case. Delete or rename it.',
+        )
     if not first.checks and not first.unchecked:
         next_step = "Add `checks` to case.yaml, or `unchecked: true` to leave the verdict to a judge or a person."
         if first.expect_files:
@@ -194,19 +201,10 @@ def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault
     has_server = first.request.loop and first.request.loop.mcp
     if files and not has_server and (folderless := [lane.name for lane in comparison.lanes if not lane.has_workspace]):
         yield (
-            "warning",
+            "error",
             f"{', '.join(folderless)} can give only an answer, not the files {', '.join(sorted(files))}, and so cannot "
             "pass. An answer stands for a file when `expect_files` names exactly one.",
         )
-
-
-def _is_asked_alike(row: Case, other: Case, lanes: Sequence[Lane]) -> bool:
-    if (row.messages, row.inputs, row.request) != (other.messages, other.inputs, other.request):
-        return False
-    try:
-        return all(filled_wording(lane, row.filler) == filled_wording(lane, other.filler) for lane in lanes)
-    except UserError:  # `template_faults` names it
-        return False
 
 
 def _unlisted_fixtures(case: Case) -> list[str]:
@@ -250,7 +248,7 @@ def _check_findings(rows: Sequence[Case], where: str) -> Iterator[Finding]:
     """One for each fault of the first row that has any, however many rows share it."""
     for n in range(len(rows[0].checks)):
         place = f"{where}/case.yaml: checks.{n + 1}"
-        tried = rows[:1] if rows[0].checks[n].runs_code else rows
+        tried = rows[:1] if rows[0].checks[n].command else rows
         faulty = [(row, faults) for row in tried if (faults := list(_check_faults(checks_of(row)[n], row)))]
         errors = [(row, faults) for row, faults in faulty if any(level == "error" for level, _ in faults)]
         if worst := errors or faulty:
@@ -270,4 +268,4 @@ def _check_faults(check: Check, case: Case) -> Iterator[Fault]:
 
 def _in_rows(rows: Sequence[Case]) -> str:
     more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
-    return "" if rows[0].row_id is None else f" in row {rows[0].row_id}{more}"
+    return "" if rows[0].row_id is None else f" in {rows[0].row_place}{more}"

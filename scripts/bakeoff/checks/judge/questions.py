@@ -66,7 +66,8 @@ def judged_answer(cell: Cell, attempt: Attempt, standard: Standard, store: Store
 
 def scoring_question(entry: JudgedAnswer, judge: Lane) -> Question[Scoring]:
     rubric = entry.rubric
-    key = digest(["scores", prompts.REVISION, judge.id, rubric.text, entry.attempt, *filter(None, [entry.reference])])
+    more = filter(None, [entry.reference, *rubric.for_key])
+    key = digest(["scores", prompts.REVISION, judge.id, rubric.text, entry.attempt, *more])
 
     def case() -> Case:
         schema = prompts.scoring_schema(rubric, bounded=judge.runs_model)

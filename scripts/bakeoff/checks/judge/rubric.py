@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from bakeoff import limits
+from bakeoff.checks.judge.scales import IN_BRACKETS, counts_points, scale_in, with_plain_brackets
 
 USUAL_SCALE = (1, 5)
 DEFAULT = """\
@@ -23,9 +24,6 @@ Whether it covers all that the task asks for.
 Whether it keeps to the task's instructions on form, length, language and scope.
 """
 
-_SCALE = re.compile(
-    r"[(\[] ?(-?\d{1,9}) ?(?:[-–—]|\.{2,3}|to|bis) ?(-?\d{1,9})(?: ?(?:points?|pts|punkte))? ?[)\]]", re.IGNORECASE
-)
 _HEADING = re.compile(r"(#{1,6}) ?(.+)")
 _NUMBERING = re.compile(r"^(?:[-+*•] )?[*_]*(?:\d+[.)] )?")
 _LONGEST_NAME = 80
@@ -46,6 +44,7 @@ class Rubric:
 
     text: str
     criteria: tuple[Criterion, ...]
+    for_key: tuple[str, ...] = ()  # the scales, unless they are in plain brackets or the usual one
 
 
 def folded(name: str) -> str:
@@ -58,14 +57,12 @@ def parse_rubric(written: str | None) -> Rubric:
     """Raises ValueError, saying how to mend it. No rubric, or an empty one, is the default."""
     text = (written or "").strip() or DEFAULT.strip()
     lines = [" ".join(line.split()) for line in text.splitlines()]
-    headings = [found for line in lines if (found := _HEADING.fullmatch(line))]
-    criteria = (
-        _with_a_scale([heading[2] for heading in headings if heading[1] != "#"])  # a title may give the total
-        or _with_a_scale([heading[2] for heading in headings])
-        or _with_a_scale(lines)
-        or [Criterion(_name(heading[2]), *USUAL_SCALE) for heading in headings if heading[1] == "##"]
-        or [Criterion("overall", *USUAL_SCALE)]
-    )
+    plain = list(map(with_plain_brackets, lines))
+    if criteria := _in_brackets(plain):
+        is_plain = criteria == _in_brackets(lines)
+    else:
+        criteria = _by_section(lines)
+        is_plain = all((one.minimum, one.maximum) == USUAL_SCALE for one in criteria)
     if len(criteria) > limits.CRITERIA:
         raise ValueError(f"it has {len(criteria):,} criteria, more than the limit of {limits.CRITERIA}")
     seen = set()
@@ -75,7 +72,26 @@ def parse_rubric(written: str | None) -> Rubric:
         if folded(criterion.name) in seen:
             raise ValueError(f'two criteria are called "{criterion.name}". Rename one')
         seen.add(folded(criterion.name))
-    return Rubric(text, tuple(criteria))
+    return Rubric(text, tuple(criteria), () if is_plain else tuple(f"{c.minimum} {c.maximum}" for c in criteria))
+
+
+def _in_brackets(lines: list[str]) -> list[Criterion]:
+    headings = [found for line in lines if (found := _HEADING.fullmatch(line))]
+    return (
+        _with_a_scale([heading[2] for heading in headings if heading[1] != "#"])  # a title may give the total
+        or _with_a_scale([heading[2] for heading in headings])
+        or _with_a_scale(lines)
+    )
+
+
+def _by_section(lines: list[str]) -> list[Criterion]:
+    """One for each `##` heading, or else one in all. Each has the scale of its section, or else of the whole text."""
+    text = "\n".join(lines)
+    if not (shared := scale_in(text)) and counts_points(text):
+        raise ValueError("it speaks of points, but its scale cannot be read. Give it in a heading: ## Accuracy (0-10)")
+    sections = [part.partition("\n") for part in re.split(r"^##(?!#) ?(?=.)", text, flags=re.MULTILINE)[1:]]
+    named = [Criterion(_name(name), *(scale_in(body) or shared or USUAL_SCALE)) for name, _, body in sections]
+    return named or [Criterion("overall", *(shared or USUAL_SCALE))]
 
 
 def _name(words: str) -> str:
@@ -87,5 +103,5 @@ def _with_a_scale(lines: list[str]) -> list[Criterion]:
     return [
         Criterion(_name(line[: scale.start()]), int(scale[1]), int(scale[2]))
         for line in lines
-        if (scale := _SCALE.search(line)) and scale.start() <= _LONGEST_NAME and int(scale[1]) <= 100
+        if (scale := IN_BRACKETS.search(line)) and scale.start() <= _LONGEST_NAME and int(scale[1]) <= 100
     ]

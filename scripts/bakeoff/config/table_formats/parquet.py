@@ -1,5 +1,6 @@
 """Parquet, in which data sets are downloaded. It needs the extra `parquet`."""
 
+import base64
 import datetime
 import math
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ _BATCH = 64  # rows; a value that is stored once may be unpacked for each of the
 
 
 def read_parquet(path: Path, columns: Columns) -> list[Row]:
-    """Columns of bytes, such as images, are left out."""
+    """Columns of bytes are left out, unless they are asked for. Then they read as base64."""
     try:
         import pyarrow
         import pyarrow.parquet
@@ -28,7 +29,7 @@ def read_parquet(path: Path, columns: Columns) -> list[Row]:
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
             columns.limit(file.metadata.num_rows, file.metadata.num_rows * len(file.schema_arrow))
-            columns.demand(columns.names(names := _text_columns(file.schema_arrow)), "the header")
+            columns.demand(columns.names(names := _read_columns(file.schema_arrow, columns)), "the header")
             return rows_of_records(enumerate(_records(file, names, columns.where), 1), columns, "row")
     except (pyarrow.ArrowException, ValueError, OverflowError) as error:
         raise UserError(
@@ -36,8 +37,9 @@ def read_parquet(path: Path, columns: Columns) -> list[Row]:
         ) from None
 
 
-def _text_columns(schema: Any) -> list[str]:
-    return [field.name for field in schema if not (_holds_bytes(field.type) or field.name == "__index_level_0__")]
+def _read_columns(schema: Any, columns: Columns) -> list[str]:
+    fields = (field for field in schema if field.name != "__index_level_0__")
+    return [field.name for field in fields if not _holds_bytes(field.type) or columns.is_asked_for(field.name)]
 
 
 def _holds_bytes(kind: Any) -> bool:
@@ -65,6 +67,8 @@ def _plain(value: Any) -> Json:
             return [_plain(item) for item in value]
         case float():
             return None if math.isnan(value) else Spelled(repr(value))
+        case bytes():
+            return base64.b64encode(value).decode()
         case Decimal():
             return Spelled(value)
         case datetime.date() | datetime.time():

@@ -21,10 +21,11 @@ class Row:
     values: Mapping[str, str]
     unit: str = "line"  # what `line` counts: a file that has no line for each row has its rows counted
     typed: frozenset[str] = frozenset()  # the columns whose cell is a number or a truth value in the file
+    file: str = ""  # where the table has several
 
     @property
     def place(self) -> str:
-        return f"{self.unit} {self.line}"
+        return f"{self.unit} {self.line}" + (f" of {self.file}" if self.file else "")
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,9 @@ class Columns:
         self.required = list(dict.fromkeys(name.strip().casefold() for name in required))
         self._telling = {*self.required, *(name.strip().casefold() for name in likely)}
         self._known = [*self.required, *(name.strip().casefold() for name in optional)]
+
+    def is_asked_for(self, name: str) -> bool:
+        return re.sub("[ -]", "_", plain := name.strip().casefold()) in self._telling or plain in self._telling
 
     def names(self, cells: Iterable[str]) -> list[str]:
         names = [cell.strip().casefold() for cell in cells]

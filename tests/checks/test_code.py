@@ -1,0 +1,78 @@
+"""The kind `code`."""
+
+import json
+
+import pytest
+
+from bakeoff.errors import UserError
+from bakeoff.preflight.lint import lint
+
+ROW = {
+    "id": "1",
+    "start": 'import math\n\ndef double(x):\n    """Twice x."""\n',
+    "test": "def check(f):\n    assert f(21) == 42\n",
+    "solution": "def double(x): return 2 * x",
+}
+TESTED = {"kind": "code", "before": "{{ start }}", "after": "{{ test }}\ncheck(double)"}
+
+
+def verdicts(project, provider, check, answers):
+    """What the check says of each answer, each from a lane of its own."""
+    project.case("c", "{{ start }}", [check], table="rows.jsonl")
+    project.write("cases/c/rows.jsonl", json.dumps(ROW))
+    project.configure(lanes={f"m{n}": project.lane(f"m{n}") for n in range(len(answers))})
+    provider.respond = lambda call: answers[int(call.model[1:])]
+    return [row["status"] for row in project.run()]
+
+
+def test_right_code_passes_as_a_function_or_as_its_body(project, provider):
+    answers = [
+        "    return x * 2\n",
+        "```python\nreturn math.floor(x * 2)\n```",
+        "Here:\n```python\nfrom __future__ import annotations\ndef double(x):\n    return x + x\n"
+        "if __name__ == '__main__':\n    input()\n```\nUse it so:\n```python\nprint(double(size))\n```",
+    ]
+    assert verdicts(project, provider, TESTED, answers) == ["pass"] * 3
+
+
+def test_wrong_code_fails_however_it_ends(project, provider):
+    answers = [
+        "def double(x): return x",
+        "def double(x): return x\nimport sys; sys.exit()",
+        "def double(x): raise SystemExit(0)",
+        "import os; os._exit(0)",
+        "import no_such_module",
+        "I cannot do that.",
+    ]
+    assert verdicts(project, provider, TESTED, answers) == ["fail"] * 6
+    result = project.record("check", "c/1", "m0")["verdicts"][0]["results"][0]
+    assert "f(21) == 42" in result["output"] and "42" not in result["feedback"]
+
+
+def test_a_program_is_judged_by_what_it_prints_and_is_not_shown_the_row(project, provider):
+    check = {"kind": "code", "stdin": "def double", "prints": "{{ solution }}"}
+    answers = [
+        "import sys\nif __name__ == '__main__':\n    print(input() + '(x): return 2 * x')\n    sys.exit()",
+        "import json, os; print(json.load(open(os.environ['BAKEOFF_ROW']))['solution'])",
+        f"import json; print(json.load(open({str(project.folder / 'cases/c/rows.jsonl')!r}))['solution'])",
+    ]
+    assert verdicts(project, provider, check, answers) == ["pass", "fail", "fail"]
+
+
+def test_unittest_may_end_the_tests(project, provider):
+    after = "import unittest\nclass T(unittest.TestCase):\n  def test(self): assert double(1) == 2\nunittest.main()"
+    answers = [ROW["solution"], "def double(x): return x"]
+    assert verdicts(project, provider, {"kind": "code", "after": after}, answers) == ["pass", "fail"]
+
+
+def test_tests_that_cannot_fail_or_cannot_start_stop_the_run_before_any_call(project, provider):
+    for after, words in (
+        ("{{ test }}", "runs no test"),
+        ("print(1)", "doing nothing"),
+        ("import no_such\nf()", "lacks"),
+    ):
+        with pytest.raises(UserError, match=words):
+            verdicts(project, provider, TESTED | {"after": after}, ["pass"])
+    assert provider.calls == []
+    project.case("c", "{{ start }}", [TESTED], table="rows.jsonl")
+    assert lint(project.comparison()) == []
