@@ -34,6 +34,7 @@ properties:
   max_turns: {type: integer, minimum: 1, maximum: 1000}
   expect_files: &words {type: array, items: {type: string, minLength: 1}}
   reply_columns: *words
+  verbatim: *words
   from_traffic: {type: boolean}
   verified: {type: string}
   feedback: {enum: [full, none, hide_tests]}
