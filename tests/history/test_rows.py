@@ -37,7 +37,7 @@ def mark(project, case, **fields):
 def test_tasks_and_attempts_are_counted_apart(project, provider):
     project.cases(4, task_type="extraction")
     lane = project.lane("acme/a", effort="high", price={"input": 1000, "output": 2000})
-    project.configure(repeats=2, lanes={"a": lane})
+    project.configure(repeats=2, lanes={"a": lane}, attempts=2)
     provider.respond = lambda call: (
         "no" if "c04" in call.prompt or ("c03" in call.prompt and not call.is_retry) else "ok"
     )
@@ -70,7 +70,7 @@ def test_editing_one_case_again_and_again_proves_nothing(project):
         project.case("c", wording)
         project.run()
     row = only_row(project)
-    assert (row.tasks, row.attempts, row.tier) == (1, 3, "probation")
+    assert (row.tasks, row.attempts, row.tier) == (1, 1, "probation")
 
 
 def test_an_unchanged_rerun_or_report_adds_nothing_and_a_new_case_adds_itself(project):
@@ -99,6 +99,34 @@ def test_an_edited_check_changes_the_row_and_undoing_it_goes_back(project):
     project.cases(3)
     project.run()
     assert only_row(project) == before
+
+
+@pytest.mark.parametrize("where", ["case", "lane"])
+def test_a_mended_prompt_replaces_the_old_answers_and_undoing_it_brings_them_back(project, provider, where):
+    provider.respond = lambda call: "ok" if "mended" in str(call.messages) else "no"
+    rates = []
+    for text in "broken", "mended", "broken":
+        for n in range(4):
+            project.case(f"c{n}", f"{text if where == 'case' else ''} {n}")
+        project.configure(lanes={"a": project.lane("a", system=text if where == "lane" else "Answer.")})
+        project.run()
+        rates.append((only_row(project).first_try_rate, only_row(project).cells))
+    assert rates == [(0, 4), (1, 4), (0, 4)]
+
+
+@pytest.mark.parametrize("its_cases", ["cases", "others"])
+def test_another_comparison_between_two_rounds_hides_no_drop(project, provider, its_cases):
+    project.cases(20)
+    project.write("others/x/prompt.md", "Another job")
+    project.write("others/x/case.yaml", "checks: [{kind: equals, expected: ok}]")
+    project.configure(round="may")
+    project.run()
+    provider.respond = lambda call: "no" if call.prompt[-1] in "02468" else "ok"
+    for name, cases, round in ("other", its_cases, None), ("trial", "cases", "june"):
+        project.configure(name=name, cases=[cases], round=round)
+        project.run()
+    drift = only_row(project).drift
+    assert (drift.first, drift.second, drift.production.difference) == ("may", "june", -0.5)
 
 
 def test_reused_evidence_counts_once_across_comparisons_and_copies(project, provider, tmp_path):
@@ -267,5 +295,5 @@ def test_history_holds_no_prompt_answer_or_key(project, provider, monkeypatch):
     project.configure(lanes={"a": lane})
     provider.respond = lambda call: "private answer"
     project.run()
-    (file,) = history_files(project)
-    assert "private" not in file.read_text()
+    text = "".join(file.read_text() for file in history_files(project))
+    assert "cells" in text and "private" not in text

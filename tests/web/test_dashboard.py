@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from bakeoff.engine.session import Session
 from bakeoff.errors import UserError
+from bakeoff.history.rows import scoreboard_rows
 from bakeoff.pipeline.build import Build
 from bakeoff.pipeline.live import PULSE_FILE, Heartbeat
 from bakeoff.web.overview import Overview
@@ -141,7 +142,7 @@ def test_cells_that_other_processes_write_are_counted_and_earlier_ones_are_not_s
         return listed.state, lane.ended["pass"], lane.running, lane.waiting, round(listed.progress.spent_usd, 2)
 
     build = Build(comparison)
-    with Heartbeat(comparison, build.staleness):
+    with Heartbeat(build):
         assert seen() == ("running", 1, 0, 2, 0)
         build.allow_calls()
         Session(comparison, build.session.caller).run(comparison.cells[1])
@@ -155,18 +156,54 @@ def test_what_the_judge_costs_is_part_of_what_a_run_spends(project, provider):
     project.cases(2)
     respond_with(provider, {"m1": "ok"})
     build, overview = Build(project.comparison()), Overview(project.folder / "results")
-    with Heartbeat(build.comparison, build.staleness):
+    with Heartbeat(build):
         assert overview.comparisons()[0].progress.unjudged == 2
         build.allow_calls()
-        build.run_cells(build.comparison.cells)
+        build.run_cells(build.comparison.cells[:1])
+        progress = overview.comparisons()[0].progress
+        assert progress.judge_left_s == pytest.approx(progress.elapsed_s) and progress.left_s >= progress.judge_left_s
+        build.run_cells(build.comparison.cells[1:])
         build.close()
         progress = overview.comparisons()[0].progress
     assert (progress.unjudged, round(progress.spent_usd, 2)) == (0, 0.4)
 
 
+def test_the_page_says_live_whose_key_is_wrong_and_who_waits_for_a_rate_limit(project, provider, page):
+    project.configure(lanes={name: project.lane(name) for name in ("locked", "limited")}, concurrency=2)
+    project.cases(3)
+    replies = {
+        "locked": Raw(401, '{"error": {"message": "Incorrect API key"}}'),
+        "limited": Raw(429, '{"error": {"message": "Slow down"}}', {"retry-after": "55"}),
+    }
+    provider.respond = lambda call: replies[call.model]
+    with started(project, [*BAKEOFF, "run", "--open"], {"BROWSER": "true"}) as run:
+        page.goto(Served(run).url)
+        expect(page.locator(".holdups .bad")).to_contain_text(re.compile("locked: .*Incorrect API key"), **SLOW)
+        expect(page.locator(".holdups .warn")).to_contain_text(re.compile("limited: Waiting for .*rate limit"), **SLOW)
+        page.goto("about:blank")
+
+
+def test_the_charges_keep_what_a_stopped_run_spent_on_a_prompt_that_was_then_edited(project):
+    project.configure(lanes={"a": project.lane("m1", **DIME)})
+    project.cases(10)
+    for cells in slice(0, 4), slice(4, 7):
+        build = Build(project.comparison())
+        heartbeat = Heartbeat(build)
+        build.allow_calls()
+        build.run_cells(build.comparison.cells[cells])
+        build.close()
+        heartbeat.stop(reported=False)
+    project.cases(10, prompt="Edited")
+    project.run()
+    [listed] = Overview(project.folder / "results").comparisons()
+    assert listed.progress.lanes[0].known_usd + listed.earlier["a"].known_usd == pytest.approx(1.70)
+    [row] = scoreboard_rows([project.folder])
+    assert (row.cells, row.errors) == (10, 0)
+
+
 def test_a_run_whose_pulse_has_stopped_is_not_shown_as_running(project):
     project.cases(1)
-    Heartbeat(project.comparison(), Build(project.comparison()).staleness).stop(reported=False)
+    Heartbeat(Build(project.comparison())).stop(reported=False)
     pulse, overview = project.write(f"results/trial/{PULSE_FILE}", ""), Overview(project.folder / "results")
     assert overview.comparisons()[0].state == "running"
     os.utime(pulse, (time.time() - 60,) * 2)
@@ -189,7 +226,7 @@ def test_an_answer_that_nothing_checked_is_not_called_passed(project):
     project.cases(2, checks=[], unchecked=True)
     build = Build(project.comparison())
     with serving(project, "serve") as served:
-        with Heartbeat(build.comparison, build.staleness):
+        with Heartbeat(build):
             build.allow_calls()
             build.run_cells(build.comparison.cells[:1])
             build.close()
@@ -281,7 +318,7 @@ def test_a_refusal_is_shown_after_a_run_from_python_and_only_until_the_next_run(
         project.run()
     assert overview.comparisons()[0].progress.refusal == str(refused.value)
     project.case("c")
-    Heartbeat(project.comparison(), Build(project.comparison()).staleness).stop(reported=False)
+    Heartbeat(Build(project.comparison())).stop(reported=False)
     assert overview.comparisons()[0].state == "stopped"
 
 
@@ -291,7 +328,7 @@ def test_the_time_left_is_that_of_the_slowest_lane(project, provider):
     provider.respond = lambda call: Answer("ok", delay=0.5 * (call.model == "slow"))
     build, overview = Build(project.comparison()), Overview(project.folder / "results")
     quick, slow = build.comparison.cells[::2], build.comparison.cells[1::2]
-    with Heartbeat(build.comparison, build.staleness):
+    with Heartbeat(build):
         build.allow_calls()
         build.run_cells(quick[:11])
         assert overview.comparisons()[0].progress.has_unknown_pace

@@ -1,10 +1,13 @@
 """What a comparison's lanes were charged for answers that it no longer shows."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from bakeoff.store.history import HistoryReader, history_dirs
+from bakeoff.config.digests import digest
+from bakeoff.store.history import PREFIX, STOPPED, HistoryReader, Outcome, Outcomes, PastLane, history_dir, history_dirs
+from bakeoff.store.records import now
+from bakeoff.store.results import RunRecord
 from bakeoff.store.store import Store
 
 
@@ -13,6 +16,37 @@ class EarlierCharge(NamedTuple):
 
     known_usd: float = 0
     unpriced: bool = False
+
+
+def record_stopped(store: Store, comparison: str, round: str | None, runs: Iterable[RunRecord]) -> None:
+    """Keeps the charges of a run that wrote no report. After an edit, no later report would have them."""
+    by_lane = defaultdict(list)
+    for run in runs:
+        if run.attempts and run.attempts[0].evidence != "manual" and run.charge.sources:
+            by_lane[run.lane, digest(run.attempts[0].settings)].append(run)
+    for (name, lane_id), own in by_lane.items():
+        record_dir, settings = history_dir(store, comparison, round, lane_id), own[0].attempts[0].settings
+        known = HistoryReader().latest(record_dir)
+        new = (run for run in own if run.key not in known or known[run.key][0].left_out == STOPPED)
+        if cells := tuple(map(_charge_only, new)):
+            lane = PastLane(id=lane_id, name=name, model=settings["model"], harness="", provider="", settings={})
+            record_dir.append(PREFIX, Outcomes(at=now(), comparison=comparison, round=round, lane=lane, cells=cells))
+
+
+def _charge_only(run: RunRecord) -> Outcome:
+    first = run.attempts[0]
+    charge = None if run.charge.usd is None else run.paid_usd
+    return Outcome(
+        key=run.key,
+        attempt=first.id,
+        at=first.started_at,
+        case=run.case,
+        left_out=STOPPED,
+        charge_usd=charge,
+        task_type="",
+        prompt="",
+        checks="",
+    )
 
 
 def earlier_charges(

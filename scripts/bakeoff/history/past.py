@@ -13,7 +13,7 @@ from bakeoff.config.plugins import HARNESSES
 from bakeoff.errors import UserError
 from bakeoff.scoring.summary import Rate
 from bakeoff.scoring.units import Unit, rate_of
-from bakeoff.store.history import HistoryReader, Outcome, PastLane, RecordedOutcome, history_dirs
+from bakeoff.store.history import STOPPED, HistoryReader, Outcome, PastLane, RecordedOutcome, history_dirs, unreplaced
 from bakeoff.store.store import Store
 
 K = TypeVar("K", bound=Hashable)
@@ -26,6 +26,7 @@ class PastCell(msgspec.Struct, frozen=True, gc=False):
     lane: PastLane
     round: str | None
     task: int  # the same for all cells of one case
+    shown_in: tuple[str, ...]  # the comparisons in which no edit to its case or its lane has replaced it
 
     @property
     def system(self) -> str | None:
@@ -52,20 +53,24 @@ class Past:
 
 def read_past(projects: Sequence[Path], comparison: str | None = None) -> Past:
     """Of all comparisons, or of one."""
-    reader = HistoryReader()
-    latest: dict[tuple[str, str], tuple[RecordedOutcome, int]] = {}
-    tasks = _Tasks()
+    latest: dict[tuple[str, str], tuple[RecordedOutcome, int, tuple[str, ...]]] = {}
+    tasks, unread = _Tasks(), []
     for project, folder in enumerate(dict.fromkeys(map(_evidence_folder, projects))):
-        for entry in _entries_of(Store(folder), reader, comparison):
+        reader = HistoryReader()
+        for entry, shown_in in _entries_of(Store(folder), reader, comparison):
             outcome, record = entry
             number = tasks.add(project, outcome, record.comparison)
             # Two projects can each buy the same assignment: only a copied attempt or a recorded answer is reuse.
             made_elsewhere = record.lane.harness in HARNESSES and not lane_class(record.lane.harness).makes_calls
             identity = outcome.key, "" if made_elsewhere else outcome.attempt
             if identity not in latest or latest[identity][0][1].at <= record.at:
-                latest[identity] = entry, number
-    cells = [PastCell(outcome, record.lane, record.round, tasks.task_of(n)) for (outcome, record), n in latest.values()]
-    return Past(cells, tuple(reader.unread))
+                latest[identity] = entry, number, shown_in
+        unread += reader.unread
+    cells = [
+        PastCell(outcome, record.lane, record.round, tasks.task_of(number), shown_in)
+        for (outcome, record), number, shown_in in latest.values()
+    ]
+    return Past(cells, tuple(unread))
 
 
 def _evidence_folder(project: Path) -> Path:
@@ -75,14 +80,22 @@ def _evidence_folder(project: Path) -> Path:
     return folder if (folder / "history").is_dir() and (folder / "cells").is_dir() else folder / "results" / "evidence"
 
 
-def _entries_of(store: Store, reader: HistoryReader, comparison: str | None) -> list[RecordedOutcome]:
-    """Where comparisons share a cell, the one that spoke last decides."""
+def _entries_of(
+    store: Store, reader: HistoryReader, comparison: str | None
+) -> list[tuple[RecordedOutcome, tuple[str, ...]]]:
+    """Each with the comparisons that still show it. Where several share a cell, the one that spoke last decides."""
     latest: dict[str, RecordedOutcome] = {}
-    for record_dir in history_dirs(store):
-        for key, entry in reader.latest(record_dir).items():
-            if comparison in (None, entry[1].comparison) and (key not in latest or latest[key][1].at <= entry[1].at):
-                latest[key] = entry
-    return list(latest.values())
+    shown_in: dict[str, tuple[str, ...]] = defaultdict(tuple)
+    for entries in [reader.latest(record_dir) for record_dir in history_dirs(store)]:
+        standing = unreplaced(entries)
+        for key, (outcome, record) in entries.items():
+            if comparison not in (None, record.comparison) or outcome.left_out == STOPPED:
+                continue
+            if key not in latest or latest[key][1].at <= record.at:
+                latest[key] = outcome, record
+            if key in standing and reader.settings_today(record) == record.lane.id:
+                shown_in[key] += (record.comparison,)
+    return [(entry, shown_in[key]) for key, entry in latest.items()]
 
 
 class _Tasks:

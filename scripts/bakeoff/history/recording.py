@@ -4,6 +4,8 @@ from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Comparison
@@ -16,7 +18,7 @@ from bakeoff.scoring.ranking import Trust
 from bakeoff.scoring.scored_lanes import ScoredLanes
 from bakeoff.scoring.tallies import accepted_at_once, is_scored
 from bakeoff.store.corrections import made_with
-from bakeoff.store.history import PREFIX, HistoryReader, Outcome, Outcomes, PastLane, history_dir
+from bakeoff.store.history import PREFIX, HistoryReader, Outcome, Outcomes, PastLane, history_dir, unreplaced
 from bakeoff.store.records import now
 from bakeoff.store.results import CellResult, Results
 from bakeoff.store.store import Store
@@ -44,17 +46,29 @@ def record_history(results: Results) -> None:
         trust = scored.trust[name]
         lane = _past_lane(trust.lane, comparison)
         record_dir = history_dir(store, comparison.name, comparison.round, _history_id(trust.lane))
-        known = {key: outcome for key, (outcome, record) in reader.latest(record_dir).items() if record.lane == lane}
+        standing = unreplaced(reader.latest(record_dir)).values()
+        known = {outcome.key: outcome for outcome, record in standing if record.lane == lane}
         cells = (
             _outcome(one, _why_left_out(one.result, trust), facts[one.case.name])
             for one in side.outcomes
             if one.result.run.attempts
         )
+        record = Outcomes(at=now(), comparison=comparison.name, round=comparison.round, lane=lane, cells=())
         if new := tuple(outcome for outcome in cells if known.get(outcome.key) != outcome):
-            record = Outcomes(at=now(), comparison=comparison.name, round=comparison.round, lane=lane, cells=new)
-            record_dir.append(PREFIX, record)
+            record_dir.append(PREFIX, replace(record, cells=new))
+        if known or new:
+            _name_the_settings(store, record)
     for message in reader.unread:
         say(f"warning: {message}")
+
+
+def _name_the_settings(store: Store, record: Outcomes) -> None:
+    """Undoing an edit to a lane adds no outcome, so this alone tells which of its versions stands."""
+    reader = HistoryReader()
+    record_dir = history_dir(store, record.comparison, record.round, f"named {record.lane.name}")
+    reader.latest(record_dir)
+    if reader.settings_today(record) != record.lane.id:
+        record_dir.append(PREFIX, record)
 
 
 def _history_id(lane: Lane) -> str:
@@ -140,4 +154,5 @@ def _outcome(delivered: outcomes.Outcome, left_out: str | None, facts: _CaseFact
         passed=delivered.human if delivered.proxy is None or delivered.unjudged else delivered.passed,
         judge_points=judge_points(result),
         answer=answer_digest(result)[:_SHORT] if left_out == "unchecked" else None,
+        repeat=result.cell.repeat if result.cell.recorded else None,
     )

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from itertools import combinations
 from math import fsum
 from pathlib import Path
 from statistics import median
@@ -94,15 +95,15 @@ def read_scoreboard(projects: Sequence[Path], task_type: str | None = None, sinc
     if task_type is not None and task_type not in task_types:
         task_type = next((name for name in task_types if name.casefold() == task_type.casefold()), task_type)
     start = "" if since is None else _as_stored(since)
-    recent = [cell for cell in past.cells if cell.outcome.at >= start]
+    recent = [cell for cell in past.cells if cell.shown_in and cell.outcome.at >= start]
     chosen = [cell for cell in recent if task_type in (None, cell.outcome.task_type)]
     groups = grouped(
         (cell for cell in chosen if cell.outcome.left_out in (None, "error")),
-        lambda cell: (_identity(cell.lane), cell.outcome.task_type),
+        lambda cell: (cell.lane.identity, cell.outcome.task_type),
     )
     rows = [_row(cells) for cells in groups.values()]
     if task_type in task_types:
-        others = {_identity(cell.lane): cell.lane for cell in recent if cell.outcome.left_out is None}
+        others = {cell.lane.identity: cell.lane for cell in recent if cell.outcome.left_out is None}
         rows += [_untested(lane, task_type) for name, lane in others.items() if (name, task_type) not in groups]
     reasons = Counter(cell.outcome.left_out for cell in chosen)
     return Scoreboard(
@@ -116,10 +117,6 @@ def read_scoreboard(projects: Sequence[Path], task_type: str | None = None, sinc
 
 def _as_stored(since: date) -> str:
     return since.astimezone(UTC).isoformat(timespec="milliseconds") if isinstance(since, datetime) else str(since)
-
-
-def _identity(lane: PastLane) -> tuple[str | None, ...]:
-    return lane.model, lane.weights, lane.harness, lane.provider, lane.effort
 
 
 def _place(row: ScoreboardRow) -> tuple[object, ...]:
@@ -182,7 +179,7 @@ def _row(all_cells: Sequence[PastCell]) -> ScoreboardRow:
         cost_per_accepted=spent / accepted if accepted and exact else None,
         cost_per_accepted_at_least=spent / accepted if accepted and spent and not exact else None,
         rounds=tuple(map(_round_rates, rounds)),
-        drift=_drift(*rounds[-2:]) if len(rounds) > 1 else None,
+        drift=_drift(cells) if len(rounds) > 1 else None,
     )
 
 
@@ -197,7 +194,23 @@ def _round_rates(cells: Sequence[PastCell]) -> RoundRates:
     )
 
 
-def _drift(earlier: Sequence[PastCell], later: Sequence[PastCell]) -> Contrast | None:
+def _drift(cells: Sequence[PastCell]) -> Contrast | None:
+    """Within each comparison, where one has rounds. Of those, a drop is shown first, and else the latest."""
+    names = dict.fromkeys(
+        name for cell in sorted(cells, key=lambda cell: cell.outcome.at)[::-1] for name in cell.shown_in
+    )
+    found = list(filter(None, (_last_change([cell for cell in cells if name in cell.shown_in]) for name in names)))
+    drops = (one for one in found if one.production and one.production.direction == "worse")
+    return next(drops, found[0]) if found else _last_change(cells)
+
+
+def _last_change(cells: Sequence[PastCell]) -> Contrast | None:
+    """Between the last two rounds that have a case in common."""
+    rounds = sorted(grouped(cells, lambda cell: cell.round).values(), key=first_used, reverse=True)
+    return next(filter(None, (_change(earlier, later) for later, earlier in combinations(rounds, 2))), None)
+
+
+def _change(earlier: Sequence[PastCell], later: Sequence[PastCell]) -> Contrast | None:
     """A row can hold several lanes, such as variants. Those that ran in both rounds are compared, if any did."""
     if both := {cell.lane.id for cell in earlier} & {cell.lane.id for cell in later}:
         earlier, later = ([cell for cell in side if cell.lane.id in both] for side in (earlier, later))

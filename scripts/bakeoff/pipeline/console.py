@@ -12,6 +12,7 @@ import msgspec
 from bakeoff.config.model import Cell, Comparison
 from bakeoff.config.text import shown
 from bakeoff.engine.session import Session
+from bakeoff.pipeline.live import sentences
 from bakeoff.scoring.summary import Summary
 from bakeoff.store.results import Finding, RunRecord
 from bakeoff.terminal import say
@@ -89,7 +90,7 @@ class RunProgress:
 
             def get_renderables(bars) -> Iterator["RenderableType"]:
                 yield from super().get_renderables()
-                yield from (Text(printable(line), "yellow") for line in _sentences(self._holdups))
+                yield from (Text(printable(line), "yellow") for line in sentences(self._holdups))
 
         self._bars = Bars(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
         for lane, total in self._totals.items():
@@ -109,7 +110,7 @@ class RunProgress:
             if caller := self._session.caller:
                 stops = {lane: why for lane, why in caller.stops().items() if lane not in self._stops_told}
                 self._stops_told |= stops.keys()
-                for sentence in _sentences(stops):
+                for sentence in sentences(stops):
                     say(sentence)
                 self._holdups = caller.waits()
             if not self._bars:
@@ -124,13 +125,7 @@ class RunProgress:
             self._said_at, self._said_done = time.monotonic(), done.total()
             self._told |= holdups.keys()
             count = f"{done.total()} of {self._totals.total()} cells" + (f": {_tally(done)}" if done else "")
-            say(" | ".join([count, *_sentences(holdups)] if self._totals else _sentences(holdups)))
-
-
-def _sentences(holdups: dict[str, str]) -> list[str]:
-    """One for each holdup, after the lanes that it holds up."""
-    lanes = {holdup: [lane for lane in holdups if holdups[lane] == holdup] for holdup in holdups.values()}
-    return [f"{', '.join(names)}: {holdup}" for holdup, names in lanes.items()]
+            say(" | ".join([count, *sentences(holdups)] if self._totals else sentences(holdups)))
 
 
 def _tally(counts: Counter[str]) -> str:

@@ -19,7 +19,7 @@ def rebuild_outputs(comparison: Comparison) -> None:
 def _build(comparison: Comparison, *, calls: bool) -> None:
     with run_lock(comparison):
         build = Build(comparison)
-        with Heartbeat(comparison, build.staleness):
+        with Heartbeat(build):
             build.preflight(gating=calls)
             if calls:
                 build.allow_calls()

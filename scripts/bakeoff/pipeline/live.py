@@ -5,6 +5,7 @@ The dashboard could not learn either from the lock: trying it would turn away a 
 
 import threading
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Literal
 
@@ -13,15 +14,19 @@ import msgspec
 from bakeoff.config.model import Comparison
 from bakeoff.engine.staleness import Staleness
 from bakeoff.errors import UserError
+from bakeoff.history.charges import record_stopped
+from bakeoff.pipeline.build import Build
 from bakeoff.scoring.outcomes import is_left_to_opinion
 from bakeoff.store.files import write_atomic
 from bakeoff.store.records import FORMAT, Record, now
 from bakeoff.store.results import RunRecord, Status
+from bakeoff.store.store import Store
 
 LIVE_FILE = ".live.json"  # from the start of a run until the outputs are written
-PULSE_FILE = ".pulse"  # touched for as long as the run lives
+PULSE_FILE = ".pulse"  # touched for as long as the run lives. It holds the Holdups
 REFUSAL_FILE = ".refusal"  # the error that ended the last run, until the next one starts
 PULSE_S = 2
+UNREADABLE = (OSError, msgspec.DecodeError, UnicodeDecodeError)
 Checked = Literal["all", "some", "none"]  # how many cases have a check
 
 
@@ -61,6 +66,19 @@ class LiveRun(Record, frozen=True, kw_only=True):
     checked: Checked = "all"
     lanes: tuple[LiveLane, ...]
     cells: tuple[LiveCell, ...]  # only those with something to do
+
+
+class Holdups(Record, frozen=True, kw_only=True):
+    """What the terminal says of the lanes that get nowhere, as sentences."""
+
+    stops: tuple[str, ...] = ()
+    waits: tuple[str, ...] = ()
+
+
+def sentences(holdups: Mapping[str, str]) -> tuple[str, ...]:
+    """One for each holdup, after the lanes that it holds up."""
+    lanes = {holdup: [lane for lane in holdups if holdups[lane] == holdup] for holdup in holdups.values()}
+    return tuple(f"{', '.join(names)}: {holdup}" for holdup, names in lanes.items())
 
 
 def is_unpriced(run: RunRecord) -> bool:
@@ -119,15 +137,31 @@ def _live_run(comparison: Comparison, staleness: Staleness) -> LiveRun:
     )
 
 
+def _keep_charges_of_last_run(comparison: Comparison) -> None:
+    """If it was stopped. The files of its cells are about to be written anew."""
+    folder, runs = comparison.folder, []
+    try:
+        last = msgspec.json.decode((folder / LIVE_FILE).read_bytes(), type=LiveRun)
+    except UNREADABLE:
+        return
+    for cell in last.cells:
+        with suppress(*UNREADABLE):
+            runs.append(msgspec.json.decode((folder / "cells" / cell.path / "run.json").read_bytes(), type=RunRecord))
+    own = (run for run in runs if run.attempts and run.attempts[0].round == last.round)
+    record_stopped(Store(comparison.evidence_folder), last.name, last.round, own)
+
+
 class Heartbeat:
     """Make one only while holding the comparison's lock."""
 
-    def __init__(self, comparison: Comparison, staleness: Staleness) -> None:
-        self._folder = comparison.folder
+    def __init__(self, build: Build) -> None:
+        comparison = build.comparison
+        self._folder, self._session = comparison.folder, build.session
         self._stopped = threading.Event()
+        _keep_charges_of_last_run(comparison)
         (self._folder / REFUSAL_FILE).unlink(missing_ok=True)
         write_atomic(self._folder / PULSE_FILE, b"")
-        write_atomic(self._folder / LIVE_FILE, msgspec.json.encode(_live_run(comparison, staleness)))
+        write_atomic(self._folder / LIVE_FILE, msgspec.json.encode(_live_run(comparison, build.staleness)))
         self._thread = threading.Thread(target=self._beat, daemon=True)
         self._thread.start()
 
@@ -139,8 +173,10 @@ class Heartbeat:
 
     def _beat(self) -> None:
         while not self._stopped.wait(PULSE_S):
-            with suppress(OSError):
-                (self._folder / PULSE_FILE).touch()
+            caller = self._session.caller
+            said = Holdups(stops=sentences(caller.stops()), waits=sentences(caller.waits())) if caller else Holdups()
+            with suppress(OSError, UserError, UnicodeEncodeError):
+                write_atomic(self._folder / PULSE_FILE, msgspec.json.encode(said))
 
     def stop(self, *, reported: bool, refusal: UserError | None = None) -> None:
         self._stopped.set()

@@ -31,7 +31,7 @@ class Supervisor:
         self._lock = run_lock(build.comparison)
         self._ending = threading.Lock()
         comparison, staleness = build.comparison, build.staleness
-        self._heartbeat = Heartbeat(comparison, staleness)
+        self._heartbeat = Heartbeat(build)
         # Snakemake would wait for every thread. That gains nothing: evidence is written whole or not at all.
         # A cluster's jobs are left to outlive a lost terminal.
         for number in (signal.SIGINT, signal.SIGTERM, *(() if cancel_jobs else (signal.SIGHUP,))):

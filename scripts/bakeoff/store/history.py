@@ -3,7 +3,7 @@
 A released format, like records.py. Each record stands by itself, so a damaged one loses nothing but its own cells.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from bakeoff.config.digests import digest
@@ -12,6 +12,7 @@ from bakeoff.store.records import FORMAT, Record
 from bakeoff.store.store import RecordDir, Store, read_record
 
 PREFIX = "outcomes"
+STOPPED = "stopped"  # its run ended with no report, so only its charge is known
 
 
 class PastLane(Record, frozen=True, kw_only=True):
@@ -27,6 +28,11 @@ class PastLane(Record, frozen=True, kw_only=True):
     effort: str | None = None
     settings: dict[str, str]  # a digest of each, since a setting can hold a prompt or a header
 
+    @property
+    def identity(self) -> tuple[str | None, ...]:
+        """Lanes that share it share a row of the scoreboard."""
+        return self.model, self.weights, self.harness, self.provider, self.effort
+
 
 class Outcome(Record, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """One cell. It holds no prompt and no answer."""
@@ -38,7 +44,7 @@ class Outcome(Record, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     task_type: str
     prompt: str  # a digest of the case's prompt and inputs
     checks: str  # a digest of its checks, and of what a retry is told
-    left_out: str | None = None  # why it does not count: error, mismatched, simulated, unranked or unchecked
+    left_out: str | None = None  # why it does not count: error, mismatched, simulated, unranked, unchecked or STOPPED
     attempts: int = 1
     first_try: bool = False  # here and in `accepted`, a person's verdict overrides the checks'
     accepted: bool = False
@@ -59,10 +65,14 @@ class Outcome(Record, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     group: str | None = None  # a digest, where `group_column` joins its case to others
     judge_points: int | None = None
     answer: str | None = None  # a digest, where no check says more about it
+    repeat: int | None = None  # only of an answer that was made elsewhere, which an edit can replace
 
 
 class Outcomes(Record, frozen=True, kw_only=True):
-    """The cells of one lane in one round of one comparison, as far as they are new or ended differently."""
+    """The cells of one lane in one round of one comparison, as far as they are new or ended differently.
+
+    One with no cells says which settings the lane's name stands for from then on.
+    """
 
     schema_version: int = FORMAT
     at: str
@@ -89,6 +99,7 @@ class HistoryReader:
     """A reader of history that passes over damaged files, and remembers which they were."""
 
     unread: list[str] = field(default_factory=list)  # a message for each file that had to be passed over
+    _last: dict[tuple[object, ...], Outcomes] = field(default_factory=dict)  # by a lane's place
 
     def latest(self, record_dir: RecordDir) -> dict[str, RecordedOutcome]:
         """By key, each cell's last outcome."""
@@ -100,4 +111,26 @@ class HistoryReader:
                 self.unread.append(str(error))
             else:
                 entries.update({outcome.key: (outcome, record) for outcome in record.cells})
+                if self._last.setdefault(place := _place(record), record).at <= record.at:
+                    self._last[place] = record
         return entries
+
+    def settings_today(self, record: Outcomes) -> str | None:
+        """The id that the record's lane had last, in all that has been read. With another model it is another lane."""
+        last = self._last.get(_place(record))
+        return last.lane.id if last else None
+
+
+def _place(record: Outcomes) -> tuple[object, ...]:
+    return record.comparison, record.round, record.lane.name, record.lane.identity
+
+
+def unreplaced(entries: Mapping[str, RecordedOutcome]) -> dict[str, RecordedOutcome]:
+    """One folder's outcomes, without those to a case that has since been edited and answered again."""
+    ended = [entry for entry in entries.values() if entry[0].left_out != STOPPED]
+    last = {(one.case, one.repeat): one for one, _ in sorted(ended, key=lambda entry: entry[1].at)}
+    return {
+        one.key: (one, record)
+        for one, record in ended
+        if (newest := last[one.case, one.repeat]).prompt == one.prompt and (one.repeat is None or newest is one)
+    }

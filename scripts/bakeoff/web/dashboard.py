@@ -10,10 +10,11 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from bakeoff.pipeline.live import UNREADABLE
 from bakeoff.store.results import RunRecord
 from bakeoff.web.overview import Overview
 from bakeoff.web.pages import INERT, application, page
-from bakeoff.web.progress import UNREADABLE, last_log
+from bakeoff.web.progress import last_log
 from bakeoff.web.rendering import markdown_parser
 
 # The report is one file, with its script and style inside it. It has no reason to send anything anywhere.

@@ -11,13 +11,13 @@ from pathlib import Path
 import msgspec
 
 from bakeoff.history.charges import EarlierCharge, earlier_charges
-from bakeoff.pipeline.live import LIVE_FILE, Checked
+from bakeoff.pipeline.live import LIVE_FILE, UNREADABLE, Checked
 from bakeoff.reports.choice_passages import results_of
 from bakeoff.reports.lane_table import is_tested
 from bakeoff.reports.passages import error_lines, headlines, why_no_decisions
 from bakeoff.scoring.summary import DecisionResult, LaneSummary, Summary
 from bakeoff.store.store import Store
-from bakeoff.web.progress import UNREADABLE, Follower, LaneProgress, Progress
+from bakeoff.web.progress import Follower, LaneProgress, Progress
 from bakeoff.words import counted
 
 

@@ -10,12 +10,22 @@ from pathlib import Path
 
 import msgspec
 
-from bakeoff.pipeline.live import LIVE_FILE, PULSE_FILE, PULSE_S, REFUSAL_FILE, LiveCell, LiveRun, is_unpriced, user_usd
+from bakeoff.pipeline.live import (
+    LIVE_FILE,
+    PULSE_FILE,
+    PULSE_S,
+    REFUSAL_FILE,
+    UNREADABLE,
+    Holdups,
+    LiveCell,
+    LiveRun,
+    is_unpriced,
+    user_usd,
+)
 from bakeoff.store.records import Failure
 from bakeoff.store.results import JudgeRecord, RunRecord, Status
 
 SILENCE_S = 10 * PULSE_S  # after this long with no pulse, the run was killed
-UNREADABLE = (OSError, msgspec.DecodeError, UnicodeDecodeError)
 _TAIL_BYTES = 4096
 _RECENT = 5
 
@@ -93,7 +103,9 @@ class Progress:
     lanes: list[LaneProgress]
     calls: list[Call] = field(default_factory=list)
     recent: list[Ended] = field(default_factory=list)  # the last first
+    holdups: Holdups = field(default_factory=Holdups)
     unjudged: int = 0
+    judge_left_s: float | None = None  # null until it has given a verdict
     spent_usd: float | None = None  # in this run, with the judge
     unpriced: bool = False
     budget_usd: float | None = None
@@ -102,12 +114,14 @@ class Progress:
 
     @property
     def left_s(self) -> float | None:
-        """The slowest lane's."""
-        return max((lane.left_s for lane in self.lanes if lane.left_s is not None), default=None)
+        """The slowest lane's, or the judge's."""
+        known = (left for left in (self.judge_left_s, *(lane.left_s for lane in self.lanes)) if left is not None)
+        return max(known, default=None)
 
     @property
     def has_unknown_pace(self) -> bool:
-        return any(lane.calls_left and lane.left_s is None for lane in self.lanes)
+        lanes = any(lane.calls_left and lane.left_s is None for lane in self.lanes)
+        return lanes or bool(self.unjudged and self.judge_left_s is None)
 
 
 def last_log(run: RunRecord) -> str | None:
@@ -128,6 +142,7 @@ class Follower:
         self._unjudged = {cell.path for cell in self.run.cells if cell.to_judge}
         self._ended: list[Ended] = []
         self._judge_usd: dict[str, float | None] = {}  # by attempt
+        self._judged = 0  # cells that took a call
 
     def progress(self) -> Progress:
         alive = self._is_alive()
@@ -156,13 +171,20 @@ class Follower:
             lanes=list(lanes.values()),
             calls=[Call(self._name(path), log) for path, log in logs.items()],
             recent=self._ended[: -_RECENT - 1 : -1],
+            holdups=self._holdups() if alive else Holdups(),
             unjudged=len(self._unjudged),
+            judge_left_s=self._judge_time_left(elapsed_s) if alive else None,
             spent_usd=sum(one.usd + one.user_usd for one in self._ended) + sum(filter(None, self._judge_usd.values())),
             unpriced=any(ended.unpriced for ended in self._ended) or None in self._judge_usd.values(),
             budget_usd=self.run.budget_usd,
             elapsed_s=elapsed_s if alive else None,
             refusal=None if alive else self._refusal(),
         )
+
+    def _holdups(self) -> Holdups:
+        with suppress(*UNREADABLE):
+            return msgspec.json.decode((self._folder / PULSE_FILE).read_bytes(), type=Holdups)
+        return Holdups()
 
     def _refusal(self) -> str | None:
         with suppress(*UNREADABLE):
@@ -195,7 +217,9 @@ class Follower:
             if written := self._written(path, "judge"):
                 with suppress(*UNREADABLE):
                     receipts = msgspec.json.decode(written[1], type=JudgeRecord).receipts
-                    self._judge_usd |= {r.attempt: r.charge.usd for r in receipts if r.time >= self.run.started_at}
+                    new_calls = {r.attempt: r.charge.usd for r in receipts if r.time >= self.run.started_at}
+                    self._judge_usd |= new_calls
+                    self._judged += bool(new_calls)
                     self._unjudged.remove(path)
 
     def _running_logs(self) -> dict[str, Path]:
@@ -218,3 +242,7 @@ class Follower:
             return None
         began_s = min((one.written_ns - self.started_ns) / 1e9 - (one.duration_s or 0) for one in done)
         return max(0, elapsed_s - max(0, began_s)) / len(done) * lane.calls_left
+
+    def _judge_time_left(self, elapsed_s: float) -> float | None:
+        """At its pace since the run began, since it works beside the lanes."""
+        return elapsed_s / self._judged * len(self._unjudged) if self._judged and self._unjudged else None
