@@ -92,7 +92,7 @@ def _route(spec: Spec, harness: str, where: str) -> Spec:
         route["base_url"] = _base_url(spec["base_url"], where)
         if lane_class(harness).needs_address(spec):
             route |= _at_cloud(route["base_url"], spec)
-    if "base_url" not in route and lane_class(harness).needs_address(spec):
+    if "base_url" not in route and lane_class(harness).needs_address(spec) and (name or not spec.get("logged")):
         what = f'unknown provider "{name}"{suggestion(name, PROVIDERS)}' if name else "it has no provider"
         raise UserError(f"{where}: {what}. Name one of {', '.join(PROVIDERS)}, or give a base_url.")
     if ("host" in spec or "quantization" in spec) and name != "openrouter":

@@ -23,7 +23,7 @@ from bakeoff.checks.judge.rubric import parse_rubric
 from bakeoff.checks.judge.selection import answer_to_judge
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell, Comparison
-from bakeoff.engine.judging import check_questions
+from bakeoff.engine.judging import check_questions, is_settled_by_checks
 from bakeoff.store.records import Usage
 from bakeoff.store.results import RunRecord
 from bakeoff.store.store import Store
@@ -39,6 +39,8 @@ def plan_judging(comparison: Comparison, runs: Mapping[str, RunRecord], store: S
         return []
     planned: list[Usage] = []
     for cells in comparison.cells_by_case.values():
+        if is_settled_by_checks(cells[0].case):
+            continue
         case_runs = [(cell, runs[cell.path]) for cell in cells]
         if not why_case_is_refused([(cell, run) for cell, run in case_runs if cell.lane.simulated or not run.pending]):
             with suppress(ValueError):  # lint reports a rubric that cannot be used
@@ -52,7 +54,8 @@ def _check_calls(cell: Cell, run: RunRecord, judge: Lane, store: Store) -> Itera
     if not (run.pending and (standards := check_standards(cell.case))):
         return
     size = Usage(
-        input_tokens=len(cell.case.prompt) // CHARACTERS_PER_TOKEN + 2 * ANSWER_TOKENS, output_tokens=TOKENS_PER_REASON
+        input_tokens=len(cell.case.prompt) // CHARACTERS_PER_TOKEN + 2 * _tokens(cell, None),
+        output_tokens=TOKENS_PER_REASON,
     )
     missing = len(standards)
     if run.hold is None and run.attempts:
@@ -84,10 +87,10 @@ def _calls(case: Case, case_runs: CaseRuns, comparison: Comparison, store: Store
             or ask_judge(scoring_question(entry, judge), judge, store, None).need is None
         ):
             reasons = TOKENS_PER_REASON * len(rubric.criteria)
-            yield Usage(input_tokens=prompt + _tokens(cell.lane, entry), output_tokens=reasons)
+            yield Usage(input_tokens=prompt + _tokens(cell, entry), output_tokens=reasons)
         baseline = entries.get((comparison.baseline, cell.repeat))
         if comparison.judge.head_to_head and baseline and baseline[0] is not cell:
-            size = prompt + _tokens(cell.lane, entry) + _tokens(baseline[0].lane, baseline[1])
+            size = prompt + _tokens(cell, entry) + _tokens(*baseline)
             for first, second in ((entry, baseline[1]), (baseline[1], entry)):
                 if (
                     not (first and second)
@@ -96,5 +99,7 @@ def _calls(case: Case, case_runs: CaseRuns, comparison: Comparison, store: Store
                     yield Usage(input_tokens=size, output_tokens=TOKENS_PER_REASON)
 
 
-def _tokens(lane: Lane, entry: JudgedAnswer | None) -> int:
-    return len(entry.text) // CHARACTERS_PER_TOKEN if entry else min(ANSWER_TOKENS, lane.max_tokens or ANSWER_TOKENS)
+def _tokens(cell: Cell, entry: JudgedAnswer | None) -> int:
+    if like := entry or cell.case.logged:
+        return len(like.text) // CHARACTERS_PER_TOKEN
+    return min(ANSWER_TOKENS, cell.lane.max_tokens or ANSWER_TOKENS)

@@ -20,7 +20,7 @@ from bakeoff.checks.judge.questions import (
 from bakeoff.checks.judge.selection import admit, judged_attempt, opponent, run_of
 from bakeoff.checks.judge.verdicts import Preference, Scoring, Unusable, read_scoring
 from bakeoff.config.lane import Lane
-from bakeoff.config.model import Cell, Comparison
+from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.engine.caller import ModelCaller
 from bakeoff.store.identity import receipt_of
 from bakeoff.store.pricing import charge_of
@@ -33,11 +33,19 @@ _SIDES: dict[str, Literal["candidate", "baseline", "tie"]] = {"a": "candidate", 
 _SWAPPED = {"a": "b", "b": "a", "tie": "tie"}
 
 
+def is_settled_by_checks(case: Case) -> bool:
+    """Such as a logged tool call. No verdict is bought for it, though one that is stored is shown."""
+    return case.from_traffic and case.is_proved_by_checks and not case.rubric and not check_standards(case)
+
+
 def judge_cell(
     cell: Cell, case_runs: CaseRuns, comparison: Comparison, store: Store, caller: ModelCaller | None
 ) -> JudgeRecord:
     """`case_runs` are all cells of its case. Without a caller it only reads."""
-    record, calls = _judged(cell, case_runs, comparison, store, caller)
+    settled = is_settled_by_checks(cell.case)
+    record, calls = _judged(cell, case_runs, comparison, store, None if settled else caller)
+    if settled and record.status != "judged":
+        record = JudgeRecord(case=record.case, lane=record.lane, repeat=record.repeat, status="not_requested")
     if comparison.judge is None:
         return record
     judge, run = comparison.judge.lane, run_of(case_runs, cell.lane.name, cell.repeat)
@@ -45,7 +53,7 @@ def judge_cell(
     attempts = {attempt.id: attempt for call in (*calls, *calls_of_checks) for attempt in call.attempts}.values()
     return replace(
         record,
-        pending=any(call.need for call in calls),
+        pending=not settled and any(call.need for call in calls),
         charge=charge_of((request for attempt in attempts for request in attempt.reply.requests), judge),
         receipts=tuple(receipt_of(attempt, judge) for attempt in attempts if not attempt.is_error),
     )

@@ -51,6 +51,7 @@ def run_record(cell: Cell, state: CellState, hold: Failure | None = None) -> Run
     durations = [attempt.reply.duration_s for attempt in attempts if attempt.reply.duration_s is not None]
     of_user = [request for one in (*attempts, *errors) for request in one.reply.user_requests]
     of_user += state.unfinished_of_user
+    paid_for = state.bought if cell.logged else [*attempts, *errors]
     return RunRecord(
         case=cell.case.name,
         lane=cell.lane.name,
@@ -64,12 +65,13 @@ def run_record(cell: Cell, state: CellState, hold: Failure | None = None) -> Run
         evidence=evidence,
         answer=attempts[-1].reply.answer if state.tries else None,
         duration_s=round(sum(durations), 4) if durations else None,
-        charge=charge_of((request for one in (*attempts, *errors) for request in one.reply.requests), cell.lane),
+        charge=charge_of((request for one in paid_for for request in one.reply.requests), cell.lane),
         attempts=tuple(attempts),
         errors=tuple(errors),
         user_charge=charge_of(of_user, state.user) if state.user and of_user else None,
         unfinished_charge=charge_of(state.unfinished, cell.lane) if state.unfinished else None,
         delivered=state.delivered,
+        asked_again=state.asked_again,
     )
 
 

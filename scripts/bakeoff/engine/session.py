@@ -17,6 +17,7 @@ from bakeoff.engine.early_stop import EarlyStop
 from bakeoff.engine.presenting import check_record, lacks_recording, receipt_record, run_record
 from bakeoff.engine.state import Call, CellState, Checking, read_state
 from bakeoff.errors import UserError
+from bakeoff.store.attempts import FIRST_TRY
 from bakeoff.store.files import disk_turn
 from bakeoff.store.records import BLAME_RULES, Attempt, Failure, Verdict
 from bakeoff.store.results import JudgeRecord, RunRecord
@@ -64,6 +65,16 @@ class Session:
                 self.files.write(cell, receipt_record(cell, run))
         self.early_stop.note(run)
         self.on_run(run)
+
+    def ask_again(self, cell: Cell) -> bool:
+        """Buys an answer beside a logged reply, and says whether one that counts is now stored."""
+        assert self.caller
+        record_dir = self.store.record_dir("cells", cell.key)
+        with record_dir.locked():
+            if not read_state(cell, self.comparison, record_dir).asked_again:
+                buy_attempt(cell, record_dir, Call(FIRST_TRY), self.caller)
+        self.run(cell, with_check_and_receipt=True)
+        return self.files.read(cell, RunRecord).asked_again
 
     def check(self, cell: Cell) -> None:
         self.files.write(

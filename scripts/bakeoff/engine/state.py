@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from bakeoff.checks.machine_faults import is_doubtful
 from bakeoff.checks.verdict import revision_of
 from bakeoff.config.lane import Lane
+from bakeoff.config.logged import Logged
 from bakeoff.config.model import Case, Cell, Comparison
+from bakeoff.engine.logged import logged_attempt, second_answer, with_second_answer
 from bakeoff.engine.retries import plan_retry
 from bakeoff.engine.spending import mismatch_failure
 from bakeoff.harnesses.base import Retry
@@ -60,6 +62,8 @@ class CellState:
     user: Lane | None = None  # the lane that plays the user, to price its calls
     unfinished: list[Request] = field(default_factory=list)  # of a conversation that has not reached its end
     unfinished_of_user: list[Request] = field(default_factory=list)
+    bought: list[Attempt] = field(default_factory=list)  # beside a logged reply, which is the one try
+    asked_again: bool = False  # one of those counts
 
     @property
     def delivered(self) -> int:
@@ -76,6 +80,9 @@ def read_state(
     """`dry_check` stands in for a verdict that is not stored yet."""
     state = CellState(user=comparison.user)
     try:
+        if cell.logged:
+            _read_logged(state, cell, cell.logged, comparison, record_dir, dry_check)
+            return state
         first = _read_try(state, cell, record_dir, Call(FIRST_TRY), dry_check)
         can_retry = comparison.attempts > 1 and cell.lane.makes_calls
         if (
@@ -97,6 +104,21 @@ def read_state(
         state.need = None
         state.damage = Failure(layer="setup", detail="damaged_evidence", message=str(error))
     return state
+
+
+def _read_logged(
+    state: CellState, cell: Cell, logged: Logged, comparison: Comparison, record_dir: RecordDir, dry: DryCheck | None
+) -> None:
+    found = _with_verdict(logged_attempt(cell, logged), cell, record_dir, dry)
+    state.bought = read_attempts(record_dir, FIRST_TRY)
+    if again := second_answer(cell, logged, state.bought):
+        state.asked_again = True
+        if found.verdict and not found.failure:
+            verdict = with_second_answer(found.verdict, again, cell, comparison)
+            found = Try(found.attempt, verdict, _failure_in(verdict))
+    if found.failure and found.failure.layer == "checker":
+        state.need = Checking(_verdict_prefix(found.attempt, cell.case), found.attempt)
+    state.tries.append(found)
 
 
 def _buy_nothing_for_retry(state: CellState, case: Case) -> None:

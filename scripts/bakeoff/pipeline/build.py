@@ -12,6 +12,7 @@ from bakeoff.config.digests import digest, file_digest
 from bakeoff.config.lane import Lane
 from bakeoff.config.loading import load_comparison
 from bakeoff.config.model import Cell, Comparison
+from bakeoff.engine.asking_again import ask_again, next_wave
 from bakeoff.engine.caller import ModelCaller
 from bakeoff.engine.cell_files import STEPS
 from bakeoff.engine.collecting import collect
@@ -57,6 +58,8 @@ class Build:
         self.comparison = comparison
         self.session = Session(comparison)
         self.staleness = find_stale(self.session)
+        for cell in next_wave(self.session):  # as when the logged model's key has been set since the last run
+            self.staleness.stale.setdefault(cell.path, set()).add("run")
         self._stamp_file = comparison.folder / ".built"
 
     def allow_calls(self, run_limits: Limits | None = None) -> None:
@@ -125,6 +128,7 @@ class Build:
 
     def run_cells(self, cells: Sequence[Cell]) -> None:
         run_cells(self.session, cells, self.staleness)
+        ask_again(self.session)
 
     def write_outputs(self) -> None:
         self._remove_former_cells()

@@ -7,11 +7,14 @@ from statistics import fmean
 
 import msgspec
 
+from bakeoff import words
 from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.config.templates import texts_in
+from bakeoff.engine.asking_again import can_ask_again
 from bakeoff.engine.judge_plan import CHARACTERS_PER_TOKEN, plan_judging
+from bakeoff.engine.logged import shows_agreement
 from bakeoff.engine.session import Session
 from bakeoff.engine.staleness import Staleness, known_calls
 from bakeoff.engine.toolbox import as_first_sent
@@ -44,6 +47,7 @@ class LanePlan(Record, frozen=True, kw_only=True):
     why: dict[str, int]
     estimated_usd: float | None
     basis: str
+    note: str | None = None
     tools: tuple[str, ...] = ()  # that the request offers
     tool_tokens: int = 0  # a guess; they are sent with every call
     why_checked: dict[str, int] = msgspec.field(
@@ -142,9 +146,22 @@ def _lane_plan(lane: Lane, session: Session, staleness: Staleness, show_request:
         why_checked=dict(Counter(filter(None, edits))),
         estimated_usd=usd,
         basis=basis,
+        note=_logged_note(lane, comparison, staleness),
         tools=tuple(tool.name for tool in case.request.tools) if lane.makes_calls else (),
         tool_tokens=_tool_tokens(case) if lane.makes_calls else 0,
     )
+
+
+def _logged_note(lane: Lane, comparison: Comparison, staleness: Staleness) -> str | None:
+    cells = [cell for cell in comparison.cells if cell.lane is lane and cell.logged]
+    open_cells = [cell for cell in cells if shows_agreement(cell.case) and not staleness.runs[cell.path].asked_again]
+    if not (open_cells and lane.name == comparison.baseline and can_ask_again(comparison)):
+        return "The log's replies stand as its answers." if cells else None
+    each = estimate(lane, _guessed_usage(lane, open_cells))
+    most = words.counted(len(open_cells), "call") + (
+        "" if each is None else f", about {words.usd(each * len(open_cells))}"
+    )
+    return f"The log's replies stand as its answers. If a close result needs it, it is asked again: at most {most}."
 
 
 def _may_retry_later(case: Case, comparison: Comparison) -> bool:
@@ -228,6 +245,9 @@ def _estimate(
     if sizes:
         usage = Usage(input_tokens=round(fmean(s[0] for s in sizes)), output_tokens=round(fmean(s[1] for s in sizes)))
         basis = "from the tokens of earlier attempts by another model"
+    elif all(cell.case.logged and not cell.case.logged.guessed for cell in cells):
+        usage = _guessed_usage(lane, cells)
+        basis = f"from the log's counts: {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out for each call"
     else:
         usage = _guessed_usage(lane, cells)
         basis = f"a guess: {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out for each call, and no retry"
@@ -248,12 +268,16 @@ def _tool_tokens(case: Case) -> int:
 
 
 def _guessed_usage(lane: Lane, cells: Sequence[Cell]) -> Usage:
-    def tokens(cell: Cell) -> float:
+    def tokens(cell: Cell) -> tuple[float, float]:
         files = sum(_ATTACHMENT_CHARACTERS if media_type(f) else f.path.stat().st_size for f in cell.case.inputs)
         own = sum(map(len, texts_in([lane.system, lane.wording, lane.messages])))
-        return (len(cell.case.prompt) + own + files) / CHARACTERS_PER_TOKEN + _tool_tokens(cell.case)
+        if logged := cell.case.logged:
+            return logged.input_tokens + own / CHARACTERS_PER_TOKEN, logged.output_tokens
+        sent = (len(cell.case.prompt) + own + files) / CHARACTERS_PER_TOKEN + _tool_tokens(cell.case) + 10
+        return sent, _GUESSED_OUTPUT_TOKENS * (5 if lane.third_party else 1)
 
+    sent, answered = (round(fmean(counts)) for counts in zip(*map(tokens, cells), strict=True))
     return Usage(
-        input_tokens=round(fmean(map(tokens, cells))) + 10 + (_GUESSED_AGENT_TOKENS if lane.third_party else 0),
-        output_tokens=min(lane.max_tokens or 10**9, _GUESSED_OUTPUT_TOKENS * (5 if lane.third_party else 1)),
+        input_tokens=sent + (_GUESSED_AGENT_TOKENS if lane.third_party else 0),
+        output_tokens=min(lane.max_tokens or 10**9, answered),
     )

@@ -62,5 +62,5 @@ def _lane(name: str, lane: LanePlan) -> str:
     ]
     if lane.rechecks:
         lines.append(f"  {counted(lane.rechecks, 'answer')} will be checked again. Each that fails buys a retry.")
-    lines += [f"  {reason}" for reason in lane.held]
+    lines += [f"  {reason}" for reason in filter(None, [lane.note, *lane.held])]
     return "\n".join([*lines, textwrap.indent(request, "  | ")])

@@ -133,12 +133,14 @@ def _tariff(
     # The package gives the standard price for a tier that it does not know.
     if any(not is_own or entry.get_prices(start, dict([term])) == entry.get_prices(start) for term in terms):
         return None
-    changes = isinstance(entry.prices, list) or any(one.constraint for one in entry.price_variants or ())
+    dated = [*(entry.prices if isinstance(entry.prices, list) else ()), *(entry.price_variants or ())]
+    changes = any(one.constraint for one in dated)
+    hours = _HALF_HOURS if any(hasattr(one.constraint, "start_time") for one in dated) else [_OFF_PEAK]
     rests = bool(_PEAKS_ON_WEEKDAYS.match(f"{price_list}/{entry.id}"))
     moments = [
         datetime.combine(day, _OFF_PEAK if rests and weekend else hour)
         for day in (first + timedelta(n) for n in range(days if changes else 1))
-        for hour, weekend in ([half_hour] if half_hour else ((hour, day.weekday() >= 5) for hour in _HALF_HOURS))
+        for hour, weekend in ([half_hour] if half_hour else ((hour, day.weekday() >= 5) for hour in hours))
     ]
     prices = [entry.get_prices(moment, dict(terms)) for moment in moments]
     by_text = {repr(price): price for price in prices}
