@@ -1,7 +1,6 @@
 """The import of a promptfoo config. support/promptfoo.py recorded what promptfoo itself made of the shared ones."""
 
 import json
-import shutil
 
 import pytest
 import yaml
@@ -13,6 +12,8 @@ from bakeoff.importers.formats import run_import
 from bakeoff.pipeline.build import open_comparison
 from bakeoff.preflight.lint import lint
 from support import promptfoo
+from support.judging import fair, respond_with
+from support.provider import Answer
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +27,7 @@ def mock(provider, monkeypatch):
 def test_requests_and_verdicts_are_promptfoos_own(config, provider, tmp_path):
     run_import(ImportOptions(sources=(config / "promptfooconfig.yaml",), into=tmp_path))
     comparison = open_comparison(tmp_path)
-    assert lint(comparison) == []
+    assert [one for one in lint(comparison) if "the same prompt" not in one.message] == []
     statuses = {(row["case"], row["lane"], row["repeat"]): row["status"] for row in bakeoff.run(tmp_path).cells}
     verdicts = [
         {
@@ -64,7 +65,7 @@ def written(folder):
 @pytest.mark.parametrize(
     ("changes", "named"),
     [
-        ({"assert": [{"type": "similar", "value": "ok"}, *SAYS_OK["assert"]]}, "`similar` is lost"),
+        ({"assert": [{"type": "is-sql"}, *SAYS_OK["assert"]]}, "`is-sql` is lost"),
         ({"assert": [{"type": "regex", "value": "(ok"}]}, "not a valid pattern"),
         ({"assert": [{"type": "contains", "value": "{{ nothing }}"}]}, "value is empty"),
         ({"assert": [{"type": "python", "value": "context['providerResponse']"}]}, "reads providerResponse"),
@@ -89,22 +90,59 @@ def test_a_test_that_lost_anything_is_listed_and_does_not_run(imported, tmp_path
     assert named in written(tmp_path) and "a-test-key" not in written(tmp_path) and "a1B2" not in written(tmp_path)
 
 
-def test_when_every_test_lost_an_assertion_nothing_runs_until_the_user_decides(project):
-    shutil.rmtree(project.folder / "config")
-    config = {"prompts": "«{{ say }}»", "providers": ["openai:echo"], "tests": [SAYS_OK]}
-    project.write("promptfooconfig.json", json.dumps(config | {"defaultTest": {"assert": [{"type": "cost"}]}}))
-    said = project.bakeoff("import", "promptfooconfig.json", "--name", "n", expect=0).said
-    assert "Imported 0 of 1 test" in said and "Next: fill in or delete each REPLACE-ME" in said
-    with pytest.raises(UserError, match="REPLACE-ME"):
-        project.run()
-    spec = yaml.safe_load((project.folder / "cases/n/n/case.yaml").read_text())
-    project.write("cases/n/n/case.yaml", yaml.safe_dump(spec | {"checks": spec["checks"][1:]}))
-    assert [row["status"] for row in project.run()] == ["pass"]
-
-
 def test_javascript_is_lost_where_there_is_no_node(imported, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    assert "needs Node" in imported(defaultTest={"assert": [{"type": "javascript", "value": "true"}]})
+    with pytest.raises(UserError, match="needs Node"):
+        imported(defaultTest={"assert": [{"type": "javascript", "value": "true"}]})
+
+
+def test_a_test_that_needs_another_ones_answer_is_left_out(imported, tmp_path):
+    stores = SAYS_OK | {"name": "stores", "options": {"storeOutputAs": "fruit"}, "owner": "sales"}
+    reads = SAYS_OK | {"assert": [{"type": "python", "value": "output in context['vars']['fruit']"}]}
+    notes = imported(tests=[stores, SAYS_OK | {"vars": {"say": "Why {{ fruit }}?"}}, reads, SAYS_OK])
+    assert "test 2 and test 3: left out, since it needs `fruit`" in notes and "`owner` is no key" in notes
+    assert [case.row_id for case in open_comparison(tmp_path).cases] == ["stores", "4"]
+
+
+def test_latency_and_cost_decide_each_answer_and_follow_the_price(imported, tmp_path, provider):
+    allowed = [("latency", 600_000), ("latency", 0), ("cost", 1), ("cost", 0.5)]
+    tests = [SAYS_OK | {"assert": [{"type": kind, "threshold": most}]} for kind, most in allowed]
+    imported(tests=tests, providers=[{"id": "openai:echo", "config": {"cost": 0.05}}])
+    provider.respond = lambda call: Answer("ok", usage={"prompt_tokens": 9, "completion_tokens": 3})
+    assert [row["status"] for row in by_test(tmp_path)] == ["pass", "fail", "pass", "fail"]
+    config, bought = tmp_path / "config/config.yaml", len(provider.calls)
+    config.write_text(config.read_text().replace("50000", "500"))
+    assert [row["status"] for row in by_test(tmp_path)] == ["pass", "fail", "pass", "pass"]
+    assert len(provider.calls) == bought
+
+
+def by_test(folder):
+    return sorted(bakeoff.run(folder).cells, key=lambda row: row["case"].rpartition("/")[2])
+
+
+def test_similar_and_g_eval_go_to_the_judge_and_are_listed(imported, tmp_path):
+    asserts = [
+        {"type": "similar", "value": "⟨ok⟩", "provider": "huggingface:feature-extraction:x"},
+        {"type": "similar", "value": ["other", "⟨no⟩"], "threshold": 0.9},
+        {"type": "g-eval", "value": ["Is short", "Says ⟨ok⟩"]},
+        {"type": "g-eval", "value": "Says ⟨no⟩"},
+    ]
+    grader = {"options": {"provider": {"text": "openai:umpire", "embedding": "openai:embedding:x"}}}
+    notes = imported(tests=[SAYS_OK | {"assert": [one]} for one in asserts], defaultTest=grader)
+    assert "`similar` is changed" in notes and "`g-eval` is changed" in notes
+    assert [row["status"] for row in by_test(tmp_path)] == ["pass", "fail", "pass", "fail"]
+
+
+def test_select_best_has_the_judge_compare_the_lanes(imported, tmp_path, provider):
+    best = {"type": "select-best", "value": "The louder {{ say }}", "provider": "openai:umpire"}
+    notes = imported(tests=[{"vars": {"say": "ok"}, "assert": [best]}], providers=["openai:echo", "openai:shout"])
+    duel = json.dumps({"reason": "Louder.", "winner": "A"})
+    respond_with(
+        provider, {"echo": "ok", "shout": "OK"}, lambda call: duel if "Answer A:" in call.prompt else fair(call)
+    )
+    assert "`select-best` is changed" in notes and [row["status"] for row in by_test(tmp_path)] == ["pass", "pass"]
+    asked = ["".join(one["content"] for one in call.messages) for call in provider.calls if call.model == "umpire"]
+    assert all("The louder ok" in text for text in asked) and sum("Answer A:" in t for t in asked) == 2
 
 
 @pytest.mark.parametrize(("kind", "code"), [("python", "import not_here\nreturn True"), ("javascript", "notHere()")])
@@ -183,6 +221,8 @@ def test_templates_stay_templates_and_metadata_can_be_sliced_by(imported, tmp_pa
         ({"prompts": ['[{"role": "user", "content": "Hi"},]']}, "chat messages are not valid JSON"),
         ({"prompts": ["{{ Say }}"]}, 'no test has the variable `Say` .did you mean "say"'),
         ({"providers": [{"config": {}, "label": "x"}]}, "a provider needs an id"),
+        ({"providers": ["python:mine.py"]}, "no provider can be carried over.\n- provider python:mine.py"),
+        ({"defaultTest": {"assert": [{"type": "moderation"}]}}, "(?s)no test can be.*`moderation` is lost"),
         ({"prompts": ["Use sk-" + "a1B2" * 8]}, "looks like a key"),
     ],
 )

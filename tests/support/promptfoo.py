@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 from support.judging import fair, shown
-from support.provider import Provider
+from support.provider import Answer, Provider, Use
 
 CONFIGS = Path(__file__).resolve().parents[1] / "importers" / "promptfoo"
 RECORD = "promptfoo-gave.json"
@@ -37,6 +37,8 @@ def respond(call):
     text = "\n".join(message["content"] for message in call.messages)
     if call.model != "umpire":
         said = re.findall("«(.*?)»", text, re.DOTALL)[-1]
+        if said.endswith("refund()"):
+            return Answer(said.removesuffix("refund()"), calls=[Use("refund", {"id": "A7"})])
         return said.upper() if call.model == "shout" else said
     wanted = "".join(re.findall("⟨(.*?)⟩", text)[-1:])
     if scale := re.search(r'"score": <\d+ to (\d+)>', text):

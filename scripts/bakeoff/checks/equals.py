@@ -22,7 +22,7 @@ class Equals(MatchCheck):
         return self.verdict(text, self.matches(text), "anything but " if self.absent else "", feedback)
 
     def matches_exactly(self, expected: str, text: str) -> bool:
-        return expected.strip() == text.strip()
+        return expected == text if self.raw else expected.strip() == text.strip()
 
     def matches_loosely(self, expected: str, text: str) -> bool:
         return loosely_equal(expected, text)

@@ -37,7 +37,11 @@ class MatchCheck(AnyOfCheck):
         ignore_case = self.ignore_case or self.loose
         for expected in self.accepted:
             exact = is_about_typography(expected)
-            if self.matches_exactly(*(comparable(one, ignore_case, exact=exact) for one in (expected, text))):
+            if self.raw:
+                pair = (one.lower() if ignore_case else one for one in (expected, text))
+            else:
+                pair = (comparable(one, ignore_case, exact=exact) for one in (expected, text))
+            if self.matches_exactly(*pair):
                 return True
         return self.loose and any(self.matches_loosely(expected, text) for expected in self.accepted)
 
@@ -55,7 +59,7 @@ class MatchCheck(AnyOfCheck):
 
     @property
     def says_if_formatting_counts(self) -> bool:
-        return self.states_loose or self.absent
+        return self.states_loose or self.absent or self.raw
 
     @property
     def expected_answer(self) -> str | None:

@@ -27,7 +27,7 @@ class RegexMatch(TextCheck):
     def evaluate(self, output: Output, context: Context) -> CheckResult:
         text = self.text(output, context.case)
         match = search(self.pattern, text, self.ignore_case)
-        if not match and _CONTRACTION.search(self.pattern):
+        if not (match or self.raw) and _CONTRACTION.search(self.pattern):
             match = search(self.pattern, text.replace("’", "'"), self.ignore_case)
         found = f"found {shown(match[0])}" if match else f"found none in {shown(text)}"
         fault = "holds something that it must not" if match else "lacks the content or form that was asked for"

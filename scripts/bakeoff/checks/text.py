@@ -1,5 +1,6 @@
 """What the checks of text share: which text they read, and how they compare it."""
 
+import json
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from bakeoff.checks import patterns
 from bakeoff.checks.base import Check, NothingToRead, shown
 from bakeoff.checks.output import Output, sole_expected_file
 from bakeoff.checks.thinking import without_thinking
+from bakeoff.config.chat_form import chat_message
 from bakeoff.config.check import CheckSource, inside_workspace
 from bakeoff.config.model import Case
 from bakeoff.config.options import option
@@ -29,6 +31,7 @@ class TextCheck(Check):
     read: str | None = None  # "answer" or a file; by default the one expected file, else the answer
     extract: str | None = option(None, template=True)
     ignore_case: bool = False
+    raw: bool = False  # it reads the reply as it came, with thinking and tool calls, and passes over nothing
 
     @classmethod
     def parse(cls, options: dict[str, Any], source: CheckSource) -> Self:
@@ -58,7 +61,10 @@ class TextCheck(Check):
 
         An `untouched` answer keeps its thinking and its fence.
         """
-        text = self._whole_text(output, case, untouched).replace("\r\n", "\n").strip()
+        if not self.raw:
+            text = self._whole_text(output, case, untouched).replace("\r\n", "\n").strip()
+        else:
+            text = _tool_calls_as_json(output) or self._whole_text(output, case, untouched=True)
         if self.extract is None:
             return text
         match = patterns.last_match(self.extract, text, self.ignore_case)
@@ -85,6 +91,14 @@ class TextCheck(Check):
             return path.read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
             raise NothingToRead(f"The file {name} is not UTF-8 text.") from None
+
+
+def _tool_calls_as_json(output: Output) -> str | None:
+    """The last reply's calls in OpenAI's chat form, or the whole message if it has text too."""
+    if not (output.messages and output.messages[-1].tool_calls):
+        return None
+    reply = chat_message(output.messages[-1])
+    return json.dumps(reply if reply["content"] else reply["tool_calls"], ensure_ascii=False, separators=(",", ":"))
 
 
 def comparable(text: str, ignore_case: bool, *, exact: bool = False) -> str:

@@ -51,6 +51,7 @@ class CheckSpec:
     runs_code: ClassVar[bool] = False  # the user's own, which may read the row and the whole case folder
     runs_suite: ClassVar[bool] = False  # the repository's tests: in what its setup built, held to the good fixture
     is_opinion: ClassVar[bool] = False  # a model gives the verdict
+    reads_price: ClassVar[bool] = False  # the lane's, so another price is another verdict
 
     @classmethod
     def parse(cls, options: dict[str, Any], source: CheckSource) -> Self:

@@ -53,6 +53,8 @@ CHECKS = Plugins(
         "json": "bakeoff.checks.json_value:JsonValue",
         "tool_calls": "bakeoff.checks.tool_calls:ToolCalls",
         "code": "bakeoff.checks.code:Code",
+        "latency": "bakeoff.checks.allowances:Latency",
+        "cost": "bakeoff.checks.allowances:Cost",
         "command": "bakeoff.checks.command:Command",
         "tests": "bakeoff.checks.tests:Tests",
         "python": "bakeoff.checks.python_function:PythonFunction",

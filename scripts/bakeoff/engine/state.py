@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from bakeoff.checks.machine_faults import is_doubtful
 from bakeoff.checks.verdict import revision_of
+from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
 from bakeoff.config.logged import Logged
 from bakeoff.config.model import Case, Cell, Comparison
@@ -117,7 +118,7 @@ def _read_logged(
             verdict = with_second_answer(found.verdict, again, cell, comparison)
             found = Try(found.attempt, verdict, _failure_in(verdict))
     if found.failure and found.failure.layer == "checker":
-        state.need = Checking(_verdict_prefix(found.attempt, cell.case), found.attempt)
+        state.need = Checking(_verdict_prefix(found.attempt, cell), found.attempt)
     state.tries.append(found)
 
 
@@ -151,7 +152,7 @@ def _read_try(
         state.last_error = errors[-1] if errors else None
         return None
     if found.failure and found.failure.layer == "checker":
-        state.need = Checking(_verdict_prefix(found.attempt, cell.case), found.attempt)
+        state.need = Checking(_verdict_prefix(found.attempt, cell), found.attempt)
     state.tries.append(found)
     return found
 
@@ -160,14 +161,17 @@ def _with_verdict(attempt: Attempt, cell: Cell, record_dir: RecordDir, dry_check
     identity, reason = identity_of(attempt, cell.lane)
     if failure := mismatch_failure(reason) if identity == "mismatch" else attempt.reply.failure:
         return Try(attempt, None, failure)
-    stored = record_dir.read(_verdict_prefix(attempt, cell.case), Verdict)
+    stored = record_dir.read(_verdict_prefix(attempt, cell), Verdict)
     verdicts = [one for one in stored if not is_doubtful(one)] or ([dry_check(attempt)] if dry_check else [])
     verdict = next((one for one in verdicts if one.outcome != "error"), verdicts[-1] if verdicts else None)
     return Try(attempt, verdict, _failure_in(verdict))
 
 
-def _verdict_prefix(attempt: Attempt, case: Case) -> str:
-    return f"check-{attempt.id}-{case.checks_digest[:16]}-{revision_of(case)}"
+def _verdict_prefix(attempt: Attempt, cell: Cell) -> str:
+    case, price = cell.case, ""
+    if any(check.reads_price for check in case.checks):
+        price = f"-{digest(repr(cell.lane.price))[:8]}"
+    return f"check-{attempt.id}-{case.checks_digest[:16]}-{revision_of(case)}{price}"
 
 
 def _failure_in(verdict: Verdict | None) -> Failure | None:

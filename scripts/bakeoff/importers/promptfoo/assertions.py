@@ -11,25 +11,17 @@ from bakeoff.checks.base import BadCheck
 from bakeoff.config.options import Json
 from bakeoff.config.yaml_text import as_json, parse_yaml
 from bakeoff.errors import UserError
-from bakeoff.importers.promptfoo import nunjucks, schemas, scripts
+from bakeoff.importers.promptfoo import judged, nunjucks, schemas, scripts
 from bakeoff.importers.promptfoo.csv_tests import comma_separated
+from bakeoff.importers.promptfoo.judged import VALUE
 from bakeoff.importers.promptfoo.scripts import JAVASCRIPT_RUNNER, PYTHON_RUNNER
 from bakeoff.importers.promptfoo.source import NoCounterpart, Source, as_list, is_code, is_file
 from bakeoff.importers.promptfoo.tests import Test
-from bakeoff.importers.writing import TO_FILL_IN
 
 COLUMN = "<column>"  # in a check, stands for the name of the column that holds its value
-VALUE = "<value>"  # stands for the value, or for its placeholder
 
 _CONTAINS = re.compile(r"(i?)contains(?:-(any|all))?")
-_RUBRICS = ("llm-rubric", "model-graded-closedqa")
-_FACTUALITY = ("factuality", "model-graded-factuality")
-_AGREES = """\
-## agrees with the reference (0-1)
-Compare the facts of the answer with those of the reference, and pass over style and grammar. 0 if they disagree on a
-fact. 1 if they do not, even if the answer says less or more. The answer is acceptable exactly when it scores 1.
-"""
-_INSTEAD = {"latency": ". `max_p95_latency_s` limits a lane's latency", "cost": ". The report gives each lane's cost"}
+_ALLOWANCES = {"latency": ("max_s", 1000), "cost": ("max_usd", 1)}  # the option, and promptfoo's units in one of its
 
 
 @dataclass(frozen=True)
@@ -42,16 +34,13 @@ class ImportedCheck:
     files: dict[Path, bytes] = field(default_factory=dict)
     needs_an_answer: bool = False  # it is known to fail an empty one
     grader: Json = None
-    lost: str | None = None  # why it is only a placeholder
-
-
-def placeholder(why: str) -> ImportedCheck:
-    """A check that keeps its case from being loaded, until the user writes one in its place or deletes it."""
-    return ImportedCheck({"kind": TO_FILL_IN, "name": why}, lost=why)
 
 
 def checks_of(test: Test, source: Source, *, parsed: bool) -> list[ImportedCheck]:
-    """`parsed` says that promptfoo hands a script the answer as an object, as it does under a JSON Schema."""
+    """`parsed` says that promptfoo hands a script the answer as an object, as it does under a JSON Schema.
+
+    Raises NoCounterpart, since a test must not pass on fewer assertions than it had.
+    """
     translator = _Translator(test, source, parsed)
     assertions = test.assertions
     if test.threshold is not None and assertions:
@@ -76,11 +65,22 @@ class _Translator:
         if kind == "assert-set" and "threshold" not in assertion:
             return [check for one in as_list(assertion.get("assert")) for check in self.checks(one)]
         try:
-            if kind == "assert-set" or self._transforms(assertion) or kind.removeprefix("not-") == "javascript":
+            if kind in _ALLOWANCES:
+                return [_allowance(assertion)]
+            if kind == "assert-set" or self._transforms(assertion) or self._needs_javascript(assertion):
                 return [self._in_javascript(assertion)]
             return list(self._translated(assertion))
         except NoCounterpart as why:
-            return [placeholder(f"`{'threshold' if kind == 'assert-set' else kind}` is lost: {why}")]
+            raise NoCounterpart(f"its `{'threshold' if kind == 'assert-set' else kind}` is lost: {why}") from None
+
+    def _needs_javascript(self, assertion: dict[str, Json]) -> bool:
+        """Under a JSON Schema promptfoo looks at the answer as JavaScript writes it again, with no spaces."""
+        base = assertion["type"].removeprefix("not-")
+        if base == "javascript" or not self.parsed:
+            return bool(base == "javascript")
+        if _CONTAINS.fullmatch(base):
+            return any(re.search(r'[][{}":,\\]', nunjucks.as_text(one)) for one in as_list(self._value(assertion)))
+        return base in ("starts-with", "regex") or (base == "equals" and isinstance(self._value(assertion), str))
 
     def _assertion(self, written: Json) -> dict[str, Json]:
         assertion = self.source.mapping(written, f"{self.test.place}: an assertion")
@@ -118,7 +118,12 @@ class _Translator:
         absent = {"absent": True} if base != kind else {}
 
         def check(spec: dict[str, Json], value: Json = None, template: str | None = None) -> ImportedCheck:
-            named = {"name": str(assertion["metric"])} if "metric" in assertion else {}
+            named: dict[str, Json] = {"name": str(assertion["metric"])} if "metric" in assertion else {}
+            if spec["kind"] != "tool_calls":
+                named |= {"raw": True}
+            # What one test alone looks for is its right answer. What all look for is a matter of form.
+            if spec["kind"] in ("contains", "regex") and not absent and self.test.is_its_own(assertion):
+                named |= {"answer_key": True}
             return ImportedCheck(spec | named, value, template, needs_an_answer="absent" not in spec)
 
         def regex(pattern: str, **options: Json) -> ImportedCheck:
@@ -127,7 +132,7 @@ class _Translator:
 
         if base == "python":
             yield self._in_python(assertion)
-        elif base in (*_RUBRICS, *_FACTUALITY):
+        elif base in judged.KINDS:
             yield self._judged(assertion)
         elif kind == "is-valid-openai-tools-call":
             yield check({"kind": "tool_calls"})
@@ -141,12 +146,14 @@ class _Translator:
                 if absent
                 else check({"kind": "json", "expected": VALUE, "bare": True}, value)
             )
+        elif base == "equals" and (text := self._text(assertion)) != text.strip():
+            yield regex(rf"^{_literal(text)}\Z")
         elif base == "equals":
             yield check(
                 {"kind": "equals", "expected": VALUE, "any_of": False, **absent}, self._text(assertion), template
             )
         elif base == "starts-with":
-            yield regex(f"^{_literal(self._text(assertion).lstrip())}")
+            yield regex(f"^{_literal(self._text(assertion))}")
         elif base == "regex":
             yield regex(_python_pattern(self._text(assertion)))
         elif family := _CONTAINS.fullmatch(base):
@@ -163,7 +170,7 @@ class _Translator:
             else:
                 yield from (check(spec, value, None if family[2] else template) for value in values)
         else:
-            raise NoCounterpart(f"bakeoff has no such check{_INSTEAD.get(base, '')}")
+            raise NoCounterpart("bakeoff has no such check")
 
     def _text(self, assertion: dict[str, Json]) -> str:
         value = self._value(assertion)
@@ -192,21 +199,15 @@ class _Translator:
 
     def _judged(self, assertion: dict[str, Json]) -> ImportedCheck:
         kind, options = assertion["type"], self.test.options
-        for key in sorted({"rubricPrompt", "factuality"} & (assertion.keys() | options.keys())):
-            if key == "rubricPrompt" or kind in _FACTUALITY:
-                raise NoCounterpart(f"it has its own `{key}`, which the judge does not take")
         value, written = self._value(assertion), assertion.get("value")
-        text = nunjucks.dump(value) if isinstance(value, dict | list) else self._text(assertion)
-        spec: dict[str, Json] = {"kind": "judge", "name": str(assertion.get("metric", kind))}
-        if kind in _FACTUALITY:
-            spec |= {"rubric": _AGREES, "reference": VALUE, "min_score": 1}
-        elif kind.removeprefix("not-") in _FACTUALITY or (kind.startswith("not-") and "threshold" in assertion):
-            raise NoCounterpart("the judge has no opposite of it")
-        else:
-            spec |= _rubric(assertion.get("threshold"), inverse=kind.startswith("not-"))
-            text = re.sub(r"^[ \t]*#+ *", "", text, flags=re.MULTILINE)  # a heading would name a criterion
-        grader = assertion.get("provider", options.get("provider"))
-        return ImportedCheck(spec, text, written if isinstance(written, str) else None, {}, True, grader)
+        spec, text = judged.translated(
+            assertion, options, value if isinstance(value, dict | list) else self._text(assertion)
+        )
+        if change := judged.CHANGED.get(kind.removeprefix("not-").partition(":")[0]):
+            self.source.notes.add(self.test.place, f"`{kind}` is changed: {change}.")
+        grader = judged.grader_in(assertion.get("provider", options.get("provider")), kind)
+        is_check = spec["kind"] == "judge"
+        return ImportedCheck(spec, text, written if isinstance(written, str) else None, {}, is_check, grader)
 
     def _in_python(self, assertion: dict[str, Json]) -> ImportedCheck:
         files = scripts.runner(PYTHON_RUNNER)
@@ -262,17 +263,12 @@ class _Translator:
         return place
 
 
-def _rubric(threshold: float | None, *, inverse: bool) -> dict[str, Json]:
-    if threshold is not None:
-        scale = "## meets the requirement (0-10)\nHow fully the answer meets this requirement, and nothing else:"
-        return {"rubric": f"{scale}\n\n{VALUE}\n", "min_score": min(max(threshold, 0), 1)}
-    name, scores = (
-        ("avoids the description", "0 if this holds, and 1")
-        if inverse
-        else ("meets the requirement", "1 if this holds, and 0")
-    )
-    how = f"Score {scores} if it does not. Nothing else counts, and the answer is acceptable exactly when it scores 1."
-    return {"rubric": f"## {name} (0-1)\n{how}\n\n{VALUE}\n", "min_score": 1}
+def _allowance(assertion: dict[str, Json]) -> ImportedCheck:
+    option, units = _ALLOWANCES[kind := assertion["type"]]
+    if assertion.get("threshold", -1) < 0:
+        raise NoCounterpart("it has no threshold")
+    named = {"name": str(assertion["metric"])} if "metric" in assertion else {}
+    return ImportedCheck({"kind": kind, option: assertion["threshold"] / units} | named)
 
 
 def _literal(text: str) -> str:
@@ -280,8 +276,8 @@ def _literal(text: str) -> str:
 
 
 def _python_pattern(pattern: str) -> str:
-    """In JavaScript \\d, \\w and \\b know only ASCII, but \\s knows every space."""
-    spellings = {"[^]": r"[\s\S]", r"\k": r"\g", r"\s": r"(?u:\s)", r"\S": r"(?u:\S)"}
+    """In JavaScript \\d, \\w and \\b know only ASCII, but \\s knows every space, and $ is the very end."""
+    spellings = {"$": r"\Z", "[^]": r"[\s\S]", r"\k": r"\g", r"\s": r"(?u:\s)", r"\S": r"(?u:\S)"}
     pieces = re.findall(r"\[\^\]|\[(?:\\.|[^]\\])*\]|\\.|.", pattern, re.DOTALL)
     is_ascii = re.search(r"\\[dwbDWB]", pattern) is not None
     respelt = (spellings.get(piece, piece) if is_ascii or piece.lower() != r"\s" else piece for piece in pieces)

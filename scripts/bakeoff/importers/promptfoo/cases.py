@@ -12,15 +12,15 @@ from bakeoff.config.options import Json
 from bakeoff.config.table_formats.records import cell_of, is_typed
 from bakeoff.errors import UserError
 from bakeoff.importers.names import Names
-from bakeoff.importers.promptfoo.assertions import COLUMN, VALUE, ImportedCheck
+from bakeoff.importers.promptfoo.assertions import COLUMN, ImportedCheck
+from bakeoff.importers.promptfoo.judged import PREFERENCE, VALUE
 from bakeoff.importers.promptfoo.prompts import Prompt
 from bakeoff.importers.promptfoo.tests import Test
-from bakeoff.importers.writing import TO_FILL_IN, yaml_text
+from bakeoff.importers.writing import yaml_text
 
 _TABLE = "tests.jsonl"
 _OWN_COLUMN = re.compile(r"id|test|kind|task_type|critical|inputs|(?:check|prompt)_\d+")
-_NOT_EMPTY = {"kind": "regex", "pattern": r"\S", "name": "not empty"}  # or else doing nothing would pass
-_UNFINISHED = f"# Put a check in the place of each {TO_FILL_IN}, or delete it. Then list this folder under `cases`.\n"
+_NOT_EMPTY = {"kind": "regex", "pattern": r"\S", "raw": True, "name": "not empty"}  # or doing nothing would pass
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,6 @@ class ImportedTest:
     checks: list[ImportedCheck]
     row: dict[str, Json]
 
-    @property
-    def lost(self) -> list[str]:
-        return [check.lost for check in self.checks if check.lost]
-
     def renders(self, template: Json, wanted: Json) -> bool:
         """Whether bakeoff's Jinja makes the same of a template as promptfoo did."""
         cells = {column.casefold(): cell_of(value) for column, value in self.row.items()}
@@ -44,15 +40,6 @@ class ImportedTest:
             return bool(JinjaFiller(cells, "", typed).texts(template) == wanted)
         except UserError:
             return False
-
-
-@dataclass(frozen=True)
-class ImportedCase:
-    """One case folder."""
-
-    name: str
-    files: dict[Path, bytes]
-    finished: bool  # none of its tests lost anything
 
 
 def rows_of(tests: Sequence[Test]) -> tuple[list[dict[str, Json]], dict[str, str]]:
@@ -118,21 +105,17 @@ def listing_of(variables: Collection[str], columns: Mapping[str, str], tests: Se
     return "".join(line(name, column) for name, column in columns.items() if name in variables) or "{{ id }}\n"
 
 
-def import_cases(
-    name: str, tests: Sequence[ImportedTest], prompt: Json, shared: Mapping[str, Json]
-) -> list[ImportedCase]:
-    """`prompt` and the keys in `shared` are the same for every folder."""
+def case_files(name: str, tests: Sequence[ImportedTest], prompt: Json, shared: Mapping[str, Json]) -> dict[Path, bytes]:
+    """Of all case folders. `prompt` and the keys in `shared` are the same for each."""
     alike = defaultdict(list)
     for one in tests:
         alike[json.dumps([check.spec for check in one.checks])].append(one)
-    names, cases = Names("tests"), []
+    names, files = Names("tests"), dict[Path, bytes]()
     for members in alike.values():
-        is_finished = not members[0].lost
-        kinds = dict.fromkeys(_word(check) for check in members[0].checks if not check.lost)
-        own = "-".join([*kinds] or ["unchecked"]) if is_finished else "unfinished"
-        folder = names.take(name if len(alike) == 1 else own)
-        cases.append(ImportedCase(folder, _files(members, prompt, shared), is_finished))
-    return cases
+        kinds = "-".join(dict.fromkeys(map(_word, members[0].checks))) or "unchecked"
+        folder = names.take(name if len(alike) == 1 else kinds)
+        files |= {folder / path: content for path, content in _files(members, prompt, shared).items()}
+    return files
 
 
 def _word(check: ImportedCheck) -> str:
@@ -142,10 +125,14 @@ def _word(check: ImportedCheck) -> str:
 def _files(members: Sequence[ImportedTest], prompt: Json, shared: Mapping[str, Json]) -> dict[Path, bytes]:
     first = members[0]
     checks = [_check(n, members) for n in range(len(first.checks))]
+    rubrics = [check["rubric"] for check in checks if check["kind"] == PREFERENCE]
+    checks = [check for check in checks if check["kind"] != PREFERENCE]
     if checks and not all(any(check.needs_an_answer for check in one.checks) for one in members):
         checks.append(_NOT_EMPTY)
     is_text = isinstance(prompt, str) and not isinstance(prompt, Column)
-    spec = {"table": _TABLE, "template": "jinja"} | ({} if is_text else {"messages": as_messages(prompt)})
+    spec = {"table": _TABLE, "template": "jinja", "verbatim": ["all"]} | (
+        {} if is_text else {"messages": as_messages(prompt)}
+    )
     spec |= dict(shared) | ({"checks": checks} if checks else {"unchecked": True})
     files = {path: content for one in members for check in one.checks for path, content in check.files.items()}
     if files:
@@ -153,9 +140,10 @@ def _files(members: Sequence[ImportedTest], prompt: Json, shared: Mapping[str, J
             test = one.test
             one.row["test"] = {"vars": test.variables, "metadata": test.metadata, "description": test.description}
     texts = {
-        "case.yaml": _UNFINISHED * bool(first.lost) + yaml_text(spec),
+        "case.yaml": yaml_text(spec),
         _TABLE: "".join(json.dumps(one.row, ensure_ascii=False) + "\n" for one in members),
         **({"prompt.md": prompt} if is_text else {}),
+        **({"rubric.md": rubrics[0]} if rubrics else {}),
     }
     return {Path(name): text.encode() for name, text in texts.items()} | files
 

@@ -1,17 +1,17 @@
 """From a promptfoo config to a bakeoff project."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 from bakeoff.config.lane import Spec
 from bakeoff.config.options import Json
 from bakeoff.importers.base import Imported, Importer, ImportOptions, Notes
 from bakeoff.importers.promptfoo import cases, nunjucks, providers
-from bakeoff.importers.promptfoo.cases import ImportedCase, ImportedTest
+from bakeoff.importers.promptfoo.judged import PREFERENCE
 from bakeoff.importers.promptfoo.source import NoCounterpart, Source, is_config
 from bakeoff.importers.promptfoo.suite import Suite, holds_key, read_suite
-from bakeoff.importers.writing import TO_FILL_IN, Destination, notes_comment, yaml_text
+from bakeoff.importers.writing import Destination, notes_comment, yaml_text
 from bakeoff.words import counted
 
 _RUN_SECTIONS = ("evaluateOptions", "commandLineOptions")
@@ -27,6 +27,7 @@ _KEYS = (
     "$schema",
     *_RUN_SECTIONS,
 )
+_ROUTE = ("model", "provider", "wire", "base_url", "api_key_env", "headers", "price")
 _RUN_OPTIONS = {"repeat": ("repeats", 10_000), "maxConcurrency": ("concurrency", 256)}
 
 
@@ -45,13 +46,15 @@ def _import(source: Source, options: ImportOptions) -> Imported:
     templates = cases.prompt_templates(suite.prompts, suite.tests)
     used = {name for prompt in suite.prompts for name in prompt.variables}
     prompt = templates[0] if len(templates) == 1 else cases.listing_of(used, suite.columns, suite.tests)
-    folders = cases.import_cases(to.name, suite.tests, prompt, suite.tools)
+    files = cases.case_files(to.name, suite.tests, prompt, suite.tools)
 
-    config = to.settings | _run_settings(source) | _without_unfinished(suite, folders, to, source)
-    config |= {"lanes": suite.lanes} | _variants(suite, templates, source) | _judge(suite.tests, source)
+    config = to.settings | _run_settings(source)
+    if missing := suite.count - len(suite.tests):
+        config["note"] = f"The import left out {missing:,} of promptfoo's {counted(suite.count, 'test')}."
+    config |= {"lanes": suite.lanes} | _variants(suite, templates, source) | _judge(suite, source)
     for key in sorted(source.config.keys() - {*_KEYS, *source.referred_to}):
         source.notes.add(key, "left out.")
-    files = {Path(one.name, path): content for one in folders for path, content in one.files.items()}
+    _note_other_wires(suite, source)
     text = yaml_text(config)
     for path, content in {to.config: text.encode(), **files}.items():
         if holds_key(content.decode()):
@@ -59,26 +62,18 @@ def _import(source: Source, options: ImportOptions) -> Imported:
     to.write(notes_comment(source.notes.lines()) + text, files)
 
     summary = [
-        f"Imported {suite.whole:,} of {counted(suite.count, 'test')} into {to.project / to.folder}, and "
-        f"{counted(len(suite.lanes), 'lane')} with {counted(len(templates), 'prompt')} into {to.project / to.config}."
+        f"Imported {len(suite.tests):,} of {counted(suite.count, 'test')} into {to.project / to.folder}, and "
+        f"{counted(len(suite.lanes), 'lane')} with {counted(len(templates), 'prompt')} into {to.project / to.config}.",
+        "Here an answer that is empty, or is cut off at max_tokens, always fails.",
     ]
-    first = "" if suite.whole and TO_FILL_IN not in text else f"fill in or delete each {TO_FILL_IN}"
-    return Imported(destination=to, summary=summary, notes=source.notes.lines(), first=first)
+    return Imported(destination=to, summary=summary, notes=source.notes.lines(), next_commands=("plan", "run"))
 
 
-def _without_unfinished(
-    suite: Suite, folders: Sequence[ImportedCase], to: Destination, source: Source
-) -> dict[str, Json]:
-    """To fail such tests in every lane would make the lanes look alike, so they do not run, and the report says so."""
-    settings: dict[str, Json] = {}
-    if unfinished := [one for one in folders if not one.finished]:
-        settings["cases"] = [(to.folder / one.name).as_posix() for one in folders if one.finished]
-        for one in unfinished:
-            message = f"these tests lost an assertion, and do not run. case.yaml has {TO_FILL_IN} in its place."
-            source.notes.add((to.folder / one.name).as_posix(), message)
-    if missing := suite.count - (suite.whole or len(suite.tests)):
-        settings["note"] = f"The import left out {missing:,} of promptfoo's {counted(suite.count, 'test')}."
-    return {key: value for key, value in settings.items() if value}
+def _note_other_wires(suite: Suite, source: Source) -> None:
+    for name, lane in suite.lanes.items():
+        is_other = lane.get("wire") or lane.get("provider") in ("anthropic", "gemini", "ollama")
+        if is_other and (suite.tools or "tools" in lane.get("extra_body", {})):
+            source.notes.add(f"lane {name}", "assertions see its tool calls in OpenAI's chat form, not in its own.")
 
 
 def _variants(suite: Suite, templates: Sequence[Json], source: Source) -> dict[str, Json]:
@@ -106,30 +101,41 @@ def _run_settings(source: Source) -> dict[str, Json]:
     return settings
 
 
-def _judge(tests: Sequence[ImportedTest], source: Source) -> dict[str, Spec]:
+def _judge(suite: Suite, source: Source) -> dict[str, Json]:
     """A comparison has one judge, so the grader that most assertions name."""
     usual = source.mapping(source.config.get("commandLineOptions"), "commandLineOptions").get("grader")
-    named = [check.grader or usual for one in tests for check in one.checks if check.spec["kind"] == "judge"]
-    if not named:
+    asking = [[check for check in one.checks if check.spec["kind"] in ("judge", PREFERENCE)] for one in suite.tests]
+    if not any(asking):
         return {}
+    named = list(filter(None, (check.grader or usual for checks in asking for check in checks)))
     graders = {nunjucks.dump(grader): grader for grader in named}
-    grader = graders[Counter(map(nunjucks.dump, named)).most_common(1)[0][0]]
-    if isinstance(grader, dict) and "text" in grader:
-        grader = grader["text"]
-    provider = next(providers.read_providers(grader or providers.DEFAULT_GRADER, source))
-    if grader is None or len(graders) > 1:
-        cause = "the config names no grader" if grader is None else "a comparison has one judge"
-        source.notes.add("judge", f"{provider.id} gives every model-graded verdict, since {cause}.")
-    if any(all(check.spec["kind"] != "judge" for check in one.checks) for one in tests):
+    lane, cause = None, "a comparison has one judge" if named else "the config names no grader"
+    for written, _ in Counter(map(nunjucks.dump, named)).most_common():
+        provider = next(providers.read_providers(graders[written], source))
+        try:
+            lane = providers.lane_of(provider, source, {"omitDefaults": True})
+            break
+        except NoCounterpart as why:
+            source.notes.add("judge", f"{provider.id} is left out, since {why}.")
+            cause = "no grader of the config can be asked"
+    if lane is None or len(graders) > 1:
+        lane = lane or _usual_judge(suite, source)
+        source.notes.add("judge", f"{lane['model']} gives every model-graded verdict, since {cause}.")
+    if not all(asking):
         source.notes.add(
             "judge", "it also scores the tests with no model-graded assertion. `bakeoff plan` counts the calls."
         )
-    try:
-        lane = providers.lane_of(provider, source, {"omitDefaults": True})
-    except NoCounterpart as why:
-        source.notes.add("judge", f"{provider.id} is left out, since {why}.")
-        lane = {"model": TO_FILL_IN, "provider": "openai"}
-    return {"judge": lane}
+    compares = any(check.spec["kind"] == PREFERENCE for checks in asking for check in checks)
+    return {"judge": lane} | ({"head_to_head": True} if compares else {})
+
+
+def _usual_judge(suite: Suite, source: Source) -> Spec:
+    """promptfoo's own where there is a key for it, and else the baseline's model."""
+    keys = {lane.get("api_key_env") or lane.get("provider") for lane in suite.lanes.values()}
+    if "OPENAI_API_KEY" in os.environ or keys & {"openai", "OPENAI_API_KEY"}:
+        provider = next(providers.read_providers(providers.DEFAULT_GRADER, source))
+        return providers.lane_of(provider, source, {"omitDefaults": True})
+    return {key: value for key, value in next(iter(suite.lanes.values())).items() if key in _ROUTE}
 
 
 IMPORTER = Importer(what="a promptfoo config", recognises=is_config, run=import_config, options=("name",))

@@ -12,7 +12,6 @@ from bakeoff.config.providers import PROVIDERS, preset_name
 from bakeoff.config.templates import texts_in
 from bakeoff.importers.names import Names
 from bakeoff.importers.promptfoo.source import ENV_VARIABLE, NoCounterpart, Source, as_list, is_code, is_file
-from bakeoff.importers.writing import TO_FILL_IN
 
 DEFAULT_GRADER = "openai:gpt-5.5-2026-04-23"  # promptfoo's, where there is an OpenAI key
 
@@ -23,6 +22,7 @@ _NOT_CHAT = re.compile(
     "|codex.*|claude-code|claude-agent-sdk|text-generation|text-classification|feature-extraction"
 )
 _REASONING = re.compile(r"(?:^|/)(?:ft:)?(?:o[134]|gpt-5)")
+_THINKS = re.compile(r"\br1\b|reasoner|think|qwq|qwen3|gpt-oss|magistral|glm|grok-3-mini", re.IGNORECASE)
 _NO_SAMPLING = re.compile(r"claude-(?:opus-4-[7-9]|[a-z]+-[5-9])(?!\d)")
 _LANE_KEYS = {
     "temperature": "temperature",
@@ -80,7 +80,7 @@ def _provider(entry: Json, source: Source) -> Provider:
 
 
 def import_lanes(source: Source, overrides: Mapping[str, Json]) -> dict[str, Spec]:
-    """`overrides` are settings that every request has. With no provider left, the one lane is to be filled in."""
+    """`overrides` are settings that every request has."""
     names, lanes = Names("lane"), dict[str, Spec]()
     for provider in read_providers(source.config.get("providers", source.config.get("targets")), source):
         try:
@@ -92,7 +92,15 @@ def import_lanes(source: Source, overrides: Mapping[str, Json]) -> dict[str, Spe
             source.notes.add(provider.place, "it repeats another, and is left out.")
         else:
             lanes[names.take(provider.label or lane["model"])] = lane
-    return lanes or {"model": {"model": TO_FILL_IN, "provider": "openai"}}
+            if _shows_thinking(provider, lane):
+                source.notes.add(provider.place, "promptfoo checks its reasoning with its answer. bakeoff does not.")
+    return lanes
+
+
+def _shows_thinking(provider: Provider, lane: Spec) -> bool:
+    asks = bool(lane.get("extra_body", {}).keys() & {"thinking", "reasoning"})
+    is_shown = (provider.entry.get("config") or {}).get("showThinking", True)
+    return bool(is_shown and (asks or _THINKS.search(lane["model"])))
 
 
 def lane_of(provider: Provider, source: Source, overrides: Mapping[str, Json]) -> Spec:

@@ -18,7 +18,7 @@ from bakeoff.preflight.lint_keys import without_keys
 
 _TEST_OPTIONS = (
     *("prefix", "suffix", "provider", "transform", "postprocess", "rubricPrompt", "factuality", "runSerially"),
-    *("disableVarExpansion", "disableDefaultAsserts", "disableConversationVar"),
+    *("disableVarExpansion", "disableDefaultAsserts", "disableConversationVar", "storeOutputAs"),
 )
 
 
@@ -34,11 +34,6 @@ class Suite:
     settings: dict[str, Json]  # those that defaultTest lays over every provider's and prompt's
     tools: dict[str, Json]  # as keys of a case
 
-    @property
-    def whole(self) -> int:
-        """How many tests lost nothing."""
-        return sum(not test.lost for test in self.tests)
-
 
 def read_suite(source: Source) -> Suite:
     default, prompts = default_test(source), read_prompts(source)
@@ -51,6 +46,8 @@ def read_suite(source: Source) -> Suite:
         raise _nothing_left("prompt", source)
     settings = {key: value for key, value in default["options"].items() if providers.is_setting(key)}
     lanes = providers.import_lanes(source, (prompts[0].config if len(prompts) == 1 else {}) | settings)
+    if not lanes:
+        raise _nothing_left("provider", source)
     parsed = _is_parsed(lanes, prompts, source)
     rows, columns = cases.rows_of(tests)
     each = (_imported(*pair, prompts, settings, source, parsed=parsed) for pair in zip(tests, rows, strict=True))
@@ -60,7 +57,8 @@ def read_suite(source: Source) -> Suite:
 
 
 def _nothing_left(what: str, source: Source) -> UserError:
-    return source.error("\n- ".join([f"no {what} can be carried over.", *source.notes.lines()]))
+    lines = "\n- ".join([f"no {what} can be carried over.", *source.notes.lines()])
+    return source.error(f"{lines}\nNothing was written. Change that in the config, and import it again.")
 
 
 def holds_key(text: str) -> bool:
@@ -93,7 +91,7 @@ def _imported(
     *,
     parsed: bool,
 ) -> ImportedTest | None:
-    """None for a test whose requests cannot be made as they were."""
+    """None for a test that cannot be asked and checked as it was."""
     own = [key for key, value in test.options.items() if key not in _TEST_OPTIONS and everywhere.get(key) != value]
     try:
         for why in (*test.lost, *(f"its option `{key}` has no counterpart" for key in own)):
@@ -101,6 +99,7 @@ def _imported(
         sent = [_sent(prompt, test) for prompt in prompts]
         if holds_key(nunjucks.dump(test.variables)):
             raise NoCounterpart("it holds what looks like a key")
+        checks = checks_of(test, source, parsed=parsed)
     except NoCounterpart as why:
         source.notes.add(test.place, f"left out, since {why}.")
         return None
@@ -108,12 +107,9 @@ def _imported(
         source.notes.add(
             test.place, 'a variable is sent as "[object Object]", as promptfoo does. Add `| tojson` to it.'
         )
-    imported = ImportedTest(test, sent, checks_of(test, source, parsed=parsed), row)
-    if not imported.checks:
+    if not checks:
         source.notes.add(test.place, "there is no assertion, so the answer is not checked.")
-    for lost in imported.lost:
-        source.notes.add(test.place, f"{lost}.")
-    return imported
+    return ImportedTest(test, sent, checks, row)
 
 
 def _shared_tools(lanes: Mapping[str, Spec]) -> dict[str, Json]:

@@ -5,7 +5,7 @@ import itertools
 import math
 import mimetypes
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +13,7 @@ from pathlib import Path
 from bakeoff import limits
 from bakeoff.config.json_text import parse_json
 from bakeoff.config.options import Json
+from bakeoff.config.templates import texts_in
 from bakeoff.config.text import read_text
 from bakeoff.errors import UserError
 from bakeoff.importers.names import Names
@@ -20,7 +21,8 @@ from bakeoff.importers.promptfoo import nunjucks
 from bakeoff.importers.promptfoo.csv_tests import tests_in_table
 from bakeoff.importers.promptfoo.source import FILE, YAML, NoCounterpart, Source, as_list, is_code, is_file
 
-_KEYS = ("description", "vars", "assert", "options", "metadata", "threshold")
+_KEYS = ("description", "name", "vars", "assert", "options", "metadata", "threshold")
+_LOST_KEYS = ("provider", "providers", "prompts", "providerOutput", "assertScoringFunction")
 _OTHER_VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 _ROUNDS = 5  # of variables that name other variables, as in promptfoo
 
@@ -37,6 +39,11 @@ class Test:
     description: str | None = None
     threshold: Json = None
     lost: list[str] = field(default_factory=list)  # why it cannot run as it did
+    shared: list[Json] = field(default_factory=list)  # those of its assertions that defaultTest gives
+
+    def is_its_own(self, assertion: dict[str, Json]) -> bool:
+        """Whether another test may look for something else."""
+        return assertion not in self.shared or nunjucks.is_template(str(assertion.get("value")))
 
     @property
     def place(self) -> str:
@@ -66,15 +73,29 @@ def read_tests(source: Source, default: dict[str, Json], variables: Collection[s
         test = _laid_over(default | without_asserts, own)
         description = test.get("description") and str(test["description"])
         for values in _combinations(test, len(found), source):
-            name = names.take((own.get("description") and str(own["description"])) or str(number))
+            name = names.take(str(own.get("description") or own.get("name") or number))
             parts = (test["assert"], test["options"], test["metadata"], description, test.get("threshold"))
-            found.append(one := Test(name, {}, *parts))
-            one.lost += (f"`{key}` has no counterpart" for key in sorted(test.keys() - set(_KEYS)))
+            found.append(one := Test(name, {}, *parts, shared=default["assert"]))
+            one.lost += (f"`{key}` has no counterpart" for key in _LOST_KEYS if key in test)
+            for key in sorted(test.keys() - {*_KEYS, *_LOST_KEYS}):
+                source.notes.add(one.place, f"`{key}` is no key of a test, and is passed over.")
             try:
                 one.variables = _resolved({name: _value(value, source) for name, value in values.items()})
             except NoCounterpart as why:
                 one.lost.append(str(why))
+    _lose_stored_outputs(found, variables)
     return found
+
+
+def _lose_stored_outputs(tests: Sequence[Test], variables: Collection[str]) -> None:
+    """`storeOutputAs` hands a test's answer to later tests, as a variable. Here each test stands alone."""
+    first = {str(name): n for n, one in reversed(list(enumerate(tests))) if (name := one.options.get("storeOutputAs"))}
+    for name, stored_at in first.items():
+        mention = re.compile(rf"(?:\{{[{{%][^}}]*|vars\W+(?:get\W+)?)\b{re.escape(name)}\b")
+        for n, test in enumerate(tests):
+            is_mentioned = any(map(mention.search, texts_in([test.variables, test.assertions, test.options])))
+            if is_mentioned or (n > stored_at and (name in variables or name in test.variables)):
+                test.lost.append(f"it needs `{name}`, another test's answer (`storeOutputAs`)")
 
 
 def _limit(count: int, source: Source) -> None:

@@ -92,6 +92,8 @@ def _case(name: str, prompt: str, check: str, tasks: list[Task], notes: Notes) -
     ):
         if outside := dict.fromkeys(path.rstrip(".:") for path in _OUTSIDE.findall(text)):
             notes.add(place, f"its {part} names {', '.join(outside)}, outside the working folder. {next_step}.")
+    if "{" in f"{prompt}{check}":
+        spec["verbatim"] = ["all"]
     return ImportedCase(name, f"{prompt}\n", spec, files | sources.files, tasks)
 
 

@@ -108,7 +108,7 @@ async function main(column) {
   const [assertion, test] = [JSON.parse(row[column]), JSON.parse(row.test)];
   const asked = JSON.parse(given("MESSAGES"));
   const reply = asked.pop();
-  let output = given("ANSWER");
+  let output = reply.content; // as it came, with any thinking
   if (reply.tool_calls) output = reply.content ? reply : reply.tool_calls;
   else if (assertion.parsed) output = parsed(output, output);
   const prompt = asked.length === 1 ? asked[0].content : JSON.stringify(asked, null, 2);

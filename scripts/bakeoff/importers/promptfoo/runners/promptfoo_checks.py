@@ -43,7 +43,8 @@ def check(column: str, output: Any) -> tuple[bool, str]:
                 raise
             return False, f"The assertion raised {error!r}."
     else:
-        found = objects_in(output.answer) if kind == "contains-json" else whole(output.answer)
+        text = answer if isinstance(answer := answer_of(output, {}), str) else json.dumps(answer)
+        found = objects_in(text) if kind == "contains-json" else whole(text)
         holds, reason = any(fits(value, assertion) for value in found), ""
     passed = holds == (kind == assertion["type"])
     return passed, reason or f"The assertion {assertion['type']} {'holds' if passed else 'does not hold'}."
@@ -76,9 +77,11 @@ def load(assertion: Assertion) -> Any:
 
 
 def answer_of(output: Any, assertion: Assertion) -> Any:
-    if calls := output.messages[-1].get("tool_calls"):
-        return output.messages[-1] if output.messages[-1]["content"] else calls
-    return next(whole(output.answer), output.answer) if assertion.get("parsed") else output.answer
+    """The reply as it came. `output.answer` is without its thinking."""
+    reply = output.messages[-1]
+    if calls := reply.get("tool_calls"):
+        return reply if reply["content"] else calls
+    return next(whole(reply["content"]), reply["content"]) if assertion.get("parsed") else reply["content"]
 
 
 def context_of(output: Any, assertion: Assertion) -> dict[str, Any]:
