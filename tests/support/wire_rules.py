@@ -139,10 +139,15 @@ def check_chat(body, thoughts):
     _check_calls(messages, "[a-zA-Z0-9]{9}" if is_mistral else ".{1,40}")
     need(not {"input", "system", "stop_sequences", "max_output_tokens"} & set(body), "unrecognized request argument")
     need(not (is_mistral and {"seed", "user", "stream_options"} & set(body)), "extra inputs are not permitted")
+    unknown = {"frequency_penalty", "seed"} & set(body)
+    need(not (model.startswith("gemini-") and unknown), f"unknown names {sorted(unknown)}: cannot find field")
+    has_schema = body.get("response_format", {}).get("type") == "json_schema"
+    need(not (model.startswith("deepseek") and has_schema), "this response_format type is unavailable now")
     need(not {"max_tokens", "max_completion_tokens"} <= set(body), "two limits on tokens cannot be set at once")
     for before, message in zip([{}, *messages], messages, strict=False):
         role, calls = message["role"], message.get("tool_calls")
         need(role in ("system", "developer", "user", "assistant", "tool"), f"invalid role {role}")
+        need(role != "developer" or not re.match("mistral|deepseek", model), "unknown variant developer")
         _only(message, "role content name tool_calls tool_call_id reasoning_content reasoning_details", "message")
         need(message.get("content") is not None or calls, "content must be a string")
         need(calls != [], "tool_calls: must not be empty")
@@ -185,7 +190,8 @@ def check_anthropic(body, thoughts):
     awaited = set()
     for message in body["messages"]:
         _only(message, "role content", "message")
-        need(message["role"] in ("user", "assistant"), f"unexpected role {message['role']}")
+        roles = ("user", "assistant", *(["system"] if re.search(r"claude-\w+-(4-8|5)", body["model"]) else []))
+        need(message["role"] in roles, f"unexpected role {message['role']}")
         content = message["content"]
         blocks = content if isinstance(content, list) else [{"type": "text", "text": content}]
         need(blocks and all(b["text"].strip() for b in blocks if b["type"] == "text"), "text must not be blank")
@@ -200,10 +206,11 @@ def check_anthropic(body, thoughts):
 
 def check_responses(body, thoughts):
     fields = "model input instructions max_output_tokens temperature top_p top_logprobs stream tools tool_choice text "
-    _only(body, fields + "parallel_tool_calls reasoning store include metadata service_tier user provider", "body")
+    fields += "parallel_tool_calls reasoning store include metadata service_tier user provider truncation"
+    _only(body, fields, "body")
     choice, tools = body.get("tool_choice", "auto"), body.get("tools", [])
     _check_tools(body, tools, "parameters", None if choice in ("auto", "none", "required") else choice["name"])
-    need(all(tool["type"] == "function" and "strict" in tool for tool in tools), "a tool needs a type and strict")
+    need(all(tool["type"] == "function" for tool in tools), "a tool needs a type")
     wanted = body.get("text", {}).get("format", {})
     need(wanted.get("type") != "json_schema" or {"name", "schema"} <= set(wanted), "text.format needs name and schema")
     _check_openai_schemas([wanted, *tools])

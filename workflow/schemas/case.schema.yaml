@@ -15,13 +15,13 @@ properties:
     description: In OpenAI's chat form, or the placeholder of a column that holds them.
     type: [string, array]
     minItems: 1
-    items: {type: object, additionalProperties: {}}
+    items: {type: object, format: message}
   tools: {description: "A list, the name of a JSON file, or a placeholder."}
   tool_choice: {description: "auto, none, required, a tool's name, or a placeholder."}
   response_format: {type: [string, object]}
   settings: {type: [string, object]}
   tool_results: {type: [string, object]}
-  mcp: {type: array, format: command, minItems: 1, items: {type: string}}
+  mcp: {description: "A server's command, or its address.", type: array, format: command, minItems: 1, items: {type: string}}
   mcp_network: {type: boolean}
   mcp_pass_env:
     type: array

@@ -62,7 +62,7 @@ $defs:
         system: {type: string}
         system_file: {type: string}
         wording: {type: string}
-        messages: {type: [string, array], minItems: 1, items: {type: object, additionalProperties: {}}}
+        messages: {type: [string, array], minItems: 1, items: {type: object, format: message}}
         skills: &words {type: array, items: {type: string}}
         effort: {type: string}
         temperature: {type: number, minimum: 0}

@@ -104,6 +104,11 @@ def _mapping(value: Json) -> dict[str, Json]:
 def _settings(value: Json) -> dict[str, Json]:
     if taken := [key for key in _OWN_KEYS if key in _mapping(value)]:
         raise ValueError(f'remove "{taken[0]}", which the lane or another key of the case sets')
+    by_model = value.get("only_for") or {}
+    if not isinstance(by_model, dict) or not all(isinstance(own, dict) for own in by_model.values()):
+        raise ValueError("only_for must give settings by model, as in {gpt-4.1: {seed: 7}}")
+    for own in by_model.values():
+        _settings(own)
     return {key: item for key, item in value.items() if item is not None}
 
 

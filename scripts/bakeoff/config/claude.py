@@ -39,6 +39,11 @@ class Claude:
     def thinks_by_default(self) -> bool:
         return self.version >= (5,)
 
+    @property
+    def takes_later_system(self) -> bool:
+        """Whether a system message may stand among the turns."""
+        return self.version >= (4, 8)
+
     def thinking(self, effort: str, max_tokens: int | None, others: Mapping[str, Json]) -> dict[str, Json] | None:
         """The `thinking` that an effort stands for. None where the other settings have their own, or rule it out."""
         if "thinking" in others or self.version < (3, 7):

@@ -43,7 +43,11 @@ class LoopTemplate:
             if user is None:
                 raise UserError(f"{where}: user: a model plays the user. Add `user:` to the config, written as a lane.")
             fixed["user_lane"] = user.id
-        if "mcp" in spec:
+        if url := mcp_address(spec.get("mcp", ())):
+            if "@" in url.split("/")[2] or len(spec.get("mcp_pass_env", ())) > 1:
+                raise UserError(f"{where}: mcp: to sign in, name one variable in mcp_pass_env, which holds the token.")
+            fixed["mcp_pass_env"] = tuple(spec.get("mcp_pass_env", ()))
+        elif "mcp" in spec:
             fixed |= {
                 "server_files": _server_files(spec, checks, folder, where),
                 "mcp_network": spec.get("mcp_network", False),
@@ -67,7 +71,7 @@ class LoopTemplate:
         loop = Loop(
             tool_results={name: _as_text(result) for name, result in results.items()},
             mcp=tuple(value("mcp") or ()),
-            server_row=dict(filler.values) if filler and "mcp" in self.written else {},
+            server_row=dict(filler.values) if filler and "server_files" in self.fixed else {},
             turns=tuple(turns),
             user=user,
             **self.fixed,
@@ -78,6 +82,11 @@ class LoopTemplate:
                 f"which is {loop.max_turns:,}. Raise it."
             )
         return loop
+
+
+def mcp_address(words: Sequence[str]) -> str | None:
+    """The address that `mcp` gives in place of a command."""
+    return words[0] if len(words) == 1 and words[0].startswith(("http://", "https://")) else None
 
 
 def _as_text(result: Json) -> str:

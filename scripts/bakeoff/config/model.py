@@ -143,10 +143,29 @@ class Case:
         messages = tuple(self.messages)
         return messages[0].content if len(messages) == 1 else transcript(messages)
 
-    @cached_property
+    @property
     def prompt_digest(self) -> str:
-        request = msgspec.to_builtins(self.request)
-        return digest([*(message.for_key() for message in self.messages), *([request] if request else [])])
+        return self._digests[0]
+
+    @property
+    def form_digest(self) -> str:
+        """Of what is sent and is in no key: the parts of messages, their extras, and the place of a later system one.
+
+        Empty for a case that has none of these. An attempt records it, and answers only the same form.
+        """
+        return self._digests[1]
+
+    @cached_property
+    def _digests(self) -> tuple[str, str]:
+        messages, request = tuple(self.messages), msgspec.to_builtins(self.request)
+        form = [[tool["name"], tool.pop("extras")] for tool in request.get("tools", ()) if "extras" in tool]
+        form += [
+            [n, msgspec.to_builtins(one.parts), one.extras]
+            for n, one in enumerate(messages)
+            if one.parts or one.extras or (n and one.role == "system" != messages[n - 1].role)
+        ]
+        keyed = [*(message.for_key() for message in messages), *([request] if request else [])]
+        return digest(keyed), digest(form) if form else ""
 
     @cached_property
     def inputs_digest(self) -> str:

@@ -7,13 +7,14 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import urlsplit
 
+from bakeoff.config.clouds import CLOUDS
 from bakeoff.config.labs import lab_of
 
 if TYPE_CHECKING:
     from bakeoff.config.lane import Lane
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Provider:
     """A preset: a provider's address and key, its price list, and where it departs from its wire format."""
 
@@ -30,6 +31,9 @@ class Provider:
     echoes_model: bool = False
     has_deployments: bool = False
     has_host_suffix: bool = False
+    takes_schemas: bool = True  # for a reply, on the chat wire
+    takes_parts: bool = False  # several texts in any role's message, and a speaker's name
+    takes_cache_marks: bool = False  # Anthropic's `cache_control`, for other makers' models too
     takes_pdf: bool = True
     text_only: str = "(?!)"  # a pattern for the models that take no images
 
@@ -42,30 +46,48 @@ class Provider:
 
 # These fill in a lane's key and wire beside a base_url of its own too.
 FULL_PRESETS = {
-    "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter", sends_bill=True),
+    "openrouter": Provider(
+        "https://openrouter.ai/api/v1",
+        "OPENROUTER_API_KEY",
+        "openrouter",
+        sends_bill=True,
+        takes_parts=True,
+        takes_cache_marks=True,
+    ),
     "openai": Provider(
-        "https://api.openai.com/v1", "OPENAI_API_KEY", "openai", token_limit_field="max_completion_tokens"
+        "https://api.openai.com/v1",
+        "OPENAI_API_KEY",
+        "openai",
+        token_limit_field="max_completion_tokens",
+        takes_parts=True,
     ),
     "anthropic": Provider("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "anthropic", wire="anthropic"),
     "gemini": Provider(
         "https://generativelanguage.googleapis.com/v1beta/openai",
         "GEMINI_API_KEY",
         "google",
-        own_fields={"store": None},
+        own_fields=dict.fromkeys(["store", "seed", "frequency_penalty", "presence_penalty", "logit_bias", "logprobs"]),
+        takes_parts=True,
     ),
     "deepseek": Provider(
-        "https://api.deepseek.com", "DEEPSEEK_API_KEY", "deepseek", takes_pdf=False, text_only="deepseek-(v3|v4-pro)"
+        "https://api.deepseek.com",
+        "DEEPSEEK_API_KEY",
+        "deepseek",
+        takes_schemas=False,
+        takes_pdf=False,
+        text_only="deepseek-(v3|v4-pro)",
     ),
     "ollama": Provider("http://127.0.0.1:11434/v1", echoes_model=True, takes_pdf=False),
-    "vllm": Provider("http://127.0.0.1:8000/v1", takes_pdf=False),
+    "vllm": Provider("http://127.0.0.1:8000/v1", takes_parts=True, takes_pdf=False),
     "llama.cpp": Provider("http://127.0.0.1:8080/v1", takes_pdf=False),
 }
 # Beside a base_url, these names stay as they are written and bring no key: evidence is stored under such labels.
 PROVIDERS = FULL_PRESETS | {
-    "alibaba": Provider("https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY"),
-    "azure": Provider(
-        None, None, "azure", hosts=r".*\.(openai|cognitiveservices|services\.ai)\.azure\.com", has_deployments=True
+    "alibaba": Provider(
+        "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY", takes_cache_marks=True
     ),
+    "azure": Provider(None, None, "azure", hosts=CLOUDS["azure"].hosts, has_deployments=True, takes_parts=True),
+    "bedrock": Provider(None, None, "aws", hosts=CLOUDS["bedrock"].hosts, takes_parts=True),
     "cerebras": Provider("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY", "cerebras"),
     "crusoe": Provider("https://api.inference.crusoecloud.com/v1", "CRUSOE_API_KEY"),
     "fireworks": Provider("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY", "fireworks"),
@@ -86,6 +108,7 @@ PROVIDERS = FULL_PRESETS | {
     "ollama-cloud": Provider("https://ollama.com/v1", "OLLAMA_API_KEY"),
     "perplexity": Provider("https://api.perplexity.ai", "PERPLEXITY_API_KEY", "perplexity", sends_bill=True),
     "together": Provider("https://api.together.xyz/v1", "TOGETHER_API_KEY", "together", hosts=r"api\.together\.ai"),
+    "vertex": Provider(None, None, "google", hosts=CLOUDS["vertex"].hosts, takes_parts=True),
     "x-ai": Provider("https://api.x.ai/v1", "XAI_API_KEY", "x-ai", sends_bill=True),
     "zai": Provider("https://api.z.ai/api/paas/v4", "ZAI_API_KEY", "zai"),
 }
@@ -93,6 +116,7 @@ _SPELLINGS = {
     **dict.fromkeys(["llamacpp", "llama-cpp", "llama_cpp"], "llama.cpp"),
     **dict.fromkeys(["xai", "x.ai", "grok"], "x-ai"),
     **dict.fromkeys(["z-ai", "z.ai"], "zai"),
+    **{"foundry": "azure", "aws": "bedrock", "vertex-ai": "vertex", "vertex_ai": "vertex"},
     **{"google": "gemini", "moonshotai": "moonshot", "dashscope": "alibaba", "mistralai": "mistral"},
 }
 
@@ -117,6 +141,10 @@ def is_hosted(lane: "Lane") -> bool:
 @lru_cache(maxsize=256)
 def _service_at(base_url: str | None) -> str | None:
     return next((name for name, preset in PROVIDERS.items() if preset.is_at(base_url)), None)
+
+
+def takes_schemas(lane: "Lane") -> bool:
+    return lane.wire != "openai" or (preset := preset_of(lane)) is None or preset.takes_schemas
 
 
 def token_limit_field(lane: "Lane") -> str:

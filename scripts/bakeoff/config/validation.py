@@ -12,6 +12,7 @@ from jsonschema import Draft202012Validator, ValidationError
 from jsonschema.validators import extend
 
 from bakeoff.config.check import CheckSpec
+from bakeoff.config.conversation import TYPED_NULL
 from bakeoff.config.lane import Lane
 from bakeoff.config.options import options_schema
 from bakeoff.config.plugins import CHECKS, HARNESSES, Plugins
@@ -123,6 +124,8 @@ def _typed(value: Any, schema: dict[str, Any], definitions: dict[str, Any], wher
         if isinstance(value, str):
             return str(value)
         wanted = wanted[-1]
+    if schema.get("format") == "message" and isinstance(value, dict):
+        return _typed_message(value)
     if wanted == "object":
         return _typed_mapping({} if value is None else value, schema, definitions, where)
     if wanted == "array":
@@ -149,6 +152,15 @@ def _typed_mapping(value: Any, schema: dict[str, Any], definitions: dict[str, An
         for key, item in value.items()
         if key not in known or not _is_null(item) or (key == "expected" and item is not None)
     }
+
+
+def _typed_message(written: dict[str, Any]) -> dict[str, Any]:
+    """Its content is text, whatever it looks like. Only the assistant can have none: a tool may well return null."""
+    content, message = written.get("content"), dict(as_json(written))
+    if isinstance(content, str):
+        is_none = _is_null(content) and str(written.get("role")).strip().lower() == "assistant"
+        message |= {"content": None, TYPED_NULL: str(content)} if is_none else {"content": str(content)}
+    return message
 
 
 def _words(command: str, where: str) -> list[str]:

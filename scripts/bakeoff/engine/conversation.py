@@ -22,6 +22,7 @@ from bakeoff.engine.toolbox import Toolbox, open_toolbox
 from bakeoff.sandbox.processes import ServiceError
 from bakeoff.store.attempts import OWN_TURN, USER_TURN, current_attempt, new_attempt
 from bakeoff.store.identity import identity_of
+from bakeoff.store.misplaced import is_misread
 from bakeoff.store.records import Attempt, Failure, Reply, now
 from bakeoff.store.store import RecordDir
 
@@ -197,7 +198,9 @@ class _Conversation:
         self, cell: Cell, who: str, history: tuple[Message, ...], usable: Callable[[Attempt], bool] | None = None
     ) -> Attempt:
         prefix = f"{who}-{self._so_far[:16]}"
-        stored = current_attempt(list(filter(usable, self._record_dir.read(prefix, Attempt))), cell.lane.timeout_s)
+        found = filter(usable, self._record_dir.read(prefix, Attempt))
+        calls = [one for one in found if not is_misread(one, self._record_dir.folder)]
+        stored = current_attempt(calls, cell.lane.timeout_s, cell.case.form_digest)
         call = stored or self._caller.buy(cell, self._record_dir, prefix, history=history)
         if isinstance(call, Failure):
             raise _Blocked(call)

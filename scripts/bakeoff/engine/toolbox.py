@@ -1,7 +1,7 @@
 """What answers a model's tool calls in one attempt: canned results, and the case's MCP server."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 
 from msgspec.structs import replace as amend
@@ -9,13 +9,15 @@ from msgspec.structs import replace as amend
 from bakeoff.checks.base import BadCheck
 from bakeoff.config.conversation import Message, Tool, ToolCall
 from bakeoff.config.json_text import parse_json
+from bakeoff.config.loop import mcp_address
 from bakeoff.config.model import Case, Comparison, Loop
 from bakeoff.config.options import Json
-from bakeoff.engine.mcp_client import McpClient
+from bakeoff.engine.mcp.client import McpClient
+from bakeoff.engine.mcp.transports import Http, Stdio
 from bakeoff.errors import UserError
 from bakeoff.harnesses.agents.changes import Changes, Keeper, keep_changes, listing
 from bakeoff.sandbox.case_commands import start_case_service
-from bakeoff.sandbox.processes import ServiceError
+from bakeoff.sandbox.processes import Service, ServiceError
 from bakeoff.sandbox.scratch import scratch_folder
 from bakeoff.sandbox.workspace import Workspace
 from bakeoff.store.redaction import Redactor
@@ -36,7 +38,11 @@ class Toolbox:
         self._case, self._canned = case, loop.tool_results
         self._keeper = Keeper(Store(comparison.evidence_folder), Redactor.for_variables(loop.mcp_pass_env))
         self._client: McpClient | None = None
-        if loop.mcp:
+        self._service: Service | None = None
+        if url := mcp_address(loop.mcp):
+            server = resources.enter_context(closing(Http(url, next(iter(loop.mcp_pass_env), None))))
+            self._client = McpClient(server)
+        elif loop.mcp:
             scratch = resources.enter_context(scratch_folder())
             self._running = resources.enter_context(ExitStack())
             self._workspace = Workspace(scratch, case, comparison)
@@ -45,7 +51,7 @@ class Toolbox:
                 loop.mcp, case, comparison, scratch=scratch, network=loop.mcp_network, pass_env=loop.mcp_pass_env
             )
             self._running.callback(self._service.close)
-            self._client = McpClient(self._service)
+            self._client = McpClient(Stdio(self._service))
         self._served = {tool.name: tool for tool in self._client.tools} if self._client else {}
         self._tools = self._served | {tool.name: tool for tool in case.request.tools}
 
@@ -79,7 +85,7 @@ class Toolbox:
 
     def files_left(self) -> Changes | None:
         """Ends the server, and stores the state that it leaves."""
-        if self._client is None:
+        if self._service is None:
             return None
         self._running.pop_all()
         self._service.close(_LAST_WRITES_S)
@@ -118,4 +124,5 @@ def as_first_sent(case: Case, comparison: Comparison) -> Case:
         with open_toolbox(case, loop, comparison) as toolbox:
             return toolbox.case
     except ServiceError as error:
-        raise UserError(f"the MCP server {error}\n{_WHERE_IT_RUNS}") from None
+        where = "" if mcp_address(loop.mcp) else f"\n{_WHERE_IT_RUNS}"
+        raise UserError(f"the MCP server {error}{where}") from None

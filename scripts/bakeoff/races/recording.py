@@ -48,7 +48,7 @@ def record_answer(cell: Cell, answer: RecordedAnswer, comparison: Comparison, *,
     reply = Redactor.for_lanes(comparison.all_lanes).record(recorded_reply(answer))
     record_dir = Store(comparison.evidence_folder).record_dir("cells", cell.key)
     with record_dir.locked():
-        current = current_attempt(read_attempts(record_dir, FIRST_TRY), cell.lane.timeout_s)
+        current = current_attempt(read_attempts(record_dir, FIRST_TRY), cell.lane.timeout_s, cell.case.form_digest)
         if current and current.evidence == "live" and not replace:
             raise UserError(
                 f"{cell.path} has a live answer from {current.started_at[:10]}, so nothing was filed. "

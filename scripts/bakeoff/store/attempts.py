@@ -55,6 +55,7 @@ def new_attempt(
         settings=lane.settings,
         prompt_digest=cell.prompt_digest,
         inputs_digest=cell.case.inputs_digest,
+        form_digest=cell.case.form_digest,
         feedback=feedback,
         evidence=evidence,
         started_at=started_at,
@@ -77,9 +78,13 @@ def read_attempts(record_dir: RecordDir, prefix: str) -> list[Attempt]:
     ]
 
 
-def current_attempt(attempts: Sequence[Attempt], timeout_s: float) -> Attempt | None:
-    """The last answer that was filed by hand, else the first that today's time limit would have ended the same way."""
+def current_attempt(attempts: Sequence[Attempt], timeout_s: float, form: str | None = None) -> Attempt | None:
+    """The last answer that was filed by hand, else the first that today's time limit would have ended the same way.
+
+    `form` is the case's `form_digest`. An answer to another form does not stand.
+    """
     answered = [attempt for attempt in attempts if not attempt.is_error]
+    answered = [one for one in answered if form is None or one.form_digest in (None, form)]
     if by_hand := [attempt for attempt in answered if attempt.evidence == "manual"]:
         return by_hand[-1]
     return next((attempt for attempt in answered if _stands(attempt, timeout_s)), None)

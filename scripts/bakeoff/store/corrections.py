@@ -37,6 +37,17 @@ def _has_tools_of_its_own(cell: Cell) -> bool:
     return not cell.lane.has_workspace and bool(cell.lane.extra_body.get("tools"))
 
 
+def _is_sent_as_written(cell: Cell) -> bool:
+    """On the other wires, a text with attachments after it, and a later system message, were always sent so."""
+    case, lane = cell.case, cell.lane
+    if lane.has_workspace or not case.form_digest:
+        return False
+    messages = tuple(case.messages)
+    if lane.wire == "anthropic" or any(one.extras for one in messages) or any(t.extras for t in case.request.tools):
+        return True
+    return any(part.extras or (part.length is None) == (n == 0) for one in messages for n, part in enumerate(one.parts))
+
+
 CORRECTIONS: tuple[Correction, ...] = (
     Correction("anthropic_thinking", "`effort` turned on thinking at Anthropic", _effort_makes_it_think),
     Correction(
@@ -45,6 +56,12 @@ CORRECTIONS: tuple[Correction, ...] = (
         affects=lambda cell: bool(cell.case.repository) and cell.lane.has_workspace,
     ),
     Correction("tool_calls_kept", "tool calls were kept beside text and sent back in a retry", _has_tools_of_its_own),
+    Correction("sent_as_written", "a message kept its place, its parts and their marks", _is_sent_as_written),
+    Correction(
+        name="mcp_structured_content",
+        change="an MCP server's structured results reached the model beside their text",
+        affects=lambda cell: bool(cell.case.request.loop and cell.case.request.loop.mcp),
+    ),
 )
 
 

@@ -124,6 +124,7 @@ class Attempt(Record, frozen=True, kw_only=True):
     settings: dict[str, Any]  # the lane's, as they went into the key
     prompt_digest: str
     inputs_digest: str
+    form_digest: str | None = None  # of what the key leaves out, such as an image's detail; null in older records
     feedback: str | None = None  # on a retry, what the model was told
     evidence: EvidenceKind
     started_at: str

@@ -62,7 +62,7 @@ def compared(request):
         "settings.response_format.strict": form.get("strict"),
         "usage": request.usage and (request.usage.input_tokens, request.usage.output_tokens),
         "usage.cached_input_tokens": request.usage.cache_read_tokens if request.usage else 0,
-    } | {f"settings.{name}": value for name, value in request.settings.items()}
+    } | {f"settings.{name}": value for name, value in request.settings.items() if name != "only_for"}
 
 
 def true_request(truth):

@@ -147,10 +147,10 @@ def test_every_lane_is_sent_what_production_sent(tmp_path, provider):
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,aGVsbG8="}}
     messages = [system("Use {{ name }}."), user([{"type": "text", "text": "What is this?"}, image])]
     sent = {"temperature": 0.3, "stop": ["END"], "max_tokens": 50, "tools": [REFUND], "tool_choice": "none"}
-    line = logged(messages, PROSE, logit_bias={"7": 5}, service_tier="flex", **sent)
+    line = logged(messages, PROSE, logit_bias={"7": 5}, n=2, **sent)
     done = import_records(tmp_path, [line], base_url=provider.url)
     bakeoff.run(done.folder)
-    assert len(provider.calls) == 2 and "service_tier: no lane is sent this" in done.said
+    assert len(provider.calls) == 2 and "n: no lane is sent this" in done.said
     for call in provider.calls:
         assert call.body["messages"] == messages
         assert call.tools == ["refund"] and all(call.body[key] == sent[key] for key in sent.keys() - {"tools"})

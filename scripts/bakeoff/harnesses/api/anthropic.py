@@ -3,11 +3,14 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
+
+from msgspec.structs import replace
 
 from bakeoff.config.chat_form import PDF
 from bakeoff.config.claude import BUDGETS, Claude
-from bakeoff.config.conversation import Attachment, Message, Tool, ToolCall
+from bakeoff.config.conversation import Message, Piece, Tool, ToolCall
 from bakeoff.config.lane import Lane
 from bakeoff.config.options import Json
 from bakeoff.harnesses.api.completion import Block, Body, Completion, count, dig, label
@@ -21,7 +24,8 @@ TOKEN_LIMIT_FIELD = "max_tokens"
 DEFAULT_MAX_TOKENS = 16_000  # the API has no default
 
 _NO_FIELD = CHAT_ONLY | {
-    "top_logprobs", "verbosity", "user", "store", "prompt_cache_key", "safety_identifier", "reasoning", "metadata"
+    "top_logprobs", "verbosity", "user", "store", "prompt_cache_key", "safety_identifier", "reasoning", "metadata",
+    "prompt_cache_options", "prompt_cache_retention",
 }  # fmt: skip
 
 
@@ -32,10 +36,11 @@ def headers(lane: Lane, key: str | None) -> dict[str, str]:
 def body(lane: Lane, turns: Sequence[Message], settings: Settings) -> Body:
     thinking, claude = _thinking(lane, settings) or {}, Claude.named(lane.model)
     effort = settings.effort if claude is None or (claude.takes_effort and settings.effort != "none") else None
+    opening = list(takewhile(lambda turn: turn.role == "system", turns))
     return {
         "model": lane.model,
-        "system": "\n\n".join(turn.content for turn in turns if turn.role == "system") or None,
-        "messages": _messages([turn for turn in turns if turn.role != "system"]),
+        "system": _system(opening),
+        "messages": _messages(turns[len(opening) :], claude),
         "tools": [_tool(tool, claude) for tool in settings.tools] or None,
         "tool_choice": _tool_choice(settings),
         "max_tokens": settings.max_tokens or DEFAULT_MAX_TOKENS + thinking.get("budget_tokens", 0),
@@ -78,7 +83,7 @@ def unsent(lane: Lane, settings: Settings) -> list[str]:
 def _tool(tool: Tool, claude: Claude | None) -> Body:
     schema = for_claude(parameters_of(tool)) if claude and tool.strict else parameters_of(tool)
     written = {"name": tool.name, "description": tool.description or None, "input_schema": schema}
-    return present(written | {"strict": tool.strict or None})
+    return present(written | (tool.extras or {}) | {"strict": tool.strict or None})
 
 
 def _tool_choice(settings: Settings) -> Body | None:
@@ -104,30 +109,51 @@ def sent_effort(sent: Body) -> str | None:
     return label(dig(sent, "output_config", "effort")) or ("none" if is_off else by_budget if budget else None)
 
 
-def _messages(turns: Sequence[Message]) -> list[Body]:
+def _system(turns: Sequence[Message]) -> Json:
+    if any(turn.parts or turn.extra("cache_control") for turn in turns):
+        return [block for turn in turns for block in _blocks(turn)] or None
+    return "\n\n".join(turn.content for turn in turns) or None
+
+
+def _messages(turns: Sequence[Message], claude: Claude | None) -> list[Body]:
     """All results of a turn's calls go in one message of the user, before anything that the user says next."""
     messages: list[Body] = []
     after_result = False
-    for turn in turns:
+    for before, turn, following in zip([None, *turns], turns, [*turns[1:], None], strict=False):
+        if turn.role == "system" and not _may_stand(claude, before, following):
+            turn = replace(turn, role="user", content=f"<system>\n{turn.content}\n</system>", parts=())
         blocks = [_result(turn)] if turn.role == "tool" else _blocks(turn)
-        if after_result and turn.role != "assistant":
+        is_text = len(blocks) == 1 and blocks[0] == {"type": "text", "text": turn.content}
+        if after_result and turn.role in ("user", "tool"):
             messages[-1]["content"] += blocks
-        elif turn.role == "tool" or turn.attachments or turn.tool_calls or dig(turn.provider_data, "anthropic"):
-            messages.append({"role": "assistant" if turn.role == "assistant" else "user", "content": blocks})
         else:
-            messages.append({"role": turn.role, "content": turn.content if blocks else NO_ANSWER})
+            content = turn.content if is_text else blocks or NO_ANSWER
+            messages.append({"role": "user" if turn.role == "tool" else turn.role, "content": content})
         after_result = turn.role == "tool"
     return messages
 
 
+def _may_stand(claude: Claude | None, before: Message | None, following: Message | None) -> bool:
+    """Whether the API takes a system message here. Elsewhere it keeps its place as a user's."""
+    after_user = before is not None and before.role in ("user", "tool")
+    before_reply = following is None or following.role == "assistant"
+    return claude is not None and claude.takes_later_system and after_user and before_reply
+
+
 def _blocks(turn: Message) -> list[Body]:
-    """The API refuses a block of text that is blank."""
+    """The API refuses a block of text that is blank. Where no order was written, attachments come first."""
     calls = iter(turn.tool_calls)
     if own := dig(turn.provider_data, "anthropic"):
         blocks = [block | _use(next(calls)) if block.get("type") == "tool_use" else block for block in own]
     else:
-        blocks = [*map(_part, turn.attachments), {"type": "text", "text": turn.content}, *map(_use, calls)]
-    return [block for block in blocks if block.get("type") != "text" or block.get("text", "").strip()]
+        pieces = list(turn.pieces())
+        if not turn.parts:
+            pieces.sort(key=lambda piece: isinstance(piece[0], str))
+        blocks = [*map(_part, pieces), *map(_use, calls)]
+    blocks = [block for block in blocks if block.get("type") != "text" or block.get("text", "").strip()]
+    if blocks and turn.role != "tool" and (mark := turn.extra("cache_control")):
+        blocks[-1] = blocks[-1] | {"cache_control": mark}
+    return blocks
 
 
 def _use(call: ToolCall) -> Body:
@@ -135,15 +161,24 @@ def _use(call: ToolCall) -> Body:
 
 
 def _result(turn: Message) -> Body:
-    content = _blocks(turn) if turn.attachments else turn.content if turn.content.strip() else None
-    result = {"type": "tool_result", "tool_use_id": turn.tool_call_id, "content": content}
-    return present(result | ({"is_error": True, "content": content or "The call failed."} if turn.is_error else {}))
+    content = (_blocks(turn) if turn.attachments or turn.parts else turn.content.strip() and turn.content) or None
+    result: Body = {"type": "tool_result", "tool_use_id": turn.tool_call_id, "content": content}
+    if turn.is_error or turn.extra("is_error"):
+        result |= {"is_error": True, "content": content or "The call failed."}
+    return present(result | {"cache_control": turn.extra("cache_control")})
 
 
-def _part(attachment: Attachment) -> Body:
-    inline = {"type": "base64", "media_type": attachment.media_type, "data": attachment.base64}
-    source = {"type": "url", "url": attachment.url} if attachment.url else inline
-    return {"type": "document" if attachment.media_type == PDF else "image", "source": source}
+def _part(piece: Piece) -> Body:
+    held, extras = piece
+    mark, about = present({"cache_control": extras.get("cache_control")}), extras.get("document") or {}
+    if isinstance(held, str) and not about:
+        return {"type": "text", "text": held, **mark}
+    if isinstance(held, str):
+        text = {"type": "text", "media_type": "text/plain", "data": held}
+        return {**about, "type": "document", "source": text, **mark}
+    inline = {"type": "base64", "media_type": held.media_type, "data": held.base64}
+    source = {"type": "url", "url": held.url} if held.url else inline
+    return {**about, "type": "document" if held.media_type == PDF else "image", "source": source, **mark}
 
 
 def read(event: Body, completion: Completion) -> None:

@@ -11,6 +11,7 @@ from bakeoff.config.conversation import ToolCall, calls_as_json
 from bakeoff.config.json_text import whole_characters
 from bakeoff.config.model_names import likeness
 from bakeoff.store.blame import ERROR_ENDINGS
+from bakeoff.store.misplaced import mended_arguments
 from bakeoff.store.records import EARLIER_MODEL, UNKNOWN_ENDING, Usage
 
 Body = dict[str, Any]
@@ -48,8 +49,7 @@ class PartialCall:
 
     @property
     def whole(self) -> ToolCall:
-        arguments = "".join(self.pieces)
-        return ToolCall(*map(whole_characters, (self.id, self.name, arguments if arguments.strip() else "{}")))
+        return ToolCall(*map(whole_characters, (self.id, self.name, mended_arguments("".join(self.pieces)))))
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """The HTTP client that the API harness and the relay both use."""
 
+import os
 import ssl
 import threading
 from collections.abc import Iterator, Mapping
@@ -9,7 +10,32 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-_trust = cache(httpx2.create_ssl_context)
+from bakeoff.errors import UserError
+
+
+def _trust() -> ssl.SSLContext:
+    return _authorities(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+
+
+@cache
+def _authorities(file: str | None, folder: str | None) -> ssl.SSLContext:
+    """The client reads both variables itself. Loading them is slow, so it is done once."""
+    try:
+        return httpx2.create_ssl_context()
+    except OSError as error:
+        raise UserError(
+            f"SSL_CERT_FILE names {file}, which cannot be read as certificates in PEM form: {error.strerror or error}"
+        ) from None
+
+
+def _client(tls: ssl.SSLContext, proxied: bool) -> httpx2.Client:
+    try:
+        return httpx2.Client(verify=tls, trust_env=proxied)
+    except (ValueError, httpx2.InvalidURL):  # its words would show a password that is in the address
+        raise UserError(
+            "HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY holds what is no address of a proxy. "
+            "Write it as http://host:port or socks5://host:port."
+        ) from None
 
 
 class Connections:
@@ -40,7 +66,7 @@ class Connections:
         """One that nobody else uses meanwhile."""
         with self._lock:
             if not self._idle:
-                self._all.append(httpx2.Client(verify=self._tls, trust_env=self._proxied))
+                self._all.append(_client(self._tls, self._proxied))
                 self._idle.append(self._all[-1])
             client = self._idle.pop()
         try:

@@ -107,7 +107,9 @@ def setback_of(exchange: "Exchange", lane: Lane, redactor: Redactor) -> Setback 
     completion, status = exchange.completion, exchange.status
     if exchange.unreachable:
         message = f"Cannot reach {urlsplit(lane.base_url or '').netloc}: {exchange.unreachable}"
-        next_step = "Check that the server is up, and the lane's base_url."
+        if "certificate" in exchange.unreachable.lower():
+            return Setback(_untrusted(lane, exchange.unreachable))
+        next_step = "Check that the server is up, the lane's base_url, and any proxy in HTTPS_PROXY or ALL_PROXY."
         failure = Failure(layer="provider", detail="unreachable", message=message, next_step=next_step)
         return Setback(failure, passing=True)
     if refusal := refusal_in(exchange):
@@ -131,6 +133,17 @@ def setback_of(exchange: "Exchange", lane: Lane, redactor: Redactor) -> Setback 
     if completion.ending == "done" and not (completion.answer or wrote):
         return Setback(EMPTY_REPLY, status, passing=True)
     return None
+
+
+def _untrusted(lane: Lane, said: str) -> Failure:
+    """Waiting does not help, and no request was sent."""
+    reason = re.sub(r"^.*certificate verify failed: | \(_ssl\.c:\d+\)$", "", said)
+    return Failure(
+        layer="setup",
+        detail="certificate",
+        message=f"The certificate of {urlsplit(lane.base_url or '').netloc} is not trusted: {reason}",
+        next_step="If your company signs it, or has a proxy that does, set SSL_CERT_FILE to the file of its authority.",
+    )
 
 
 def _refused(status: int, body: str, exchange: "Exchange", lane: Lane) -> Setback:

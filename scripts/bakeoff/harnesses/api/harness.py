@@ -16,8 +16,10 @@ from bakeoff.errors import UserError
 from bakeoff.harnesses.api.accounting import BASE64, most_usd, record_of
 from bakeoff.harnesses.api.completion import Body
 from bakeoff.harnesses.api.content import why_not_sendable
+from bakeoff.harnesses.api.endpoints import as_sent, headers_of, url_of
 from bakeoff.harnesses.api.failures import ENDINGS, http_failure, refusal_in, setback_of
 from bakeoff.harnesses.api.lint import setting_faults
+from bakeoff.harnesses.api.openai import recover_answer
 from bakeoff.harnesses.api.wires import WIRES, added_messages, refuses_models_output, request_body, restore_names
 from bakeoff.harnesses.base import Harness, Job
 from bakeoff.harnesses.traffic import Delivery, Setback
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from bakeoff.harnesses.api.exchange import Exchange
 
 _UNTIMED_AFTER_S = 5  # of sleep during a call, whose duration then says nothing of the model
+_IN_REASONING = "The server gave the reply as the model's thinking, where production would have to read it too."
 
 
 def key_problems(lane: Lane) -> list[str]:
@@ -70,10 +73,8 @@ class ApiHarness(Harness[Lane]):
         self._key = key
         self._wire = WIRES[lane.wire]
         self._connections: Connections | None = None
-        address = urlsplit(lane.base_url or "")
-        root = address.path or ("/v1" if lane.wire == "anthropic" else "")
-        self._url = address._replace(path=root + self._wire.path).geturl()
-        self._server = address.netloc
+        self._url = url_of(lane)
+        self._server = urlsplit(self._url).netloc
         self._takes_schemas = True
 
     def lint(self) -> Iterable[Fault]:
@@ -86,7 +87,7 @@ class ApiHarness(Harness[Lane]):
     def describe(self, case: Case) -> str:
         if reason := why_not_sendable(case, self.lane):
             return f"POST {self._url}, but {reason}"
-        return self._logged(json.dumps(request_body(case, self.lane), ensure_ascii=False))
+        return self._logged(self._content(request_body(case, self.lane)))
 
     def start(self) -> None:
         import httpx2
@@ -99,21 +100,22 @@ class ApiHarness(Harness[Lane]):
         key = self._key or os.environ.get(self.lane.api_key_env or "", "").strip()
         headers = {"user-agent": f"bakeoff/{__version__}", "content-type": "application/json"}
         self._connections = Connections(self._url)
-        self._headers = self._connections.headers(
-            headers | self._wire.headers(self.lane, key) | lane_headers(self.lane)
-        )
+        self._headers = self._connections.headers(headers | headers_of(self.lane, key) | lane_headers(self.lane))
         self._parsed_url = httpx2.URL(self._url)
 
     def stop(self) -> None:
         if self._connections:
             self._connections.close()
 
+    def _content(self, body: Body) -> str:
+        return json.dumps(as_sent(body, self.lane), ensure_ascii=False)
+
     def _logged(self, content: str) -> str:
         return f"POST {self._url}\n" + (BASE64.sub(r"\1...", content) if "base64" in content else content)
 
     def most_usd(self, job: Job) -> float | None:
         body = request_body(job.cell.case, self.lane, job.retry, job.history)
-        return most_usd(self.lane, body, json.dumps(body, ensure_ascii=False))
+        return most_usd(self.lane, body, self._content(body))
 
     def work(self, job: Job) -> Reply:
         case, requests = job.cell.case, list[Request]()
@@ -131,7 +133,7 @@ class ApiHarness(Harness[Lane]):
     def _send(self, job: Job, case: Case, requests: list[Request]) -> Reply:
         """Adds each sending to `requests`. Each has the whole time limit, since waiting is not the model's time."""
         body = request_body(case, self.lane, job.retry, job.history)
-        content = json.dumps(body, ensure_ascii=False)
+        content = self._content(body)
         job.log.write(f"> {self._logged(content)}")
         delivery = Delivery(job.traffic, self.lane, case.name, job.traffic.lend_slot)
         if not delivery.wait():
@@ -151,6 +153,7 @@ class ApiHarness(Harness[Lane]):
                 break
             job.log.write("! sending it again")
         restore_names(exchange.completion, case)
+        recovered = recover_answer(exchange.completion, body)
         return Reply(
             answer=exchange.completion.answer,
             failure=failure or None,
@@ -158,6 +161,7 @@ class ApiHarness(Harness[Lane]):
             duration_s=round(exchange.seconds, 4) if exchange.slept_s < _UNTIMED_AFTER_S else None,
             first_token_s=exchange.first_token_s and round(exchange.first_token_s, 4),
             harness_version=__version__,
+            notes=(_IN_REASONING,) if recovered else (),
             messages=added_messages(exchange.completion, case, self.lane, job.history),
         )
 

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from bakeoff.config.conversation import Message, Tool, ToolCall
 from bakeoff.config.digests import digest
+from bakeoff.config.lane import Lane
+from bakeoff.config.model_names import same_model
 
 NO_ANSWER = "(no answer)"  # some APIs refuse an empty turn
 NOT_RUN = "This call was not run."
@@ -61,6 +63,14 @@ def answered(messages: Iterable[Message]) -> Iterator[Message]:
     yield from (Message("tool", NOT_RUN, tool_call_id=call_id) for call_id in open_calls)
 
 
+def is_own_history(messages: Sequence[Message], lane: Lane) -> bool:
+    """Whether a case's history holds reasoning that this very model signed, and the lane changes nothing before it."""
+    signed = [message.provider_data for message in messages if message.provider_data]
+    if not signed or lane.system or lane.wording or lane.skills:
+        return False
+    return all(lane.wire in data and same_model(str(data.get("model")), lane.model) for data in signed)
+
+
 def sendable(messages: Sequence[Message], given: int, names: dict[str, str]) -> list[Message]:
     """With valid calls. The first `given` messages are the case's, whose ids may be another vendor's or repeat.
 
@@ -77,6 +87,8 @@ def sendable(messages: Sequence[Message], given: int, names: dict[str, str]) -> 
         return ToolCall(call_id, names.get(call.name) or _valid_name(call.name), _valid_arguments(call.arguments))
 
     def sent(message: Message, own: bool) -> Message:
+        if message.provider_data and not own:
+            message = replace(message, provider_data=None)
         if message.tool_calls:
             open_calls.clear()
             return replace(message, tool_calls=tuple(valid(call, own) for call in message.tool_calls))

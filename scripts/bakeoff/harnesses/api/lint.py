@@ -9,6 +9,7 @@ from bakeoff.config.model import CaseRequest, Comparison
 from bakeoff.config.providers import PROVIDERS, preset_name, preset_of
 from bakeoff.harnesses.api.anthropic import why_no_thinking
 from bakeoff.harnesses.api.content import media_type
+from bakeoff.harnesses.api.openai import schema_in_words
 from bakeoff.harnesses.api.refusals import refusals
 from bakeoff.harnesses.api.settings import Settings
 from bakeoff.harnesses.api.wires import WIRES, laid_over
@@ -16,6 +17,10 @@ from bakeoff.store.results import Fault
 
 _OLLAMA_CONTEXT = 4096  # tokens, by default, with less than 24 GiB of video memory
 _CHARACTERS_PER_TOKEN = 4
+_NO_SCHEMAS = (
+    "its provider holds a reply to no schema. It is asked for JSON, with the schema at the end of the system prompt, "
+    "and production would have to do the same."
+)
 
 
 def setting_faults(lane: Lane, comparison: Comparison) -> Iterator[Fault]:
@@ -29,6 +34,7 @@ def setting_faults(lane: Lane, comparison: Comparison) -> Iterator[Fault]:
         body = laid_over(wire.body(lane, [Message("user", "")], settings), dict(lane.extra_body))
         refused |= dict.fromkeys(refusals(lane, body))
         notes.add(why_no_thinking(lane, settings) if lane.wire == "anthropic" else None)
+        notes.add(_NO_SCHEMAS if lane.wire == "openai" and schema_in_words(lane, settings) else None)
     if unsent:
         yield "warning", f"the {lane.wire} wire has no field for {', '.join(sorted(unsent))}, so it is sent without."
     yield from (("warning", note) for note in sorted(filter(None, notes)))

@@ -1,25 +1,28 @@
 """OpenAI's chat format, which most providers and servers speak."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
 
-from bakeoff.config.chat_form import chat_message
+from bakeoff.config.chat_form import chat_content, chat_message
 from bakeoff.config.conversation import Attachment, Message, Tool
+from bakeoff.config.labs import lab_of
 from bakeoff.config.lane import Lane
+from bakeoff.config.model_names import parse_name
 from bakeoff.config.options import Json
-from bakeoff.config.providers import preset_of, token_limit_field
+from bakeoff.config.providers import Provider, preset_of, takes_schemas, token_limit_field
 from bakeoff.harnesses.api.completion import Block, Body, Completion, PartialCall, amount, count, dig, label
 from bakeoff.harnesses.api.history import NO_ANSWER
 from bakeoff.harnesses.api.settings import Settings, parameters_of, present
+from bakeoff.store.misplaced import REASONING, answer_in_reasoning
 from bakeoff.store.records import Usage
 
 PATH = "/chat/completions"
 TOKEN_LIMIT_FIELD = "max_tokens"
 
-_REASONING = ("reasoning_content", "reasoning")
 _CACHED = ("prompt_cache_hit_tokens", "num_cached_tokens", "cached_tokens")  # DeepSeek, Mistral, Moonshot
 _TICKS_PER_USD = 1e10
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Google's mark for a foreign call
@@ -39,26 +42,70 @@ def pin(lane: Lane) -> Body:
 
 
 def body(lane: Lane, messages: Sequence[Message], settings: Settings) -> Body:
-    at_openrouter = lane.provider == "openrouter"
+    at_openrouter, extras = lane.provider == "openrouter", known_extras(lane)
+    if schema := schema_in_words(lane, settings):
+        messages = _with_schema(messages, schema)
     fields = {
         "model": lane.model,
-        "messages": [_message(message, lane, bool(settings.tools)) for message in _turns(messages, lane)],
-        "tools": [_tool(tool) for tool in settings.tools] or None,
+        "messages": [_message(message, lane, extras, bool(settings.tools)) for message in _turns(messages, lane)],
+        "tools": [_tool(tool, extras) for tool in settings.tools] or None,
         "tool_choice": settings.tool_choice,
         "parallel_tool_calls": settings.parallel_tool_calls,
         "temperature": settings.temperature,
-        token_limit_field(lane): settings.max_tokens,
+        settings.limit_as_asked or token_limit_field(lane): settings.max_tokens,
         "stop": settings.stop,
-        "response_format": settings.response_format,
+        "response_format": {"type": "json_object"} if schema else _format(settings),
         "reasoning": {"effort": settings.effort} if settings.effort and at_openrouter else None,
         "reasoning_effort": None if at_openrouter else settings.effort,
-        **settings.other,
+        **settings.without(frozenset({"cache_control"}) - extras),
         "stream": lane.stream,
         "stream_options": {"include_usage": True} if lane.stream else None,
         **pin(lane),
     }
     own = _own_fields(lane)
     return {sent: value for name, value in fields.items() if (sent := own.get(name, name))}
+
+
+def known_extras(lane: Lane) -> frozenset[str]:
+    """The additions to the plain chat form that its server takes. A gateway's name for a model may stand for any."""
+    return _known_extras(lane.model, preset_of(lane))
+
+
+@lru_cache(maxsize=256)
+def _known_extras(model: str, preset: Provider | None) -> frozenset[str]:
+    name = parse_name(model)
+    lab = lab_of(name.text)
+    may_be_any = lab is None and (preset is None or preset.has_deployments)
+    is_openais = lab == "openai" and not name.text.startswith("gpt-oss")
+    takes = {
+        "parts": preset is None or preset.takes_parts,
+        "name": preset is None or preset.takes_parts,
+        "detail": True,
+        "role": is_openais or may_be_any,
+        "cache_control": lab == "anthropic" or (preset.takes_cache_marks if preset else lab is None),
+        "prompt_cache_breakpoint": (is_openais and name.version >= (5, 6)) or may_be_any,
+    }
+    return frozenset(extra for extra, is_known in takes.items() if is_known)
+
+
+def schema_in_words(lane: Lane, settings: Settings) -> Json:
+    """The reply's schema, where the provider can only be asked for JSON, and the model must be told the rest."""
+    return None if takes_schemas(lane) else dig(settings.json_schema, "schema")
+
+
+def _with_schema(messages: Sequence[Message], schema: Json) -> list[Message]:
+    told = f"Reply with only a JSON object that fits this JSON Schema:\n{json.dumps(schema, ensure_ascii=False)}"
+    if messages[0].role != "system":
+        return [Message("system", told), *messages]
+    return [replace(messages[0], content=f"{messages[0].content}\n\n{told}"), *messages[1:]]
+
+
+def _format(settings: Settings) -> Json:
+    """Some servers refuse the `strict` of null that a log of the Responses API leaves."""
+    wanted = settings.response_format
+    if wanted and isinstance(inner := wanted.get("json_schema"), dict):
+        return {**wanted, "json_schema": present(inner)}
+    return wanted
 
 
 def _own_fields(lane: Lane) -> Mapping[str, str | None]:
@@ -71,9 +118,11 @@ def unsent(lane: Lane, settings: Settings) -> list[str]:
     return [name for name in settings.other if own.get(name, name) is None]
 
 
-def _tool(tool: Tool) -> Body:
+def _tool(tool: Tool, extras: Set[str]) -> Body:
     function = {"name": tool.name, "description": tool.description or None, "parameters": parameters_of(tool)}
-    return {"type": "function", "function": present(function | {"strict": tool.strict or None})}
+    mark = dig(tool.extras, "cache_control") if "cache_control" in extras else None
+    function = present(function | {"strict": tool.strict or None})
+    return present({"type": "function", "function": function, "cache_control": mark})
 
 
 def _turns(messages: Sequence[Message], lane: Lane) -> Iterator[Message]:
@@ -94,8 +143,11 @@ def _turns(messages: Sequence[Message], lane: Lane) -> Iterator[Message]:
                 attached.clear()
 
 
-def _message(message: Message, lane: Lane, has_tools: bool) -> Body:
+def _message(message: Message, lane: Lane, extras: Set[str], has_tools: bool) -> Body:
     written = chat_message(message)
+    if message.parts and (message.attachments or "parts" in extras or "cache_control" in extras):
+        written["content"] = chat_content(message, extras)
+    written |= {name: value for name, value in (message.extras or {}).items() if name in extras}
     if message.role != "assistant":
         return written
     own = dig(message.provider_data, "openai") or {}
@@ -196,10 +248,10 @@ def _starts_another(call: PartialCall, call_id: str, name: str, arguments: Any) 
 
 def _read_reasoning(message: Body, completion: Completion, streamed: bool) -> None:
     blocks = completion.blocks
-    for name in (*_REASONING, "reasoning_details"):
+    for name in (*REASONING, "reasoning_details"):
         completion.working |= bool(message.get(name))
     own = blocks.setdefault("message", Block())
-    for name in _REASONING:
+    for name in REASONING:
         own.extend(name, message.get(name))
     if message.get("extra_content"):
         own.fields["extra_content"] = message["extra_content"]
@@ -217,12 +269,23 @@ def _read_reasoning(message: Body, completion: Completion, streamed: bool) -> No
             blocks[len(blocks)] = Block(dict(detail))
 
 
+def recover_answer(completion: Completion, sent: Body) -> bool:
+    """Takes the thinking of a whole reply with no text for its text, if it is the JSON that was asked for."""
+    if completion.ending != "done" or completion.calls or completion.text.strip():
+        return False
+    own = completion.blocks.get("message", Block()).whole
+    answer = answer_in_reasoning(sent, (own.get(name, "") for name in REASONING))
+    if answer:
+        completion.pieces = [answer]
+    return answer is not None
+
+
 def provider_data(completion: Completion, with_tools: bool) -> Json:
     """Signed reasoning, and beside tools the plain reasoning too, under the names that it came with."""
     own = completion.blocks.get("message", Block()).whole
     details = [block.whole for key, block in completion.blocks.items() if key != "message"]
     if details or not with_tools:
-        own = {name: value for name, value in own.items() if name not in _REASONING}
+        own = {name: value for name, value in own.items() if name not in REASONING}
     extras = [call.extra for call in completion.calls]
     message = own | ({"reasoning_details": details} if details else {})
     return present({"message": message or None, "calls": extras if any(extras) else None})

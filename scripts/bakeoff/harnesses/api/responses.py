@@ -1,11 +1,11 @@
 """OpenAI's Responses format, with nothing stored at the provider: each request holds the whole conversation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 from msgspec.structs import replace
 
-from bakeoff.config.chat_form import PDF
-from bakeoff.config.conversation import Attachment, Message, Tool, ToolCall
+from bakeoff.config.chat_form import chat_content
+from bakeoff.config.conversation import Message, Tool, ToolCall
 from bakeoff.config.lane import Lane
 from bakeoff.config.options import Json
 from bakeoff.harnesses.api import openai
@@ -24,10 +24,12 @@ _NO_FIELD = CHAT_ONLY | {"top_k", "thinking"}
 
 def body(lane: Lane, messages: Sequence[Message], settings: Settings) -> Body:
     forced = settings.forced_tool
-    other = settings.without(_NO_FIELD)
+    other, extras = settings.without(_NO_FIELD | {"cache_control"}), openai.known_extras(lane) - {"cache_control"}
+    instructions = messages[0].content if messages[0].extra("instructions") else None
     return {
         "model": lane.model,
-        "input": [item for message in messages for item in _items(message)],
+        "instructions": instructions,
+        "input": [item for message in messages[bool(instructions) :] for item in _items(message, extras)],
         "tools": [_tool(tool) for tool in settings.tools] or None,
         "tool_choice": {"type": "function", "name": forced} if forced else settings.tool_choice,
         "parallel_tool_calls": settings.parallel_tool_calls,
@@ -50,25 +52,27 @@ def unsent(lane: Lane, settings: Settings) -> list[str]:
 def _tool(tool: Tool) -> Body:
     """Unlike the chat format, this one is strict unless it is told otherwise."""
     written = {"name": tool.name, "description": tool.description or None, "parameters": parameters_of(tool)}
-    return present({"type": "function", **written, "strict": tool.strict})
+    return present({"type": "function", **written, "strict": (tool.extras or {}).get("strict", tool.strict)})
 
 
 def _format(settings: Settings) -> Json:
     wanted = settings.json_schema
-    return {"type": "json_schema", "name": "reply", "strict": False} | wanted if wanted else settings.response_format
+    if not wanted:
+        return settings.response_format
+    return present({"type": "json_schema", "name": "reply", "strict": False} | wanted)
 
 
-def _items(message: Message) -> Iterator[Body]:
-    calls = iter(message.tool_calls)
-    parts = [{"type": "input_text", "text": message.content}, *map(_part, message.attachments)]
-    content = parts if message.attachments else message.content
+def _items(message: Message, extras: Set[str]) -> Iterator[Body]:
+    calls, content = iter(message.tool_calls), chat_content(message, extras | {"detail"})
+    if isinstance(content, list):
+        content = [_part(part, message.role) for part in content]
     if own := dig(message.provider_data, "responses"):
         yield from (item | _call(next(calls)) if item.get("type") == "function_call" else item for item in own)
     elif message.role == "tool":
         yield {"type": "function_call_output", "call_id": message.tool_call_id, "output": content}
     else:
         if content or not message.tool_calls:
-            yield {"role": message.role, "content": content}
+            yield {"role": message.extra("role") or message.role, "content": content}
         yield from map(_call, calls)
 
 
@@ -76,11 +80,14 @@ def _call(call: ToolCall) -> Body:
     return {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
 
 
-def _part(attachment: Attachment) -> Body:
-    url = attachment.url or f"data:{attachment.media_type};base64,{attachment.base64}"
-    if attachment.media_type == PDF:
-        return {"type": "input_file", "filename": attachment.name, "file_data": url}
-    return {"type": "input_image", "image_url": url, "detail": "auto"}
+def _part(part: Body, role: str) -> Body:
+    """From the chat form, which nests what this one has side by side."""
+    if part["type"] == "text":
+        return part | {"type": "output_text" if role == "assistant" else "input_text"}
+    inner = part.pop(part["type"])
+    if part["type"] == "file":
+        return {**part, **inner, "type": "input_file"}
+    return part | {"type": "input_image", "image_url": inner["url"], "detail": inner.get("detail", "auto")}
 
 
 def read(event: Body, completion: Completion) -> None:

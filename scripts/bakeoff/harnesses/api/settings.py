@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from bakeoff.config.conversation import Tool
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import CaseRequest
+from bakeoff.config.model_names import same_model
 from bakeoff.config.options import Json
+from bakeoff.config.providers import preset_of
 
 # Settings that the wires spell differently, by the name that they have here.
 _SPELLINGS = {
@@ -17,6 +19,7 @@ _SPELLINGS = {
 _NAMES = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings}
 # What only OpenAI's chat format has.
 CHAT_ONLY = frozenset({"seed", "frequency_penalty", "presence_penalty", "logit_bias", "logprobs", "prediction"})
+ONLY_FOR = "only_for"  # among a case's settings: more of them, by the one model that is sent those
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Settings:
     response_format: Mapping[str, Json] | None
     temperature: float | None
     max_tokens: int | None
+    limit_as_asked: str | None  # the case's own spelling of that, where the lane's server is sure to know it
     effort: str | None
     stop: list[str] | None
     other: Mapping[str, Json]  # under the names that the case gave them
@@ -39,7 +43,11 @@ class Settings:
         overridden = {_NAMES.get(name, name) for name in lane.extra_body}
         if {"reasoning", "thinking"} & overridden:
             overridden.add("effort")
-        asked = {_NAMES.get(name, name): value for name, value in request.settings.items()}
+        shared = {name: value for name, value in request.settings.items() if name != ONLY_FOR}
+        special, preset = _only_for(request, lane), preset_of(lane)
+        asked = {_NAMES.get(name, name): value for name, value in (*shared.items(), *special.items())}
+        # Nothing but the case tells which spelling the model behind a deployment's name takes.
+        spelt = {*special, *(shared.keys() & {"max_completion_tokens"} if preset and preset.has_deployments else ())}
         own = {"temperature": lane.temperature, "max_tokens": lane.max_tokens, "effort": lane.effort}
         values = {name: value for name, value in asked.items() if name not in overridden}
         values |= {name: value for name, value in own.items() if value is not None}
@@ -52,6 +60,7 @@ class Settings:
             response_format=lane.response_format or request.response_format,
             temperature=values.pop("temperature", None),
             max_tokens=values.pop("max_tokens", None),
+            limit_as_asked=next((name for name in ("max_completion_tokens", "max_tokens") if name in spelt), None),
             effort=values.pop("effort", None),
             stop=[stop] if isinstance(stop, str) else stop or None,
             other=values,
@@ -78,6 +87,13 @@ class Settings:
     def without(self, names: frozenset[str]) -> dict[str, Json]:
         """The other settings, but for those that a wire has no field for."""
         return {name: value for name, value in self.other.items() if name not in names}
+
+
+def _only_for(request: CaseRequest, lane: Lane) -> dict[str, Json]:
+    """The settings that the case has for this model alone. A lane's effort takes the place of their thinking."""
+    by_model = request.settings.get(ONLY_FOR, {})
+    found: dict[str, Json] = next((own for model, own in by_model.items() if same_model(model, lane.model)), {})
+    return {name: value for name, value in found.items() if not (lane.effort and name == "thinking")}
 
 
 def parameters_of(tool: Tool) -> dict[str, Json]:

@@ -13,10 +13,11 @@ from bakeoff.config.json_text import whole_characters
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, CaseRequest
 from bakeoff.config.options import Json
+from bakeoff.config.providers import takes_schemas
 from bakeoff.harnesses.api import anthropic, openai, responses
 from bakeoff.harnesses.api.completion import Body, Completion
 from bakeoff.harnesses.api.content import messages_for
-from bakeoff.harnesses.api.history import numbered_id, sendable, sent_names
+from bakeoff.harnesses.api.history import is_own_history, numbered_id, sendable, sent_names
 from bakeoff.harnesses.api.settings import Settings
 from bakeoff.harnesses.base import Retry
 
@@ -54,9 +55,9 @@ def laid_over(body: Body, extra: Body) -> Body:
     return {name: value for name, value in merged.items() if value is not None}
 
 
-def _request(case: Case, history: Sequence[Message], names: dict[str, str]) -> CaseRequest:
+def _request(case: Case, lane: Lane, history: Sequence[Message], names: dict[str, str]) -> CaseRequest:
     request, choice = case.request, case.request.tool_choice
-    if case.answer_schema:
+    if case.answer_schema and takes_schemas(lane):
         schema = {"name": "verdict", "strict": True, "schema": case.answer_schema}
         request = replace(request, response_format={"type": "json_schema", "json_schema": schema})
     if choice not in (None, "auto", "none") and any(message.tool_calls for message in history):
@@ -69,8 +70,10 @@ def _request(case: Case, history: Sequence[Message], names: dict[str, str]) -> C
 def request_body(case: Case, lane: Lane, retry: Retry | None = None, history: Sequence[Message] = ()) -> Body:
     """What the lane is sent for a case, after a first try or after the turns of this attempt so far."""
     names = sent_names(case.request.tools)
-    messages = sendable(messages_for(case, lane, retry, history), len(case.messages_for(lane)), names)
-    settings = Settings.of(_request(case, history, names), lane)
+    given = case.messages_for(lane)
+    foreign = 0 if is_own_history(given, lane) else len(given)
+    messages = sendable(messages_for(case, lane, retry, history), foreign, names)
+    settings = Settings.of(_request(case, lane, history, names), lane)
     return laid_over(WIRES[lane.wire].body(lane, messages, settings), dict(lane.extra_body))
 
 

@@ -1,10 +1,11 @@
 """From the bodies of a request and its response, in any API's form, to a LoggedRequest."""
 
 import json
+import re
 from contextlib import suppress
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
 from bakeoff.config.chat_form import messages_from_chat, tool_call_from, tools_from_chat
 from bakeoff.config.conversation import Message, Tool
@@ -13,22 +14,8 @@ from bakeoff.config.options import Json
 from bakeoff.harnesses.api.completion import dig
 from bakeoff.importers.logs.messages import Chat, in_chat_form
 from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable, text_of, time_of
+from bakeoff.importers.logs.settings import settings_of
 from bakeoff.importers.logs.usage import usage_facts
-
-_SETTINGS = {
-    "temperature": int | float, "top_p": int | float, "max_tokens": int, "seed": int, "stop": str | list[str],
-    "frequency_penalty": int | float, "presence_penalty": int | float, "parallel_tool_calls": bool,
-    "reasoning_effort": str,
-}  # fmt: skip
-_SPELLINGS = {"max_completion_tokens": "max_tokens", "max_output_tokens": "max_tokens", "stop_sequences": "stop"}
-_OWN_SETTINGS = ("thinking", "logit_bias", "top_k", "verbosity")
-# Read by name below, or of no effect on the reply.
-_ACCOUNTED_FOR = (
-    "model", "messages", "input", "system", "instructions", "tools", "functions", "tool_choice", "function_call",
-    "response_format", "text", "output_config", "output_format", "reasoning", "stream", "stream_options", "user",
-    "metadata", "store", "include", "safety_identifier", "prompt_cache_key", "timeout", "max_retries", "api_key",
-    "headers", "extra_headers",
-)  # fmt: skip
 
 
 def parsed(value: Json) -> Json:
@@ -43,55 +30,85 @@ def is_request_body(body: Json) -> bool:
     return isinstance(body, dict) and ("messages" in body or "input" in body)
 
 
-def from_bodies(request: Chat, response: Json, usage: Json = None, **facts: Any) -> LoggedRequest:
+def from_bodies(request: Chat, response: Json, usage: Json = None, failed: bool = False, **facts: Any) -> LoggedRequest:
     """`facts` are fields that the record around the bodies gives, and `usage` is its counts. Raises Unusable."""
+    if isinstance(request.get("extra_body"), dict):  # as a client was called, and not as it sent it
+        request = {key: value for key, value in request.items() if key != "extra_body"} | request["extra_body"]
     body = response if isinstance(response, dict) else {}
-    if body.get("error") or body.get("status") == "failed":
-        raise Unusable(Skip.FAILED)
-    if "embedding" in str(request.get("model")):
-        raise Unusable(Skip.FOREIGN)
-    if any(request.get(key) for key in ("previous_response_id", "conversation", "prompt")):
-        raise Unusable(Skip.KEPT_BY_PROVIDER)
-    messages, reply, tools = _messages(request), _reply(response), _tools(request)
-    given = {key: value for key, value in request.items() if value not in (None, [], {}, "")}
-    from_body: dict[str, Any] = {
+    known = _facts(request, response, usage, facts)
+    try:
+        if failed or body.get("error") or body.get("status") == "failed":
+            raise Unusable(Skip.FAILED)
+        return _with_writes_for_an_hour(_read(request, response, known))
+    except Unusable as why:
+        why.model, why.trace = known["model"] or known["served_model"], known.get("trace", "")
+        raise
+
+
+def _facts(request: Chat, response: Json, usage: Json, around: dict[str, Any]) -> dict[str, Any]:
+    """The record's word goes before that of the bodies, but a logger's estimate not before a provider's bill."""
+    body = response if isinstance(response, dict) else {}
+    counted = usage_facts(body.get("usage"), usage)
+    tier = text_of(body.get("service_tier"), counted.get("service_tier"), around.get("service_tier"))
+    from_body = {
         "model": text_of(request.get("model")),
         "served_model": text_of(body.get("model")),
         "response_id": text_of(body.get("id")),
         "time": time_of(body.get("created"), body.get("created_at")),
         "wire": "responses" if "input" in request else "anthropic" if "stop_reason" in body else "openai",
         "cut_off": _is_cut_off(response),
-        **usage_facts(body.get("usage"), usage),
+        "batched": tier == "batch",
     }
-    tier = text_of(body.get("service_tier"), from_body.get("service_tier"), facts.pop("service_tier", None))
-    from_body |= {"service_tier": tier, "batched": tier == "batch"}
-    if from_body.get("is_billed"):
-        facts.pop("cost_usd", None)
-    known = (*_SETTINGS, *_SPELLINGS, *_OWN_SETTINGS, *_ACCOUNTED_FOR)
+    known = from_body | counted | {name: value for name, value in around.items() if value not in (None, "")}
+    if counted.get("is_billed"):
+        known["cost_usd"] = counted["cost_usd"]
+    if deployment := re.search(r"/openai/deployments/([\w.-]+)", text_of(around.get("address"))):
+        known["model"] = deployment[1]  # Azure goes by that, whatever the body says
+    return known | {"service_tier": tier}
+
+
+def _read(request: Chat, response: Json, known: dict[str, Any]) -> LoggedRequest:
+    model, is_responses = known["model"] or known["served_model"], known["wire"] == "responses"
+    if "embedding" in model:
+        raise Unusable(Skip.FOREIGN)
+    if any(request.get(key) for key in ("previous_response_id", "conversation", "prompt")):
+        raise Unusable(Skip.KEPT_BY_PROVIDER)
+    messages, reply, tools = _messages(request, model), _reply(response), _tools(request, is_responses)
+    settings, dropped = settings_of(request, model)
     found = LoggedRequest(
         messages=messages,
         reply=reply,
         tools=tools,
         tool_choice=_tool_choice(request.get("tool_choice") or request.get("function_call"), tools),
-        response_format=_response_format(request),
-        settings=_settings(given),
-        own_settings={key: given[key] for key in _OWN_SETTINGS if key in given},
-        dropped=tuple(key for key in given if key not in known),
-        **from_body | {name: value for name, value in facts.items() if value not in (None, "")},
+        response_format=_response_format(request, is_responses),
+        settings=settings,
+        dropped=dropped,
+        **known,
     )
     # A table holds no NaN and no endless nesting.
-    data = [[tool.parameters for tool in tools], found.response_format, found.settings, found.own_settings]
+    extras = [[one.extras, one.provider_data, [part.extras for part in one.parts]] for one in messages]
+    data = [[[tool.parameters, tool.extras] for tool in tools], found.response_format, found.settings, extras]
     parse_json(json.dumps([[data, [parsed(call.arguments) for call in reply.tool_calls]]]))
     return found
 
 
-def _messages(request: Chat) -> tuple[Message, ...]:
+def _with_writes_for_an_hour(request: LoggedRequest) -> LoggedRequest:
+    """Few loggers keep the two kinds of write apart, but the request's marks may leave no doubt."""
+    usage = request.usage
+    if usage and usage.cache_write_tokens and not usage.cache_write_1h_tokens and request.cache_lifetimes == {"1h"}:
+        return replace(request, usage=replace(usage, cache_write_1h_tokens=usage.cache_write_tokens))
+    return request
+
+
+def _messages(request: Chat, model: str) -> tuple[Message, ...]:
     items = request.get("messages", request.get("input"))
     if not items:
         raise Unusable(Skip.NO_CONTENT)
     system = request.get("system") or request.get("instructions")
-    first = [{"role": "system", "content": system}] if system else []
+    first = [{"role": "system", "content": system, "instructions": bool(request.get("instructions"))}] if system else []
     written = in_chat_form(first + ([{"role": "user", "content": items}] if isinstance(items, str) else items))
+    for message in written:
+        message.get("provider_data", {})["model"] = model
     try:
         messages = messages_from_chat(written)
     except ValueError:  # such as a result whose call is gone
@@ -135,14 +152,26 @@ def _is_cut_off(response: Json) -> bool:
     return False
 
 
-def _tools(request: Chat) -> tuple[Tool, ...]:
+def _tools(request: Chat, is_responses: bool) -> tuple[Tool, ...]:
     written = request.get("tools") or request.get("functions") or []
     if any(tool.get("type") not in (None, "function") and "input_schema" not in tool for tool in written):
         raise Unusable(Skip.NOT_PORTABLE)
-    tools = tools_from_chat(written)
+    tools = tools_from_chat(
+        [_with_strict(tool.get("function") or tool, is_responses) | _mark(tool) for tool in written]
+    )
     if not all(tool.name for tool in tools):
         raise Unusable(Skip.INCOMPLETE)
     return tools
+
+
+def _mark(tool: Chat) -> Chat:
+    return {"cache_control": tool["cache_control"]} if "cache_control" in tool else {}
+
+
+def _with_strict(written: Chat, is_responses: bool) -> Chat:
+    """Without it, the Responses API is strict where it can be, which null stands for. The others are not."""
+    given = {key: value for key, value in written.items() if value is not None}
+    return {"strict": None} | given if is_responses else given
 
 
 def _tool_choice(written: Json, tools: tuple[Tool, ...]) -> Json:
@@ -158,28 +187,16 @@ def _tool_choice(written: Json, tools: tuple[Tool, ...]) -> Json:
     raise Unusable(Skip.NOT_PORTABLE)
 
 
-def _response_format(request: Chat) -> Chat | None:
+def _response_format(request: Chat, is_responses: bool) -> Chat | None:
     nested = ((request.get(key) or {}).get("format") for key in ("text", "output_config"))
     written: Json = next(filter(None, [request.get("response_format"), request.get("output_format"), *nested]), None)
     match written:
         case {"json_schema": {"schema": dict()} as inner} | ({"schema": dict()} as inner):
-            kept = {
-                key: inner[key] for key in ("name", "description", "strict", "schema") if inner.get(key) is not None
-            }
+            kept = {key: inner.get(key) for key in ("name", "description", "strict", "schema")}
+            kept = _with_strict(kept, is_responses)
             return {"type": "json_schema", "json_schema": {"name": "reply"} | kept}
         case {"type": "json_object"}:
             return {"type": "json_object"}
         case None | {"type": "text"}:
             return None
     raise Unusable(Skip.INCOMPLETE)  # such as the name of the class that the schema was made from
-
-
-def _settings(given: Chat) -> Chat:
-    named = {_SPELLINGS.get(key, key): value for key, value in given.items()}
-    for key in "reasoning", "output_config":
-        if effort := named.get(key, {}).get("effort"):
-            named["reasoning_effort"] = effort
-    if isinstance(choice := named.get("tool_choice"), dict) and choice.get("disable_parallel_tool_use"):
-        named["parallel_tool_calls"] = False
-    # Some loggers write every value as text.
-    return {key: msgspec.convert(named[key], kind, strict=False) for key, kind in _SETTINGS.items() if key in named}

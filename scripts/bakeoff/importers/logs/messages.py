@@ -2,7 +2,10 @@
 
 import json
 import re
+from collections.abc import Iterable
+from itertools import takewhile
 
+from bakeoff.config.chat_form import CACHE_MARKS
 from bakeoff.config.options import Json
 from bakeoff.importers.logs.request import Skip, Unusable
 
@@ -19,10 +22,12 @@ _CUT = re.compile(r"litellm_truncated|@@@langfuseMedia:")
 def in_chat_form(items: Json) -> list[Chat]:
     """A list of messages, or of the Responses API's items. Raises Unusable."""
     messages: list[Chat] = []
+    turn: list[Chat] = []  # the Responses API's items since the last that was not the model's
     for item in items:
         if not isinstance(item, dict):
             raise Unusable(Skip.INCOMPLETE)
         kind = item.get("type") or "message"
+        turn = [*turn, item] if kind in ("function_call", "reasoning") or item.get("role") == "assistant" else []
         if kind == "function_call":
             if not messages or messages[-1]["role"] != "assistant":
                 messages.append({"role": "assistant", "content": None, "tool_calls": []})
@@ -31,17 +36,31 @@ def in_chat_form(items: Json) -> list[Chat]:
             messages.append(_result(item.get("call_id"), item.get("output")))
         elif "role" in item:
             messages += _message(item)
+            turn = [*takewhile(lambda one: one.get("type") == "reasoning", turn[-2::-1])][::-1] + turn[-1:]
         elif kind not in _THINKING:
             reasons = {"item_reference": Skip.KEPT_BY_PROVIDER, "message": Skip.INCOMPLETE}
             raise Unusable(reasons.get(kind, Skip.NOT_PORTABLE))
+        if turn and kind != "reasoning" and _is_signed(turn):
+            messages[-1]["provider_data"] = {"responses": [_given(one, one) for one in turn]}
     return messages
+
+
+def _is_signed(items: list[Chat]) -> bool:
+    """Reasoning that is only an id lies at the provider, where a request that stores nothing does not find it."""
+    reasoning = [item for item in items if item.get("type") == "reasoning"]
+    return all(item.get("encrypted_content") for item in reasoning) and bool(reasoning or items[0].get("phase"))
+
+
+def _given(written: Chat, names: Iterable[str]) -> Chat:
+    return {name: written[name] for name in names if written.get(name) is not None}
 
 
 def _message(item: Chat) -> list[Chat]:
     """Tool results, which some APIs put inside a user's message, come first as messages of their own."""
     role = _ROLES.get(written := str(item["role"]).lower(), written)
+    extras = _given(item, ("name", "cache_control", "instructions"))
     if role == "tool" and "parts" not in item:
-        return [_result(item.get("tool_call_id") or item.get("name"), item.get("content"))]
+        return [_result(item.get("tool_call_id") or item.get("name"), item.get("content")) | extras]
     content = item["parts"] if "parts" in item else item.get("content") or item.get("refusal")
     if item.get("parts") == [] and role != "assistant":
         raise Unusable(Skip.INCOMPLETE)
@@ -54,16 +73,29 @@ def _message(item: Chat) -> list[Chat]:
         match part:
             case {"type": "tool_use" | "tool_call"}:
                 calls.append(_call(part.get("id"), part["name"], part.get("input", part.get("arguments"))))
+                extras |= _given(part, ["cache_control"])
             case {"type": "tool_result"}:
-                results.append(_result(part.get("tool_use_id"), part.get("content")))
+                marks = _given(part, ("is_error", "cache_control"))
+                results.append(_result(part.get("tool_use_id"), part.get("content")) | marks)
             case {"type": "tool_call_response"}:
                 results.append(_result(part.get("id"), part.get("response", part.get("result"))))
             case {"type": kind} if kind in _THINKING:
                 pass
             case _:
                 parts.append(_part(part))
-    own = [{"role": role, "content": parts or None, "tool_calls": calls}]
+    if role == "assistant" and (data := _provider_data(item, written_parts)):
+        extras["provider_data"] = data
+    own = [{"role": role, "content": parts or None, "tool_calls": calls, **extras}]
     return results + own if parts or calls or not results else results
+
+
+def _provider_data(message: Chat, parts: list[Json]) -> Chat:
+    """The reasoning in an earlier reply, in the form in which its wire sends it back."""
+    if any(isinstance(p, dict) and p.get("type") in _THINKING and (p.get("signature") or p.get("data")) for p in parts):
+        return {"anthropic": [_given(part, part) for part in parts]}
+    calls = [_given(call, ["extra_content"]) for call in message.get("tool_calls") or ()]
+    own = _given(message, ("reasoning_content", "reasoning", "reasoning_details", "extra_content"))
+    return {"openai": {"message": own, "calls": calls}} if any(own.values()) or any(calls) else {}
 
 
 def _chat_call(call: Chat) -> Chat:
@@ -87,9 +119,20 @@ def _result(call_id: Json, content: Json) -> Chat:
 
 
 def _part(part: Json) -> Chat:
+    if isinstance(part, str):
+        return _text(part)
+    found = _plain_part(part) | _given(part, (*CACHE_MARKS, "detail"))
+    if isinstance(image := part.get("image_url"), dict):
+        found |= _given(image, ["detail"])
+    if part.get("type") == "document":
+        found["document"] = _given(part, ("type", "title", "context", "citations"))
+    if "file" in found:
+        found["file"] |= _given(part.get("file") or part, ["filename"])
+    return found
+
+
+def _plain_part(part: Json) -> Chat:
     match part:
-        case str():
-            return _text(part)
         case {"type": kind} if kind in _TEXT:
             return _text(part.get("text") or part.get("content") or part.get("refusal") or "")
         case {"type": "image_url" | "input_image", "image_url": {"url": str(url)} | str(url)}:
@@ -104,6 +147,8 @@ def _part(part: Json) -> Chat:
             return _attachment(f"data:{media};base64,{data}")
         case {"type": "file", "file": {"file_data": str(url)}} | {"type": "input_file", "file_data": str(url)}:
             return _attachment(url)
+        case {"type": "compaction"}:  # it stands for turns that only the provider can read
+            raise Unusable(Skip.KEPT_BY_PROVIDER)
     raise Unusable(Skip.NOT_PORTABLE if isinstance(part, dict) and "type" in part else Skip.INCOMPLETE)
 
 

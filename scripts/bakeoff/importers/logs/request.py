@@ -37,6 +37,7 @@ class Unusable(Exception):
         super().__init__(reason.value)
         self.reason = reason
         self.response_id = response_id  # by which it may prove to be the double of a usable one
+        self.model = self.trace = ""  # as a LoggedRequest has them, where the record says
 
 
 class LoggedRequest(msgspec.Struct, frozen=True, kw_only=True):
@@ -48,8 +49,7 @@ class LoggedRequest(msgspec.Struct, frozen=True, kw_only=True):
     tool_choice: Json = None
     response_format: dict[str, Json] | None = None
     schema_lost: bool = False  # it asked for JSON, and the log does not say in what form
-    settings: dict[str, Json] = {}  # those that any model can be sent
-    own_settings: dict[str, Json] = {}  # those that only the logged model can, such as its token ids
+    settings: dict[str, Json] = {}  # those that any model can be sent, and under `only_for` the logged model's own
     dropped: tuple[str, ...] = ()  # the names of the rest
     model: str = ""  # as asked for
     served_model: str = ""
@@ -70,6 +70,14 @@ class LoggedRequest(msgspec.Struct, frozen=True, kw_only=True):
     session: str = ""  # names the whole conversation
     trace: str = ""  # names a part of it, or all, or a whole batch job
     loss: str = ""  # a sentence on what its format does not keep
+
+    @property
+    def cache_lifetimes(self) -> set[str]:
+        """Those that its `cache_control` marks ask for: 5m, 1h, both or none."""
+        places = [self.settings, *(tool.extras for tool in self.tools), *(one.extras for one in self.messages)]
+        places += [part.extras for message in self.messages for part in message.parts]
+        marks = (place.get("cache_control") for place in places if place)
+        return {str(mark.get("ttl") or "5m") for mark in marks if isinstance(mark, dict)}
 
 
 Reading = Callable[[], LoggedRequest]  # gives one request of a log, or raises Unusable

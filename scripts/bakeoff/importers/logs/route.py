@@ -1,6 +1,5 @@
 """Where production asked its model, as the keys of a lane."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -57,12 +56,6 @@ def logged_route(model: str, requests: Sequence[LoggedRequest], notes: Notes) ->
 
 
 def logged_wire(model: str, requests: Sequence[LoggedRequest], route: Spec) -> Spec:
-    """How the logged model's lane words its requests on this route."""
-    own = json.loads(most_frequent(json.dumps(request.own_settings, sort_keys=True) for request in requests))
-    return _wire(model, requests, route) | ({"extra_body": own} if own else {})
-
-
-def _wire(model: str, requests: Sequence[LoggedRequest], route: Spec) -> Spec:
     """The key `wire` of the logged model's lane on this route, where that would have another without it."""
     wire = most_frequent(request.wire for request in requests)
     if route.get("provider") in CLOUDS and is_claude(model):

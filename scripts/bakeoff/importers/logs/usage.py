@@ -18,8 +18,8 @@ def counts(
     output: Json,
     read: Json = None,
     written: Json = None,
-    for_an_hour: Json = None,
     reasoning: Json = None,
+    for_an_hour: Json = None,
 ) -> Body:
     """A logger's own counts, in OpenAI's chat form. `prompt` is with the cache, though some loggers leave that out."""
     total, cached = count_of(prompt) or 0, (count_of(read) or 0) + (count_of(written) or 0)

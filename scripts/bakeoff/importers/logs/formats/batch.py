@@ -40,6 +40,6 @@ def _read(request: Chat, result: Chat) -> LoggedRequest:
     response = result.get("response") or {}
     if not is_request_body(request["body"]):
         raise Unusable(Skip.FOREIGN)
-    if result.get("error") or response.get("status_code", 200) >= 400:
-        raise Unusable(Skip.FAILED)
-    return from_bodies(request["body"], response.get("body"), record_id=text_of(result.get("id")), batched=True)
+    failed = bool(result.get("error")) or response.get("status_code", 200) >= 400
+    record_id = text_of(result.get("id"))
+    return from_bodies(request["body"], response.get("body"), failed=failed, record_id=record_id, batched=True)

@@ -6,6 +6,7 @@ from functools import partial
 import msgspec
 
 from bakeoff.config.options import Json
+from bakeoff.harnesses.api.completion import dig
 from bakeoff.importers.logs.bodies import from_bodies, parsed
 from bakeoff.importers.logs.formats.otlp import Entry
 from bakeoff.importers.logs.messages import Chat
@@ -56,10 +57,9 @@ def read(entry: Entry) -> LoggedRequest:
 
 def from_entry(entry: Entry, request: Chat, reply: Json, loss: str) -> LoggedRequest:
     """Completes messages and tools with what the `gen_ai.*` attributes say of the request."""
-    if entry.failed:
-        raise Unusable(Skip.FAILED)
     settings = {name: entry.attributes.get(f"gen_ai.request.{name}") for name in (*_SETTINGS, *_PENALTIES)}
-    settings["reasoning_effort"] = entry.text("gen_ai.request.reasoning_effort", "llm.request.reasoning_effort")
+    settings |= _effort(entry, reply)
+    settings["previous_response_id"] = entry.text("gen_ai.request.previous_response.id")
     schema = parsed(entry.text("gen_ai.request.structured_output_schema"))
     form = entry.text("gen_ai.output.type", "gen_ai.openai.request.response_format")
     if isinstance(schema, dict) and schema:
@@ -82,6 +82,17 @@ def from_entry(entry: Entry, request: Chat, reply: Json, loss: str) -> LoggedReq
         schema_lost=form.startswith("json") and "response_format" not in settings,
         loss=loss,
     )
+
+
+def _effort(entry: Entry, reply: Json) -> Chat:
+    """At Anthropic an effort does not make a model think. Only the reply shows whether it did."""
+    names = ("gen_ai.request.reasoning.level", "gen_ai.request.reasoning_effort", "llm.request.reasoning_effort")
+    effort = entry.text(*names)
+    parts = dig(reply, "parts") or ()
+    thought = any(dig(part, "type") == "reasoning" for part in parts)
+    if effort and not thought and entry.text("gen_ai.provider.name", "gen_ai.system").lower() == "anthropic":
+        return {"output_config": {"effort": effort}}
+    return {"reasoning_effort": effort}
 
 
 def _counts(entry: Entry) -> Chat:
@@ -114,7 +125,7 @@ def joined(spans: Spool) -> Iterator[Reading]:
         del events[next((n for n, event in enumerate(events, 1) if event.name == _REPLY_EVENT), len(events)) :]
         span = next((entry for entry in entries if not is_message_event(entry)), None)
         if span and span.failed:
-            yield refusal(Skip.FAILED)
+            yield partial(from_entry, span, {}, None, _LOSS)
         elif span and not events:
             yield refusal(Skip.NO_CONTENT, span.text("gen_ai.response.id"))
         else:

@@ -35,8 +35,6 @@ def read(record: Chat) -> LoggedRequest:
     field = {key.replace("_", "").lower(): parsed(value) for key, value in record.items()}.get
     if field("type") != "GENERATION":
         raise Unusable(Skip.FOREIGN)
-    if field("level") == "ERROR":
-        raise Unusable(Skip.FAILED)
     given, metadata, usage = field("input"), field("metadata"), field("usagedetails") or {}
     request: Json = (
         given if is_request_body(given) else {"messages": given if isinstance(given, list) else record.get("input")}
@@ -52,6 +50,7 @@ def read(record: Chat) -> LoggedRequest:
         settings | request,
         _reply(record),
         _counts(usage),
+        failed=field("level") == "ERROR",
         served_model=text_of(field("model"), field("providedmodelname")),
         time=time_of(field("starttime")),
         record_id=text_of(field("id")),

@@ -19,8 +19,6 @@ def recognises(record: Chat) -> bool:
 def read(record: Chat) -> LoggedRequest:
     if record["call_type"] not in _WIRES:
         raise Unusable(Skip.FOREIGN)
-    if record.get("status") == "failure":
-        raise Unusable(Skip.FAILED)
     if record.get("cache_hit") is True:  # no model was asked
         raise Unusable(Skip.DOUBLED)
     provider = text_of(record.get("custom_llm_provider"))
@@ -34,6 +32,7 @@ def read(record: Chat) -> LoggedRequest:
         request,
         parsed(record.get("response")),
         counts(record.get("prompt_tokens"), record.get("completion_tokens")),
+        failed=record.get("status") == "failure",
         provider=provider,
         cost_usd=number_of(record.get("response_cost")) or None,
         is_billed=False,  # it writes its own estimate into a stream's usage too

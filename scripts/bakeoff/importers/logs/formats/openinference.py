@@ -7,8 +7,9 @@ from bakeoff.importers.logs.messages import Chat
 from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable, number_of
 from bakeoff.importers.logs.usage import counts
 
-_COUNTS = ("prompt", "completion", "prompt_details.cache_read", "prompt_details.cache_write")
-_REASONING = "llm.token_count.completion_details.reasoning"
+_COUNTS = (
+    "prompt", "completion", "prompt_details.cache_read", "prompt_details.cache_write", "completion_details.reasoning"
+)  # fmt: skip
 
 
 def recognises(entry: Entry) -> bool:
@@ -16,8 +17,6 @@ def recognises(entry: Entry) -> bool:
 
 
 def read(entry: Entry) -> LoggedRequest:
-    if entry.failed:
-        raise Unusable(Skip.FAILED)
     request, response = parsed(entry.text("input.value")), parsed(entry.text("output.value"))
     # A framework's instrumentation puts its own objects there. The flat form is second best, since it is cut short.
     if not (is_request_body(request) and "model" in request and _is_response_body(response)):
@@ -25,7 +24,7 @@ def read(entry: Entry) -> LoggedRequest:
     return from_bodies(
         request,
         response,
-        counts(*(entry.count(f"llm.token_count.{name}") for name in _COUNTS), reasoning=entry.count(_REASONING)),
+        counts(*(entry.count(f"llm.token_count.{name}") for name in _COUNTS)),
         **entry.facts,
         served_model=entry.text("llm.response.model_name", "llm.model_name"),
         provider=entry.text("llm.provider", "llm.system"),
@@ -38,7 +37,7 @@ def _is_response_body(body: Json) -> bool:
 
 
 def _from_flat(entry: Entry) -> tuple[Chat, Json]:
-    if entry.lost_attributes:
+    if entry.lost_attributes and not entry.failed:
         raise Unusable(Skip.INCOMPLETE)
     request = dict(parsed(entry.text("llm.invocation_parameters")) or {})
     request["model"] = entry.text("llm.request.model_name") or request.get("model")

@@ -51,6 +51,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
         host, port = self.text("server.address"), self.text("server.port")
         address = f"http{'s' * (port in ('', '443'))}://{host}{f':{port}' * (port not in ('', '443'))}"
         return {
+            "failed": self.failed,
             "time": self.time,
             "duration_s": self.duration_s,
             "trace": self.trace_id,

@@ -18,15 +18,16 @@ def read(record: Chat) -> LoggedRequest:
     def values(*names: str) -> list[Json]:
         return [place.get(name) for name in names for place in places]
 
-    if record.get("error") or (count_of(*values("status_code", "status")) or 0) >= 400:
-        raise Unusable(Skip.FAILED)
-    if isinstance(response := _body(record, "response"), str) and response.startswith(("{", "data:", "event:")):
+    response = _body(record, "response")
+    failed = bool(record.get("error")) or (count_of(*values("status_code", "status")) or 0) >= 400
+    if not failed and isinstance(response, str) and response.startswith(("{", "data:", "event:")):
         raise Unusable(Skip.INCOMPLETE)  # a body that was cut off, or a stream that was not put together
     milliseconds = number_of(*values("duration_ms", "latency_ms", "delay_ms"))
     return from_bodies(
         request,
         response,
         record.get("usage"),
+        failed=failed,
         cost_usd=number_of(record.get("cost_usd"), record.get("cost")) or None,
         duration_s=number_of(record.get("duration_s"), milliseconds and milliseconds / 1000) or None,
         time=time_of(*values("timestamp", "time", "ts", "created_at", "created", "request_created_at")),

@@ -1,0 +1,1 @@
+"""A client for MCP servers, and the two ways to reach one."""
