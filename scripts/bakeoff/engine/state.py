@@ -141,7 +141,7 @@ def _read_try(
     state: CellState, cell: Cell, record_dir: RecordDir, call: Call, dry_check: DryCheck | None
 ) -> Try | None:
     stored, found = read_attempts(record_dir, call.prefix), None
-    while not found and (attempt := current_attempt(stored, cell.lane.timeout_s)):
+    while not found and (attempt := current_attempt(stored, cell.lane.timeout_s, cell.case.form_digest)):
         found = _with_verdict(attempt, cell, record_dir, dry_check)
         if found.failure and found.failure.layer == "model" and (error := error_in_log(attempt, record_dir.folder)):
             stored, found = [as_error(one, error) if one is attempt else one for one in stored], None

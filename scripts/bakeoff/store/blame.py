@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bakeoff.store.cut_prompts import cut_prompt_in_log, is_from_ollama
+from bakeoff.store.misplaced import MISREAD, is_misread
 from bakeoff.store.records import Attempt, Failure, Reply
 
 RUN_AGAIN = "Run again: only the cells with errors are redone."
@@ -103,7 +104,9 @@ def misjudged(attempt: Attempt, folder: Path) -> Failure | None:
 
 
 def error_in_log(attempt: Attempt, folder: Path) -> Failure | None:
-    """The error that a failed attempt was, if its log shows a full disk or an aborted reply that nobody looked for."""
+    """The error that a failed attempt was, if its log shows a full disk, or a reply that was aborted or misread."""
+    if is_misread(attempt, folder):
+        return MISREAD
     if not _is_open_to_doubt(attempt):
         return None
     log = _log(attempt, folder)
