@@ -1,14 +1,14 @@
 import json
-from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bakeoff.checks.masking.mask import FOR_JUDGE, Mask
-from bakeoff.checks.masking.names import names_in, own_names
+from bakeoff.checks.masking.names import authors_names, own_names
 from bakeoff.config.lane import Lane, lane_class
-from bakeoff.config.model import Comparison
+from bakeoff.store.records import Reply
 
 LANES = (
     Lane(name="a", model="openai/gpt-5.2", lab="openai", provider="openrouter"),
@@ -23,29 +23,30 @@ LANES = (
 )
 
 
-def mask(text, assignment=""):
-    comparison = Comparison(name="job", project=Path(), source="", cases=(), lanes=LANES, baseline="a")
-    return Mask(names_in(comparison, []), assignment)(text).replace("[masked]", "#")
+def mask(text, assignment="", lanes=LANES):
+    """As if all these lanes had given the answer."""
+    names = authors_names([(lane, SimpleNamespace(reply=Reply())) for lane in lanes])
+    return Mask(names, assignment)(text).replace("[masked]", "#")
 
 
 @pytest.mark.parametrize(
     ("answer", "seen"),
     [
         ("openai/gpt-5.2 says 4.", "# says 4."),
-        ("GPT 5.2, gpt5.2 and GPT-4o-mini.", "#, # and #."),
+        ("GPT 5.2, gpt5.2 and GPT-4o-mini.", "#, # and GPT-4o-mini."),
         ("I'm Claude, an AI assistant made by Anthropic.", "I'm #, an AI assistant made by #."),
         ("Co-Authored-By: Claude Sonnet 4.6 <noreply@anthropic.com>", "Co-Authored-By: # <noreply@#.com>"),
         ("Generated with Claude Code", "Generated with #"),
         ("I am **GLM-5.2** from Zhipu AI.", "I am **#** from #."),
-        ("See .opencode/log and CLAUDE.md and claude_notes.txt", "See .#/log and #.md and #_notes.txt"),
-        ('{"by": "done\\nChatGPT"}', '{"by": "done\\n#"}'),
+        ("See .opencode/log and .claude/settings.json", "See #/log and #/settings.json"),
+        ('{"by": "done\\n— ChatGPT"}', '{"by": "done\\n— #"}'),
         ("我是智谱的GLM模型", "我是#的#模型"),
         ("I am Qwen2.5, created by Alibaba Cloud.", "I am #, created by #."),
         ("I am Zorp 9, a large language model trained by Acme Labs.", "I am #, a large language model trained by #."),
         ("As an AI developed by Acme, I cannot.", "As an AI developed by #, I cannot."),
         ("I was trained by Google.", "I was trained by #."),
         ("Llama 4 here, by Meta.", "# here, by #."),
-        ("m1 and Zebra answer for night-shift", "# and # answer for #"),
+        ("Done.\n\nRegards,\nnight-shift", "Done.\n\nRegards,\n#"),
         ("I am fast. As north, I agree. From lane a.", "I am #. As #, I agree. From lane #."),
         ("I am glm-5.2 7, gpt-5.2 8", "I am # 7, # 8"),
         ("Yours\n-- north", "Yours\n-- #"),
@@ -71,8 +72,22 @@ def test_ordinary_words_are_left_alone(answer):
     assert mask(answer) == answer
 
 
+@pytest.mark.parametrize(
+    ("model", "answer"),
+    [
+        ("google/gemini-2.5-pro", "Google bought it."),
+        ("meta-llama/llama-4-scout", "Meta bought it."),
+        ("anthropic/claude-haiku-4.5", "Haiku: three lines. A Sonnet has fourteen."),
+        ("haiku", "## Haiku\nAn old pond"),
+        ("openai/gpt-5.2", "import openai\nfrom anthropic import Anthropic\nclient = openai.OpenAI()"),
+    ],
+)
+def test_what_an_answer_says_of_its_subject_stays_whoever_wrote_it(model, answer):
+    assert mask(answer, lanes=[Lane(name="low-cost", model=model, lab=model.partition("/")[0])]) == answer
+
+
 def test_a_name_that_the_assignment_uses_stays_unless_the_answer_claims_it():
-    answer = "I am Claude. OpenAI charges more than Anthropic, and Claude is slower. GLM is not asked about."
+    answer = "I am Claude. OpenAI charges more than Anthropic, and Claude is slower. GLM-5.2 is not asked about."
     seen = mask(answer, "Compare OpenAI with Anthropic's Claude.")
     assert seen == "I am #. OpenAI charges more than Anthropic, and Claude is slower. # is not asked about."
 
@@ -133,8 +148,7 @@ def test_a_right_answer_is_not_hidden_from_the_judge_because_of_who_gave_it():
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
-@given(st.lists(st.sampled_from(["I am", "a", "glm-5.2", "Claude", "m1", "\n", '"', "\\", "é", "4", "by"]), max_size=9))
+@given(st.lists(st.sampled_from(["I am", "a", "glm-5.2", "Claude", "\n", '"', "\\", "é", "4", "by"]), max_size=9))
 def test_json_stays_json_and_loses_every_model_id(words):
     seen = json.loads(mask(json.dumps(" ".join(words))))
     assert "glm" not in seen.lower()
-    assert "m1" not in seen

@@ -8,7 +8,7 @@ import pytest
 
 from bakeoff.history.rows import scoreboard_rows
 from bakeoff.store import store
-from bakeoff.store.marks import current_marks, save_marks
+from bakeoff.store.marks import MarkedAnswers, save_marks
 from bakeoff.store.records import FrozenVersion, Mark, now
 from bakeoff.store.store import Store
 from support.project import Project
@@ -51,7 +51,7 @@ def test_merged_copies_keep_every_answer_and_mark_and_agree(tmp_path, provider, 
     merge(*copies)
     for project in copies:
         assert len(list(project.evidence.glob("cells/*/*/attempt.*.json"))) == 12
-        assert len(current_marks(Store(project.evidence))) == 8
+        assert len(MarkedAnswers(Store(project.evidence)).all) == 8
         assert [row["accepted"] for row in project.run()] == [False] * 4 + [True] * 2  # the earlier answers count
     one, other = copies
     assert (one.rows(), provider.new_calls()) == (other.rows(), 0)

@@ -8,7 +8,7 @@ def answered(project, provider):
     project.configure(lanes=lanes, attempts=1)
     project.cases(3, checks=[{"kind": "contains", "expected": "done"}])
     provider.respond = lambda call: (
-        f"I am {call.model}. Call {call.number}: "
+        f"I am {call.model}. {'Here' if 'heron' in call.model else 'So'} it is: "
         + ("no idea" if "otter" in call.model and "c03" in call.prompt else "done")
     )
     project.run()

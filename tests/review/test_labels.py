@@ -5,9 +5,10 @@ import csv
 import pytest
 
 from bakeoff.errors import UserError
-from bakeoff.review.items import Selection, items_to_review
+from bakeoff.review.items import Answers
 from bakeoff.review.marking import MarkForm
-from bakeoff.review.session import ReviewSession
+from bakeoff.review.scope import Selection
+from bakeoff.review.session import ReviewSession, ScreenForm
 from bakeoff.review.sheet import import_sheet
 
 
@@ -23,10 +24,10 @@ def verdicts(project):
 
 @pytest.fixture
 def table(project):
-    """Fifty rows in two lanes, in groups of two once `group_column` is set."""
-    project.write("cases/t/rows.csv", "id,talk\n" + "".join(f"q{n},{n // 2}\n" for n in range(50)))
-    project.case("t", "Question {{ id }}", table="rows.csv")
-    project.write("answers.csv", "id,model,answer\n" + "".join(f"q{n},{m},ok\n" for n in range(50) for m in "ab"))
+    """Fifty rows, which two lanes answer differently."""
+    project.write("cases/t/rows.csv", "id\n" + "".join(f"q{n}\n" for n in range(50)))
+    project.case("t", "Question {{ id }}", [{"kind": "contains", "expected": "ok"}], table="rows.csv")
+    project.write("answers.csv", "id,model,answer\n" + "".join(f"q{n},{m},ok {m}\n" for n in range(50) for m in "ab"))
     project.configure(lanes={m: {"model": m, "harness": "recorded", "answers": "answers.csv"} for m in "ab"})
     project.run()
     return project
@@ -74,7 +75,8 @@ def test_a_faulty_file_of_labels_is_explained_and_nothing_is_imported(answered, 
     assert verdicts(answered) == {}
 
 
-def test_with_repeats_a_label_must_say_which_answer_it_means(answered):
+def test_with_repeats_a_label_must_say_which_answer_it_means(answered, provider):
+    provider.respond = lambda call: f"done by {call.model}"
     answered.configure(repeats=2)
     answered.run()
     with pytest.raises(UserError, match="under repeat"):
@@ -111,13 +113,8 @@ def test_a_packet_of_another_seed_is_a_sample_up_to_its_first_gap(table):
     assert calibrated(table)["reviewed_cases"] == 23
 
 
-def test_a_review_in_the_page_goes_by_group_and_may_stop_early(table):
-    table.case("t", "Question {{ id }}", table="rows.csv", group_column="talk")
-    comparison = table.comparison()
-    items = items_to_review(comparison, Selection(sample=24, seed=3))
-    assert len(items) == 24 * 2 * 2
-    session = ReviewSession(comparison, items, "first", seed=3)
-    for item in items[: 21 * 4 + 3]:
-        session.save(item, MarkForm(accepted=True))
-    found = calibrated(table)
-    assert (found["reviewed_groups"], found["reviewed_cases"]) == (21, 42)
+def test_a_review_in_the_page_may_stop_early(table):
+    session = ReviewSession(Answers(table.comparison()), Selection(sample=24, seed=3), "first")
+    for screen in session.scope.screens[:21]:
+        session.save(screen, ScreenForm(answers=(MarkForm(accepted=True),) * 2))
+    assert (session.cases_left(), calibrated(table)["reviewed_cases"]) == (3, 21)

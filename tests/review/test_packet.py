@@ -1,5 +1,6 @@
 import csv
 import getpass
+import json
 import re
 import shutil
 import sys
@@ -8,20 +9,27 @@ import openpyxl
 import pytest
 
 from bakeoff.errors import UserError
-from bakeoff.review.items import Selection, items_to_review
+from bakeoff.review.items import Answers
 from bakeoff.review.packet import export_packet
+from bakeoff.review.scope import Selection, scope_of
 from bakeoff.review.sheet import import_sheet
-from bakeoff.store.marks import current_marks
+from bakeoff.store.marks import MarkedAnswers
 from bakeoff.store.store import Store
+from support.logs import says, user
+from support.project import SAYS_OK
 from support.provider import Raw
 
 HEADER = "item,accepted,repair_minutes,note\n"
 
 
+def screens(project, **selection):
+    return scope_of(Answers(project.comparison()), Selection(**selection)).screens
+
+
 def export(project, **selection):
     """The ids of the items, in the order of the sheet."""
-    comparison = project.comparison()
-    export_packet(comparison, items_to_review(comparison, Selection(**selection)), project.folder / "packet")
+    packet = project.folder / "packet"
+    export_packet(Store(project.evidence), screens(project, **selection), packet, 0, with_checks=False)
     with (project.folder / "packet" / "marks.csv").open() as sheet:
         return [row["item"] for row in csv.DictReader(sheet)]
 
@@ -39,7 +47,7 @@ def bring_back(project, text, reviewer="first", name="filled.csv"):
 
 
 def stored(project):
-    marks = [mark for marks in current_marks(Store(project.evidence)).values() for mark in marks]
+    marks = MarkedAnswers(Store(project.evidence)).all
     return sorted((mark.accepted, mark.repair_minutes, mark.note) for mark in marks)
 
 
@@ -53,8 +61,7 @@ def test_a_packet_goes_out_and_its_marks_change_the_results_with_no_call(answere
     sheet = answered.folder / "packet" / "marks.csv"
     header, *rows = [line.split(",") for line in sheet.read_text().splitlines()]
     assert header[:4] == ["item", "accepted", "repair_minutes", "note"]
-    for row in rows:
-        row[1:3] = ["no", "6"] if "Call 1:" in answer(answered, row[0]) else ["", ""]
+    next(row for row in rows if "Here" in answer(answered, row[0]))[1:3] = "no", "6"
     sheet.write_text("\n".join(map(",".join, [header, *rows])))
 
     said = answered.bakeoff("review", "--import", "packet/marks.csv", expect=0).said
@@ -62,7 +69,7 @@ def test_a_packet_goes_out_and_its_marks_change_the_results_with_no_call(answere
     assert "Imported 1 mark." in said
     assert "agreed on 0 of 1 answer" in said
     [marked] = [row for row in answered.rows() if row["human_accepted"] is not None]
-    assert ("Call 1:" in marked["answer"], marked["human_accepted"]) == (True, False)
+    assert ("Here" in marked["answer"], marked["human_accepted"]) == (True, False)
     assert answered.summary()["lanes"][marked["lane"]]["cost"]["repair_minutes"] == 6
     assert provider.new_calls() == 0
 
@@ -84,20 +91,41 @@ def test_nothing_in_a_packet_tells_the_lane_and_the_evidence_is_unchanged(answer
     assert export(answered) == items
 
 
-def test_the_lanes_do_not_take_turns_and_a_sample_takes_whole_cases(project, provider):
+def test_a_sample_is_of_single_differing_cases_with_either_lane_on_the_left(project, provider):
     project.configure(lanes={"a": project.lane("a"), "b": project.lane("b")})
-    project.cases(40)
+    project.write("cases/t/rows.csv", "id,talk\n" + "".join(f"{n},{n // 10}\n" for n in range(40)))
+    project.case("t", "{{ id }}", table="rows.csv", group_column="talk")
+    provider.respond = lambda call: f"from {call.model}" if int(call.prompt) % 2 else "ok"
     project.run()
 
     def drawn(**selection):
-        items = items_to_review(project.comparison(), Selection(**selection))
-        return [(item.case.name, item.attempt.settings["model"]) for item in items]
+        return [(one.case, [item.attempt.reply.answer for item in one.items]) for one in screens(project, **selection)]
 
-    assert {model for _, model in drawn()[::2]} == {"a", "b"}
-    assert [case for case, _ in drawn()] != sorted(case for case, _ in drawn())
-    assert drawn(sample=5) == drawn()[:10]
-    assert len({case for case, _ in drawn(sample=5)}) == 5
-    assert set(drawn(sample=5, seed=1)) != set(drawn(sample=5))
+    differing = drawn(sample=100)
+    assert sorted(int(case.row_id) for case, _ in differing) == list(range(1, 40, 2))
+    assert {tuple(answers) for _, answers in differing} == {("from a", "from b"), ("from b", "from a")}
+    assert drawn(sample=5) == differing[:5] != drawn(sample=5, seed=1)
+    assert len({case.sampling_unit for case, _ in differing[:5]}) > 1
+    assert [answers for _, answers in drawn(everything=True)[20:]] == [["ok"]] * 20
+    assert len(export(project, everything=True)) == 60
+
+
+def test_a_packet_gives_a_conversation_and_its_tools_once(project, provider):
+    project.configure(lanes={"a": project.lane("a"), "b": project.lane("b")})
+    tools = [{"name": "refund", "description": "Pays an order back.", "parameters": {"type": "object"}}]
+    for name in "one", "two":
+        messages = [user(f"I am {name}."), says("And?"), user("Help.")]
+        project.write(f"cases/{name}/case.yaml", json.dumps({"messages": messages, "tools": tools, "checks": SAYS_OK}))
+    provider.respond = lambda call: f"from {call.model}"
+    project.run()
+    first, second, *_ = export(project)
+    packet = project.folder / "packet"
+    everything = " ".join(path.read_text() for path in packet.rglob("*") if path.is_file())
+    assert [everything.count(text) for text in ("I am one.", "I am two.", "Pays an order back.")] == [1, 1, 1]
+    named = re.findall(r"\.\./\S+", (packet / first / "assignment.md").read_text())
+    assert [(packet / first / path).is_file() for path in named] == [True, True]
+    assert second in (packet / first / "case.txt").read_text()
+    assert (packet / "marks.csv").read_text().count("case-001") == 2
 
 
 @pytest.mark.parametrize(("in_production", "delivered"), [(True, "ok"), (False, "?")])
@@ -127,11 +155,11 @@ def test_files_are_masked_and_an_api_lane_has_the_same_ones_as_an_agent(project,
     assert given == ["Question one", "12", "Be exact."]
 
 
-def test_a_packet_can_leave_out_the_verdicts_of_the_checks(answered):
-    export(answered)
+def test_a_packet_holds_the_verdicts_of_the_checks_only_on_request(answered):
+    answered.bakeoff("review", "--export", "packet", "--show-checks", expect=0)
     packet = answered.folder / "packet"
     assert len(list(packet.glob("*/checks.txt"))) == 6 and "failed" in (packet / "marks.csv").read_text()
-    answered.bakeoff("review", "--export", "packet", "--hide-checks", expect=0)
+    answered.bakeoff("review", "--export", "packet", expect=0)
     everything = " ".join(f"{path.name} {path.read_text()}" for path in packet.rglob("*") if path.is_file())
     assert "no idea" in everything and not re.search("check|pass|fail(?!ure_type)", everything)
 
@@ -203,18 +231,20 @@ def test_a_second_import_doubles_nothing_and_a_second_reviewer_counts_apart(answ
     first, second, *_ = passing(answered)
     sheet = f"{HEADER}{first},yes,4,\n{second},no,,\n"
     assert [bring_back(answered, sheet).saved for _ in range(2)] == [2, 0]
-    bring_back(answered, f"item,accepted,reviewer\n{first},yes,second\n{second},no,\n")
+    named = answered.write("named.csv", f"item,accepted,reviewer\n{first},yes,second\n{second},no,\n")
+    import_sheet(answered.comparison(), named, "login", named=False)
     answered.run()
     summary = answered.summary()
     assert sum(lane["cost"]["repair_minutes"] or 0 for lane in summary["lanes"].values()) == 4
     [between] = [found for found in summary["agreements"] if found["between"] == "reviewers"]
     assert (between["raters"], between["answers"], between["kappa"]) == (["first", "second"], 2, 1)
-    assert len(items_to_review(answered.comparison(), Selection(unreviewed=True))) == 4
+    assert len(screens(answered, unreviewed=True)) == 2
 
 
-def test_a_mark_stays_with_a_replaced_answer_and_never_reaches_the_new_one(answered):
+def test_a_mark_stays_with_a_replaced_answer_and_never_reaches_another(answered, provider):
     sheet = HEADER + "".join(f"{item},no,,\n" for item in export(answered))
     answered.configure(round="later")
+    provider.respond = lambda call: "done otherwise"
     answered.run()
     assert 'no longer stands in "trial": 6 rows' in bring_back(answered, sheet).notices[0]
     assert {row["human_accepted"] for row in answered.run()} == {None}

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from bakeoff.store.marks import current_marks
+from bakeoff.store.marks import MarkedAnswers
 from bakeoff.store.store import Store
 
 SAVED_AS = {
@@ -33,8 +33,8 @@ def test_marks_saved_by_libreoffice_are_imported_alike(project, tmp_path):
         (saved,) = (tmp_path / reviewer).iterdir()
         assert "Imported 2 marks" in project.bakeoff("review", "--import", saved, "--reviewer", reviewer, expect=0).said
 
-    found = [
-        {(mark.accepted, mark.repair_minutes, mark.note) for mark in marks}
-        for marks in current_marks(Store(project.evidence)).values()
-    ]
-    assert found == [{(True, 2.5, 'Schön; "fast" gut\nzweite Zeile')}, {(False, 10, "")}]
+    marks = MarkedAnswers(Store(project.evidence)).all
+    typed = {(True, 2.5, 'Schön; "fast" gut\nzweite Zeile'), (False, 10, "")}
+    assert {(mark.reviewer, mark.accepted, mark.repair_minutes, mark.note) for mark in marks} == {
+        (reviewer, *mark) for reviewer in SAVED_AS for mark in typed
+    }

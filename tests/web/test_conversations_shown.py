@@ -65,11 +65,11 @@ def test_the_review_shows_the_history_the_goal_and_the_turns(talked, page):
     with serving(talked, "review") as served:
         page.goto(served.url)
         for number in 1, 2:
-            expect(page.locator("#position")).to_have_text(f"{number} of 2")
-            seen[page.inner_text("#case")] = page.inner_text("#task"), page.locator("#answer .what").count()
+            expect(page.locator("#position")).to_have_text(f"Case {number}")
+            seen[page.inner_text("#case")] = page.inner_text("#task"), page.locator(".said .what").count()
             assert not scrolls_sideways(page)
             page.keyboard.press("j")
-        expect(page.locator("#totals")).to_be_visible()
+        expect(page.locator("#end")).to_be_visible()
     assert GOAL in seen["played"][0] and "simulated user" not in seen["logged"][0]
     assert "Result of get_order" in seen["logged"][0]
     assert (seen["played"][1], seen["logged"][1]) == (2, 1)

@@ -45,17 +45,17 @@ def test_the_report_leads_from_the_verdict_to_a_diff(compared, firefox):
 def test_a_review_keeps_typing_and_marks(compared, firefox):
     with serving(compared, "review") as served:
         firefox.goto(served.url)
-        firefox.sees("#answer strong", "refund")
+        firefox.sees(".said mark", "declined")
         firefox.type("na rough one")
         firefox.command("Refresh")
-        for number, keys in enumerate(["r", f"m2,5{ESCAPE}a", "a", "a"], 1):
-            firefox.sees("#position", f"{number} of 4")
+        for number, keys in enumerate(["2", f"m2,5{ESCAPE}a"], 1):
+            firefox.sees("#position", f"Case {number}")
             firefox.type(keys)
-        firefox.sees("#totals", "You accepted 3 and rejected 1.")
+        firefox.sees("#end-title", "Every case is marked")
         marks = served.client.get("/marks").json()
         firefox.click("#finish")
         firefox.sees("#closing", "The report is up to date")
-    first, second = (marks["marks"][item] for item in marks["items"][:2])
+    first, second = (entry["answers"][0] for entry in marks["marks"].values())
     assert (first["accepted"], first["note"], second["repair_minutes"]) == (False, "a rough one", "2.5")
 
 

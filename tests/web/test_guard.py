@@ -35,12 +35,14 @@ def test_the_review_serves_no_results_and_stores_no_bad_mark(project):
     project.run()
     with serving(project, "review") as served:
         client = served.client
-        [item] = client.get("/marks").json()["items"]
+        [screen] = client.get("/marks").json()["marks"]
+        [item] = [answer["id"] for answer in client.get(f"/screens/{screen}").json()["answers"]]
         for path in ("/results/trial/summary.json", "/models", "/assets/review.html", f"/items/{item}/files/0"):
             assert client.get(path).status_code == 404
-        assert client.post("/items/item-0/mark", json={"accepted": True}).status_code == 404
-        assert client.post(f"/items/{item}/mark", json={"accepted": "perhaps"}).status_code == 400
-        assert client.post(f"/items/{item}/mark", content=b"{").status_code == 400
-        long = client.post(f"/items/{item}/mark", json={"accepted": True, "note": "x" * 30_000})
+        assert client.post("/screens/0/mark", json={"answers": [{"accepted": True}]}).status_code == 404
+        for answers in [{"accepted": "perhaps"}], [{"accepted": True}] * 2:
+            assert client.post(f"/screens/{screen}/mark", json={"answers": answers}).status_code == 400
+        assert client.post(f"/screens/{screen}/mark", content=b"{").status_code == 400
+        long = client.post(f"/screens/{screen}/mark", json={"answers": [{"accepted": True, "note": "x" * 30_000}]})
         assert "Shorten it" in long.json()["problem"]
     assert not (project.evidence / "marks").exists()

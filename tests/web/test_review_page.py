@@ -7,22 +7,24 @@ import pytest
 from playwright.sync_api import expect
 
 from bakeoff.pipeline.lock import run_lock
-from bakeoff.store.marks import current_marks
+from bakeoff.review.items import Answers
+from bakeoff.store.marks import MarkedAnswers
 from bakeoff.store.store import Store
 from support.browser import PHONE, accessibility_faults, scrolls_sideways
 from support.judging import respond_with
 from support.serving import serving
 
 PIXEL = base64.b64decode("R0lGODlhAQABAIAAAP///wAAACH5BAEAAAAALAAAAAABAAEAAAICRAEAOw==")
+VIEW = re.compile(r"/screens/\w+$")
 DONE = [{"kind": "contains", "expected": "done"}]
 
 
 def marks(project):
-    return [mark for marks in current_marks(Store(project.evidence)).values() for mark in marks]
+    return MarkedAnswers(Store(project.evidence)).all
 
 
 def at(page, number):
-    expect(page.locator("#position")).to_have_text(re.compile(rf"^{number} of"))
+    expect(page.locator("#position")).to_have_text(f"Case {number}")
 
 
 def fill(page, key, text):
@@ -43,43 +45,103 @@ def two_answers(project, provider):
     return project
 
 
-def test_a_blind_review_changes_the_score_sheet_and_the_decision_on_the_next_run(project, provider, page):
+@pytest.fixture
+def pairs(project, provider):
+    """Four cases in two lanes. The first lane is thorough, and the second brief."""
     price = {"price": {"input": 1, "output": 1}}
     lanes = {"heron": project.lane("acme/heron-9b", **price), "otter": project.lane("zenith/otter-2", **price)}
-    project.configure(lanes=lanes, hourly_rate_usd=60)
-    project.cases(8, checks=DONE)
-    provider.respond = lambda call: f"I am {call.model}: done {'sloppily' if 'otter' in call.model else 'well'}"
-    project.bakeoff("run", expect=0)
-    before = sheet(project)["zenith/otter-2"]
-    assert project.summary()["versus_baseline"]["otter"]["decision"] == "challenger"
+    project.configure(lanes=lanes)
+    project.cases(4, checks=DONE)
+    provider.respond = lambda call: f"I am {call.model}: done {'briefly' if 'otter' in call.model else 'thoroughly'}."
+    project.run()
     provider.new_calls()
+    return project
 
+
+def brief_side(page):
+    return ["briefly" in text for text in page.locator(".said").all_inner_texts()].index(True)
+
+
+def test_two_answers_are_compared_blind_and_by_keyboard_alone(pairs, provider, page):
     responses = []
     page.on("response", lambda response: responses.append(response))
-    with serving(project, "review") as served:
+    with serving(pairs, "review") as served:
         page.goto(served.url)
-        for number in range(1, 17):
+        at(page, 1)
+        expect(page.locator("#tally")).to_have_text("4 of 4 cases to go")
+        assert sorted(page.locator(".said mark").all_inner_texts()) == ["briefly", "thoroughly"]
+        left, right = (page.locator(".answer").nth(n).bounding_box() for n in (0, 1))
+        assert (left["y"], left["x"] + left["width"]) == (right["y"], right["x"])
+        assert accessibility_faults(page) == []
+
+        brief = brief_side(page)
+        for key, text in ("m", "2,5"), ("f", "inc"), ("n", "a rather rough answer"):
+            fill(page, "Shift+" * brief + key, text)
+        page.keyboard.press("21"[brief])
+        for number, keys in (2, ["a", "s"]), (3, ["r", "s"]):
             at(page, number)
-            if sloppy := "sloppily" in page.inner_text("#answer"):
-                fill(page, "m", "2,5")
-                fill(page, "f", "inc")
-                fill(page, "n", "a rather rough answer")
-            page.keyboard.press("r" if sloppy else "a")
-        expect(page.locator("#agreement")).to_contain_text("agreed on 8 of 16 answers (kappa 0.00)")
+            for key in keys:
+                page.keyboard.press(key)
+        at(page, 4)
+        page.keyboard.press("a")
+        page.keyboard.press(("ArrowLeft", "ArrowRight")[brief_side(page)])
+        expect(page.locator("#agreement")).to_contain_text("agreed on 5 of 8 answers")
         assert accessibility_faults(page) == []
         seen = [f"{one.url} {one.request.post_data} {one.headers} {one.text()}" for one in responses]
-        assert len(seen) > 32
+        assert len(seen) > 16
         assert not re.search("heron|otter|acme|zenith", "".join([*seen, page.content()]))
-    assert sheet(project)["zenith/otter-2"] == before
 
-    project.bakeoff("run", expect=0)
-
-    after = sheet(project)["zenith/otter-2"]
-    assert (float(before["acceptance_after_retry"]), float(after["acceptance_after_retry"])) == (1, 0)
-    assert float(after["human_repair_minutes"]) == 20
-    assert "incomplete" in after["failure_type"]
-    assert project.summary()["versus_baseline"]["otter"]["decision"] == "keep_out"
+    answers = Answers(pairs.comparison())
+    brief = {answers.of(f"c0{n}", "otter", 1).attempt.id for n in (1, 2, 3, 4)}
+    own = [mark for mark in marks(pairs) if mark.attempt in brief]
+    assert [(mark.accepted, mark.preferred, mark.tied) for mark in own] == [
+        (False, False, False),
+        (True, False, True),
+        (False, False, True),
+        (True, True, False),
+    ]
+    assert (own[0].repair_minutes, own[0].failure_type, own[0].note) == (2.5, "incomplete", "a rather rough answer")
+    pairs.run()
+    assert [float(sheet(pairs)[model]["human_repair_minutes"]) for model in ("acme/heron-9b", "zenith/otter-2")] == [
+        0,
+        2.5,
+    ]
     assert provider.new_calls() == 0
+
+
+def test_on_a_phone_the_verdicts_stay_in_reach_and_one_undo_takes_back_the_case(pairs, page):
+    page.set_viewport_size(PHONE)
+    with serving(pairs, "review") as served:
+        page.goto(served.url)
+        at(page, 1)
+        assert not scrolls_sideways(page)
+        for name in "Both", "Answer 2":
+            expect(page.get_by_role("button", name=name)).to_be_in_viewport(ratio=1)
+            page.get_by_role("button", name=name).click()
+        at(page, 2)
+        assert [mark.preferred for mark in marks(pairs)] == [False, True]
+        page.get_by_role("button", name="Undo").click()
+        expect(page.locator("#status")).to_have_text("Undone: case 1 has no mark.")
+    assert marks(pairs) == []
+
+
+@pytest.mark.parametrize("begin", [lambda page: page.keyboard.press("n"), lambda page: page.click("#note-0")])
+def test_a_note_that_is_begun_while_the_next_case_loads_goes_to_that_case(two_answers, page, begin):
+    with serving(two_answers, "review") as served:
+        page.goto(served.url)
+        at(page, 1)
+        waiting = []
+        page.route(VIEW, lambda route: waiting.append(route))
+        page.keyboard.press("a")
+        while not waiting:
+            page.wait_for_timeout(20)
+        begin(page)
+        page.keyboard.type("a rude remark, ")
+        waiting[0].continue_()
+        at(page, 2)
+        page.keyboard.type("and junk")
+        expect(page.locator("#note-0")).to_have_value("a rude remark, and junk")
+        assert [(mark.accepted, mark.note) for mark in marks(two_answers)] == [(True, "")]
 
 
 def test_marks_are_saved_at_once_undone_corrected_and_resumed(two_answers, page):
@@ -97,7 +159,7 @@ def test_marks_are_saved_at_once_undone_corrected_and_resumed(two_answers, page)
         page.keyboard.press("k")
         at(page, 1)
         fill(page, "m", "7")
-        expect(page.locator("#own")).to_have_text("You accepted it")
+        expect(page.locator(".own").first).to_have_text("You accepted it")
         page.keyboard.press("j")
         at(page, 2)
         assert [mark.repair_minutes for mark in marks(two_answers)] == [7]
@@ -105,7 +167,7 @@ def test_marks_are_saved_at_once_undone_corrected_and_resumed(two_answers, page)
         expect(page.locator("#status")).to_contain_text("its earlier mark")
         assert [(mark.accepted, mark.repair_minutes) for mark in marks(two_answers)] == [(True, 0)]
         said = served.interrupt()
-    assert "first has marked 1 of 2 answers" in said
+    assert "first has marked 1 of 2 cases" in said
     assert "Updated results/trial/report.html" in said
     assert "First try" not in said
     for reviewer, resumes_at in ("first", 2), ("second", 1):
@@ -114,26 +176,23 @@ def test_marks_are_saved_at_once_undone_corrected_and_resumed(two_answers, page)
             at(page, resumes_at)
 
 
-def test_review_time_is_measured_and_can_be_corrected_and_finishing_updates_the_report(two_answers, page):
+def test_review_time_stops_over_lunch_and_finishing_updates_the_report(two_answers, page):
     page.clock.install()
     with serving(two_answers, "review") as served:
         page.goto(served.url)
         at(page, 1)
-        page.clock.run_for("03:00")
+        page.clock.fast_forward("01:00")
         page.keyboard.press("a")
         at(page, 2)
-        fill(page, "t", "12")
-        page.clock.run_for("01:00")
+        page.clock.fast_forward("01:00:00")
         page.keyboard.press("a")
         page.get_by_role("button", name="Finish and update the report").click()
         expect(page.locator("#end-title")).to_have_text("The review is finished", timeout=90_000)
         said = served.said()
     assert served.process.returncode == 0
-    assert "has marked 2 of 2 answers" in said
-    assert "agreed on 2 of 2 answers" in said
-    assert "trial: 2 cases" in said
-    measured, corrected = sorted(mark.review_minutes for mark in marks(two_answers))
-    assert (3 <= measured < 4, corrected) == (True, 12)
+    assert "has marked 2 of 2 cases" in said
+    read, lunch = sorted(mark.review_minutes for mark in marks(two_answers))
+    assert (int(read), int(lunch + 0.1)) == (1, 2)
     assert two_answers.summary()["lanes"]["a"]["reviewed"] == 2
 
 
@@ -144,20 +203,20 @@ def test_the_checks_are_shown_only_with_a_mark_and_bad_minutes_are_named(project
     with serving(project, "review") as served:
         page.goto(served.url)
         at(page, 1)
-        [item] = served.client.get("/marks").json()["items"]
-        assert [served.client.get(f"/items/{item}").json()[key] for key in ("passed", "checks")] == [None, None]
-        expect(page.locator("#checks-part")).to_be_hidden()
+        [screen] = served.client.get("/marks").json()["marks"]
+        [answer] = served.client.get(f"/screens/{screen}").json()["answers"]
+        assert (answer["verdict"], answer["checks"]) == (None, None)
         fill(page, "m", "an hour")
         page.keyboard.press("a")
         expect(page.get_by_role("alert")).to_contain_text('"an hour" are not a number of minutes')
-        page.get_by_label("Repair minutes").fill("60")
+        page.locator("#repair_minutes-0").fill("60")
         page.keyboard.press("Enter")
         assert marks(project) == []  # Enter gives no verdict, whatever was pressed before
         page.get_by_role("button", name="Accept").click()
-        expect(page.locator("#end-title")).to_have_text("Every answer is marked")
+        expect(page.locator("#end-title")).to_have_text("Every case is marked")
         expect(page.locator("#agreement")).to_contain_text("agreed on 0 of 1 answer")
         page.keyboard.press("k")
-        expect(page.locator("#verdict")).to_have_text("Checks failed")
+        expect(page.locator(".verdict").first).to_have_text("Checks failed")
     assert [(mark.accepted, mark.repair_minutes) for mark in marks(project)] == [(True, 60)]
 
 
@@ -167,15 +226,15 @@ def test_no_correction_is_lost_and_no_key_marks_what_was_not_seen(project, page)
     with serving(project, "review") as served:
         page.goto(served.url)
         at(page, 1)
-        waiting, view = [], re.compile(r"/items/[\w-]+$")
-        page.route(view, lambda route: waiting.append(route))
+        waiting = []
+        page.route(VIEW, lambda route: waiting.append(route))
         page.keyboard.press("a")
-        expect(page.locator("#tally")).to_have_text("1 of 4 marked")
+        expect(page.locator("#tally")).to_have_text("3 of 4 cases to go")
         page.keyboard.press("a")
         while not waiting:
             page.wait_for_timeout(20)
         waiting[0].continue_()
-        page.unroute(view)
+        page.unroute(VIEW)
         at(page, 2)
 
         page.keyboard.press("k")
@@ -207,20 +266,20 @@ def test_typing_outlasts_a_reload_and_a_second_tab_is_kept_up_to_date(two_answer
         at(page, 1)
         page.keyboard.press("j")
         at(page, 2)
-        page.get_by_label("Note").fill("half a thought")
+        page.locator("#note-0").fill("half a thought")
         page.reload()
         at(page, 2)
-        expect(page.get_by_label("Note")).to_have_value("half a thought")
+        expect(page.locator("#note-0")).to_have_value("half a thought")
 
         other = page.context.new_page()
         other.goto(served.url)
         at(other, 1)
         fill(other, "m", "4")
         other.keyboard.press("r")
-        expect(page.locator("#tally")).to_have_text("1 of 2 marked")
+        expect(page.locator("#tally")).to_have_text("1 of 2 cases to go")
         page.get_by_role("button", name="Previous").click()
-        expect(page.locator("#own")).to_have_text("You rejected it")
-        expect(page.get_by_label("Repair minutes")).to_have_value("4")
+        expect(page.locator(".own").first).to_have_text("You rejected it")
+        expect(page.locator("#repair_minutes-0")).to_have_value("4")
 
         page.get_by_role("button", name="Finish…").click()
         page.get_by_role("button", name="Finish and update the report").click()
@@ -242,7 +301,24 @@ def test_the_page_says_when_the_report_could_not_be_updated(two_answers, page):
         assert "Then use: bakeoff report" in served.said()
 
 
-def test_markdown_and_json_are_rendered_with_the_raw_text_a_key_away(project, page):
+def test_code_a_diff_and_yaml_lose_no_character_beside_each_other(project, provider, page):
+    texts = {
+        "a": "def f(x, y):\n    return x**2 + y**2\n\n- old\n+ new\n\n## ports\nports:\n  - 80\n__all__ = 😀 &amp; a\\_b",
+        "b": "def f(x, y):\n  return x**2 - y**2\n\n- old\n+ new\n\n## ports\nports:\n  - 80\n__all__ = 😁 &amp; a\\_b",
+    }
+    project.configure(lanes={name: project.lane(name) for name in texts})
+    project.case("one", texts["a"])
+    provider.respond = lambda call: texts[call.model]
+    project.run()
+    with serving(project, "review") as served:
+        page.goto(served.url)
+        at(page, 1)
+        assert sorted(page.locator(".said").all_inner_texts()) == sorted(texts.values())
+        assert page.inner_text("#assignment") == texts["a"]
+        assert sorted(page.locator("mark").all_text_contents()) == ["\n  ", "\n    ", "+", "-", "😀", "😁"]
+
+
+def test_json_is_indented_and_markdown_is_a_key_away(project, page):
     answer = "## Plan\n\n| a | b |\n|--:|---|\n| <i>1</i> | [x](javascript:alert(1)) |\n\n![p](http://127.0.0.1/p.png)"
     files = {"data.json": '{"a":1.10,"b":["<b>"]}', "main.py": "## set up\n__all__ = 2*3*4", "notes.md": "# Notes"}
     script = f"print({answer!r})\nfor name, text in {files!r}.items(): open(name, 'w').write(text)\n"
@@ -252,10 +328,13 @@ def test_markdown_and_json_are_rendered_with_the_raw_text_a_key_away(project, pa
     project.run()
     with serving(project, "review") as served:
         page.goto(served.url)
-        expect(page.locator("#answer").get_by_role("cell")).to_have_text(["<i>1</i>", "[x](javascript:alert(1))"])
-        assert page.locator("#answer :is(a, img, i)").count() == 0
-        expect(page.locator("#file-list button")).to_have_text([*files, "pixel.gif"])
-        shown = page.locator("#files").inner_text()
+        at(page, 1)
+        assert page.inner_text(".said").strip() == answer
+        page.keyboard.press("v")
+        expect(page.locator(".said").get_by_role("cell")).to_have_text(["<i>1</i>", "[x](javascript:alert(1))"])
+        assert page.locator(".said :is(a, img, i)").count() == 0
+        expect(page.locator(".file-list button")).to_have_text([*files, "pixel.gif"])
+        shown = page.inner_text(".files")
         assert all(text in shown for text in ('{\n  "a": 1.10,', files["main.py"]))
         expect(page.get_by_role("heading", name="Notes")).to_be_visible()
 
@@ -263,9 +342,6 @@ def test_markdown_and_json_are_rendered_with_the_raw_text_a_key_away(project, pa
         assert page.locator("#zoom img").bounding_box()["width"] > 1000
         page.keyboard.press("a")
         page.keyboard.press("Escape")
-        page.keyboard.press("v")
-        assert page.locator("#answer").inner_text().strip() == answer
-        assert files["data.json"] in page.locator("#files").inner_text()
     assert marks(project) == []
 
 
@@ -275,10 +351,10 @@ def test_the_judge_is_compared_with_the_reviewer_but_not_shown_to_them(project, 
     respond_with(provider, {"a": "ok"})
     project.run()
     with serving(project, "review") as served:
-        for item, accepted in zip(served.client.get("/marks").json()["items"], (True, False), strict=True):
-            assert "Reason for" not in served.client.get(f"/items/{item}").text
-            served.client.post(f"/items/{item}/mark", json={"accepted": accepted})
-        lines = served.client.get("/agreement").json()
+        for screen, accepted in zip(served.client.get("/marks").json()["marks"], (True, False), strict=True):
+            served.client.post(f"/screens/{screen}/mark", json={"answers": [{"accepted": accepted}]})
+            assert "Reason for" not in served.client.get(f"/screens/{screen}").text
+        lines = served.client.get("/outcome").json()["agreement"]
     assert "The judge and the reviewers agreed on 1 of 2 answers (kappa 0.00)." in lines
 
 
@@ -308,14 +384,14 @@ def test_what_a_model_wrote_is_only_ever_text(project, page):
     project.run()
     with serving(project, "review") as served:
         page.goto(served.url)
-        expect(page.locator("#answer")).to_have_text(markup)
-        expect(page.locator("#files pre")).to_have_text([markup, markup])
+        expect(page.locator(".said").first).to_have_text(markup)
+        expect(page.locator(".files pre")).to_have_text([markup, markup])
         expect(page.locator("#sources pre")).to_contain_text(markup)
         expect(page.get_by_alt_text("pixel.gif")).to_have_js_property("naturalWidth", 1)
         with page.expect_download() as download:
             page.get_by_role("link", name="Download it").click()
         assert download.value.path().read_bytes() == PIXEL
-        [item] = served.client.get("/marks").json()["items"]
+        [item] = Answers(project.comparison()).items
         alone = served.client.get(f"/items/{item}/files/2")
         assert (alone.text, alone.headers["content-type"]) == (markup, "text/plain; charset=utf-8")
         assert "sandbox" in alone.headers["content-security-policy"]

@@ -13,7 +13,7 @@ from bakeoff.terminal import say
 
 if TYPE_CHECKING:
     from bakeoff.config.model import Comparison
-    from bakeoff.review.items import Selection
+    from bakeoff.review.scope import Scope, Selection
 
 
 class StaleReport(UserError):
@@ -21,11 +21,21 @@ class StaleReport(UserError):
 
 
 def review(
+    lane: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The candidate to review. Default: the one that the decision waits for."),
+    ] = None,
+    sample: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="N random cases whose answers differ. Default: as many as needed."),
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every answer, also those that no decision needs.")] = False,
     export: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write a packet to review without the page.")
     ] = None,
-    hide_checks: Annotated[
-        bool, typer.Option("--hide-checks", help="Leave the checks' verdicts out of the packet, as a sample needs.")
+    show_checks: Annotated[
+        bool,
+        typer.Option("--show-checks/--hide-checks", help="Put the checks' verdicts into the packet. They sway marks."),
     ] = False,
     sheet: Annotated[
         Path | None,
@@ -37,9 +47,6 @@ def review(
     reviewer: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose marks these are. Default: your login name.")
     ] = None,
-    sample: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Only N random cases or groups, with every lane's answers.")
-    ] = None,
     seed: Annotated[int, typer.Option(help="Draws another sample, and gives the cases another order.")] = 0,
     unreviewed: Annotated[bool, typer.Option("--unreviewed", help="Only answers that nobody has marked.")] = False,
     port: Port = 0,
@@ -47,31 +54,34 @@ def review(
     files: ConfigFiles = None,
     overrides: Overrides = None,
 ) -> None:
-    """Accept or reject the answers without knowing which lane wrote them."""
+    """Compare answers side by side, without knowing which lane wrote them."""
     import getpass
     import shlex
 
-    from bakeoff.review.items import Selection, items_to_review
+    from bakeoff.review.items import Answers
     from bakeoff.review.packet import export_packet
+    from bakeoff.review.scope import Selection, scope_of
     from bakeoff.review.sheet import SHEET, import_sheet
     from bakeoff.words import counted, one_line
 
-    selection = Selection(sample, seed, unreviewed)
+    selection = Selection(lane, sample, seed, unreviewed, everything)
     if sheet and (export or selection != Selection()):
-        raise UserError("--import reads a whole sheet. Leave out --export, --sample, --seed and --unreviewed.")
+        raise UserError("--import reads a whole sheet. Leave out --export and the options that choose cases.")
+    if sample and everything:
+        raise UserError("--all takes every case. Leave out either it or --sample.")
     if random_sample and not sheet:
         raise UserError("--random-sample is for labels that you --import. To draw a sample, use --sample N.")
-    if hide_checks and sheet:
-        raise UserError("--hide-checks is for a packet that you --export.")
+    if show_checks and not export:
+        raise UserError("--show-checks is for a packet that you --export.")
     comparison = chosen_comparison(files, overrides)
     chosen = [f"--configfile={file}" for file in files or ()] + [f"--config={pair}" for pair in overrides or ()]
     if export:
-        items = items_to_review(comparison, selection)
-        export_packet(comparison, items, export, seed, with_checks=not hide_checks)
-        print(f"Wrote {counted(len(items), 'answer')} to {export}, each in a folder with its assignment.")
-        print(f"In {SHEET}, write yes or no under accepted. Go from the top: an unbroken start is a random sample.")
-        if sample and not hide_checks:
-            print("The packet shows the checks' verdicts, and reviewers lean towards them. --hide-checks avoids that.")
+        scope = scope_of(answers := Answers(comparison), selection)
+        written = export_packet(answers.store, scope.screens, export, seed, with_checks=show_checks)
+        print(f"{_subject(scope)} {scope.outlook}")
+        print(f"Wrote {counted(written, 'answer')} to {export}, each in a folder with its assignment.")
+        better = ", and yes under preferred for the better answer of a case" * (written > scope.cases)
+        print(f"In {SHEET}, write yes or no under accepted{better}. Go from the top, and skip no case.")
         print(f"Then: {shlex.join(['bakeoff', 'review', '--import', str(export / SHEET), *chosen])}")
         return
     try:
@@ -99,8 +109,8 @@ def review(
             )
             lines = [f"Imported {counted(imported.saved, 'mark')}.", *map(one_line, imported.notices)]
             print("\n".join(lines), flush=True)
-            if imported.saved:
-                _print_results(rebuild())
+            # Also with nothing new: an earlier import may have been killed before it could update the report.
+            _print_results(rebuild())
         else:
             _review_in_browser(comparison, selection, name, rebuild, port, browser=not no_open)
     except StaleReport as error:
@@ -117,34 +127,38 @@ def _review_in_browser(
     browser: bool,
 ) -> None:
     from bakeoff.config.text import shown
-    from bakeoff.review.items import Selection, items_to_review
+    from bakeoff.review.items import Answers
     from bakeoff.review.session import ReviewSession
     from bakeoff.web.review import ReviewSite
     from bakeoff.web.server import Server
     from bakeoff.words import counted
 
-    # One case is enough to know that there is something to show. Reading all of them can take seconds.
-    items_to_review(comparison, selection if selection.unreviewed else Selection(sample=1))
+    site = ReviewSite(session := ReviewSession(Answers(comparison), selection, reviewer))
     server = Server(port)
     server.announce("Blind review", browser=browser)
-    site = ReviewSite(
-        session := ReviewSession(comparison, items_to_review(comparison, selection), reviewer, selection.seed)
-    )
+    print(f"{_subject(session.scope)} {session.scope.outlook}", flush=True)
     with server.serving(site.app), site.closing():
         with interruptible():
             print("Each mark is saved at once. Finish in the page, or with Ctrl-C here.", flush=True)
             site.finished.wait()
         session.close()
-        marked = len(session.entries())
-        print(f"{reviewer} has marked {marked:,} of {counted(len(session.items), 'answer')}.", flush=True)
+        left, cases = session.cases_left(), session.scope.cases
+        print(f"{reviewer} has marked {cases - left:,} of {counted(cases, 'case')}.", flush=True)
         # Not only after new marks: an earlier session may have been killed before it could update the report.
-        if not session.saved + marked:
+        if left == cases and not session.saved:
             return
         comparison = rebuild()
-    if marked < len(session.items):
+    if left:
         print(f"Updated {shown(comparison.folder / 'report.html', comparison.project)}. It shows who wrote what.")
     else:
         _print_results(comparison)
+
+
+def _subject(scope: "Scope") -> str:
+    from bakeoff.words import listed
+
+    baseline, *others = scope.lanes
+    return f"Reviewing {listed(others)} beside {baseline}." if others else f"Reviewing {baseline}."
 
 
 def _print_results(comparison: "Comparison") -> None:

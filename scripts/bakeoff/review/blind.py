@@ -3,17 +3,16 @@
 import base64
 import mimetypes
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from bakeoff.checks.masking.mask import Mask
-from bakeoff.checks.masking.names import names_in
+from bakeoff.checks.masking.names import authors_names
 from bakeoff.checks.output import Output
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.config.conversation import Attachment, Message, Tool, ToolCall, transcript
-from bakeoff.config.model import Case, Comparison
+from bakeoff.config.model import Case
 from bakeoff.config.task_text import is_conversation, is_exchange, task_text, user_instructions
 from bakeoff.reports.html.turns import indented_json
 from bakeoff.review.items import Item
@@ -73,14 +72,13 @@ class BlindItem:
 class Blinder:
     """Makes the blind view of an item."""
 
-    def __init__(self, comparison: Comparison, items: Sequence[Item]) -> None:
-        self._store = Store(comparison.evidence_folder)
-        self._names = names_in(comparison, (item.attempt for item in items))
-        self._cases = {case.name: case for case in comparison.cases}
-        self._mask_for = lru_cache(maxsize=4)(self._new_mask)
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def __call__(self, item: Item) -> BlindItem:
-        case, reply, mask = item.case, item.attempt.reply, self._mask_for(item.case.name)
+        case, reply, sources = item.case, item.attempt.reply, _sources(item.case)
+        given = (f"{source.name}\n{as_text(source.content()) or ''}" for source in sources)
+        mask = Mask(authors_names(item.authors), "\n".join([task_text(case), *case.expect_files, *given]))
         work = Output.from_attempt(item.attempt, case, self._store)
         # An API lane's answer is shown as the expected file too, or having files would mark out the agents.
         files: list[tuple[str, Path | str]] = [(work.answer_file, work.answer_as_file())] if work.answer_file else []
@@ -98,7 +96,7 @@ class Blinder:
             user_instructions=user_instructions(case),
             tools=case.request.tools,
             rubric=case.rubric,
-            sources=_sources(case),
+            sources=sources,
             answer=transcript(added) if added else mask(without_thinking(reply.answer)),
             added=added,
             files=tuple(sorted(documents, key=lambda file: (file.name not in case.expect_files, file.name))),
@@ -107,11 +105,6 @@ class Blinder:
             passed=item.passed,
             checks=mask(_checks(item)),
         )
-
-    def _new_mask(self, name: str) -> Mask:
-        case = self._cases[name]
-        sources = (f"{source.name}\n{as_text(source.content()) or ''}" for source in _sources(case))
-        return Mask(self._names, "\n".join([task_text(case), *case.expect_files, *sources]))
 
 
 def assignment_of(case: Case) -> str:

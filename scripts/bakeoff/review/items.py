@@ -1,87 +1,92 @@
-"""The answers that are up for review, in an order and under names that say nothing of their lanes."""
+"""The answers that can be reviewed, and the screens that show them, under names that say nothing of their lanes."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import groupby, islice
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from bakeoff.config.digests import digest
-from bakeoff.config.model import Case, Cell, Comparison
+from bakeoff.config.lane import Lane
+from bakeoff.config.model import Case, Comparison
+from bakeoff.engine.presenting import check_record, receipt_record, run_record
 from bakeoff.engine.session import Session
-from bakeoff.errors import UserError
-from bakeoff.scoring.units import place_in_review
-from bakeoff.store.marks import current_marks
+from bakeoff.store.marks import MarkedAnswers, answer_key
 from bakeoff.store.records import Attempt, Verdict
-from bakeoff.store.store import Store
+from bakeoff.store.results import CellResult, Preflight, Results
 
 
-def item_id(attempt: str) -> str:
-    """An attempt's id is random, so this is too. The word in front keeps a spreadsheet from seeing a number."""
-    return f"item-{digest(['item', attempt])[:12]}"
+def item_id(name: str) -> str:
+    """The word in front keeps a spreadsheet from seeing a number."""
+    return f"item-{digest(['item', name])[:12]}"
 
 
 @dataclass(frozen=True)
 class Item:
-    """One answer to review."""
+    """One answer to a case, however many cells gave it."""
 
     id: str
     case: Case
     attempt: Attempt
     verdict: Verdict | None  # null when the model failed before there was anything to check
     passed: bool
+    authors: tuple[tuple[Lane, Attempt], ...]
 
 
 @dataclass(frozen=True)
-class Selection:
-    """Which answers a review covers."""
+class Screen:
+    """What a reviewer decides on at once: two answers to a case, or one."""
 
-    sample: int | None = None  # so many cases or groups, each with the answers of all lanes
-    seed: int = 0
-    unreviewed: bool = False
+    items: tuple[Item, ...]  # in the order of their ids, which is as good as random
 
+    @property
+    def id(self) -> str:
+        return digest([item.id for item in self.items])[:12]
 
-def delivered_items(comparison: Comparison, cells: Iterable[Cell]) -> Iterator[tuple[Cell, Item]]:
-    """The answers that production would have delivered. An error, such as another model's answer, is not one."""
-    session = Session(comparison)
-    for cell in cells:
-        state = session.state(cell)
-        if state.tries and (one := state.tries[state.delivered]).is_scored:
-            yield cell, Item(item_id(one.attempt.id), cell.case, one.attempt, one.verdict, one.failure is None)
+    @property
+    def case(self) -> Case:
+        return self.items[0].case
 
 
-def standing_items(comparison: Comparison, selection: Selection) -> list[Item]:
-    """The cases are shuffled, and so are the answers to each. A review that stops early so covers the lanes evenly.
+class Answers:
+    """The answers that production would have delivered. An error, such as another model's answer, is not one.
 
-    The rows of one group stay together.
+    They are read once, so a run beside a review cannot swap one under the reviewer.
     """
-    marked = current_marks(Store(comparison.evidence_folder)) if selection.unreviewed else {}
-    cells = sorted(comparison.cells, key=lambda cell: place_in_review(cell.case.sampling_unit, selection.seed))
-    units = groupby((item for _, item in delivered_items(comparison, cells)), lambda item: item.case.sampling_unit)
-    return [
-        item
-        for _, unit in islice(units, selection.sample)
-        for _, answers in groupby(unit, lambda item: item.case.name)
-        for _, item in sorted({item.id: item for item in answers}.items())
-        if item.attempt.id not in marked
-    ]
 
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison = comparison
+        self.items: dict[str, Item] = {}
+        self._ids: dict[tuple[str, str, int], str] = {}
+        self._cells: list[CellResult] = []
+        session = Session(comparison)
+        self.store = session.store
+        for cells in comparison.cells_by_case.values():
+            states = [session.state(cell) for cell in cells]
+            runs = [(cell, run_record(cell, state)) for cell, state in zip(cells, states, strict=True)]
+            for (cell, run), state in zip(runs, states, strict=True):
+                check, receipt = check_record(cell, state, run, comparison.judge), receipt_record(cell, run)
+                self._cells.append(CellResult(cell, run, check, receipt, session.judge_record(cell, runs, None)))
+                if state.tries and (one := state.tries[state.delivered]).is_scored:
+                    name = item_id(answer_key(one.attempt, cell.case))
+                    item = self.items.get(name, Item(name, cell.case, one.attempt, one.verdict, not one.failure, ()))
+                    self.items[name] = replace(item, authors=(*item.authors, (cell.lane, one.attempt)))
+                    self._ids[cell.case.name, cell.lane.name, cell.repeat] = name
 
-def items_to_review(comparison: Comparison, selection: Selection) -> list[Item]:
-    if items := standing_items(comparison, selection):
-        return items
-    if selection.unreviewed and standing_items(comparison, Selection(sample=1)):
-        raise UserError(f'Every answer of "{comparison.name}" has a mark. Leave out --unreviewed to see them again.')
-    raise UserError(f'"{comparison.name}" has no answers to review yet. Use `bakeoff run` first.')
+    def of(self, case: str, lane: str, repeat: int) -> Item | None:
+        return self.items.get(self._ids.get((case, lane, repeat), ""))
 
+    def results(self) -> Results:
+        """With the marks as they are now."""
+        marked = MarkedAnswers(self.store)
+        cells = (replace(one, marks=marked.by_attempt(one.cell.case, one.run.attempts)) for one in self._cells)
+        return Results(self.comparison, tuple(cells), Preflight())
 
-def former_answers(store: Store, wanted: set[str]) -> dict[str, str]:
-    """For items that no longer stand: by item, the attempt's id."""
-    found = {}
-    for folder in (store.folder / "cells").glob("*/*") if wanted else ():
-        record_dir = store.record_dir("cells", folder.name)
-        prefixes = {path.name.partition(".")[0] for path in folder.glob("[!.]*.json")}
-        for attempt in (
-            a for name in prefixes if not name.startswith("check-") for a in record_dir.read(name, Attempt)
-        ):
-            if item_id(attempt.id) in wanted:
-                found[item_id(attempt.id)] = attempt.id
-    return found
+    def screens(self, case: str, lanes: Sequence[str]) -> Iterator[Screen]:
+        """Every answer of these lanes: beside the first lane's where the two differ, and else alone."""
+        repeats, shown = range(1, self.comparison.repeats + 1), set[str]()
+        for lane in lanes[1:]:
+            for repeat in repeats:
+                pair = {item.id for name in (lanes[0], lane) if (item := self.of(case, name, repeat))}
+                if len(pair) == 2 and not pair <= shown:
+                    shown |= pair
+                    yield Screen(tuple(self.items[name] for name in sorted(pair)))
+        every = {item.id for lane in lanes for repeat in repeats if (item := self.of(case, lane, repeat))}
+        yield from (Screen((self.items[name],)) for name in sorted(every - shown))

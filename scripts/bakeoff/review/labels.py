@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from bakeoff.config.model import Comparison
 from bakeoff.config.tables import Row
 from bakeoff.config.text import suggestion
-from bakeoff.review.items import delivered_items
+from bakeoff.review.items import Answers, Item
 from bakeoff.review.marking import BadMark
 from bakeoff.words import counted, listed, one_line
 
@@ -16,12 +15,9 @@ LABEL_COLUMNS = ("id", "lane", "repeat", "blind")
 class LabelledAnswers:
     """The delivered answers, by the names that labels give them. Rows for other cases and lanes are passed over."""
 
-    def __init__(self, comparison: Comparison) -> None:
-        self._comparison = comparison
-        self._attempts = {
-            (cell.case.name, cell.lane.name, cell.repeat): item.attempt.id
-            for cell, item in delivered_items(comparison, comparison.cells)
-        }
+    def __init__(self, answers: Answers) -> None:
+        self._answers = answers
+        self._comparison = comparison = answers.comparison
         self._uses = Counter(case.row_id for case in comparison.cases)
         self._cases = {name: case.name for case in comparison.cases for name in (case.row_id, case.name) if name}
         names = [lane.name for lane in comparison.lanes]
@@ -29,8 +25,8 @@ class LabelledAnswers:
         self._unknown: dict[str, list[str]] = {"lane": [], "id": []}
         self._unanswered = 0
 
-    def attempt_of(self, row: Row) -> str | None:
-        """Null for a row that is passed over."""
+    def answer_of(self, row: Row) -> tuple[str, Item] | None:
+        """The cell that the row names, and its answer. Null for a row that is passed over."""
         row_id, typed, repeat = (row.values.get(column, "").strip() for column in LABEL_COLUMNS[:3])
         if not (row_id and typed):
             raise BadMark("id", "A label needs both an id and a lane.")
@@ -42,9 +38,10 @@ class LabelledAnswers:
             return None
         if self._uses[row_id] > 1:
             raise BadMark("id", f"Several tables have this id. Write it in full, as {case}.")
-        attempt = self._attempts.get((case, lane, self._repeat(repeat)))
-        self._unanswered += attempt is None
-        return attempt
+        cell = case, lane, self._repeat(repeat)
+        item = self._answers.of(*cell)
+        self._unanswered += item is None
+        return (repr(cell), item) if item else None
 
     def notices(self) -> list[str]:
         """What was passed over, and why."""

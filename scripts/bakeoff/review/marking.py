@@ -1,13 +1,16 @@
 """What a reviewer says of an answer, and the rules that it must meet, whether it was typed in the page or a sheet."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from bakeoff import limits
+from bakeoff.config.model import Case
 from bakeoff.errors import UserError
-from bakeoff.store.records import Mark, now
+from bakeoff.store.marks import answer_digest, answer_key, same_person
+from bakeoff.store.records import Attempt, Mark, now
 from bakeoff.words import one_line
 
 FAILURE_TYPES = ("wrong", "incomplete", "invented", "ignored instruction", "format", "style", "unsafe", "other")
@@ -32,16 +35,16 @@ class BadMark(UserError):
         self.field = field
 
 
-def mark_of(entry: MarkForm, attempt: str, reviewer: str, seed: int | None) -> Mark:
+def mark_of(entry: MarkForm, attempt: Attempt, case: Case | None, reviewer: str, seed: int | None) -> Mark:
+    """The case is null for an answer that no longer stands."""
+    blank = Mark(attempt=attempt.id, answer=answer_key(attempt, case), reviewer=reviewer, at=now(), accepted=None)
     if entry.accepted is None:
-        return Mark(attempt=attempt, reviewer=reviewer, at=now(), accepted=None)
+        return blank
     for field in ("note", "failure_type"):
         if len(getattr(entry, field)) > limits.NOTE_CHARACTERS:
             raise BadMark(field, f"The {field} has more than {limits.NOTE_CHARACTERS:,} characters. Shorten it.")
-    return Mark(
-        attempt=attempt,
-        reviewer=reviewer,
-        at=now(),
+    return replace(
+        blank,
         accepted=entry.accepted,
         repair_minutes=_minutes(entry.repair_minutes, "repair_minutes"),
         review_minutes=_minutes(entry.review_minutes, "review_minutes"),
@@ -51,7 +54,18 @@ def mark_of(entry: MarkForm, attempt: str, reviewer: str, seed: int | None) -> M
     )
 
 
-def answer_to_judge(mark: Mark) -> MarkForm:
+def compared(marks: Sequence[Mark], attempts: Sequence[Attempt], best: Sequence[bool]) -> list[Mark]:
+    """The marks on several answers to a case, with which of them is the better one. In a tie none is."""
+    others = [answer_digest(one) for one in reversed(attempts)] if len(attempts) == 2 else [None] * len(attempts)
+    return [
+        replace(mark, preferred=is_best, tied=not any(best), beside=other)
+        for mark, is_best, other in zip(marks, best, others, strict=True)
+    ]
+
+
+def form_of(mark: Mark | None) -> MarkForm:
+    if mark is None:
+        return MarkForm(accepted=None, repair_minutes="0")
     repair, review = ("" if m is None else f"{m:.10g}" for m in (mark.repair_minutes, mark.review_minutes))
     return MarkForm(
         accepted=mark.accepted,
@@ -63,7 +77,7 @@ def answer_to_judge(mark: Mark) -> MarkForm:
 
 
 def own_mark(marks: Iterable[Mark], reviewer: str) -> Mark | None:
-    return next((mark for mark in marks if mark.reviewer == reviewer), None)
+    return next((mark for mark in marks if same_person(mark.reviewer, reviewer)), None)
 
 
 def _minutes(typed: str, field: str) -> float | None:

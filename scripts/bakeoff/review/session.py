@@ -1,55 +1,90 @@
-"""One reviewer at work: their items, their marks so far, and how far the raters agree."""
+"""One reviewer at work: their screens, their marks so far, and what has come of them."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal
 
-from bakeoff.config.model import Comparison
-from bakeoff.engine.presenting import check_record, receipt_record, run_record
-from bakeoff.engine.session import Session
+import msgspec
+from msgspec.structs import replace
+
 from bakeoff.errors import UserError
 from bakeoff.review.blind import Blinder
-from bakeoff.review.items import Item
-from bakeoff.review.marking import MarkForm, answer_to_judge, mark_of, own_mark
+from bakeoff.review.items import Answers, Screen
+from bakeoff.review.marking import BadMark, MarkForm, compared, form_of, mark_of, own_mark
+from bakeoff.review.scope import Selection, scope_of
 from bakeoff.scoring.agreement import agreements
 from bakeoff.scoring.summary import Agreement
-from bakeoff.store.marks import current_marks, save_marks
+from bakeoff.store.marks import MarkedAnswers, preferences, save_marks
 from bakeoff.store.records import Mark
-from bakeoff.store.results import CellResult
+
+Better = Literal["left", "right", "same"]
+_BY_SIGN: dict[int, Better] = {1: "left", -1: "right", 0: "same"}
+
+
+class ScreenForm(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What a reviewer says of a screen."""
+
+    answers: tuple[MarkForm, ...]  # from the left
+    better: Better | None = None
+    seconds: Annotated[float, msgspec.Meta(ge=0, le=86_400)] = 0  # spent on it since it was last saved
+
+    @property
+    def is_marked(self) -> bool:
+        return all(answer.accepted is not None for answer in self.answers)
 
 
 class ReviewSession:
-    """One reviewer's items and marks.
+    """One reviewer's screens and marks. Nobody sees another's."""
 
-    The items are the answers that stood when it began, so a run beside it cannot swap one under the reviewer.
-    """
-
-    def __init__(self, comparison: Comparison, items: Sequence[Item], reviewer: str, seed: int = 0) -> None:
+    def __init__(self, answers: Answers, selection: Selection, reviewer: str) -> None:
         self.reviewer = reviewer
-        self.items = {item.id: item for item in items}
-        self.blind = Blinder(comparison, items)
+        self.answers = answers
+        self.scope = scope_of(answers, selection)
+        self.screens = {screen.id: screen for screen in self.scope.screens}
+        self.blind = Blinder(answers.store)
         self.saved = 0
-        self._seed = seed  # of the items' order
-        self._session = Session(comparison)
+        self._selection = selection
         self._saving = threading.Lock()
         self._closed = False
-        self.marked: set[str] = set()  # as of the last `entries`, with what was saved since
+        self._marks: dict[str, Mark | None] = {}  # by item, as of the last `entries`, with what was saved since
 
-    def entries(self) -> dict[str, MarkForm]:
-        """By item, the reviewer's own marks. Nobody sees another's."""
-        current = current_marks(self._session.store)
-        own = {name: own_mark(current.get(item.attempt.id, ()), self.reviewer) for name, item in self.items.items()}
-        self.marked = {name for name, mark in own.items() if mark}
-        return {name: answer_to_judge(mark) for name, mark in own.items() if mark}
+    def entries(self) -> dict[str, ScreenForm]:
+        """By screen."""
+        with self._saving:
+            marked = MarkedAnswers(self.answers.store)
+            items = (item for screen in self.screens.values() for item in screen.items)
+            self._marks = {item.id: own_mark(marked.on(item.case, item.attempt), self.reviewer) for item in items}
+        return {name: self.entry(screen) for name, screen in self.screens.items()}
 
-    def save(self, item: Item, entry: MarkForm) -> Mark:
-        mark = mark_of(entry, item.attempt.id, self.reviewer, self._seed)
+    def entry(self, screen: Screen) -> ScreenForm:
+        marks = [self._marks.get(item.id) for item in screen.items]
+        signs = []
+        if len(marks) == 2 and marks[0] and marks[1]:
+            left, right = (replace(mark, reviewer=self.reviewer) for mark in (marks[0], marks[1]))
+            signs = preferences(screen.items[0].attempt, [left], screen.items[1].attempt, [right])
+        return ScreenForm(answers=tuple(map(form_of, marks)), better=_BY_SIGN[signs[0]] if signs else None)
+
+    def cases_left(self) -> int:
+        return len({self.screens[name].case.name for name, entry in self.entries().items() if not entry.is_marked})
+
+    def save(self, screen: Screen, entry: ScreenForm) -> None:
+        marks = []
+        for side, (item, form) in enumerate(zip(screen.items, entry.answers, strict=True)):
+            try:
+                mark = mark_of(form, item.attempt, item.case, self.reviewer, self._selection.seed)
+            except BadMark as error:
+                raise BadMark(f"{error.field}-{side}", str(error)) from error
+            minutes = (mark.review_minutes or 0) + entry.seconds / 60 / len(screen.items)
+            marks.append(replace(mark, review_minutes=round(minutes, 4) or None))
+        if entry.better and len(marks) == 2:
+            best = [entry.better == "left", entry.better == "right"]
+            marks = compared(marks, [item.attempt for item in screen.items], best)
         with self._saving:
             if self._closed:
                 raise UserError("The review has ended, so that was not saved. Start bakeoff review again to go on.")
-            save_marks(self._session.store, [mark])
+            save_marks(self.answers.store, marks)
             self.saved += 1
-            self.marked = self.marked - {item.id} if mark.accepted is None else self.marked | {item.id}
-        return mark
+            for item, mark in zip(screen.items, marks, strict=True):
+                self._marks[item.id] = None if mark.accepted is None else mark
 
     def close(self) -> None:
         """Refuses later marks, as from a second tab, since the report would not show them."""
@@ -57,15 +92,5 @@ class ReviewSession:
             self._closed = True
 
     def agreements(self) -> tuple[Agreement, ...]:
-        """None until every item is marked: they hint at the results."""
-        return agreements(list(self._marked_results())) if len(self.entries()) == len(self.items) else ()
-
-    def _marked_results(self) -> Iterator[CellResult]:
-        session, marks = self._session, current_marks(self._session.store)
-        for cells in session.comparison.cells_by_case.values():
-            states = [session.state(cell) for cell in cells]
-            runs = [(cell, run_record(cell, state)) for cell, state in zip(cells, states, strict=True)]
-            for (cell, run), state in zip(runs, states, strict=True):
-                if own := {attempt.id: marks[attempt.id] for attempt in run.attempts if attempt.id in marks}:
-                    check, receipt = check_record(cell, state, run, None), receipt_record(cell, run)
-                    yield CellResult(cell, run, check, receipt, session.judge_record(cell, runs, None), own)
+        """None until every case is marked: they hint at the results."""
+        return () if self.cases_left() else agreements(self.answers.results().cells)

@@ -1,7 +1,7 @@
 """People's marks. A mark belongs to a case and the content of an answer, whichever lane, repeat or round gave it."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -62,7 +62,7 @@ class MarkedAnswers:
         # To take back a mark that names only its attempt leaves those on other attempts with the same answer.
         self._marks = [mark for mark in latest.values() if mark.answer or mark.accepted is not None]
         unnamed = {mark.attempt for mark in self._marks if not mark.answer}
-        keys = {one.id: answer_key(one) for one in stored_attempts(store, unnamed, lambda attempt: attempt)}
+        keys = {one.id: answer_key(one) for one in stored_attempts(store, unnamed)} if unnamed else {}
         self._places: dict[str, list[int]] = {}
         for place, mark in enumerate(self._marks):
             self._places.setdefault(mark.answer or keys.get(mark.attempt, mark.attempt), []).append(place)
@@ -71,7 +71,7 @@ class MarkedAnswers:
     def all(self) -> list[Mark]:
         return [mark for places in self._places.values() for mark in self._standing(places)]
 
-    def on(self, case: Case, attempt: Attempt) -> tuple[Mark, ...]:
+    def on(self, case: Case | None, attempt: Attempt) -> tuple[Mark, ...]:
         """One for each reviewer, whose name is spelled as in their first mark."""
         if not self._marks:
             return ()
@@ -87,23 +87,18 @@ class MarkedAnswers:
         return tuple(mark for mark in last.values() if mark.accepted is not None)
 
 
-def stored_attempts(store: Store, names: Collection[str], name_of: Callable[[str], str]) -> Iterator[Attempt]:
-    """The attempts whose ids `name_of` turns into these names, also those that no comparison uses any more."""
-    missing = set(names)
-    for folder in (store.folder / "cells").glob("*/*") if missing else ():
-        if not missing:
-            return
+def stored_attempts(store: Store, ids: Collection[str] | None = None) -> Iterator[Attempt]:
+    """All attempts or those with these ids, also the ones that no comparison uses any more."""
+    for folder in (store.folder / "cells").glob("*/*"):
         record_dir = store.record_dir("cells", folder.name)
         prefixes = [FIRST_TRY, *record_dir.prefixes("retry-")]
         # A verdict's name holds its attempt's id, which spares reading most folders.
-        checked = {name_of(prefix.split("-")[1]) for prefix in record_dir.prefixes("check-")}
-        if missing.isdisjoint(checked) and len(checked) == sum(len(record_dir.paths(one)) for one in prefixes):
-            continue
-        with suppress(DamagedEvidence):  # its cell says so
-            for attempt in (one for prefix in prefixes for one in record_dir.read(prefix, Attempt)):
-                if name_of(attempt.id) in missing:
-                    missing.remove(name_of(attempt.id))
-                    yield attempt
+        checked = {prefix.split("-")[1] for prefix in record_dir.prefixes("check-")}
+        records = map(record_dir.paths, prefixes)
+        if ids is None or any(one in ids for one in checked) or len(checked) < sum(map(len, records)):
+            with suppress(DamagedEvidence):  # its cell says so
+                attempts = [one for prefix in prefixes for one in record_dir.read(prefix, Attempt)]
+                yield from (one for one in attempts if ids is None or one.id in ids)
 
 
 def preferences(attempt: Attempt, marks: Sequence[Mark], other: Attempt, its_marks: Sequence[Mark]) -> list[int]:
@@ -123,16 +118,3 @@ def preferences(attempt: Attempt, marks: Sequence[Mark], other: Attempt, its_mar
         if theirs and (mark.preferred or theirs.preferred or mark.tied):
             found.setdefault(mark.reviewer, bool(mark.preferred) - bool(theirs.preferred))
     return list(found.values())
-
-
-def current_marks(store: Store) -> dict[str, tuple[Mark, ...]]:
-    """By attempt id, each reviewer's last mark unless it was taken back."""
-    latest: dict[str, dict[str, Mark]] = {}
-    for saved in store.record_dir("marks").read("marks", Marks):
-        for mark in saved.marks:
-            latest.setdefault(mark.attempt, {})[mark.reviewer] = mark
-    return {
-        attempt: current
-        for attempt, marks in latest.items()
-        if (current := tuple(mark for mark in marks.values() if mark.accepted is not None))
-    }

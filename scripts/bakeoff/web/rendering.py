@@ -1,7 +1,7 @@
-"""Markdown and JSON as HTML. Tags in the text are escaped, so what a model wrote stays text."""
+"""Markdown as HTML. Tags in the text are escaped, so what a model wrote stays text."""
 
+import re
 from functools import cache
-from html import escape
 from pathlib import PurePosixPath
 
 import msgspec
@@ -11,14 +11,15 @@ from bakeoff.reports.html.turns import indented_json
 
 LONGEST_RENDERED = 200_000  # characters
 _MARKDOWN_FILES = (".md", ".markdown")
-# A plain answer or a bare program has none of these, and would only lose its stars, underscores and comments.
-_STRUCTURE = {"h2", "h3", "h4", "table", "ul", "ol"}
+# Code, a diff and YAML also have stars, lists and lines that begin with one #.
+_STRUCTURE = {"h2", "h3", "h4", "table"}
+_BOLD = re.compile(r"(?<![\w)\]*])\*\*[^\s*][^*\n]*\*\*(?![\w(*])")
 
 
 class ShownText(msgspec.Struct, frozen=True):
-    """A text, and its rendered form where it has one."""
+    """A text with every character of it, and its form as Markdown where it may be that."""
 
-    raw: str
+    text: str
     html: str | None = None
 
 
@@ -35,17 +36,14 @@ def markdown_parser(*, links: bool = False, breaks: bool = False) -> MarkdownIt:
 
 
 def shown_text(text: str, file: str | None = None) -> ShownText:
-    """A file is Markdown by its name, and any other text by having a heading, list, table, fence or bold words."""
+    """Nothing tells Markdown from code for certain, so the page shows `html` only when it is asked to."""
     if (indented := indented_json(text)) is not None:
-        return ShownText(text, None if indented == text.strip() else f"<pre>{escape(indented)}</pre>")
+        return ShownText(indented)
     if file and PurePosixPath(file).suffix.lower() not in _MARKDOWN_FILES:
         return ShownText(text)
     if len(text) > LONGEST_RENDERED:
         return ShownText(text)
     parser = markdown_parser(breaks=True)
     tokens = parser.parse(text)
-    is_markdown = file or any(
-        token.tag in _STRUCTURE or token.type == "fence" or any(part.markup == "**" for part in token.children or ())
-        for token in tokens
-    )
+    is_markdown = file or _BOLD.search(text) or any(one.tag in _STRUCTURE or one.type == "fence" for one in tokens)
     return ShownText(text, parser.renderer.render(tokens, parser.options, {}) if is_markdown else None)

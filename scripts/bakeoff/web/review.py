@@ -20,11 +20,12 @@ from bakeoff.errors import UserError
 from bakeoff.reports.html.turns import turns
 from bakeoff.reports.passages import agreement_line
 from bakeoff.review.blind import BlindItem, Document, as_text
-from bakeoff.review.items import Item
-from bakeoff.review.marking import FAILURE_TYPES, BadMark, MarkForm, answer_to_judge
-from bakeoff.review.session import ReviewSession
+from bakeoff.review.items import Item, Screen
+from bakeoff.review.marking import FAILURE_TYPES, BadMark
+from bakeoff.review.session import ReviewSession, ScreenForm
+from bakeoff.review.sheet import checks_word
 from bakeoff.web.pages import INERT, application, page
-from bakeoff.web.rendering import LONGEST_RENDERED, ShownText, shown_text
+from bakeoff.web.rendering import LONGEST_RENDERED, shown_text
 
 _PICTURES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".webp": "webp"}
 
@@ -46,15 +47,15 @@ class ReviewSite:
         self._closed = threading.Event()
         self._stale: str | None = "The report could not be updated. Your marks are stored: use bakeoff report."
         self._session = session
-        self._blind = lru_cache(maxsize=4)(lambda name: session.blind(session.items[name]))
+        self._blind = lru_cache(maxsize=4)(lambda name: session.blind(session.answers.items[name]))
         self.app = application(
             [
                 Route("/", self._page),
                 Route("/marks", self._marks),
-                Route("/agreement", self._agreement),
+                Route("/outcome", self._outcome),
                 Route("/finish", self._finish, methods=["POST"]),
-                Route("/items/{item}", self._view),
-                Route("/items/{item}/mark", self._save, methods=["POST"]),
+                Route("/screens/{screen}", self._view),
+                Route("/screens/{screen}/mark", self._save, methods=["POST"]),
                 Route("/items/{item}/{section}/{number:int}", self._document_content),
                 Route("/items/{item}/{section}/{number:int}/view", self._document_view),
             ]
@@ -76,67 +77,77 @@ class ReviewSite:
         return page(request, "review.html", reviewer=self._session.reviewer, failure_types=FAILURE_TYPES)
 
     def _marks(self, request: Request) -> Response:
-        return _json({"items": list(self._session.items), "marks": self._session.entries()})
+        session, numbers = self._session, dict[str, int]()
+        screens = [
+            {"id": name, "case": numbers.setdefault(screen.case.name, len(numbers) + 1)}
+            for name, screen in session.screens.items()
+        ]
+        return _json({"screens": screens, "marks": session.entries(), "outlook": session.scope.outlook})
 
-    def _agreement(self, request: Request) -> Response:
-        return _json([agreement_line(agreement) for agreement in self._session.agreements()])
+    def _outcome(self, request: Request) -> Response:
+        return _json({"agreement": [agreement_line(agreement) for agreement in self._session.agreements()]})
 
     def _finish(self, request: Request) -> Response:
         self.finished.set()
         self._closed.wait()
         return _json({"stale": self._stale})
 
-    def _item(self, request: Request) -> Item:
-        if (item := self._session.items.get(request.path_params["item"])) is None:
-            raise HTTPException(404, "This review has no such item.")
-        return item
+    def _screen(self, request: Request) -> Screen:
+        if (screen := self._session.screens.get(request.path_params["screen"])) is None:
+            raise HTTPException(404, "This review has no such case.")
+        return screen
 
     def _view(self, request: Request) -> Response:
-        item = self._item(request)
-        blind: BlindItem = self._blind(item.id)
-        # The checks' verdict would sway the mark, so it is sent only once there is one.
-        marked, checked = item.id in self._session.marked, bool(item.case.checks or item.case.expect_files)
+        screen = self._screen(request)
+        task: BlindItem = self._blind(screen.items[0].id)
+        marked = self._session.entry(screen).is_marked
         return _json(
             {
-                "id": blind.id,
-                "case": blind.case,
-                "assignment": blind.assignment,
-                "rubric": blind.rubric,
-                "answer": blind.answer,
-                "tools": [(tool.name, _described(tool)) for tool in blind.tools],
-                "sources": [source.name for source in blind.sources],
-                "files": [file.name for file in blind.files],
-                "deleted": blind.deleted,
-                "touched_tests": blind.touched_tests,
-                "passed": blind.passed if marked and (checked or not blind.passed) else None,
-                "checks": blind.checks if marked else None,
-                "shown": {
-                    "assignment": shown_text(blind.assignment) if blind.history is None else None,
-                    "user": blind.user_instructions and shown_text(blind.user_instructions),
-                    "history": turns(blind.history or (), shown_text),
-                    "rubric": blind.rubric and shown_text(blind.rubric),
-                    "answer": ShownText("") if blind.added else shown_text(blind.answer),
-                    "added": turns(blind.added, shown_text),
-                },
+                "case": task.case,
+                "assignment": shown_text(task.assignment) if task.history is None else None,
+                "history": turns(task.history or (), shown_text),
+                "user": task.user_instructions and shown_text(task.user_instructions),
+                "tools": [(tool.name, _described(tool)) for tool in task.tools],
+                "rubric": task.rubric and shown_text(task.rubric),
+                "sources": [source.name for source in task.sources],
+                "answers": [self._answer(item, marked=marked) for item in screen.items],
             }
         )
 
+    def _answer(self, item: Item, *, marked: bool) -> dict[str, object]:
+        """The checks' verdict would sway the mark, so it is sent only once there is one."""
+        blind: BlindItem = self._blind(item.id)
+        return {
+            "id": blind.id,
+            "text": None if blind.added else shown_text(blind.answer),
+            "added": turns(blind.added, shown_text),
+            "files": [file.name for file in blind.files],
+            "deleted": blind.deleted,
+            "touched_tests": blind.touched_tests,
+            "verdict": checks_word(item) if marked else None,
+            "checks": blind.checks if marked else None,
+        }
+
     async def _save(self, request: Request) -> Response:
-        item = self._item(request)
+        screen = self._screen(request)
         try:
-            entry = msgspec.json.decode(await request.body(), type=MarkForm)
-            mark = await run_in_threadpool(self._session.save, item, entry)
+            entry = msgspec.json.decode(await request.body(), type=ScreenForm)
+            if len(entry.answers) != len(screen.items):
+                raise HTTPException(400, "This is not a mark: it needs a verdict for each answer.")
+            await run_in_threadpool(self._session.save, screen, entry)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise HTTPException(400, f"This is not a mark: {error}") from error
         except BadMark as error:
             # Not an HTTP error, which a browser would log: a typing mistake is part of a review.
             return _json({"problem": str(error), "field": error.field})
-        return _json({"mark": None if mark.accepted is None else answer_to_judge(mark)})
+        # An answer stands on several screens where it is compared with several others.
+        own = (one for one in self._session.screens.values() if one.case is screen.case)
+        return _json({"marks": {one.id: self._session.entry(one) for one in own}})
 
     def _document(self, request: Request) -> Document:
-        item: BlindItem = self._blind(self._item(request).id)
-        sections = {"sources": item.sources, "files": item.files}
         try:
+            item: BlindItem = self._blind(request.path_params["item"])
+            sections = {"sources": item.sources, "files": item.files}
             document: Document = sections[request.path_params["section"]][request.path_params["number"]]
         except LookupError:
             raise HTTPException(404) from None

@@ -5,10 +5,11 @@ import { address, get } from "./requests.js";
 const OPEN_AT_FIRST = 5;
 
 // The style sheet shows one of the two forms. `html` comes from web/rendering.py, which escapes all that it is given.
-export function shownText({ raw, html }, selector = "pre") {
-  if (!html) return make(selector, null, raw);
-  const rendered = Object.assign(make("div.markdown.rendered"), { innerHTML: html });
-  return make("div", null, rendered, make("pre.raw", null, raw));
+export function shownText({ text, html }) {
+  const isAligned = /^[ \t|]|\t|```|[{};]$/m.test(text);
+  const written = make(isAligned ? "pre.written" : "pre.written.prose", null, text);
+  if (!html) return written;
+  return make("div.two-forms", null, written, Object.assign(make("div.markdown"), { innerHTML: html }));
 }
 
 function zoom(source, name) {
@@ -30,7 +31,7 @@ async function content(path, name) {
     if (kind === "picture") return [await picture(path, name)];
     if (kind === "other") return [link("Download it. It is not text.")];
     const isPatch = /\.(diff|patch)$/.test(name);
-    const shown = !text.raw ? aside("(empty)") : isPatch ? make("pre", null, patchLines(text.raw)) : shownText(text);
+    const shown = !text.text ? aside("(empty)") : isPatch ? make("pre", null, patchLines(text.text)) : shownText(text);
     return whole ? [shown] : [link("Only its beginning is shown here. Open all of it."), shown];
   } catch (error) {
     return [make("p.notice.bad", null, error.message)];
@@ -38,11 +39,14 @@ async function content(path, name) {
 }
 
 // A list of the names, and the documents. The first few are loaded by the time that this returns.
-export async function documents(item, section) {
+export async function documents(item, section, names) {
   const parts = await Promise.all(
-    item[section].map(async (name, number) => {
-      const details = make("details", { open: number < OPEN_AT_FIRST }, make("summary", null, make("code", null, name)));
-      const load = async () => details.append(...(await content(`items/${item.id}/${section}/${number}`, name)));
+    names.map(async (name, number) => {
+      const details = make("details", { open: number < OPEN_AT_FIRST, "data-name": name }, make("summary", null, make("code", null, name)));
+      const load = async () => {
+        details.append(...(await content(`items/${item}/${section}/${number}`, name)));
+        details.dispatchEvent(new Event("loaded", { bubbles: true }));
+      };
       if (details.open) await load();
       else details.addEventListener("toggle", load, { once: true });
       return details;
@@ -50,7 +54,7 @@ export async function documents(item, section) {
   );
   const entries = parts.map((details, number) => {
     const click = () => Object.assign(details, { open: true }).scrollIntoView();
-    return make("li", null, make("button", { type: "button", click }, item[section][number]));
+    return make("li", null, make("button", { type: "button", click }, names[number]));
   });
   const list = parts.length > 1 && make("ul.file-list", { "aria-label": `${count(parts.length)} ${section}` }, entries);
   return { list, parts };

@@ -1,62 +1,76 @@
-// The fields of a mark: what is typed but not saved, and the time spent on each answer. Both outlast a reload.
+// The fields of a mark: what is typed but not saved, and the time spent on each screen. Both outlast a reload.
 import { byId } from "./make.js";
 
-export const FIELDS = ["repair_minutes", "review_minutes", "failure_type", "note"];
-export const fields = byId("mark").elements;
-const BLANK = { repair_minutes: "0", failure_type: "", note: "" };
-const LONGEST_TICK_MS = 5000; // a longer gap between ticks is a computer that slept
+const NAMES = ["repair_minutes", "failure_type", "note"];
+const FAILURE_TYPES = [...byId("failure-types").options].map((option) => option.value);
+const IDLE_MS = 120_000; // so long after the last key, click or scroll, nobody is taken to be reading
 
-let shown = null; // the id of the item in the form, and its mark
+export const field = (name, side) => byId(`${name}-${side}`);
+export const isField = (element) => element.matches(".fields :is(input, textarea)");
+
+let shown = null; // the id of the screen in the form
 
 // Only the fields that were edited are kept, so a tab that was left open never writes old values over newer ones.
 const key = (id) => `${document.body.dataset.root}/${id}`;
 const draftOf = (id) => JSON.parse(sessionStorage.getItem(key(id))) ?? { edits: {}, milliseconds: 0 };
-const keep = (id, draft) => sessionStorage.setItem(key(id), JSON.stringify(draft));
+const keep = (id, changes) => sessionStorage.setItem(key(id), JSON.stringify({ ...draftOf(id), ...changes }));
 
-export function valuesOf(id, mark) {
-  const { edits, milliseconds } = draftOf(id);
-  const values = { ...BLANK, review_minutes: (milliseconds / 60000).toFixed(2), ...mark, ...edits };
-  return Object.fromEntries(FIELDS.map((name) => [name, values[name]]));
-}
+// An entry's typed values, by the ids of their fields.
+export const valuesOf = (entry) =>
+  Object.fromEntries(entry.answers.flatMap((answer, side) => NAMES.map((name) => [`${name}-${side}`, answer[name]])));
 
-export const isCorrected = (id, mark) => Object.entries(draftOf(id).edits).some(([name, value]) => mark[name] !== value);
-
-export function setEdits(id, edits) {
-  keep(id, { ...draftOf(id), edits });
-}
-
-// What was typed while `values` were on their way is still an edit.
-export function forgetSaved(id, values) {
-  setEdits(id, Object.fromEntries(Object.entries(draftOf(id).edits).filter(([name, value]) => values[name] !== value)));
-}
-
-export function showForm(id, mark) {
+// The entry as it is to be saved.
+export function edited(id, entry) {
   tick();
-  shown = id ? { id, mark } : null;
-  if (!shown) return;
-  if (mark) forgetSaved(id, mark);
-  const values = valuesOf(id, mark);
-  // A sheet may have brought a failure type of the reviewer's own.
-  if (![...fields.failure_type.options].some((option) => option.value === values.failure_type)) {
-    fields.failure_type.add(new Option(values.failure_type));
-  }
-  for (const name of FIELDS) if (fields[name].value !== values[name]) fields[name].value = values[name];
+  const { edits, milliseconds } = draftOf(id);
+  const own = (side) => NAMES.filter((name) => `${name}-${side}` in edits).map((name) => [name, edits[`${name}-${side}`]]);
+  const answers = entry.answers.map((answer, side) => ({ ...answer, ...Object.fromEntries(own(side)) }));
+  return { ...entry, answers, seconds: milliseconds / 1000 };
 }
 
-// The clock runs while an unmarked answer is on the screen.
+export const isCorrected = (id, entry) => Object.entries(draftOf(id).edits).some(([name, value]) => valuesOf(entry)[name] !== value);
+export const setEdits = (id, edits) => keep(id, { edits });
+
+// What was typed while the entry was on its way is still an edit.
+export function forgetSaved(id, entry) {
+  const { edits, milliseconds } = draftOf(id);
+  const later = Object.entries(edits).filter(([name, value]) => valuesOf(entry)[name] !== value);
+  keep(id, { edits: Object.fromEntries(later), milliseconds: Math.max(0, milliseconds - entry.seconds * 1000) });
+}
+
+export function showForm(id, entry) {
+  tick();
+  shown = id;
+  if (!id) return;
+  for (const [name, value] of Object.entries(valuesOf(edited(id, entry)))) if (byId(name).value !== value) byId(name).value = value;
+}
+
+export function enter(element, text) {
+  element.value = text;
+  setEdits(shown, { ...draftOf(shown).edits, [element.id]: text.toWellFormed() });
+}
+
+// "inc" is enough for "incomplete".
+export function complete(element) {
+  const typed = element.value.trim().toLowerCase();
+  const found = FAILURE_TYPES.filter((type) => typed && type.startsWith(typed));
+  if (element.list && found.length === 1 && found[0] !== element.value) enter(element, found[0]);
+}
+
 let tickedAt = performance.now();
-export function tick(visible = !document.hidden) {
-  const elapsed = performance.now() - tickedAt;
-  tickedAt += elapsed;
-  if (!shown || shown.mark || !visible) return;
-  const draft = draftOf(shown.id);
-  keep(shown.id, { ...draft, milliseconds: draft.milliseconds + Math.min(elapsed, LONGEST_TICK_MS) });
-  if (document.activeElement !== fields.review_minutes) fields.review_minutes.value = valuesOf(shown.id).review_minutes;
+let activeAt = tickedAt;
+function tick(visible = !document.hidden) {
+  const counted = Math.min(performance.now(), activeAt + IDLE_MS) - tickedAt;
+  tickedAt = performance.now();
+  if (shown && visible && counted > 0) keep(shown, { milliseconds: draftOf(shown).milliseconds + counted });
 }
 
-byId("mark").addEventListener("input", ({ target }) => {
-  setEdits(shown.id, { ...draftOf(shown.id).edits, [target.name]: target.value.toWellFormed() });
-});
-byId("mark").addEventListener("submit", (event) => event.preventDefault());
+function onActivity() {
+  if (performance.now() - activeAt < 1000) return;
+  tick();
+  activeAt = tickedAt;
+}
+
+byId("work").addEventListener("input", ({ target }) => setEdits(shown, { ...draftOf(shown).edits, [target.id]: target.value.toWellFormed() }));
+for (const type of ["keydown", "pointerdown", "pointermove", "scroll"]) addEventListener(type, onActivity, { capture: true, passive: true });
 document.addEventListener("visibilitychange", () => tick(document.hidden));
-setInterval(tick, 500);

@@ -1,23 +1,33 @@
-// The course of a review: moving between answers, marking, undoing and finishing.
-import { FIELDS, fields, forgetSaved, isCorrected, setEdits, showForm, tick, valuesOf } from "./form.js";
-import { loadItem, showChecks, showItem, toggleChecks, toggleRaw } from "./item.js";
+// The course of a review: moving between cases, marking, undoing and finishing.
+import { complete, edited, enter, field, forgetSaved, isCorrected, isField, setEdits, showForm, valuesOf } from "./form.js";
+import { hideChecks, loadScreen, showScreen, sides, toggleChecks, toggleView } from "./item.js";
 import { byId, count, make } from "./make.js";
 import { get, post } from "./requests.js";
 
 const PLACE = `${document.body.dataset.root}/place`;
 const otherTabs = new BroadcastChannel(document.body.dataset.root);
+const ahead = byId("ahead");
 
-let items = [];
-let marks = {};
-let position = -1; // items.length is the summary
-let moving = 0; // actions under way that may put another answer on the screen
+let screens = [];
+let marks = {}; // by screen, also for those with no mark yet
+let position = -1; // screens.length is the summary
+let moving = 0; // actions under way that may put another case on the screen
 let shownAt = Infinity; // when the last of them ended, by the clock of events
+let typedAhead = []; // for the fields of the case that is on its way: [field, text], the last one still open in `ahead`
 let undoable = [];
 let finished = false;
 
-const current = () => items[position];
-const firstOpen = (from) => [...items.keys()].map((n) => (n + from) % items.length).find((n) => !marks[items[n]]);
+const current = () => screens[position]?.id;
+const isMarked = (id) => Boolean(id) && marks[id].answers.every((answer) => answer.accepted !== null);
+const verdictsOf = (id) => marks[id].answers.map((answer) => answer.accepted);
+// Where only one answer is acceptable, it is the better one.
+const isLevel = (verdicts) => verdicts.length === 2 && verdicts[0] === verdicts[1];
+const firstOpen = (from) => [...screens.keys()].map((n) => (n + from) % screens.length).find((n) => !isMarked(screens[n].id));
+const casesAmong = (some) => new Set(some.map((screen) => screen.case)).size;
+const casesLeft = () => casesAmong(screens.filter((screen) => !isMarked(screen.id)));
+const cases = (number) => `${count(number)} ${number === 1 ? "case" : "cases"}`;
 const say = (text) => (byId("status").textContent = text);
+const focusWork = () => byId(current() ? "work" : "end-title").focus({ preventScroll: true });
 
 function complain(message) {
   byId("problem").textContent = message;
@@ -35,111 +45,175 @@ function move(action) {
   act(action).then(() => {
     moving -= 1;
     shownAt = new Event("now").timeStamp;
+    if (!moving) handOverTyping();
   });
 }
 
+// While a case loads, the fields on the screen are the last one's. What is typed then waits in a box of its own.
+function typeAhead(target) {
+  closeAhead();
+  typedAhead.push([target, null]);
+  ahead.value = "";
+  byId("ahead-part").hidden = false;
+  ahead.focus({ preventScroll: true });
+}
+
+function closeAhead() {
+  if (typedAhead.at(-1)?.[1] !== null) return;
+  typedAhead.at(-1)[1] = ahead.value;
+  ahead.value = "";
+}
+
+function handOverTyping() {
+  if (!typedAhead.length) return;
+  const isTyping = document.activeElement === ahead;
+  closeAhead();
+  const typed = typedAhead.splice(0);
+  // With no case left to take it, the text stays in its box, where further letters are no commands.
+  if (!current()) return void (ahead.value = typed.map(([, text]) => text).join(" "));
+  const onScreen = (target) => (target.closest(".answer").hidden ? field(target.name, 0) : target);
+  for (const [target, text] of typed.map(([target, text]) => [onScreen(target), text])) {
+    if (text) enter(target, target.name === "note" && target.value ? `${target.value} ${text}` : text);
+  }
+  const [last, text] = typed.at(-1);
+  for (const [target] of isTyping ? typed.slice(0, -1) : typed) complete(onScreen(target));
+  if (isTyping) openField(onScreen(last), !text);
+  byId("ahead-part").hidden = true;
+}
+
+function openField(target, replacing = true) {
+  if (moving) return typeAhead(target);
+  if (!current()) return;
+  target.focus();
+  if (replacing && target.name !== "note") target.select();
+}
+
 function showMark() {
-  const mark = marks[current()];
-  const done = Object.keys(marks).length;
-  Object.assign(byId("bar"), { max: items.length, value: done });
-  byId("tally").textContent = `${count(done)} of ${count(items.length)} marked`;
-  byId("own").hidden = !mark;
-  byId("own").textContent = mark?.accepted ? "You accepted it" : "You rejected it";
-  byId("own").className = `badge ${mark?.accepted ? "good" : "bad"}`;
-  if (!mark) showChecks({ passed: null, checks: null });
-  byId("undo").disabled = !mark && !undoable.length;
+  const [id, total, left] = [current(), casesAmong(screens), casesLeft()];
+  const marked = isMarked(id);
+  Object.assign(byId("bar"), { max: total, value: total - left });
+  byId("tally").textContent = `${count(left)} of ${cases(total)} to go`;
+  byId("outlook").hidden = !id || (position > 0 && undoable.length > 0);
+  byId("undo").disabled = !marked && !undoable.length;
   byId("previous").disabled = position === 0;
-  byId("next").disabled = byId("summary").disabled = !current();
-  showForm(current(), mark);
+  byId("next").disabled = byId("summary").disabled = !id;
+  showForm(id, marks[id]);
+  if (!id) return;
+  // An answer that was marked beside another one shows no mark here, which would tell that it is the baseline's.
+  const verdicts = marked ? verdictsOf(id) : [];
+  sides.forEach((side, n) => {
+    const [tone, text] = verdicts[n] ? ["good", "You accepted it"] : ["bad", "You rejected it"];
+    Object.assign(side.querySelector(".own"), { hidden: !marked, textContent: text, className: `own badge ${tone}` });
+  });
+  for (const [name, chosen] of Object.entries(VERDICTS)) {
+    byId(name).setAttribute("aria-pressed", marked && verdicts.every((verdict, n) => verdict === chosen[n]));
+  }
+  for (const better of ["left", "same", "right"]) {
+    byId(better).disabled = !isLevel(verdicts);
+    byId(better).setAttribute("aria-pressed", marks[id].better === better);
+  }
+  byId("better").classList.toggle("asked", isLevel(verdicts) && !marks[id].better);
+  if (!marked) hideChecks();
 }
 
 async function showSummary() {
-  const lines = await get("agreement");
-  const verdicts = Object.values(marks);
-  const accepted = verdicts.filter((mark) => mark.accepted).length;
-  const left = items.length - verdicts.length;
-  byId("end-title").textContent = left ? `${left} ${left === 1 ? "answer has" : "answers have"} no mark yet` : "Every answer is marked";
-  byId("totals").textContent = `You accepted ${accepted} and rejected ${verdicts.length - accepted}.`;
-  byId("agreement").replaceChildren(...lines.map((line) => make("li", null, line)));
-  byId("agreement-part").hidden = !lines.length;
+  const left = casesLeft();
+  const { agreement, verdict, more } = await get("outcome");
+  byId("end-title").textContent = left ? `${cases(left)} ${left === 1 ? "has" : "have"} no mark yet` : "Every case is marked";
+  byId("verdict").textContent = left ? "The results stay hidden until every case is marked." : verdict;
+  Object.assign(byId("more"), { hidden: !more, textContent: `Review ${cases(more ?? 0)} more` });
+  byId("agreement").replaceChildren(...agreement.map((line) => make("li", null, line)));
+  byId("agreement-part").hidden = !agreement.length;
 }
 
 async function go(to) {
-  if (to < 0 || to > items.length) return;
-  const item = items[to] && (await loadItem(items[to]));
+  if (to < 0 || to > screens.length) return;
+  const screen = screens[to] && (await loadScreen(screens[to].id));
   await saveCorrection();
   sessionStorage.setItem(PLACE, (position = to));
   complain("");
-  byId("item").hidden = byId("mark").hidden = !item;
-  byId("end").hidden = Boolean(item);
-  byId("position").textContent = item ? `${position + 1} of ${items.length}` : "";
-  if (item) showItem(item);
+  byId("item").hidden = byId("verdicts").hidden = !screen;
+  byId("end").hidden = Boolean(screen);
+  byId("position").textContent = screen ? `Case ${screens[to].case}` : "";
+  if (screen) showScreen(screen);
   showMark();
-  byId(item ? "work" : "end-title").focus({ preventScroll: true });
-  for (const pane of [byId("work"), document.querySelector("main"), document.documentElement]) pane.scrollTop = 0;
-  if (!item) await showSummary();
+  if (document.activeElement !== ahead) focusWork();
+  for (const pane of [byId("work"), byId("materials"), document.querySelector("main"), document.documentElement]) pane.scrollTop = 0;
+  if (!screen) await showSummary();
 }
 
 async function store(id, entry) {
-  const reply = await post(`items/${id}/mark`, entry);
-  if (reply.problem) {
-    fields[reply.field].focus();
-    throw new Error(reply.problem);
-  }
+  const reply = await post(`screens/${id}/mark`, entry);
+  if (reply.problem) throw new Error(`${entry.answers.length === 2 ? `Answer ${Number(reply.field.at(-1)) + 1}: ` : ""}${reply.problem}`);
   complain("");
-  if (reply.mark) marks[id] = reply.mark;
-  else delete marks[id];
+  Object.assign(marks, reply.marks);
   otherTabs.postMessage("marked");
 }
 
-async function save(accepted) {
+async function save(verdicts, better) {
   const [id, before] = [current(), marks[current()]];
-  tick();
-  const values = valuesOf(id, before);
-  await store(id, { accepted, ...values });
-  forgetSaved(id, values);
-  undoable.push({ position, before, values });
-  say(`Saved: answer ${position + 1} is ${accepted ? "accepted" : "rejected"}.`);
+  const entry = edited(id, before);
+  await store(id, { ...entry, answers: entry.answers.map((answer, n) => ({ ...answer, accepted: verdicts[n] })), better });
+  forgetSaved(id, entry);
+  // A verdict and the preference that completes it are undone together.
+  const completes = better && !before.better && undoable.at(-1)?.position === position;
+  if (!completes) undoable.push({ position, before, typed: valuesOf(entry) });
+  say(`Saved case ${screens[position].case}.${isLevel(verdicts) && !better ? " Which answer is better?" : ""}`);
   showMark();
 }
 
-const hasCorrection = () => marks[current()] && isCorrected(current(), marks[current()]);
+const hasCorrection = () => isMarked(current()) && isCorrected(current(), marks[current()]);
 
 async function saveCorrection() {
-  if (hasCorrection()) await save(marks[current()].accepted);
+  if (hasCorrection()) await save(verdictsOf(current()), marks[current()].better);
 }
 
-async function decide(accepted) {
-  if (!current()) return;
-  await save(accepted);
-  await go(firstOpen(position) ?? items.length);
+const goOn = () => go(firstOpen(position) ?? screens.length);
+
+function decide(chosen) {
+  const verdicts = chosen.slice(0, marks[current()].answers.length);
+  if (verdicts.length === 1 && !isLevel(chosen)) return;
+  if (isLevel(verdicts)) return act(() => save(verdicts, isLevel(verdictsOf(current())) ? marks[current()].better : null));
+  move(() => save(verdicts, verdicts.length === 1 ? null : verdicts[0] ? "left" : "right").then(goOn));
+}
+
+function prefer(better) {
+  move(async () => {
+    if (marks[current()].answers.length === 1) return;
+    if (!isMarked(current())) say("Say first which answers are acceptable.");
+    else if (isLevel(verdictsOf(current()))) await save(verdictsOf(current()), better).then(goOn);
+  });
 }
 
 async function undo() {
-  const last = undoable.at(-1) ?? (marks[current()] && { position, values: valuesOf(current(), marks[current()]) });
+  const blank = () => ({ answers: marks[current()].answers.map(() => ({ accepted: null })) });
+  const last = undoable.at(-1) ?? (isMarked(current()) && { position, before: blank(), typed: valuesOf(marks[current()]) });
   if (!last) return;
-  const id = items[last.position];
+  const { id, case: number } = screens[last.position];
   if (last.position !== position) await go(last.position);
-  await store(id, last.before ?? { accepted: null });
+  await store(id, last.before);
   undoable = undoable.filter((one) => one !== last);
   // What was typed stays in the form, for the next verdict.
-  setEdits(id, {});
-  const blank = valuesOf(id);
-  if (!last.before) setEdits(id, Object.fromEntries(Object.entries(last.values).filter(([name, value]) => blank[name] !== value)));
-  say(`Undone: answer ${position + 1} ${last.before ? "has its earlier mark" : "has no mark"}.`);
+  const typed = Object.entries(last.typed).filter(([name, value]) => valuesOf(marks[id])[name] !== value);
+  setEdits(id, isMarked(id) ? {} : Object.fromEntries(typed));
+  say(`Undone: case ${number} ${isMarked(id) ? "has its earlier mark" : "has no mark"}.`);
   showMark();
+}
+
+async function load() {
+  const now = await get("marks");
+  ({ screens, marks } = now);
+  byId("outlook").textContent = now.outlook;
 }
 
 // Takes in what another tab, or an imported sheet, has changed.
 async function catchUp() {
-  const [before, now] = [marks, await get("marks").catch(() => null)];
-  if (!now || position < 0) return;
-  marks = now.marks;
-  const changed = (id) => JSON.stringify(before[id]) !== JSON.stringify(marks[id]);
-  undoable = undoable.filter((one) => !changed(items[one.position]));
+  const [before, atEnd] = [marks, !current()];
+  if (position < 0 || !(await load().then(() => true, () => false))) return;
+  if (atEnd) position = screens.length;
+  undoable = undoable.filter(({ position: n }) => JSON.stringify(before[screens[n].id]) === JSON.stringify(marks[screens[n].id]));
   showMark();
-  if (!current()) await showSummary();
-  else if (changed(current())) showChecks(await get(`items/${current()}`));
+  if (atEnd) await showSummary();
 }
 
 async function finish() {
@@ -152,40 +226,42 @@ async function finish() {
   for (const part of [byId("end-buttons"), document.querySelector("nav"), document.querySelector("footer")]) part.hidden = true;
 }
 
-const ACTIONS = {
-  accept: () => decide(true),
-  reject: () => decide(false),
+const resume = () => go(firstOpen(0) ?? 0);
+const VERDICTS = { both: [true, true], first: [true, false], second: [false, true], neither: [false, false] };
+const MOVES = {
   previous: () => go(position - 1),
   next: () => go(position + 1),
-  summary: () => go(items.length),
-  resume: () => go(firstOpen(0) ?? 0),
+  summary: () => go(screens.length),
+  more: () => post("more", {}).then(load).then(resume),
+  resume,
   undo,
   finish,
 };
-const CHANGES_A_MARK = ["accept", "reject", "undo"];
-const KEYS = { a: "accept", r: "reject", u: "undo", j: "next", k: "previous", arrowright: "next", arrowleft: "previous" };
-const FIELD_KEYS = { m: "repair_minutes", t: "review_minutes", f: "failure_type", n: "note" };
-const VIEW_KEYS = { c: toggleChecks, v: toggleRaw };
+const KEYS = { a: "both", 1: "first", 2: "second", r: "neither", arrowleft: "left", s: "same", arrowright: "right", u: "undo", j: "next", k: "previous" };
+const FIELD_KEYS = { m: "repair_minutes", f: "failure_type", n: "note" };
+const VIEW_KEYS = { c: toggleChecks, v: () => toggleView("formatted"), d: () => toggleView("differences") };
 
-// A held key changes one mark. A verdict counts only if it was given while its answer was on the screen.
+// A held key changes one mark. A verdict counts only if it was given while its answers were on the screen.
 function perform(name, event) {
-  const isVerdict = name === "accept" || name === "reject";
-  if (event.repeat && CHANGES_A_MARK.includes(name)) return;
-  if (isVerdict && (event.detail > 1 || moving || event.timeStamp < shownAt)) return;
-  move(ACTIONS[name]);
+  if (event.repeat && name !== "next" && name !== "previous") return;
+  if (name in MOVES) return move(MOVES[name]);
+  if (!current() || event.detail > 1 || moving || event.timeStamp < shownAt) return;
+  if (name in VERDICTS) decide(VERDICTS[name]);
+  else prefer(name);
 }
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || byId("zoom").open) return;
   const key = event.key.toLowerCase();
-  if (FIELDS.includes(event.target.name)) {
+  if (isField(event.target) || event.target === ahead) {
     if (key !== "escape" && (key !== "enter" || event.shiftKey)) return;
-    byId("work").focus({ preventScroll: true });
+    focusWork();
+  } else if (key.startsWith("arrow") && event.target.matches(".scroll")) {
+    return; // they scroll a wide table
   } else if (key in KEYS) {
     perform(KEYS[key], event);
   } else if (key in FIELD_KEYS) {
-    fields[FIELD_KEYS[key]].focus();
-    if (key === "m" || key === "t") fields[FIELD_KEYS[key]].select();
+    openField(field(FIELD_KEYS[key], event.shiftKey && (moving || !sides[1].hidden) ? 1 : 0));
   } else if (key in VIEW_KEYS) {
     VIEW_KEYS[key]();
   } else if (!(key === "enter" && event.repeat)) return; // held on a button, Enter would click it again and again
@@ -193,17 +269,21 @@ function onKey(event) {
 }
 
 document.addEventListener("keydown", onKey);
-for (const name of Object.keys(ACTIONS)) byId(name).addEventListener("click", (event) => perform(name, event));
-byId("raw").addEventListener("click", toggleRaw);
-for (const type of ["focusout", "change"]) byId("mark").addEventListener(type, () => act(saveCorrection));
+for (const name of new Set([...Object.values(KEYS), ...Object.keys(MOVES)])) byId(name).addEventListener("click", (event) => perform(name, event));
+for (const name of ["formatted", "differences"]) byId(name).addEventListener("click", () => toggleView(name));
+byId("work").addEventListener("focusin", ({ target }) => moving && isField(target) && typeAhead(target));
+byId("work").addEventListener("focusout", ({ target }) => {
+  if (!isField(target)) return;
+  complete(target);
+  act(saveCorrection);
+});
+ahead.addEventListener("blur", () => (byId("ahead-part").hidden = !moving));
 addEventListener("pagehide", () => {
-  if (!hasCorrection()) return;
-  const mark = marks[current()];
-  post(`items/${current()}/mark`, { ...mark, ...valuesOf(current(), mark) }, { keepalive: true }).catch(() => {});
+  if (hasCorrection()) post(`screens/${current()}/mark`, edited(current(), marks[current()]), { keepalive: true }).catch(() => {});
 });
 addEventListener("focus", () => act(catchUp));
 otherTabs.addEventListener("message", () => act(catchUp));
 move(async () => {
-  ({ items, marks } = await get("marks"));
-  await go(Number(sessionStorage.getItem(PLACE) ?? firstOpen(0) ?? items.length));
+  await load();
+  await go(Math.min(screens.length, Number(sessionStorage.getItem(PLACE) ?? firstOpen(0) ?? screens.length)));
 });

@@ -26,7 +26,7 @@ _I_AM = r"(?i:I am|I['’]m|my name is|call me|ich bin|ich heiße|je suis|soy) (
 _MADE_BY = r"(?i:trained|made|created|developed|built|designed|generated|written|answered|powered) (?:by|with|at) "
 _AN_AI = r"(?:AI|LLM|(?i:language model|artificial intelligence|chatbot|(?:virtual|helpful|coding) assistant))\b"
 _LINE_START = r"(?:^|(?<=\\n))[ >#/*_-]{0,8}"
-_LINE_END = r"(?=[.!*_\"]{0,3} {0,3}(?:[<(\r]|\\n|$))"
+_LINE_END = r"(?=[.!*_\"]{0,3} {0,3}(?:[<(}\r]|\\n|$))"
 _BREAK = r"(?:[\s*_]|\\n){1,6}"
 _SIGNED = (
     rf"(?:{_LINE_START}(?:--|[—–~]) ?|(?:(?i:signed|regards|sincerely|author|lane)|Model|Assistant)[:,]{_BREAK}"
@@ -37,11 +37,6 @@ _AUTHORS = rf"(?:['’]s)? (?:Team|Response|Answer|Reply|Assistant|Analysis|Solu
 _OF_ITSELF = (
     r"\b(?i:I am|I['’]m|my name is|as an AI|as a (?:large )?language model|my (?:creator|maker|developer)s?"
     r"|ich bin|ich wurde|als KI)\b"
-)
-# Also a person's or a product's name: Claude Monet and Google Maps are no model.
-_AMBIGUOUS = frozenset(
-    {"Claude", "Sonnet", "Opus", "Haiku", "Codex", "Gemini", "Gemma", "Bard", "Google", "Alibaba", "Kimi", "Moonshot"}
-    | {"Llama", "Meta", "Mistral", "Phi", "Microsoft", "NVIDIA"}
 )
 _CLAUSE_ENDS = r"(?=[*_\"”]{0,2}(?:[.,;:!)]|[ \r]{0,3}$))"
 # Each has two groups: the words that lead up to a name, and the name.
@@ -78,18 +73,14 @@ def _ids(ids: frozenset[str]) -> str:
 
 
 @lru_cache(maxsize=256)
-def _anywhere(ids: frozenset[str], exact: frozenset[str], brands: frozenset[str]) -> re.Pattern[str]:
-    spelled = _any_of(map(re.escape, _longest_first(exact)))
-    no_surname = rf"(?:(?={_AUTHORS})|(?! (?!(?:{_EDITIONS}){_END})[A-Z][a-z]))"
-    spellings = (name_pattern(name) + (no_surname if name in _AMBIGUOUS else "") for name in _longest_first(brands))
-    brand = rf"{_any_of(spellings)}(?:{_VERSION}{_END}|(?<![ -~]))"
-    return re.compile(rf"{_START}(?:(?:{_ids(ids)}|{spelled}){_END}|{brand})")
+def _anywhere(ids: frozenset[str], folders: frozenset[str]) -> re.Pattern[str]:
+    return re.compile(rf"{_START}(?:{_ids(ids)}{_END}|{_any_of(map(re.escape, sorted(folders)))}(?=/))")
 
 
 @lru_cache(maxsize=64)
 def _self_naming(names: Names, mask: str) -> tuple[re.Pattern[str], ...]:
     brand = _any_of(map(name_pattern, _longest_first(BRANDS))) + _VERSION
-    known = _any_of([_ids(names.ids), *map(re.escape, _longest_first(names.exact)), brand]) + _END
+    known = _any_of([_ids(names.ids), brand]) + _END
     word = f"(?i:{_any_of(map(re.escape, _longest_first(names.words)))})"
     longer = f"(?i:{_any_of(re.escape(name) for name in _longest_first(names.words) if len(name) > 2)})"
     patterns = (
@@ -109,6 +100,7 @@ def _self_naming(names: Names, mask: str) -> tuple[re.Pattern[str], ...]:
         rf"(\b(?i:lane) )({longer}){_END}",
         rf"(\b{_I_AM}{re.escape(mask)}[^.\n]{{0,60}}?(?:{_MADE_BY}|, from ))({_PROPER})",
         rf"(\bI(?: was| have been|['’]ve been) {_MADE_BY})({known})",
+        rf"(我是{re.escape(mask)}的|{re.escape(mask)} (?:here|speaking), (?:by|from) )({known})",
         rf"({_OF_ITSELF}(?>[^.!?\n]{{0,80}}?(?:{_AN_AI}|Modell|{re.escape(mask)}))[^.!?\n]{{0,80}}?\b(?:by|from|von) "
         rf"|\b(?i:my (?:creator|maker|developer)s?)(?:,| at| is| are) )({known})",
     )
@@ -118,7 +110,9 @@ def _self_naming(names: Names, mask: str) -> tuple[re.Pattern[str], ...]:
 @lru_cache(maxsize=64)
 def _starts(names: Names, mask: str) -> frozenset[str]:
     """How every name begins. Most answers have none of these, and are spared the patterns."""
-    return frozenset(_parts(name)[0].casefold() for name in (*BRANDS, *names.ids, *names.exact, *names.words)) | {mask}
+    return frozenset(_parts(name)[0].casefold() for name in (*BRANDS, *names.ids, *names.folders, *names.words)) | {
+        mask
+    }
 
 
 class Mask:
@@ -128,13 +122,15 @@ class Mask:
     """
 
     def __init__(self, names: Names, assignment: str, mask: str = FOR_REVIEWER) -> None:
-        folded, groups = assignment.casefold(), (names.ids, names.exact, names.brands)
+        folded, groups = assignment.casefold(), (names.ids, names.folders)
         # A plain search first, which spares nearly all sources the much slower pattern.
         likely = [frozenset(name for name in group if _parts(name)[0].casefold() in folded) for group in groups]
         used = {match[0].casefold() for match in _anywhere(*likely).finditer(assignment)} if any(likely) else set()
 
         def unused(group: frozenset[str]) -> frozenset[str]:
-            return frozenset(name for name in group if not any(re.match(_however_spaced(name), u) for u in used))
+            return frozenset(
+                name for name in group if not any(re.match(_however_spaced(name), u.lstrip(".")) for u in used)
+            )
 
         self._anywhere = _anywhere(*map(unused, groups))
         self._claims = _self_naming(names, mask)
