@@ -32,10 +32,7 @@ def test_stored_evidence_opens_whole_and_nothing_is_bought_again(tmp_path, name,
     comparison = open_comparison(project)
     rebuild_outputs(comparison)
     then, now = rows(sample / "cells.jsonl"), rows(project / "results/sample/cells.jsonl")
-    for old, new in zip(then, now, strict=True):
-        # An answer that had no mark may now share that of the same answer in another lane.
-        kept = {field: value for field, value in old.items() if value is not None or "human" not in field}
-        assert {field: new[field] for field in kept} == kept
+    assert [{field: new[field] for field in old} for old, new in zip(then, now, strict=True)] == then
 
     build = Build(comparison)
     plan = make_plan(build.session, build.staleness)

@@ -66,10 +66,10 @@ def test_the_review_shows_the_history_the_goal_and_the_turns(talked, page):
         page.goto(served.url)
         for number in 1, 2:
             expect(page.locator("#position")).to_have_text(f"Case {number}")
-            seen[page.inner_text("#case")] = page.inner_text("#task"), page.locator(".said .what").count()
+            seen[page.inner_text("#case")] = page.text_content("#assignment") + page.inner_text("#task"), page.locator(".said .what").count()
             assert not scrolls_sideways(page)
             page.keyboard.press("j")
-        expect(page.locator("#end")).to_be_visible()
+        expect(page.locator("#end-title")).to_have_text("2 cases have no mark yet")
     assert GOAL in seen["played"][0] and "simulated user" not in seen["logged"][0]
-    assert "Result of get_order" in seen["logged"][0]
+    assert "Result of get_order" in seen["logged"][0] and "5 earlier turns\nUser\nAnd A1?" in seen["logged"][0]
     assert (seen["played"][1], seen["logged"][1]) == (2, 1)

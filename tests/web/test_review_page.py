@@ -1,5 +1,4 @@
 import base64
-import csv
 import re
 import sys
 
@@ -31,11 +30,6 @@ def fill(page, key, text):
     page.keyboard.press(key)
     page.keyboard.type(text)
     page.keyboard.press("Enter")
-
-
-def sheet(project):
-    with (project.results / "score-sheet.csv").open(encoding="utf-8-sig") as file:
-        return {row["exact_model_id"]: row for row in csv.DictReader(file)}
 
 
 @pytest.fixture
@@ -101,7 +95,6 @@ def test_two_answers_are_compared_blind_and_by_keyboard_alone(pairs, provider, p
         (True, True, False),
     ]
     assert (own[0].repair_minutes, own[0].failure_type, own[0].note) == (2.5, "incomplete", "a rather rough answer")
-    pairs.run()
     assert [float(sheet(pairs)[model]["human_repair_minutes"]) for model in ("acme/heron-9b", "zenith/otter-2")] == [
         0,
         2.5,
@@ -303,8 +296,8 @@ def test_the_page_says_when_the_report_could_not_be_updated(two_answers, page):
 
 def test_code_a_diff_and_yaml_lose_no_character_beside_each_other(project, provider, page):
     texts = {
-        "a": "def f(x, y):\n    return x**2 + y**2\n\n- old\n+ new\n\n## ports\nports:\n  - 80\n__all__ = 😀 &amp; a\\_b",
-        "b": "def f(x, y):\n  return x**2 - y**2\n\n- old\n+ new\n\n## ports\nports:\n  - 80\n__all__ = 😁 &amp; a\\_b",
+        "a": "def f(x, y):\n    return x**2 + y**2\n\n- old\n+ new\n\n## web\nports:\n  - 80\n__all__ = 😀 &amp; a\\_b",
+        "b": "def f(x, y):\n  return x**2 - y**2\n\n- old\n+ new\n\n## web\nports:\n  - 80\n__all__ = 😁 &amp; a\\_b",
     }
     project.configure(lanes={name: project.lane(name) for name in texts})
     project.case("one", texts["a"])

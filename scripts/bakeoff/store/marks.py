@@ -69,22 +69,25 @@ class MarkedAnswers:
 
     @property
     def all(self) -> list[Mark]:
-        return [mark for places in self._places.values() for mark in self._standing(places)]
+        return [mark for places in self._places.values() for mark in _standing(self._marks[n] for n in places)]
 
     def on(self, case: Case | None, attempt: Attempt) -> tuple[Mark, ...]:
         """One for each reviewer, whose name is spelled as in their first mark."""
         if not self._marks:
             return ()
         keys = {answer_key(attempt, case), answer_key(attempt), attempt.id}
-        return self._standing(sorted(place for key in keys for place in self._places.get(key, ())))
+        marks = [self._marks[place] for place in sorted(place for key in keys for place in self._places.get(key, ()))]
+        # Whoever marked attempts one by one may have judged two alike differently. Each then keeps its own mark.
+        own = {mark.reviewer for mark in marks if mark.attempt == attempt.id and not mark.answer}
+        return _standing(one for one in marks if one.answer or one.attempt == attempt.id or one.reviewer not in own)
 
     def by_attempt(self, case: Case, attempts: Iterable[Attempt]) -> dict[str, tuple[Mark, ...]]:
         """As `CellResult.marks` holds them."""
         return {attempt.id: marks for attempt in attempts if (marks := self.on(case, attempt))}
 
-    def _standing(self, places: Iterable[int]) -> tuple[Mark, ...]:
-        last = {self._marks[place].reviewer: self._marks[place] for place in places}
-        return tuple(mark for mark in last.values() if mark.accepted is not None)
+
+def _standing(marks: Iterable[Mark]) -> tuple[Mark, ...]:
+    return tuple(mark for mark in {mark.reviewer: mark for mark in marks}.values() if mark.accepted is not None)
 
 
 def stored_attempts(store: Store, ids: Collection[str] | None = None) -> Iterator[Attempt]:
