@@ -66,7 +66,8 @@ def test_the_review_shows_the_history_the_goal_and_the_turns(talked, page):
         page.goto(served.url)
         for number in 1, 2:
             expect(page.locator("#position")).to_have_text(f"Case {number}")
-            seen[page.inner_text("#case")] = page.text_content("#assignment") + page.inner_text("#task"), page.locator(".said .what").count()
+            task = page.text_content("#assignment") + page.inner_text("#task")
+            seen[page.inner_text("#case")] = task, page.locator(".said .what").count()
             assert not scrolls_sideways(page)
             page.keyboard.press("j")
         expect(page.locator("#end-title")).to_have_text("2 cases have no mark yet")

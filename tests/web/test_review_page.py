@@ -95,10 +95,7 @@ def test_two_answers_are_compared_blind_and_by_keyboard_alone(pairs, provider, p
         (True, True, False),
     ]
     assert (own[0].repair_minutes, own[0].failure_type, own[0].note) == (2.5, "incomplete", "a rather rough answer")
-    assert [float(sheet(pairs)[model]["human_repair_minutes"]) for model in ("acme/heron-9b", "zenith/otter-2")] == [
-        0,
-        2.5,
-    ]
+    assert [row["repair_minutes"] for row in pairs.run() if row["repair_minutes"]] == [2.5]
     assert provider.new_calls() == 0
 
 
