@@ -55,6 +55,13 @@ def usd(amount: float | None) -> str:
     return f"${whole}.{fraction.rstrip('0'):0<2}"
 
 
+def dollars(amount: float | None) -> str:
+    """An estimate is not given to the cent, unless it is small."""
+    if amount is not None and amount < 0:
+        return f"-{dollars(-amount)}"
+    return usd(amount) if amount is None or amount < 100 else f"${amount:,.0f}"
+
+
 def seconds(duration: float | None) -> str:
     if duration is None:
         return "n/a"

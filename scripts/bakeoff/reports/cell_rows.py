@@ -4,17 +4,17 @@ from typing import Literal
 
 import msgspec
 
-from bakeoff.scoring.code_work import final_code_work
-from bakeoff.scoring.cost import minutes
-from bakeoff.scoring.summary import Summary
-from bakeoff.scoring.tallies import is_scored, majority, marks_on
+from bakeoff.scoring.code_work import delivered_work
+from bakeoff.scoring.lanes import Scores
+from bakeoff.scoring.outcomes import Outcome
+from bakeoff.scoring.statistics import mean
 from bakeoff.store.records import EvidenceKind, Layer, Record, SuiteCounts
-from bakeoff.store.results import CellRecord, CellResult, Identity, PriceSource, Results, Status
+from bakeoff.store.results import CellRecord, Identity, PriceSource, Status
 from bakeoff.store.store import Store
 
 
 class CheckRow(Record, frozen=True, kw_only=True):
-    """One check's verdict on a cell's last answer."""
+    """One check's verdict on the delivered answer."""
 
     name: str
     outcome: Status
@@ -22,7 +22,7 @@ class CheckRow(Record, frozen=True, kw_only=True):
 
 
 class CellRow(CellRecord, frozen=True, kw_only=True):
-    """A line of cells.jsonl"""
+    """A line of cells.jsonl. It is about the answer that production would have delivered."""
 
     status: Status
     first_try: bool
@@ -35,10 +35,11 @@ class CellRow(CellRecord, frozen=True, kw_only=True):
     duration_s: float | None
     input_tokens: int | None
     output_tokens: int | None
-    provider_charge: float | None
+    provider_charge: float | None  # for this comparison, with any retry
+    cost_usd: float | None  # what production would pay
     judge_status: Literal["judged", "not_requested", "refused", "judge_error"]
     human_accepted: bool | None
-    accepted: bool
+    accepted: bool | None  # null for an error, and where nothing has checked it
     review_minutes: float | None
     repair_minutes: float | None
     human_failure_types: tuple[str, ...]
@@ -57,40 +58,41 @@ class CellRow(CellRecord, frozen=True, kw_only=True):
     checks: tuple[CheckRow, ...]
     judge_scores: dict[str, int]  # by criterion, on the rubric's scale
     user_charge: float | None  # of the simulated user
-    tests: SuiteCounts | None  # these three are of the last answer to a code case
+    tests: SuiteCounts | None  # these three are of a code case
     lines_changed: int | None
     touched_tests: bool | None
     delivered_attempt: int | None  # the one that production would have delivered: 1, or 2 for the retry
-    delivered_human_accepted: bool | None  # the reviewers' verdict on that one
+    retry_passed: bool | None  # of a retry that production could not have made; null where there is none
+    top_up: bool  # the row only fills a rare slice, so the lane's figures leave it out
 
 
-def cell_row(result: CellResult, store: Store) -> CellRow:
-    run, failure = result.run, result.run.failure
+def cell_row(outcome: Outcome, store: Store) -> CellRow:
+    result, failure, verdict = outcome.result, outcome.failure, outcome.verdict
+    run, work = result.run, delivered_work(outcome, store)
     first = run.attempts[0] if run.attempts else None
-    verdict = result.check.verdicts[-1] if result.check.verdicts else None
-    work = final_code_work(result, store)
     return CellRow(
         case=run.case,
         lane=run.lane,
         repeat=run.repeat,
-        status=run.status,
-        first_try=run.first_try,
+        status=outcome.status,
+        first_try=outcome.status == "pass" and not outcome.retried,
         attempts=len(run.attempts),
         failure_type=failure.layer if failure else None,
         failure_detail=failure.detail if failure else None,
         evidence=run.evidence,
         identity=result.receipt.identity,
-        answer=run.answer,
-        duration_s=run.duration_s,
+        answer=outcome.answer,
+        duration_s=outcome.duration_s,
         input_tokens=run.charge.input_tokens,
         output_tokens=run.charge.output_tokens,
         provider_charge=run.charge.usd,
+        cost_usd=outcome.spending.money if outcome.spending.money_known else None,
         judge_status=result.judge.status,
-        human_accepted=result.human_accepted,
-        accepted=result.accepted,
-        review_minutes=minutes([result], "review_minutes"),
-        repair_minutes=minutes([result], "repair_minutes"),
-        human_failure_types=tuple(mark.failure_type for mark in result.final_marks if mark.failure_type),
+        human_accepted=outcome.human,
+        accepted=outcome.accepted,
+        review_minutes=mean(mark.review_minutes for mark in outcome.marks),
+        repair_minutes=outcome.repair_minutes,
+        human_failure_types=tuple(mark.failure_type for mark in outcome.marks if mark.failure_type),
         failure_message=failure.message if failure else None,
         task_type=result.cell.case.task_type,
         kind=result.cell.case.kind,
@@ -103,8 +105,9 @@ def cell_row(result: CellResult, store: Store) -> CellRow:
         key=run.key,
         user_charge=run.user_charge.usd if run.user_charge else None,
         row=dict(result.cell.case.row),
-        delivered_attempt=run.delivered + 1 if is_scored(result) else None,
-        delivered_human_accepted=majority(marks_on(result, run.delivered)),
+        delivered_attempt=run.delivered + 1 if outcome.scored else None,
+        retry_passed=outcome.retry_passed,
+        top_up=outcome.case.top_up,
         first_answer=first.reply.answer if first and run.answer is not None else None,
         checks=tuple(
             CheckRow(name=c.name, outcome=c.outcome, score=c.score) for c in (verdict.results if verdict else ())
@@ -116,8 +119,8 @@ def cell_row(result: CellResult, store: Store) -> CellRow:
     )
 
 
-def cells_jsonl(results: Results, summary: Summary) -> str:
-    store = Store(results.comparison.evidence_folder)
-    lines = msgspec.json.Encoder().encode_lines(cell_row(result, store) for result in results.cells).decode()
+def cells_jsonl(scores: Scores) -> str:
+    store = Store(scores.comparison.evidence_folder)
+    lines = msgspec.json.Encoder().encode_lines(cell_row(one, store) for one in scores.outcomes).decode()
     # JSON allows these three bare, but readers such as str.splitlines take them for the end of a row.
     return lines.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")

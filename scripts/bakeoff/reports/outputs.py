@@ -1,29 +1,56 @@
-"""The files at the top of results/<name>/, and who writes each. Writers are imported when used."""
+"""The files at the top of results/<name>/. Every one is made from the same scores and the same summary."""
 
-from pkgutil import resolve_name
+import shutil
 
+from bakeoff.scoring.lanes import Scores
 from bakeoff.store.files import encode, write_atomic
 from bakeoff.store.results import Results
 
-# Each takes the results and the summary, and returns text.
-WRITERS = {
-    "report.html": "bakeoff.reports.html.page:report_html",
-    "score-sheet.csv": "bakeoff.reports.score_sheet:score_sheet",
-    "cells.jsonl": "bakeoff.reports.cell_rows:cells_jsonl",
-    "DECISION.md": "bakeoff.reports.decision_page:decision_markdown",
-    "JUDGE.md": "bakeoff.reports.judge_page:judge_markdown",
-    "junit.xml": "bakeoff.reports.junit:junit_xml",
-    "summary.md": "bakeoff.reports.markdown_summary:summary_markdown",
-}
-OUTPUTS = (*WRITERS, "summary.json")
+OUTPUTS = (
+    "report.html",
+    "score-sheet.csv",
+    "cells.jsonl",
+    "DECISION.md",
+    "JUDGE.md",
+    "junit.xml",
+    "summary.md",
+    "summary.json",
+)
+NO_TEXT_REPORT = "report-no-text.html"  # once it has been asked for, it is kept up to date
 
 
-def write_outputs(results: Results) -> None:
-    from bakeoff.reports.race_page import write_race_files
-    from bakeoff.reports.summarize import summarize
+def write_outputs(results: Results) -> Scores:
+    # A run with nothing to do needs none of these.
+    from bakeoff.decision.choice import Choice
+    from bakeoff.decision.summary import summarize
+    from bakeoff.reports import markdown, races
+    from bakeoff.reports.cell_rows import cells_jsonl
+    from bakeoff.reports.document import document
+    from bakeoff.reports.html.page import report_html
+    from bakeoff.reports.judge import judge_markdown
+    from bakeoff.reports.junit import junit_xml
+    from bakeoff.reports.score_sheet import score_sheet
 
-    folder, summary = results.comparison.folder, summarize(results)
-    for name, target in WRITERS.items():
-        write_atomic(folder / name, resolve_name(target)(results, summary))
-    write_race_files(results, summary)
+    folder, scores = results.comparison.folder, Scores(results)
+    choice = Choice(scores)
+    summary, race = summarize(choice), races.race_report(scores)
+    said = document(summary, race)
+    write_atomic(folder / "report.html", report_html(choice, summary, said))
+    write_atomic(folder / "score-sheet.csv", score_sheet(scores, summary))
+    write_atomic(folder / "cells.jsonl", cells_jsonl(scores))
+    write_atomic(folder / "DECISION.md", markdown.decision_markdown(said))
+    write_atomic(folder / "JUDGE.md", judge_markdown(scores, summary, race))
+    write_atomic(folder / "junit.xml", junit_xml(scores))
+    write_atomic(folder / "summary.md", markdown.summary_markdown(said))
+    if race:
+        shutil.rmtree(folder / "answers", ignore_errors=True)
+        for outcome in scores.outcomes:
+            write_atomic(folder / races.answer_file(outcome.result.cell), races.answer_markdown(outcome))
+        write_atomic(folder / "RACE.md", markdown.race_markdown(said))
+        write_atomic(folder / "race.json", encode(race))
+    if (folder / NO_TEXT_REPORT).exists():
+        veiled = Choice(Scores(results, with_text=False))
+        bare = summarize(veiled)
+        write_atomic(folder / NO_TEXT_REPORT, report_html(veiled, bare, document(bare, races.race_report(veiled.scores))))
     write_atomic(folder / "summary.json", encode(summary))
+    return scores

@@ -3,13 +3,19 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from math import fsum
 
-from bakeoff.reports.cost_records import lane_cost
-from bakeoff.scoring.cost import Ledger, tokens
-from bakeoff.scoring.summary import LaneSummary, Summary
-from bakeoff.scoring.tallies import Cells, failure_counts, grouped, majority, marks_on, passed, timing
-from bakeoff.store.results import Results
+from bakeoff.config.model import CASE_KINDS
+from bakeoff.decision.summary import Summary
+from bakeoff.scoring.bills import charged
+from bakeoff.scoring.breakdowns import failure_counts, retries, timing
+from bakeoff.scoring.cost import tokens
+from bakeoff.scoring.figures import figures
+from bakeoff.scoring.lane_summary import LaneSummary, charge_sources
+from bakeoff.scoring.lanes import Scores
+from bakeoff.scoring.outcomes import Contender, Outcome, grouped
+from bakeoff.scoring.statistics import Rate, mean
 from bakeoff.words import one_line
 
 Value = str | float | None
@@ -31,22 +37,22 @@ def _distinct(values: Iterable[str | None]) -> str:
     return " | ".join(sorted(set(filter(None, values))))
 
 
-def _failures(cells: Cells) -> str:
-    found = [f"{failure.layer}: {failure.detail} ({failure.count})" for failure in failure_counts(cells)]
-    reviews = ((marks_on(result, result.run.delivered) or result.final_marks, result) for result in cells)
-    marked = Counter(
-        _distinct(mark.failure_type for mark in marks) or "rejected" * passed(result)
-        for marks, result in reviews
-        if majority(marks) is False
-    )
+def _failures(outcomes: Sequence[Outcome], scores: Scores) -> str:
+    counts = (one for one in failure_counts(outcomes, scores.veil) if one.detail != "review")
+    rejected = (one for one in outcomes if one.human is False)
+    marked = Counter(_distinct(mark.failure_type for mark in one.marks) or "rejected" * one.passed for one in rejected)
+    found = [f"{one.layer}: {one.detail} ({one.count})" for one in counts]
     return " | ".join([*found, *(f"review: {name} ({count})" for name, count in marked.most_common() if name)])
 
 
-def _row(kind: str, cells: Cells, ledger: Ledger, lane: LaneSummary) -> dict[str, Value]:
-    tally, cost, times = lane.by_kind[kind], lane_cost(ledger, cells), timing(cells)
-    input_tokens, output_tokens = tokens(cells)
-    delivered = lane.production.by_kind[kind]
+def _row(kind: str, side: Contender, lane: LaneSummary, scores: Scores) -> dict[str, Value]:
+    """Where reviewers decide, their sample gives one rate for all kinds."""
+    outcomes, estimate = side.outcomes, Rate(rate=lane.rate, interval=lane.interval) if lane.estimated else None
+    found, again, times = figures(side, scores.comparison, estimate), retries(side.scored), timing(outcomes)
+    cost, paid = found.cost, charged(outcomes, scores)
+    input_tokens, output_tokens = tokens([one.result for one in outcomes])
     per_accepted = cost.per_accepted.total if cost.per_accepted else None
+    reading = [time for one in outcomes if (time := mean(mark.review_minutes for mark in one.marks)) is not None]
     return {
         "case_type": kind,
         "exact_model_id": lane.model,
@@ -54,41 +60,41 @@ def _row(kind: str, cells: Cells, ledger: Ledger, lane: LaneSummary) -> dict[str
         "harness": lane.harness,
         "provider_or_plan": lane.provider_or_plan,
         "harness_version": _distinct(lane.harness_versions),
-        "first_try_acceptance": _rounded(tally.first_try.rate, 4),
-        "acceptance_after_retry": _rounded(tally.eventual.rate, 4),
+        "first_try_acceptance": _rounded(again.first_try_rate if again else found.rate, 4),
+        "acceptance_after_retry": _rounded(again.after_retry_rate if again else found.rate, 4),
         "human_repair_minutes": _rounded(cost.repair_minutes, 2),
         "total_duration": _rounded(times.total_s, 3),
         "reported_tokens": None if input_tokens is None or output_tokens is None else input_tokens + output_tokens,
-        "provider_charge": _rounded(cost.provider_charge, 10),
-        "tool_and_infrastructure_cost": _rounded(cost.tools_usd, 10),
-        "failure_type": _failures(cells),
-        "lane": ledger.lane.name,
+        "provider_charge": _rounded(paid.provider, 10) if paid.provider_known else None,
+        "tool_and_infrastructure_cost": _rounded(side.spending.tools, 10),
+        "failure_type": _failures(outcomes, scores),
+        "lane": side.name,
         "effort": lane.effort,
         "date": times.last_at and times.last_at[:10],
-        "bakeoff_commit": _distinct(attempt.bakeoff_commit for result in cells for attempt in result.run.attempts),
-        "cost_per_accepted": _rounded(per_accepted, 10) if cost.basis == "exact" else None,
+        "bakeoff_commit": _distinct(call.bakeoff_commit for one in outcomes for call in one.calls),
+        "cost_per_accepted": _rounded(found.cost_per_accepted, 10),
         "cost_per_accepted_at_least": _rounded(per_accepted, 10) if cost.basis == "lower_bound" else None,
-        "charge_source": _distinct(cost.sources),
-        "cases": tally.cases,
-        "cells": tally.cells,
-        "scored": tally.scored,
-        "errors": tally.errors,
-        "accepted": tally.accepted,
-        "reviewed": tally.reviewed,
-        "human_review_minutes": _rounded(cost.review_minutes, 2),
+        "charge_source": _distinct(charge_sources(side.lanes[0].lane, outcomes)),
+        "cases": found.cases,
+        "cells": found.cells,
+        "scored": found.scored,
+        "errors": found.errors,
+        "accepted": found.accepted if found.scored > found.unchecked or not found.scored else None,
+        "reviewed": found.reviewed,
+        "human_review_minutes": round(fsum(reading), 2) if reading else None,
         "identity": lane.identity,
         "ranked": "yes" if lane.ranked else "no",
-        "production_accepted": delivered.accepted if delivered.scored > delivered.unchecked else None,
-        "unchecked": delivered.unchecked,
+        "acceptance": _rounded(found.rate, 4),
+        "unchecked": found.unchecked,
     }
 
 
-def score_sheet(results: Results, summary: Summary) -> str:
-    comparison, rows = results.comparison, []
-    for name, cells in grouped(results.cells, lambda result: result.run.lane).items():
-        lane, ledger = summary.lanes[name], Ledger(comparison.lane(name), cells, comparison.hourly_rate_usd)
-        by_kind = grouped(cells, lambda result: result.cell.case.kind)
-        rows += [_row(kind, by_kind[kind], ledger, lane) for kind in lane.by_kind]
+def score_sheet(scores: Scores, summary: Summary) -> str:
+    rows = []
+    for name, side in scores.lanes.items():
+        by_kind = grouped(side.outcomes, lambda one: one.case.kind)
+        parts = {kind: Contender(name, by_kind[kind], side.lanes) for kind in (*CASE_KINDS, *by_kind) if kind in by_kind}
+        rows += [_row(kind, part, summary.lanes[name], scores) for kind, part in parts.items()]
     sheet = io.StringIO()
     csv.writer(sheet).writerow(rows[0])
     # All text is quoted, since a spreadsheet may also split at a semicolon.

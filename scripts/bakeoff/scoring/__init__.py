@@ -1,1 +1,1 @@
-"""Statistics, cost and the decision, as pure functions."""
+"""Each cell as production would have had it, and the statistics of many. Numbers only."""

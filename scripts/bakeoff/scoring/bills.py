@@ -1,15 +1,31 @@
-"""Money beyond the cost of a result: a month's bill, the saving on it, and what the comparison itself cost."""
+"""Money beyond the cost of a result: who is cheaper, a month's bill, and what the comparison itself cost."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
-from bakeoff.scoring.outcomes import Contender, values
-from bakeoff.scoring.statistics import student_t
-from bakeoff.scoring.summary import ComparisonCost, Interval
-from bakeoff.scoring.units import unit_means
-from bakeoff.store.results import CellResult, Charge
+from bakeoff.config.model import Comparison
+from bakeoff.scoring.cost import Spending
+from bakeoff.scoring.lanes import Scores
+from bakeoff.scoring.outcomes import Contender, Outcome
+from bakeoff.scoring.paired import units_of
+from bakeoff.scoring.pairing import Pairing
+from bakeoff.scoring.statistics import Interval, student_t
+from bakeoff.store.records import Record
+
+
+class ComparisonCost(Record, frozen=True, kw_only=True):
+    """What the comparison itself took, errors and retries included."""
+
+    total_usd: float  # that the providers charged
+    exact: bool  # if not, some charge is unknown and every amount is a lower bound
+    lanes_usd: float
+    judge_usd: float | None  # null where there is none
+    user_usd: float | None  # of the simulated user
+    review_minutes: float | None  # part of no lane's cost
 
 
 class Saving(NamedTuple):
@@ -19,57 +35,131 @@ class Saving(NamedTuple):
     interval: Interval | None
 
 
-def monthly_usd(side: Contender, volume: float | None, *, is_baseline: bool = False) -> float | None:
+class _Price(NamedTuple):
+    """Of one result."""
+
+    least: float
+    most: float  # infinite where a part is unknown
+    hours: float  # of repair
+
+    def over(self, share: float) -> "_Price":
+        return _Price(*(amount / share for amount in self)) if share else _Price(math.inf, math.inf, 0)
+
+    def plus(self, usd: float) -> "_Price":
+        return _Price(self.least + usd, self.most + usd, self.hours)
+
+
+def _price(side: Contender) -> _Price:
+    spent, results = side.spending, len(side.scored) or math.inf
+    most = (spent.money + spent.lost_usd) / results if side.scored and spent.money_bounded else math.inf
+    return _Price(spent.money / results, most, (side.repair_minutes or 0) / 60 / results)
+
+
+@dataclass(frozen=True)
+class Costs:
+    """Whether a candidate costs less than the baseline, whatever the unknown parts turn out to be. Null if unknown."""
+
+    pairing: Pairing
+    rates: tuple[float, float]  # the shares that are accepted
+    comparison: Comparison
+
+    @cached_property
+    def prices(self) -> tuple[_Price, _Price]:
+        """Repairs that nobody has yet looked for in the candidate's answers are no saving."""
+        ours, theirs = map(_price, self.pairing.sides)
+        return ours, theirs._replace(hours=0) if self.pairing.candidate.repair_minutes is None else theirs
+
+    @property
+    def less_per_result(self) -> bool | None:
+        return self._is_lower(*self.prices)
+
+    @property
+    def less_per_accepted(self) -> bool | None:
+        ours, theirs = (price.over(rate) for price, rate in zip(self.prices, self.rates, strict=True))
+        return self._is_lower(ours, theirs) if self.rates[0] else False
+
+    @property
+    def less_with_failures(self) -> bool | None:
+        """Per result, with `failure_cost_usd` for each that is not accepted."""
+        each = self.comparison.failure_cost_usd or 0
+        return self._is_lower(*(one.plus(each * (1 - rate)) for one, rate in zip(self.prices, self.rates, strict=True)))
+
+    @property
+    def break_even_hourly_usd(self) -> float | None:
+        """Where one side costs less money and more minutes: the hourly rate at which a result costs the same."""
+        ours, theirs = self.prices
+        saved, hours = theirs.least - ours.least, round(ours.hours - theirs.hours, 12)
+        return saved / hours if self._is_known and saved * hours > 0 else None
+
+    @property
+    def break_even_failure_usd(self) -> float | None:
+        """Where the candidate is ahead and dearer: what each extra accepted result costs."""
+        ours, theirs = (price.least + price.hours * (self.comparison.hourly_rate_usd or 0) for price in self.prices)
+        extra, gain = round(ours - theirs, 12), self.rates[0] - self.rates[1]
+        return extra / gain if self._is_known and extra > 0 and gain > 0 else None
+
+    @property
+    def _is_known(self) -> bool:
+        return all(price.least == price.most for price in self.prices)
+
+    def _is_lower(self, ours: _Price, theirs: _Price) -> bool | None:
+        hours, rate = round(ours.hours - theirs.hours, 12), self.comparison.hourly_rate_usd
+        extra = hours * (rate or 0)
+        if round(ours.most + extra, 12) < round(theirs.least, 12) and (rate is not None or hours <= 0):
+            return True
+        is_dearer = round(ours.least + extra, 12) >= round(theirs.most, 12) and (rate is not None or hours >= 0)
+        return False if is_dearer else None
+
+
+def monthly_usd(side: Contender, comparison: Comparison) -> float | None:
     """Provider and tool costs. A dropped call counts at its reservation, unless that would add to a saving."""
-    spending = side.spending
-    if volume is None or not (side.scored and spending.money_bounded):
+    price, volume = _price(side), comparison.volume_per_month
+    if volume is None or math.isinf(price.most):
         return None
-    return round((spending.money + (0 if is_baseline else spending.lost_usd)) / len(side.scored) * volume, 6)
+    return round((price.least if side.name == comparison.baseline else price.most) * volume, 6)
 
 
-def monthly_saving(candidate: Contender, baseline: Contender, volume: float | None) -> Saving | None:
+def monthly_saving(pairing: Pairing, comparison: Comparison) -> Saving | None:
     """The interval is Student's, on the paired costs of the sampling units."""
-    ours, theirs = monthly_usd(candidate, volume), monthly_usd(baseline, volume, is_baseline=True)
-    if volume is None or ours is None or theirs is None:
+    ours, theirs = (monthly_usd(side, comparison) for side in pairing.sides)
+    if ours is None or theirs is None or not comparison.volume_per_month:
         return None
     saved = round(theirs - ours, 6)
-    sides = (values(side.scored, lambda outcome: outcome.spending.money) for side in (baseline, candidate))
-    units = list(unit_means(*sides).values())
+    units = units_of((row.case, row.means(lambda one: one.spending.money)) for row in pairing.rows)
     if len(units) < 2:
         return Saving(saved, None)
-    gaps, rows = [unit.means[0] - unit.means[1] for unit in units], [unit.cases for unit in units]
-    mean, usual = fmean(gaps, rows), fmean(rows)
-    squares = math.fsum(((gap - mean) * count / usual) ** 2 for gap, count in zip(gaps, rows, strict=True))
-    reach = volume * student_t(len(units) - 1) * math.sqrt(squares / (len(units) - 1) / len(units))
+    gaps, rows = [unit.means[1] - unit.means[0] for unit in units], [unit.cases for unit in units]
+    centre, usual = fmean(gaps, rows), fmean(rows)
+    squares = math.fsum(((gap - centre) * count / usual) ** 2 for gap, count in zip(gaps, rows, strict=True))
+    reach = comparison.volume_per_month * student_t(len(units) - 1) * math.sqrt(squares / (len(units) - 1) / len(units))
     return Saving(saved, (round(saved - reach, 6), round(saved + reach, 6)))
 
 
-def cached_share(side: Contender) -> float | None:
-    """Of the input tokens that were paid for, those read from a prompt cache."""
-    asked = (one for outcome in side.scored for one in outcome.asked)
-    calls = (call for one in asked for call in one.result.run.attempts[: one.attempt + 1])
-    usages = [request.usage for call in calls for request in call.reply.requests if request.usage]
-    total = sum(usage.input_tokens for usage in usages)
-    return min(1, sum(usage.cache_read_tokens for usage in usages) / total) if total else None
+def charged(outcomes: Sequence[Outcome], scores: Scores) -> Spending:
+    """For all their attempts in this comparison, whether or not production would have made them."""
+    return Spending.sum(scores.ledgers[one.lane].spending_on(one.result) for one in outcomes)
 
 
-def side_charges(cells: Sequence[CellResult]) -> tuple[list[Charge], list[Charge]]:
-    """The judge's, and the simulated user's."""
-    judge = [result.judge.charge for result in cells if result.judge.charge.sources]
-    return judge, [charge for result in cells if (charge := result.run.user_charge)]
-
-
-def comparison_cost(lanes: Sequence[Contender]) -> ComparisonCost:
-    outcomes = [outcome for lane in lanes for outcome in lane.outcomes]
-    judge, user = side_charges([outcome.result for outcome in outcomes])
+def comparison_cost(outcomes: Sequence[Outcome], scores: Scores) -> ComparisonCost:
+    runs = [one.result.run for one in outcomes]
+    judge = [one.result.judge.charge for one in outcomes if one.result.judge.charge.sources]
+    user = [run.user_charge for run in runs if run.user_charge]
     judge_usd, user_usd = (math.fsum(charge.known_usd for charge in own) if own else None for own in (judge, user))
-    unfinished = [charge.known_usd for outcome in outcomes if (charge := outcome.result.run.unfinished_charge)]
-    lanes_usd = math.fsum([*(outcome.all_spending.provider for outcome in outcomes), *unfinished])
-    unpriced = any(one.all_spending.unpriced and not one.result.cell.lane.runs_model for one in outcomes)
+    spent = charged([one for one in outcomes if not one.result.cell.lane.runs_model], scores)
+    lanes_usd = math.fsum([spent.provider, *(run.unfinished_charge.known_usd for run in runs if run.unfinished_charge)])
+    marks = {mark for one in outcomes for mark in one.marks if mark.review_minutes is not None}
     return ComparisonCost(
         total_usd=round(lanes_usd + (judge_usd or 0) + (user_usd or 0), 12),
-        exact=not unpriced and all(charge.usd is not None for charge in (*judge, *user)),
+        exact=not spent.unpriced and all(charge.usd is not None for charge in (*judge, *user)),
         lanes_usd=lanes_usd,
         judge_usd=judge_usd,
         user_usd=user_usd,
+        review_minutes=math.fsum(mark.review_minutes or 0 for mark in marks) if marks else None,
     )
+
+
+def usd_per_cell(lane: Contender, scores: Scores) -> float | None:
+    """What one more of a lane's cells would add to the comparison, with the judge and the simulated user."""
+    answered = [one for one in lane.every if one.scored]
+    cost = comparison_cost(answered, scores)
+    return cost.total_usd / len(answered) if answered and cost.exact else None

@@ -9,8 +9,8 @@ from msgspec.structs import astuple
 
 from bakeoff.config.model import Case
 from bakeoff.config.suite_files import is_suite_file
-from bakeoff.store.records import Attempt, SuiteCounts, Verdict
-from bakeoff.store.results import CellResult
+from bakeoff.store.records import Attempt, Record, SuiteCounts, Verdict
+from bakeoff.scoring.outcomes import Outcome
 from bakeoff.store.store import Store
 
 
@@ -23,9 +23,8 @@ class CodeWork:
     touched_tests: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class CodeTally:
-    """A lane's final attempts at code cases."""
+class CodeTally(Record, frozen=True, kw_only=True):
+    """A lane's delivered attempts at code cases."""
 
     results: int
     tests: SuiteCounts | None
@@ -42,11 +41,8 @@ def code_work(attempt: Attempt, verdict: Verdict | None, case: Case, store: Stor
     return CodeWork(_total(counts), _lines_changed(attempt, store), touched_tests(attempt, verdict, case))
 
 
-def final_code_work(result: CellResult, store: Store) -> CodeWork | None:
-    if not result.run.attempts:
-        return None
-    verdict = result.check.verdicts[-1] if result.check.verdicts else None
-    return code_work(result.run.attempts[-1], verdict, result.cell.case, store)
+def delivered_work(outcome: Outcome, store: Store) -> CodeWork | None:
+    return code_work(outcome.attempt, outcome.verdict, outcome.case, store) if outcome.scored else None
 
 
 def touched_tests(attempt: Attempt, verdict: Verdict | None, case: Case) -> tuple[str, ...]:
@@ -58,8 +54,8 @@ def touched_tests(attempt: Attempt, verdict: Verdict | None, case: Case) -> tupl
     return tuple(sorted({*found, *(name for name in changed if is_suite_file(name, case.repository.test_paths))}))
 
 
-def code_tally(results: Iterable[CellResult], store: Store) -> CodeTally | None:
-    works = [work for one in results if one.run.status != "error" and (work := final_code_work(one, store))]
+def code_tally(outcomes: Iterable[Outcome], store: Store) -> CodeTally | None:
+    works = [work for one in outcomes if (work := delivered_work(one, store))]
     if not works:
         return None
     sizes = [work.lines_changed for work in works if work.lines_changed is not None]

@@ -1,20 +1,28 @@
-"""What results cost: the provider's charges + tools + people's minutes at the hourly rate."""
+"""What results cost: the provider's charges and tools, with what is unknown about them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import fsum
-from statistics import fmean
 from typing import Literal, NamedTuple
 
 from bakeoff.config.lane import Lane
-from bakeoff.scoring.summary import CostSplit
-from bakeoff.scoring.tallies import Cells, is_scored, marks_on
+from bakeoff.scoring.provenance import is_scored
 from bakeoff.store.pricing import GUESS_FACTOR, charge_of
 from bakeoff.store.results import CellResult, Charge
 
-Minutes = Literal["review_minutes", "repair_minutes"]
 GapKind = Literal["hardware", "plan_share", "price", "invoice", "machine_time", "judge_price", "lost"]
+
+
+_GAPS: dict[GapKind, str] = {
+    "hardware": "the hardware's cost (set costs.machine_usd_per_hour on the lane)",
+    "plan_share": "this job's share of the plan (set costs.plan_share_usd on the lane)",
+    "price": "the provider's charge{part} (set price or costs.invoice_usd on the lane)",
+    "invoice": "the provider's charge{part} (set costs.invoice_usd on the lane)",
+    "machine_time": "the machine time of {count} results (set costs.tools_usd on the lane instead)",
+    "lost": "the charge for dropped calls{part} (set costs.invoice_usd on the lane)",
+    "judge_price": "the charge of the judge that production runs (set price on the judge)",
+}
 
 
 class Gap(NamedTuple):
@@ -29,23 +37,11 @@ def was_served(result: CellResult) -> bool:
     return bool(result.run.charge.sources) or is_scored(result)
 
 
-def tokens(cells: Cells) -> tuple[int | None, int | None]:
+def tokens(cells: Sequence[CellResult]) -> tuple[int | None, int | None]:
     charges = [result.run.charge for result in cells if was_served(result)]
     if not charges or any(charge.input_tokens is None or charge.output_tokens is None for charge in charges):
         return None, None
     return sum(charge.input_tokens or 0 for charge in charges), sum(charge.output_tokens or 0 for charge in charges)
-
-
-def minutes(cells: Iterable[CellResult], kind: Minutes, attempts: int | None = None) -> float | None:
-    """Several reviewers of one answer count as their mean: in real use it is read and repaired once."""
-    answers = [
-        fmean(given)
-        for result in cells
-        if result.marks
-        for attempt in range(len(result.run.attempts[:attempts]))
-        if (given := [value for mark in marks_on(result, attempt) if (value := getattr(mark, kind)) is not None])
-    ]
-    return fsum(answers) if answers else None
 
 
 def _sum_given(amounts: Iterable[float | None]) -> float | None:
@@ -61,10 +57,7 @@ class Spending:
     unpriced: int  # those of them whose provider's charge is unknown
     provider: float
     tools: float | None
-    review_minutes: float | None
-    repair_minutes: float | None
-    hourly_rate: float | None
-    gaps: Mapping[Gap, int]  # what is unknown, the hourly rate apart, and for how many results
+    gaps: Mapping[Gap, int]  # what is unknown, and for how many results
     lost_usd: float = 0  # the most that the gaps of the kind `lost` can add: the reservations of dropped calls
 
     @classmethod
@@ -79,9 +72,6 @@ class Spending:
             unpriced=sum(part.unpriced for part in parts),
             provider=fsum(part.provider for part in parts),
             tools=_sum_given(part.tools for part in parts),
-            review_minutes=_sum_given(part.review_minutes for part in parts),
-            repair_minutes=_sum_given(part.repair_minutes for part in parts),
-            hourly_rate=parts[0].hourly_rate if parts else None,
             gaps=gaps,
             lost_usd=fsum(part.lost_usd for part in parts),
         )
@@ -107,49 +97,25 @@ class Spending:
         return self.provider + (self.tools or 0)
 
     @property
-    def hours(self) -> float:
-        return ((self.review_minutes or 0) + (self.repair_minutes or 0)) / 60
-
-    @property
-    def human(self) -> float:
-        return self.hours * (self.hourly_rate or 0)
-
-    @property
-    def total(self) -> float:
-        return self.money + self.human
-
-    @property
-    def lacks_rate(self) -> bool:
-        return self.hours > 0 and self.hourly_rate is None
-
-    @property
-    def exact(self) -> bool:
-        return self.money_known and not self.lacks_rate
-
-    def split(self, count: float) -> CostSplit:
-        return CostSplit(
-            provider=self.provider / count,
-            tools=(self.tools or 0) / count,
-            human=self.human / count,
-            total=self.total / count,
+    def missing(self) -> tuple[str, ...]:
+        """Each unknown part, and how to supply it."""
+        parts = (
+            _GAPS[gap.kind].format(count=n, part=f" for {n:,} of {self.served:,} results" * (n < self.served))
+            for gap, n in self.gaps.items()
         )
+        return tuple(parts) if self.served else ("an answer to put a price on",)
 
 
 class Ledger:
     """One lane's costs. An amount that was entered for the whole lane is shared out over its results."""
 
-    def __init__(self, lane: Lane, cells: Cells, hourly_rate: float | None) -> None:
+    def __init__(self, lane: Lane, cells: Sequence[CellResult]) -> None:
         self.lane = lane
-        self.hourly_rate = hourly_rate
         served = list(filter(was_served, cells))
         self._served = len(served)
         priced = all(result.run.charge.usd is not None for result in served)
         self._charged = fsum(result.run.charge.known_usd for result in served) if priced else 0
         self._dearest = max((usd for result in served if (usd := result.run.charge.usd) is not None), default=None)
-
-    def spending(self, cells: Cells) -> Spending:
-        """Of all their attempts."""
-        return Spending.sum(map(self.spending_on, cells))
 
     def spending_on(self, result: CellResult, attempts: int | None = None) -> Spending:
         """Of a result's first so many attempts. A plan's share and `tools_usd` do not fall with fewer of them."""
@@ -180,9 +146,6 @@ class Ledger:
             unpriced=int(unpriced),
             provider=provider,
             tools=_sum_given(tools),
-            review_minutes=minutes([result], "review_minutes", attempts),
-            repair_minutes=minutes([result], "repair_minutes", attempts),
-            hourly_rate=self.hourly_rate,
             gaps={Gap(self.lane.name, kind): 1 for kind in gaps if kind},
             lost_usd=lost_usd or 0,
         )

@@ -7,12 +7,30 @@ from typing import NamedTuple
 
 from bakeoff.config.check import LabelKey
 from bakeoff.config.model import Case
-from bakeoff.scoring.outcomes import Contender, Outcome
-from bakeoff.scoring.summary import Confusion, LabelRates, Rate
-from bakeoff.scoring.tallies import grouped
-from bakeoff.scoring.units import Unit, rate_of
+from bakeoff.scoring.outcomes import Contender, Outcome, grouped
+from bakeoff.scoring.paired import Unit, rate_of
+from bakeoff.scoring.statistics import Rate
+from bakeoff.scoring.veil import Veil
+from bakeoff.store.records import Record
 
 NO_LABEL = ""
+
+
+class LabelRates(Record, frozen=True, kw_only=True):
+    """How well one label of a `label` check was given."""
+
+    expected: int  # results that should have it
+    given: int
+    right: int
+    recall: Rate
+    precision: Rate
+
+
+class Confusion(Record, frozen=True, kw_only=True):
+    """What the delivered answers gave at one `label` check."""
+
+    counts: dict[str, dict[str, int]]  # by the expected label, then the given one, which is "" for any other answer
+    labels: dict[str, LabelRates]
 
 
 class Reading(NamedTuple):
@@ -43,10 +61,10 @@ class RecallFloor(NamedTuple):
         return interval is not None and interval[1] < self.floor and not self.agreement
 
 
-def readings(side: Contender) -> dict[str, list[Reading]]:
+def readings(side: Contender, veil: Veil) -> dict[str, list[Reading]]:
     """By check. Checks of several case folders are one where they share their name and their list of labels."""
     found: dict[tuple[str, frozenset[str]], list[Reading]] = defaultdict(list)
-    for outcome in side.rated:
+    for outcome in (one for one in side.every if one.scored):
         if not (checks := [(check, key) for check in outcome.case.checks if (key := check.label_key)]):
             continue
         given, seen = {id(check): result.label for check, result in outcome.check_results}, Counter[str]()
@@ -58,23 +76,30 @@ def readings(side: Contender) -> dict[str, list[Reading]]:
             found[name, frozenset(key.labels)].append(reading)
     uses = Counter(name for name, _ in found)
     return {
-        name if uses[name] == 1 else f"{own[0].case.group}: {name}": _known_only(own)
+        name if uses[name] == 1 else f"{own[0].case.group}: {name}": _known_only(own, veil)
         for (name, _), own in found.items()
     }
 
 
 def _as_reviewed(given: str, key: LabelKey, outcome: Outcome) -> str:
     """Reviewers overrule the check. Where a case has other checks, their rejection need not be about the label."""
-    if outcome.human:
+    if outcome.human and outcome.accepted:
         return key.expected
     is_overruled = outcome.human is False and given == key.expected and len(outcome.case.checks) == 1
     return NO_LABEL if is_overruled else given
 
 
-def _known_only(own: Sequence[Reading]) -> list[Reading]:
+def _known_only(own: Sequence[Reading], veil: Veil) -> list[Reading]:
     """With no list of labels, any short answer is read as one. Only those that some case expects are."""
     known = set(_labels(own))
-    return [one if one.given in known else one._replace(given=NO_LABEL) for one in own]
+    found = [one if one.given in known else one._replace(given=NO_LABEL) for one in own]
+    return found if veil.with_text else [_veiled(one, veil) for one in found]
+
+
+def _veiled(one: Reading, veil: Veil) -> Reading:
+    labels = tuple(veil("label", label) for label in one.key.labels)
+    key = LabelKey(veil("label", one.key.expected), labels, one.key.min_recall)
+    return one._replace(key=key, given=veil("label", one.given))
 
 
 def _labels(own: Sequence[Reading]) -> list[str]:
@@ -88,6 +113,7 @@ def _share_right(own: Sequence[Reading]) -> Rate:
 
 
 def _rates(expected: Sequence[Reading], given: Sequence[Reading]) -> LabelRates:
+    given = [one for one in given if not one.case.top_up]  # more of a rare label would flatter its precision
     return LabelRates(
         expected=len(expected),
         given=len(given),
@@ -106,14 +132,14 @@ def _confusion(own: Sequence[Reading]) -> Confusion:
     )
 
 
-def confusions(side: Contender) -> dict[str, Confusion]:
-    return {check: _confusion(own) for check, own in readings(side).items()}
+def confusions(side: Contender, veil: Veil) -> dict[str, Confusion]:
+    return {check: _confusion(own) for check, own in readings(side, veil).items()}
 
 
-def recall_floors(side: Contender) -> list[RecallFloor]:
+def recall_floors(side: Contender, veil: Veil) -> list[RecallFloor]:
     """Where case folders set different floors for one label, the highest holds."""
     found = []
-    for own in readings(side).values():
+    for own in readings(side, veil).values():
         floors = sorted({pair for one in own for pair in one.key.min_recall.items()})
         for label, floor in dict(floors).items():
             expected = [one for one in own if one.key.expected == label]

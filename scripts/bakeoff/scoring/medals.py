@@ -1,16 +1,15 @@
 """An olympiad's medals: by check pass rate, then judge points, then latency. It counts, and concludes nothing."""
 
 from collections import Counter
-from collections.abc import Mapping
 from typing import Literal
 
-from bakeoff.scoring.places import judge_points, mean, mean_seconds, places
-from bakeoff.scoring.tallies import Cells, delivered_verdict, grouped, is_scored, passed_as_delivered
+from bakeoff.scoring.lanes import Scores
+from bakeoff.scoring.outcomes import Outcome, grouped
+from bakeoff.scoring.races import Cells, mean_seconds, passed_checks, places
+from bakeoff.scoring.statistics import mean
 from bakeoff.store.records import Record
-from bakeoff.store.results import CellResult, Results
 
 Medal = Literal["gold", "silver", "bronze"]
-Unplaced = Literal["no_answer", "cut_off", "no_merit"]
 
 MEDALS: dict[int | None, Medal] = {1: "gold", 2: "silver", 3: "bronze"}
 
@@ -51,36 +50,36 @@ class MedalTable(Record, frozen=True, kw_only=True):
     counts: tuple[MedalCount, ...]  # in the config's order, which is no ranking
 
 
-def medal_table(results: Results, unranked: Mapping[str, str], notes: Mapping[Unplaced, str]) -> MedalTable:
-    """A case folder is a discipline, with all its rows. `unranked` and `notes` word why a lane has no place."""
+def medal_table(scores: Scores) -> MedalTable:
+    """A case folder is a discipline, with all its rows."""
     disciplines = tuple(
-        Discipline(name=name, placings=_placings(cells, unranked, notes))
-        for name, cells in grouped(results.cells, lambda result: result.cell.case.group).items()
+        Discipline(name=name, placings=_placings(cells, scores))
+        for name, cells in grouped(scores.outcomes, lambda one: one.case.group).items()
     )
     won = Counter((placing.lane, placing.medal) for discipline in disciplines for placing in discipline.placings)
     counts = tuple(
         MedalCount(lane=name, gold=won[name, "gold"], silver=won[name, "silver"], bronze=won[name, "bronze"])
-        for name in (lane.name for lane in results.comparison.lanes)
+        for name in scores.lanes
     )
     return MedalTable(disciplines=disciplines, counts=counts)
 
 
-def _share_of_checks(result: CellResult) -> float | None:
+def _share_of_checks(outcome: Outcome) -> float | None:
     """An answer that was cut off or refused is never checked, and so passes none."""
-    if not result.cell.case.checks:
+    if not outcome.case.checks:
         return None
-    verdict = delivered_verdict(result)
-    return mean(check.outcome == "pass" for check in verdict.results) if verdict else 0
+    return mean(found.outcome == "pass" for _, found in outcome.check_results) or 0
 
 
-def _placings(cells: Cells, unranked: Mapping[str, str], wording: Mapping[Unplaced, str]) -> tuple[Placing, ...]:
-    lanes = grouped(cells, lambda result: result.run.lane)
-    scored = {name: list(filter(is_scored, own)) for name, own in lanes.items()}
+def _placings(cells: Cells, scores: Scores) -> tuple[Placing, ...]:
+    lanes = grouped(cells, lambda one: one.lane)
+    scored = {name: [one for one in own if one.scored] for name, own in lanes.items()}
     figures = {
-        name: (mean(map(_share_of_checks, own)), mean(map(judge_points, own)), mean_seconds(own))
+        name: (mean(map(_share_of_checks, own)), mean(one.judge_points for one in own), mean_seconds(own))
         for name, own in scored.items()
     }
-    notes = {name: wording[why] for name, own in scored.items() if (why := _why_unplaced(own))} | dict(unranked)
+    notes = {name: why for name, own in scored.items() if (why := _why_unplaced(own))}
+    notes |= {name: "not ranked" for name in lanes if not scores.trust[name].ranked}
     found = places(
         {
             name: (rate, points, None if latency is None else -latency)
@@ -103,23 +102,19 @@ def _placings(cells: Cells, unranked: Mapping[str, str], wording: Mapping[Unplac
     )
 
 
-def _why_unplaced(cells: Cells) -> Unplaced | None:
-    if not (answers := list(filter(_answered, cells))):
-        return "no_answer"
-    if not (whole := [one for one in answers if one.run.attempts[one.run.delivered].reply.failure is None]):
-        return "cut_off"
-    return None if any(one.judge.acceptable or _passed_a_check(one) for one in whole) else "no_merit"
+def _why_unplaced(cells: Cells) -> str | None:
+    if not (answers := [one for one in cells if (one.answer or "").strip() or one.attempt.reply.files]):
+        return "no answer"
+    if not (whole := [one for one in answers if one.attempt.reply.failure is None]):
+        return "cut off"
+    return None if any(one.result.judge.acceptable or _passed_a_check(one) for one in whole) else "nothing passed"
 
 
-def _passed_a_check(result: CellResult) -> bool:
+def _passed_a_check(outcome: Outcome) -> bool:
     """Where some checks know the right answer, one of form alone, such as a least length, is not enough."""
-    case, verdict = result.cell.case, delivered_verdict(result)
-    if verdict is None or not case.checks:
-        return bool(case.expect_files) and passed_as_delivered(result.run)
+    case = outcome.case
+    if not case.checks:
+        return bool(case.expect_files) and passed_checks(outcome)
     has_key = any(check.has_answer_key for check in case.checks)
-    own = zip(case.checks, verdict.results[-len(case.checks) :], strict=True)
+    own = outcome.check_results[-len(case.checks) :]
     return any(found.outcome == "pass" and (check.has_answer_key or not has_key) for check, found in own)
-
-
-def _answered(result: CellResult) -> bool:
-    return bool((result.run.answer or "").strip() or any(attempt.reply.files for attempt in result.run.attempts))

@@ -1,52 +1,149 @@
-"""Results as production would have delivered them: the plain records that every decision is made from."""
+"""One cell as production would have had it. This is the only place that says whether a cell is accepted."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from math import fsum
+from typing import Literal, TypeVar
 
 from bakeoff.checks.base import Check
 from bakeoff.checks.verdict import all_checks
 from bakeoff.config.model import Case
 from bakeoff.scoring.cost import Ledger, Spending
-from bakeoff.scoring.ranking import Trust
-from bakeoff.scoring.statistics import percentile
-from bakeoff.scoring.summary import AgreementChecks, Basis
-from bakeoff.scoring.tallies import (
-    Cells,
-    accepted_at_once,
-    is_scored,
-    majority,
-    marks_on,
-    passed,
-    passed_as_delivered,
-    stopped_early,
-)
-from bakeoff.store.records import CheckResult, Mark
-from bakeoff.store.results import CellResult
+from bakeoff.scoring.provenance import Trust, is_scored
+from bakeoff.scoring.statistics import mean, percentile
+from bakeoff.store.marks import answer_digest
+from bakeoff.store.records import Attempt, CheckResult, Failure, Mark, Verdict
+from bakeoff.store.results import CellResult, Status
 
+T = TypeVar("T")
 Proxy = Literal["checks", "judge"]  # what stands in for people's verdicts
 
+LEFT = "stopped_early"  # the detail of a cell that the search had no need of
+NOT_RUN = ("budget", "not_run", LEFT)  # of cells that no call was made for, whatever their case
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """One result as production would have delivered it. A policy's is that of the lane which gave the answer."""
+    """The answer that production would have delivered, and who accepts it. A policy's is that of one of its lanes."""
 
-    result: CellResult  # the cell that it came from
-    attempt: int  # which of its attempts was delivered
-    spending: Spending  # up to that attempt
-    all_spending: Spending  # with a retry that production could not have made
-    proxy: Proxy | None  # what gave the automatic verdict; null where nothing did
-    passed: bool  # the automatic verdict; with no proxy, whether there is a whole answer
-    unjudged: bool = False  # the judge was to give that verdict and failed to
+    result: CellResult
+    spending: Spending  # up to that answer
+    scored: bool  # it is the lane's own work, and no error
+    proxy: Proxy | None = None  # what gave the automatic verdict; null where nothing could
+    passed: bool = False  # that verdict; with no proxy, true of any whole answer
+    unusable: bool = False  # a check that production runs rejects it, which nobody overrules
     only_disagrees: bool = False  # it failed no check but those with `agreement: true`
-    marks: tuple[Mark, ...] = ()  # on the delivered answer
+    only_formatting: bool = False  # it failed on formatting alone, and its case does not say whether that counts
+    marks: tuple[Mark, ...] = ()
     human: bool | None = None  # their majority
-    passed_over: tuple["Outcome", ...] = ()  # of the lanes that a cascade asked first; the spendings include theirs
+    passed_over: tuple["Outcome", ...] = ()  # of the lanes that a cascade asked first; `spending` includes theirs
+
+    @property
+    def accepted(self) -> bool | None:
+        """Null for an error, and where nothing has checked it."""
+        if not self.scored:
+            return None
+        if self.unusable:
+            return False
+        return self.human if self.human is not None else self.passed if self.proxy else None
+
+    @property
+    def unchecked(self) -> bool:
+        return self.scored and self.accepted is None
+
+    @property
+    def is_final(self) -> bool:
+        """Whether no review is left to change it."""
+        return self.unusable or self.human is not None
+
+    @property
+    def is_overruled(self) -> bool:
+        return self.proxy is not None and self.scored and self.accepted != self.passed
+
+    @property
+    def status(self) -> Status:
+        return "error" if not self.scored else "fail" if self.accepted is False else "pass"
 
     @property
     def case(self) -> Case:
         return self.result.cell.case
+
+    @property
+    def lane(self) -> str:
+        return self.result.run.lane
+
+    @property
+    def attempt(self) -> Attempt:
+        """The delivered one. An error may have none."""
+        return self.result.run.attempts[self.result.run.delivered]
+
+    @property
+    def answer(self) -> str | None:
+        return None if self.result.run.answer is None else self.attempt.reply.answer
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for two answers that a reviewer could not tell apart."""
+        return answer_digest(self.attempt)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """Null where the model failed before any check, as by a cut-off."""
+        verdicts = self.result.check.verdicts
+        return verdicts[self.result.run.delivered] if verdicts else None
+
+    @property
+    def check_results(self) -> list[tuple[Check, CheckResult]]:
+        verdict = self.verdict
+        return list(zip(all_checks(self.case), verdict.results, strict=False)) if verdict else []
+
+    @property
+    def failure(self) -> Failure | None:
+        """Why it is an error, or is not accepted."""
+        run = self.result.run
+        if self.status != "fail":
+            return None if self.scored else run.failure
+        if failure := self.attempt.reply.failure:
+            return failure
+        if failed := [found for _, found in self.check_results if found.outcome == "fail"]:
+            is_own = run.failure and run.failure.layer == "model" and self.retry_passed is None
+            return run.failure if is_own else Failure(layer="model", detail="wrong", message=failed[0].output)
+        if self.human is None:
+            return Failure(layer="model", detail="judge", message="The judge does not accept it.")
+        return Failure(layer="model", detail="review", message="Rejected in review.")
+
+    @property
+    def unrun(self) -> str | None:
+        """One of NOT_RUN, if that is why it has no answer."""
+        failure = self.result.run.failure
+        return failure.detail if not self.scored and failure and failure.detail in NOT_RUN else None
+
+    @property
+    def is_caught(self) -> bool:
+        """Whether production would know that it is no good. It sees a cut-off or a refusal without a check."""
+        return self.unusable or (self.scored and self.verdict is None and not self.passed)
+
+    @property
+    def held_up(self) -> Failure | None:
+        """The error that keeps it from a retry which production would have made."""
+        return self.result.run.hold if self.is_caught else None
+
+    @property
+    def retried(self) -> bool:
+        """Whether the delivered answer is a retry."""
+        return self.scored and self.result.run.delivered > 0
+
+    @property
+    def retry_passed(self) -> bool | None:
+        """Of a retry that production could not have made, and that so counts nowhere. Null where there is none."""
+        run = self.result.run
+        return run.status == "pass" if self.scored and len(run.attempts) > run.delivered + 1 else None
+
+    @property
+    def accepted_at_once(self) -> bool | None:
+        return False if self.retried else self.accepted
 
     @property
     def asked(self) -> tuple["Outcome", ...]:
@@ -54,142 +151,116 @@ class Outcome:
         return *self.passed_over, self
 
     @property
+    def calls(self) -> list[Attempt]:
+        """All that production would have made for it."""
+        return [call for one in self.asked for call in one.result.run.attempts[: one.result.run.delivered + 1]]
+
+    @property
     def duration_s(self) -> float | None:
-        """Of every attempt up to the delivered one. Null if one was not timed."""
-        times = [call.reply.duration_s for one in self.asked for call in one.result.run.attempts[: one.attempt + 1]]
-        return None if None in times or not times else sum(filter(None, times))
+        """Null if a call was not timed."""
+        times = [call.reply.duration_s for call in self.calls]
+        return None if None in times or not times else round(sum(filter(None, times)), 4)
 
     @property
-    def check_results(self) -> list[tuple[Check, CheckResult]]:
-        """On the delivered answer. There are none where the model failed before any check, as by a cut-off."""
-        verdict = self.result.check.verdicts[self.attempt] if self.result.check.verdicts else None
-        return list(zip(all_checks(self.case), verdict.results, strict=False)) if verdict else []
+    def judge_points(self) -> int | None:
+        judge = self.result.judge
+        return sum(score.score for score in judge.scores) if judge.status == "judged" else None
 
     @property
-    def scored(self) -> bool:
-        """Whether it is the lane's own work, and no error."""
-        return is_scored(self.result)
+    def repair_minutes(self) -> float | None:
+        """Several reviewers count as their mean: in production it is repaired once."""
+        return mean(mark.repair_minutes for mark in self.marks)
 
     @property
-    def rated(self) -> bool:
-        """Whether it enters a rate. The judge's failure is an error too, until someone reviews the answer."""
-        return self.scored and not (self.unjudged and self.human is None)
-
-    @property
-    def stopped(self) -> bool:
-        return stopped_early(self.result)
-
-    @property
-    def accepted(self) -> bool:
-        """The reviewers' verdict where there is one, else the automatic one."""
-        return self.rated and (self.passed if self.human is None else self.human)
-
-    @property
-    def unchecked(self) -> bool:
-        """Whether no check, judge or person has said how good it is."""
-        return self.proxy is None and self.human is None and self.scored
-
-    @property
-    def accepted_at_once(self) -> bool:
-        return accepted_at_once(self.result) if self.attempt else self.accepted
+    def was_drawn(self) -> bool:
+        """Whether it was marked in a review or a random sample, and not because somebody picked it."""
+        return any(mark.seed is not None or mark.random_sample for mark in self.marks)
 
 
-Test = Callable[[Outcome], float]
+def majority(marks: Sequence[Mark]) -> bool | None:
+    """The reviewers' verdict: null with no mark, and a tie rejects."""
+    return 2 * sum(bool(mark.accepted) for mark in marks) > len(marks) if marks else None
 
 
-@dataclass(frozen=True)
-class Contender:
-    """A lane or a policy, as one side of a decision."""
-
-    name: str
-    outcomes: Sequence[Outcome]  # one for each case and repeat
-    lanes: tuple[Trust, ...]  # each lane that it asks
-    made_of: tuple["Contender", ...] = ()  # for a policy, those lanes on all cases
-
-    @cached_property
-    def scored(self) -> list[Outcome]:
-        return [outcome for outcome in self.outcomes if outcome.scored]
-
-    @cached_property
-    def rated(self) -> list[Outcome]:
-        return [outcome for outcome in self.scored if outcome.rated]
-
-    @cached_property
-    def spending(self) -> Spending:
-        return Spending.sum(outcome.spending for outcome in self.outcomes)
-
-    @cached_property
-    def p95_latency_s(self) -> float | None:
-        """Null unless every result was timed: the untimed ones could be the slow ones."""
-        times = [time for outcome in self.scored if (time := outcome.duration_s) is not None]
-        return round(percentile(sorted(times), 95), 6) if times and len(times) == len(self.scored) else None
-
-    def where(self, wanted: Callable[[Case], bool]) -> "Contender":
-        """The same lane or policy on some of the cases."""
-        return replace(self, outcomes=[outcome for outcome in self.outcomes if wanted(outcome.case)])
-
-
-def values(outcomes: Iterable[Outcome], test: Test) -> Iterator[tuple[Case, float]]:
-    return ((outcome.case, test(outcome)) for outcome in outcomes)
-
-
-def basis_of(outcomes: Sequence[Outcome]) -> Basis:
-    """The weakest of those whose verdicts count in these results."""
-    if any(outcome.proxy == "judge" and outcome.human is None for outcome in outcomes):
-        return "judge"
-    by_people = any(outcome.proxy != "checks" and outcome.human is not None for outcome in outcomes)
-    return "reviewers" if by_people and not any(outcome.unchecked for outcome in outcomes) else "checks"
-
-
-def agreement_checks(outcomes: Iterable[Outcome]) -> AgreementChecks:
-    """How many of their cases are checked for agreement with another model's answer."""
-    found = {any(check.agreement for check in outcome.case.checks) for outcome in outcomes if outcome.proxy}
-    return "all" if found == {True} else "some" if True in found else "none"
-
-
-def is_left_to_opinion(case: Case) -> bool:
-    """Whether its checks leave it to the config's judge, or to people, to say how good an answer is."""
-    has_checks = bool(case.checks or case.expect_files) and not case.unchecked
-    return not has_checks and not any(check.is_opinion for check in case.checks)
-
-
-def lane_contender(ledger: Ledger, cells: Cells, trust: Trust, *, every_retry: bool = False) -> Contender:
-    """With `every_retry`, as if production could run all the checks."""
-    has_judge = any(result.judge.acceptable is not None for result in cells)
-    outcomes = [_outcome(result, ledger, has_judge, every_retry) for result in cells]
-    return Contender(ledger.lane.name, outcomes, (trust,))
-
-
-def _outcome(result: CellResult, ledger: Ledger, has_judge: bool, every_retry: bool) -> Outcome:
+def outcome_of(result: CellResult, ledger: Ledger) -> Outcome:
     run, case = result.run, result.cell.case
-    attempt = max(0, len(run.attempts) - 1) if every_retry else run.delivered
-    passes = passed(result) if every_retry else passed_as_delivered(run)
-    proxy: Proxy | None = "judge" if any(check.is_opinion for check in case.checks) else "checks"
-    unjudged = False
-    if is_left_to_opinion(case):
-        proxy = "judge" if has_judge else None
-        unjudged = has_judge and passes and result.judge.acceptable is None
-        passes = passes and result.judge.acceptable is not False
-    marks = marks_on(result, attempt)
-    all_spending = ledger.spending_on(result)
-    is_whole = attempt + 1 >= len(run.attempts) and not run.errors
+    spending = ledger.spending_on(result, run.delivered + 1)
+    if not is_scored(result):
+        return Outcome(result=result, spending=spending, scored=False)
+    passed = run.status == "pass" if run.delivered else run.first_try
+    verdict = None if passed or not result.check.verdicts else result.check.verdicts[run.delivered]
+    found = zip(all_checks(case), verdict.results, strict=False) if verdict else ()
+    failed = [(check, one) for check, one in found if one.outcome == "fail"]
+    proxy: Proxy | None = "checks"
+    if not passed:
+        proxy = "judge" if failed and all(check.is_opinion for check, _ in failed) else "checks"
+    elif any(check.is_opinion for check in case.checks):
+        proxy = "judge"
+    elif not case.is_proved_by_checks:
+        proxy, passed = None if result.judge.acceptable is None else "judge", result.judge.acceptable is not False
+    unusable = any(check.runs_in_production for check, _ in failed)
+    marks = result.marks.get(run.attempts[run.delivered].id, ())
     return Outcome(
         result=result,
-        attempt=attempt,
-        spending=all_spending if is_whole else ledger.spending_on(result, attempt + 1),
-        all_spending=all_spending,
+        spending=spending,
+        scored=True,
         proxy=proxy,
-        passed=passes,
-        unjudged=unjudged,
-        only_disagrees=not passes and _only_disagrees(result, attempt),
+        passed=passed,
+        unusable=unusable,
+        only_disagrees=bool(failed) and not unusable and all(check.agreement for check, _ in failed),
+        only_formatting=bool(failed)
+        and all(one.passes_if_loose and not check.says_if_formatting_counts for check, one in failed),
         marks=marks,
         human=majority(marks),
     )
 
 
-def _only_disagrees(result: CellResult, attempt: int) -> bool:
-    case, verdicts = result.cell.case, result.check.verdicts
-    if not any(check.agreement for check in case.checks) or not verdicts or not (verdict := verdicts[attempt]):
-        return False
-    failed = [check for check, found in zip(all_checks(case), verdict.results, strict=False) if found.outcome == "fail"]
-    return bool(failed) and all(check.agreement for check in failed)
+@dataclass(frozen=True)
+class Contender:
+    """A lane or a policy, with an outcome for each case and repeat."""
+
+    name: str
+    every: Sequence[Outcome]
+    lanes: tuple[Trust, ...]  # each lane that it asks
+    made_of: tuple["Contender", ...] = ()  # for a policy, those lanes
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        """Those that its figures count. A row that only fills a rare slice would tilt them."""
+        return [one for one in self.every if not one.case.top_up]
+
+    @cached_property
+    def scored(self) -> list[Outcome]:
+        return [one for one in self.outcomes if one.scored]
+
+    @cached_property
+    def by_case(self) -> dict[str, list[Outcome]]:
+        return grouped(self.every, lambda one: one.case.name)
+
+    @cached_property
+    def spending(self) -> Spending:
+        return Spending.sum(one.spending for one in self.outcomes)
+
+    @cached_property
+    def repair_minutes(self) -> float | None:
+        """Over all its results: those that a review drew speak for the ones that nobody saw. Null with no review."""
+        seen = [one for one in self.scored if one.marks]
+        usual = mean(one.repair_minutes or 0 for one in seen if one.was_drawn) or 0
+        return fsum(one.repair_minutes or 0 for one in seen) + usual * (len(self.scored) - len(seen)) if seen else None
+
+    @cached_property
+    def p95_latency_s(self) -> float | None:
+        """Null unless every result was timed: the untimed ones could be the slow ones."""
+        times = [time for one in self.scored if (time := one.duration_s) is not None]
+        return percentile(sorted(times), 95) if times and len(times) == len(self.scored) else None
+
+    def where(self, wanted: Callable[[Case], bool]) -> "Contender":
+        """The same lane or policy on some of the cases."""
+        return replace(self, every=[one for one in self.every if wanted(one.case)])
+
+
+def grouped(items: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)

@@ -13,37 +13,22 @@ def policy_contender(policy: Policy, lanes: Mapping[str, Contender]) -> Contende
     """The lanes have the same cases and repeats, in the same order."""
     own = [lanes[name] for name in policy.lanes]
     outcomes = [
-        _first_not_caught([lanes[name].outcomes[n] for name in policy.lanes_for(outcome.case)])
-        for n, outcome in enumerate(own[0].outcomes)
+        _first_not_caught([lanes[name].every[n] for name in policy.lanes_for(outcome.case)])
+        for n, outcome in enumerate(own[0].every)
     ]
     return Contender(policy.name, outcomes, tuple(trust for lane in own for trust in lane.lanes), tuple(own))
 
 
-def is_caught(outcome: Outcome) -> bool:
-    """Whether production would know that this answer is no good. It sees a cut-off or a refusal without a check."""
-    if not outcome.scored or outcome.passed:
-        return False
-    results = outcome.check_results
-    return not results or any(check.runs_in_production and found.outcome == "fail" for check, found in results)
-
-
 def _first_not_caught(in_turn: Sequence[Outcome]) -> Outcome:
     """The last lane's answer is delivered in any case. An error on the way is the policy's error."""
-    place = next((n for n, outcome in enumerate(in_turn) if not is_caught(outcome)), len(in_turn) - 1)
-    delivered, passed_over = in_turn[place], tuple(in_turn[:place])
-    if not passed_over:
-        return delivered
-    # Nobody reads or repairs an answer that was thrown away.
-    wasted = Spending.sum(replace(one.spending, review_minutes=None, repair_minutes=None) for one in passed_over)
-    return replace(
-        delivered,
-        spending=delivered.spending + wasted,
-        all_spending=delivered.all_spending + wasted,
-        passed_over=passed_over,
-    )
+    place = next((n for n, outcome in enumerate(in_turn) if not outcome.is_caught), len(in_turn) - 1)
+    if not place:
+        return in_turn[0]
+    spending = Spending.sum(one.spending for one in in_turn[: place + 1])
+    return replace(in_turn[place], spending=spending, passed_over=tuple(in_turn[:place]))
 
 
 def shares(policy: Contender) -> dict[str, float]:
     """Of its results, by the lane that gave them."""
-    counts = Counter(outcome.result.run.lane for outcome in policy.scored)
+    counts = Counter(outcome.lane for outcome in policy.scored)
     return {lane.name: counts[lane.name] / counts.total() for lane in policy.made_of} if counts else {}

@@ -4,14 +4,43 @@ import math
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from statistics import NormalDist, fmean, median, stdev
+from statistics import NormalDist, fmean, median
 
-from bakeoff.scoring.summary import Interval, RateVerdict, Spread
+from typing import Literal
+
+from bakeoff.store.records import Record
+
+Interval = tuple[float, float]  # 95%, low then high
+RateVerdict = Literal["better", "within_margin", "worse", "undecided"]
+GOOD_ENOUGH = ("better", "within_margin")
 
 Z = 1.959964
 ALPHA = 0.05
-MOST_CASES = 10_000_000
+Z_LIKELY = 0.841621  # so much beyond Z, four trials in five give a verdict
 PRIOR_SQUARES = 2  # added to a sum of squares, so that a sample that shows no spread is not taken to have none
+
+
+class Rate(Record, frozen=True, kw_only=True):
+    """A share, with its interval."""
+
+    rate: float | None
+    interval: Interval | None
+
+
+class Spread(Record, frozen=True, kw_only=True):
+    """The least, the median, the 90th percentile and the most of some values."""
+
+    count: int
+    minimum: float
+    median: float
+    p90: float
+    maximum: float
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    """Of those that are known."""
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
 
 
 def z_among(comparisons: int) -> float:
@@ -57,29 +86,16 @@ def tango(b: float, c: float, cases: float, z: float = Z) -> Interval:
     return _edge(plausible, estimate, -1), _edge(plausible, estimate, 1)
 
 
-def tango_p(b: float, c: float, cases: float, difference: float) -> float:
-    """Two-sided, and below 0.05 just when `difference` lies outside Tango's interval."""
-    return math.erfc(abs(_score(b, c, cases, difference)) / math.sqrt(2))
-
-
-def verdict(interval: Interval, margin: float) -> RateVerdict:
-    low, high = interval
-    return "better" if low > 0 else "within_margin" if low > -margin else "worse" if high < 0 else "undecided"
+def verdict(b: float, c: float, cases: float, margin: float, z: float = Z) -> RateVerdict:
+    """By Tango's interval. One that lies below 0 is not yet `worse`: a lane may be behind, and still good enough."""
+    if _score(b, c, cases, -margin) > z:
+        return "better" if _score(b, c, cases, 0) > z else "within_margin"
+    return "worse" if _score(b, c, cases, 0) < -z and round((b - c) / cases + margin, 9) <= 0 else "undecided"
 
 
 def smallest_margin(cases: int) -> float:
     """The tightest margin that so many cases can show for two lanes that never disagree."""
     return Z**2 / (cases + Z**2)
-
-
-def cases_to_settle(b: float, c: float, cases: float, margin: float, z: float = Z) -> int | None:
-    """How many cases in all would give a verdict, if wins and losses kept their shares. Null if none would."""
-
-    def settled(total: int) -> bool:
-        table = b * total / cases, c * total / cases, total
-        return _score(*table, -margin) > z or _score(*table, 0) < -z  # the interval lies above -margin, or below 0
-
-    return fewest(settled, math.ceil(cases), MOST_CASES)
 
 
 def fewest(is_enough: Callable[[int], bool], least: int, most: int) -> int | None:
@@ -92,16 +108,28 @@ def effective_size(means: Sequence[float], rows: Sequence[int]) -> float:
     """How many independent cases some groups of rows are worth. `means` are the groups' rates or differences.
 
     Kish's effective number of groups, raised as far as their means spread less than Wilson's and Tango's intervals
-    assume. Groups whose rows all go the same way so count once each.
+    assume.
     """
     total = sum(rows)
     if total == len(rows):
         return total
-    groups = total**2 / sum(count**2 for count in rows)
-    mean = fmean(means, rows)
-    assumed = groups * (fmean(list(map(abs, means)), rows) - mean**2)
-    seen = math.fsum((groups * count / total * (one - mean)) ** 2 for one, count in zip(means, rows, strict=True))
-    return min(total, groups * (assumed + PRIOR_SQUARES) / (seen + PRIOR_SQUARES))
+    groups, centre = kish(rows), fmean(means, rows)
+    assumed = groups * (fmean(list(map(abs, means)), rows) - centre**2)
+    seen = math.fsum((groups * count / total * (one - centre)) ** 2 for one, count in zip(means, rows, strict=True))
+    return min(total, worth_of_groups(rows, assumed, seen))
+
+
+def kish(rows: Sequence[int]) -> float:
+    return sum(rows) ** 2 / sum(count**2 for count in rows)
+
+
+def worth_of_groups(rows: Sequence[int], assumed: float, seen: float) -> float:
+    """Groups that show no spread at all are worth a quarter more than their number.
+
+    So 28 of them show a margin of 0.1. A lane that loses one whole group in ten loses none of 28 one time in twenty.
+    """
+    groups = kish(rows)
+    return (groups * assumed + PRIOR_SQUARES * min(1.25 * len(rows), 2 * groups)) / (seen + PRIOR_SQUARES)
 
 
 def _log_choose(n: int, k: int) -> float:
@@ -112,36 +140,6 @@ def mcnemar(b: int, c: int) -> float:
     """Exact and two-sided."""
     return min(
         1.0, 2 * math.fsum(math.exp(_log_choose(b + c, i) - (b + c) * math.log(2)) for i in range(min(b, c) + 1))
-    )
-
-
-def holm(p_values: Sequence[float]) -> list[float]:
-    adjusted = [0.0] * len(p_values)
-    highest = 0.0
-    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        highest = max(highest, min(1.0, p_values[index] * (len(p_values) - rank)))
-        adjusted[index] = highest
-    return adjusted
-
-
-def e_value(b: int, c: int) -> float:
-    """The evidence that two sides do not win cases equally often. It stays valid however often one looks."""
-    logarithm = (b + c) * math.log(2) - math.log(b + c + 1) - _log_choose(b + c, b)
-    return math.exp(logarithm) if logarithm < 700 else math.inf
-
-
-def clearly_worse(
-    wins: int, losses: int, cases: float, margin: float, candidates: int = 1, sizes: Sequence[float] | None = None
-) -> bool:
-    """Whether to stop a candidate. One that loses steadily but stays within the margin could still earn the work.
-
-    With repeats a case can be won or lost in part: `sizes` are then the sums of what was won and of what was lost.
-    """
-    won, lost = sizes or (wins, losses)
-    return (
-        losses > wins
-        and e_value(wins, losses) >= candidates / ALPHA
-        and verdict(tango(won, lost, cases), margin) == "worse"
     )
 
 
@@ -180,25 +178,13 @@ def student_t(freedom: int) -> float:
     return _edge(covers_less, 0, 13)
 
 
-def cost_ratio(rows: Sequence[tuple[float, float, float, float]]) -> tuple[float, Interval] | None:
-    """A's cost per accepted result over B's. A row is one case: A's cost and accepted count, then B's."""
-    means = [fmean(column) for column in zip(*rows, strict=True)]
-    if len(rows) < 2 or not all(means):
-        return None
-    cost_a, accepted_a, cost_b, accepted_b = means
-    ratio = (cost_a / accepted_a) / (cost_b / accepted_b)
-    influences = [ka / cost_a - sa / accepted_a - kb / cost_b + sb / accepted_b for ka, sa, kb, sb in rows]
-    factor = math.exp(student_t(len(rows) - 1) * stdev(influences) / math.sqrt(len(rows)))
-    return ratio, (ratio / factor, ratio * factor)
-
-
 def percentile(ordered: Sequence[float], percent: int) -> float:
     """By nearest rank, so it is a value that occurred."""
     return ordered[-(-percent * len(ordered) // 100) - 1]
 
 
-def spread(values: Iterable[float]) -> Spread | None:
-    ordered = sorted(values)
+def spread(values: Iterable[float | None]) -> Spread | None:
+    ordered = sorted(value for value in values if value is not None)
     if not ordered:
         return None
     p90 = percentile(ordered, 90)

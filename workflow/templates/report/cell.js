@@ -1,7 +1,7 @@
 // One cell as a column: its attempts with their checks, marks, files and receipts, and the judge's verdict.
 const CHECK_OUTCOMES = { pass: ["good", "✓ pass"], fail: ["bad", "✗ fail"], error: ["warn", "! error"] };
 
-const cellName = (cell) => (data.repeats > 1 ? `${cell.lane}, repeat ${cell.repeat}` : cell.lane);
+const cellName = (cell) => data.titles[cell.lane] + (data.repeats > 1 ? `, repeat ${cell.repeat}` : "");
 const block = (title, ...content) => make("div.block", null, title, content);
 const heading = (title, ...rest) => make("div.line", null, make("h4", null, title), rest);
 
@@ -81,7 +81,9 @@ function receiptLines(attempt, cell) {
 }
 
 // Where one reply is all the work, its calls are what the reader came for.
-const exchange = (turns, whole) => turnsOf(turns, whole, turns.length === 1);
+function exchange({ turns, wrong_arguments: wrong }, whole) {
+  return turnsOf(turns, whole, turns.length === 1 || wrong !== null, wrong === null ? undefined : wrongMarked(textOf(wrong)));
+}
 
 function tryBlock(attempt, title, cell, marked) {
   const run = recordLink(cell, "run");
@@ -89,7 +91,7 @@ function tryBlock(attempt, title, cell, marked) {
   return block(
     heading(title, aside(attempt.usage), attempt.log && make("span.small", null, link(evidenceLink(attempt.log), "Raw log"))),
     faultNotice(attempt.fault, cell),
-    attempt.turns.length ? exchange(attempt.turns, run) : !unanswered && passage(attempt.answer, run, "pre.answer", marked),
+    attempt.turns.length ? exchange(attempt, run) : !unanswered && passage(attempt.answer, run, "pre.answer", marked),
     attempt.touched_tests.map((names) => touchedNotice(names, run)),
     checkLines(attempt, cell),
     markLines(attempt, cell),
@@ -123,7 +125,7 @@ function judgeBlock(cell) {
 function column(cell, chosen, marked) {
   const titles = cell.tries.length > 1 ? ["First try", "Retry"] : ["First try"];
   const tries = cell.tries.map((attempt, n) =>
-    tryBlock(attempt, titles[n], cell, n === (cell.uncounted_retry ? 0 : titles.length - 1) ? marked : undefined),
+    tryBlock(attempt, titles[n], cell, n === cell.delivered ? marked : undefined),
   );
   const told = cell.tries.some((attempt) => attempt.fault?.detail === cell.fault?.detail);
   const errors = cell.errors.map((attempt) => tryBlock(attempt, "Call", cell));
@@ -140,11 +142,12 @@ function column(cell, chosen, marked) {
     ),
     !told && faultNotice(cell.fault, cell),
     faultNotice(cell.hold, cell, "The retry is held up by a "),
-    cell.uncounted_retry && make("p.notice", null, "The decision counts the first try, since production could not have made the retry."),
-    tries.reverse(),
+    tries[cell.delivered],
+    tries.slice(0, cell.delivered),
+    tries.length > cell.delivered + 1 && folded("A retry that production could not have made, and that counts nowhere", false, tries.at(-1)),
     cell.judge && judgeBlock(cell),
     errors.length && block(folded("Latest calls that ended in an error", false, errors)),
-    make(
+    data.with_text && make(
       "p.line.small",
       null,
       ["run", "check", "receipt", "judge"].map((step) => link(recordLink(cell, step), `${step}.json`)),

@@ -40,7 +40,7 @@ const casesByName = new Map(cases.map((task) => [task.name, task]));
 const subsets = new Map(Object.entries(JSON.parse(byId("subset-data").textContent)));
 
 const cellOf = (task, lane, repeat) => task.cells.find((cell) => cell.lane === lane && cell.repeat === repeat);
-const deliveredTry = (cell) => cell.tries.at(cell.uncounted_retry ? 0 : -1);
+const deliveredTry = (cell) => cell.tries[cell.delivered];
 const finalAnswer = (cell) => deliveredTry(cell)?.answer ?? null;
 const isShortened = (number) => Array.isArray(texts[number]);
 const textOf = (number) => (isShortened(number) ? texts[number].join(" … ") : (texts[number] ?? ""));
@@ -51,7 +51,7 @@ const evidenceLink = (path) => `${data.evidence}/${pathOf(path)}`;
 // All that the reader has chosen is in the address, so that any view can be linked to.
 const NO_FILTER = { q: "", show: "", only: "", task_type: "", kind: "", group: "", set: "" };
 const NO_CELL = { case: "", lane: "", repeat: "", beside: "", beside_repeat: "", diff: "" };
-const view = { ...NO_FILTER, page: "", ...NO_CELL };
+const view = { ...NO_FILTER, page: "", ...NO_CELL, at: "" };
 
 function address(changes) {
   const chosen = Object.entries({ ...view, ...changes }).filter(([, value]) => value);
@@ -59,8 +59,8 @@ function address(changes) {
 }
 
 function remember(changes) {
-  Object.assign(view, changes);
+  Object.assign(view, { at: "" }, changes);
   history.replaceState(null, "", address({}));
 }
 
-const cellAddress = (cell) => address({ case: cell.task.name, lane: cell.lane, repeat: cell.repeat });
+const cellAddress = (cell) => address({ at: "", case: cell.task.name, lane: cell.lane, repeat: cell.repeat });

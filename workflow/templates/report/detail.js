@@ -9,7 +9,7 @@ function counterpart(cell) {
   return (
     others.find((other) => other.lane === view.beside && other.repeat === Number(view.beside_repeat || cell.repeat)) ??
     inRepeat.find((other) => other.lane === data.baseline) ??
-    inRepeat.find((other) => other.accepted !== cell.accepted) ??
+    inRepeat.find((other) => other.status !== cell.status) ??
     inRepeat[0] ??
     others[0]
   );
@@ -19,7 +19,7 @@ function counterpart(cell) {
 function compared(cell, other) {
   const numbers = [cell, other].map((one) => (one ? finalAnswer(one) : null));
   if (numbers.some((number) => !texts[number])) return {};
-  if ([cell, other].some((one) => one.tries.at(-1).turns.length)) return {};
+  if ([cell, other].some((one) => deliveredTry(one).turns.length)) return {};
   if (numbers[0] === numbers[1]) return { remark: "These two answers are the same." };
   const parts = numbers.map((number) => [texts[number]].flat());
   const ends = [0, -1].map((at) => difference(parts[0].at(at), parts[1].at(at)));

@@ -8,34 +8,32 @@ const facts = (pairs) =>
     pairs.map(([label, value]) => value && [make("dt", null, label), make("dd", null, value)]),
   );
 
-const passedChecks = (cell) => (cell.uncounted_retry ? cell.first_try : cell.status === "pass");
-const automaticVerdict = (cell) => cell.opinion ?? (cell.task.checked ? passedChecks(cell) : null);
-const isOverruled = (cell) => cell.status !== "error" && cell.human !== null && automaticVerdict(cell) === !cell.human;
-
-// A tone, a sign and words: colour alone never carries the outcome.
-function outcome(cell) {
-  if (cell.status === "error") return ["warn", "!", `${cell.fault?.layer ?? ""} error`];
-  const passed = passedChecks(cell);
-  if (cell.human !== null && (cell.human !== passed || cell.opinion !== null || !cell.task.checked)) {
-    return cell.human ? ["good", "✓", "accepted on review"] : ["bad", "✗", "rejected on review"];
-  }
-  if (cell.opinion !== null) {
-    return cell.opinion ? ["good", "✓", "accepted by the judge"] : ["bad", "✗", "rejected by the judge"];
-  }
-  if (cell.status === "pass" && !cell.task.checked) return ["", "•", "answered"];
-  if (cell.differs && cell.human === null) return ["warn", "≠", "differs"];
-  if (passed && cell.first_try && cell.task.agreement) return ["good", "=", "agrees"];
-  if (cell.status === "pass" && !passed) return ["bad", "✗", "fail; retry not counted"];
-  if (cell.status === "pass") return cell.first_try ? ["good", "✓", "pass"] : ["info", "↻", "pass on retry"];
-  return ["bad", "✗", cell.fault && cell.fault.detail !== "wrong" ? `fail: ${spaced(cell.fault.detail)}` : "fail"];
-}
+const outcome = (cell) => data.badges[cell.badge];
 
 function outcomeBadge(cell) {
   const [tone, sign, words] = outcome(cell);
   return badge(tone, `${sign} ${words}`);
 }
 
-const turnsOf = (turns, whole, open) => conversation(turns, (number) => passage(number, whole), textOf, open);
+const turnsOf = (turns, whole, open, render) =>
+  conversation(turns, (number) => passage(number, whole, "pre", render), textOf, open);
+
+// A call's arguments as indented JSON, with the lines of those that differ marked. `names` are dotted, one to a line.
+function wrongMarked(names) {
+  const parts = (name) => name.split(/[.[\]]+/).filter((part) => !/^\d*$/.test(part));
+  const wrong = names.split("\n").map(parts);
+  return (text) => {
+    const path = [];
+    return text.split(/(?<=\n)/).map((line) => {
+      const [, indent, key] = /^( *)(?:"((?:[^"\\]|\\.)*)":)?/.exec(line);
+      const depth = indent.length / 2;
+      if (!/^ *[\]}]/.test(line)) path.splice(Math.max(0, depth - 1), path.length, depth ? (key ?? "") : "");
+      const here = path.slice(0, depth).flatMap(parts);
+      const differs = wrong.some((name) => name.length && name.every((part, n) => part === here[n]));
+      return differs ? make("mark", null, line) : line;
+    });
+  };
+}
 
 // A text from the data, with a link to `whole` where its middle was left out.
 function passage(number, whole, selector = "pre", render = (text) => text) {

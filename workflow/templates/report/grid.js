@@ -4,11 +4,12 @@ const ROOMY = cases.length === 1; // a race has room for much more of each answe
 const SNIPPET = ROOMY ? 2000 : 200;
 const MOST_SNIPPETS = ROOMY ? 10 : 3; // with more repeats than this, each is only a sign
 const leadOf = (cell) => cell.task.leads[data.lanes.indexOf(cell.lane)];
+const isOverruled = (cell) => cell.overruled;
 const FILTERS = {
   "": ["All cases", () => true],
-  failures: ["Failures", (cell) => cell.status !== "error" && !cell.accepted],
+  failures: ["Failures", (cell) => cell.status === "fail"],
   errors: ["Errors", (cell) => cell.status === "error" || cell.hold],
-  rescued: ["Rescued by retry", (cell) => cell.status === "pass" && !cell.first_try],
+  rescued: ["Rescued by retry", (cell) => cell.rescued],
   ...(cases.some((task) => task.cells.some(isOverruled)) && { overruled: ["Overruled on review", isOverruled] }),
   ...(data.lanes.length > 1 && {
     disagree: ["Lanes disagree", (cell) => cell.task.disagree],
@@ -83,7 +84,7 @@ function cellLink(cell, pattern) {
     const label = `Repeat ${cell.repeat}: ${words}`;
     return make("a.cell", { href, title: label, "aria-label": label }, badge(tone, sign));
   }
-  const complaint = textOf(cell.tries.at(-1)?.checks.find((check) => check[1] === "fail")?.[2]).slice(0, SNIPPET);
+  const complaint = textOf(deliveredTry(cell)?.checks.find((check) => check[1] === "fail")?.[2]).slice(0, SNIPPET);
   const text = cell.status === "error" ? textOf(cell.fault?.message) : answerLine(cell);
   return make(
     "a.cell",
@@ -97,7 +98,7 @@ function cellLink(cell, pattern) {
 function caseRow(task, pattern) {
   const lanes = data.lanes.map((lane) => {
     const links = task.cells.filter((cell) => cell.lane === lane).map((cell) => cellLink(cell, pattern));
-    return make("td", { "data-lane": lane }, data.repeats > MOST_SNIPPETS ? make("div.repeats", null, links) : links);
+    return make("td", { "data-lane": data.titles[lane] }, data.repeats > MOST_SNIPPETS ? make("div.repeats", null, links) : links);
   });
   const tags = make("span.under", null, caseTags(task));
   return make("tr", null, make("th", { scope: "row" }, task.name, tags, snippet(textOf(task.prompt), pattern)), lanes);
@@ -180,7 +181,7 @@ function moveFocus(event) {
 function setUpGrid(choose) {
   for (const [key, select] of Object.entries(SELECTS)) {
     const options = key === "only" ? data.lanes : valuesOf(key);
-    for (const value of options) select.append(make("option", { value }, value));
+    for (const value of options) select.append(make("option", { value }, key === "only" ? data.titles[value] : value));
     select.hidden = options.length < 2;
     select.addEventListener("change", () => choose({ [key]: select.value }));
   }

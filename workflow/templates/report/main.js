@@ -24,8 +24,8 @@ function whyGone(task) {
 }
 
 function followAddress() {
-  if (!location.hash.includes("=")) return dialog.close();
-  const given = new URLSearchParams(location.hash.slice(1));
+  const hash = location.hash.slice(1);
+  const given = new URLSearchParams(hash.includes("=") ? hash : { at: hash || "answer" });
   const before = address(NO_CELL);
   for (const key of Object.keys(view)) view[key] = given.get(key) ?? "";
   if (address(NO_CELL) !== before) applyFilters();
@@ -38,12 +38,21 @@ function followAddress() {
   } else {
     if (view.case) byId("gone").replaceChildren(...[whyGone(task)].flat());
     dialog.close();
-    byId("results").scrollIntoView();
+    if (hash) (byId(view.at) ?? byId("results")).scrollIntoView();
   }
 }
 
+// A link to a section keeps the filters, so that the address still tells all that is on the screen.
+addEventListener("click", ({ target }) => {
+  const anchor = target.closest("a[href^='#']");
+  const at = anchor?.dataset.at ?? anchor?.getAttribute("href").slice(1);
+  if (!at || at.includes("=")) return;
+  anchor.dataset.at = at;
+  anchor.href = address({ ...NO_CELL, at: "" }) === "#results" ? `#${at}` : address({ ...NO_CELL, at });
+});
+
 dialog.addEventListener("close", () => {
-  if (dialog.open || !byId("gone").hidden) return;
+  if (dialog.open || !byId("gone").hidden || !view.case) return;
   remember(NO_CELL);
   focusCell(openCell);
 });

@@ -7,13 +7,17 @@ from bakeoff import __version__
 from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
 from bakeoff.config.options import Json
-from bakeoff.scoring.summary import LaneSummary, Summary
-from bakeoff.store.results import Results
+from bakeoff.decision.summary import Summary
+from bakeoff.scoring.lane_summary import LaneSummary
+from bakeoff.scoring.lanes import Scores
 from bakeoff.words import listed, one_line, points, usd
 
 VALUE_CHARACTERS = 2_000
 NAMES_ONLY = ("headers", "env")  # a report gets mailed, and their values may be private
 CAN_HOLD_A_PROMPT = ("system", "wording", "messages", "response_format", "extra_body", "command", "args")
+
+
+_ATTEMPTS = {1: "no retry", 2: "one retry where production would make it", 3: "one retry after every failure"}
 
 
 def _distinct(values: Iterable[str | None]) -> str:
@@ -25,9 +29,9 @@ def _period(times: Iterable[str | None]) -> str:
     return f"{' to '.join(dict.fromkeys([minutes[0], minutes[-1]]))} UTC" if minutes else ""
 
 
-def run_conditions(results: Results, summary: Summary) -> dict[str, str]:
-    comparison = results.comparison
-    attempts = [attempt for result in results.cells for attempt in result.run.attempts]
+def run_conditions(scores: Scores, summary: Summary) -> dict[str, str]:
+    comparison = scores.comparison
+    attempts = [attempt for one in scores.outcomes for attempt in one.calls]
     systems = {attempt.system for attempt in attempts}
     builds = {(attempt.bakeoff_version, attempt.bakeoff_commit) for attempt in attempts}
     timings = [lane.timing for lane in summary.lanes.values()]
@@ -39,13 +43,13 @@ def run_conditions(results: Results, summary: Summary) -> dict[str, str]:
         "Digest of the cases": digest([(c.name, c.prompt_digest, c.inputs_digest) for c in comparison.cases]),
         "Checks": _distinct(check.kind for case in comparison.cases for check in case.checks) or "none",
         "Repeats": str(comparison.repeats),
-        "Attempts": "2: a failed first try gets one retry" if comparison.attempts > 1 else "1: no retry",
+        "Attempts": _ATTEMPTS[comparison.attempts + comparison.always_retries],
         "Concurrency": listed(map(str, sorted({limit for timing in timings for limit in timing.concurrency}))),
         "Margin": points(comparison.margin),
         "Hourly rate": "not set" if comparison.hourly_rate_usd is None else usd(comparison.hourly_rate_usd),
         "Budget": None if comparison.budget_usd is None else usd(comparison.budget_usd),
         "Judge": comparison.judge and f"{comparison.judge.lane.model} ({comparison.judge.lane.harness})",
-        "Systems": _distinct(f"{s.name} ({s.os}, {s.machine}, Python {s.python})" for s in systems),
+        "Systems": _distinct(f"{scores.veil('machine', s.name)} ({s.os}, {s.machine}, Python {s.python})" for s in systems),
         "Answers made by": _distinct(f"bakeoff {version} {(commit or '')[:12]}".strip() for version, commit in builds),
         "Report made by": f"bakeoff {__version__}",
     }
@@ -74,6 +78,7 @@ def _of_lane(lane: Lane, found: LaneSummary, with_text: bool) -> dict[str, Json]
         "price": lane.price and f"{usd(lane.price.input)} in, {usd(lane.price.output)} out, per million tokens",
         "data_path": lane.data_path,
         "rollback": lane.rollback,
+        "identity": "vouched for" if found.vouched and found.identity == "unverified" else found.identity,
         "reported model": listed(found.reported_models),
         "serving hosts": _counts(found.hosts),
         "evidence": _counts(found.evidence),
@@ -82,8 +87,8 @@ def _of_lane(lane: Lane, found: LaneSummary, with_text: bool) -> dict[str, Json]
     return {name: _setting(name, value, with_text) for name, value in settings.items() if value not in (None, "")}
 
 
-def lane_conditions(results: Results, summary: Summary) -> dict[str, list[str]]:
+def lane_conditions(scores: Scores, summary: Summary) -> dict[str, list[str]]:
     """For each setting that any lane has, every lane's value."""
-    comparison = results.comparison
-    lanes = [_of_lane(lane, summary.lanes[lane.name], comparison.report_text) for lane in comparison.lanes]
+    comparison = scores.comparison
+    lanes = [_of_lane(lane, summary.lanes[lane.name], scores.veil.with_text) for lane in comparison.lanes]
     return {name: [lane.get(name, "") for lane in lanes] for name in dict.fromkeys(n for lane in lanes for n in lane)}

@@ -1,6 +1,8 @@
 """The cases and cells, as the data that the page's script shows. A field of the type Text is a number in `Texts`."""
 
 import os
+from collections.abc import Sequence
+from zlib import crc32
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote
@@ -9,19 +11,16 @@ import msgspec
 
 from bakeoff.config.model import Case
 from bakeoff.config.task_text import is_conversation, is_exchange, user_instructions
-from bakeoff.reports.decision_page import SOURCES
-from bakeoff.reports.html.selection import leads_over, most_telling_first
+from bakeoff.decision.choice import Choice
+from bakeoff.decision.summary import Summary
 from bakeoff.reports.html.texts import FileText, MessageText, Texts, script_json
 from bakeoff.reports.html.turns import Turn, turns
-from bakeoff.reports.lane_table import reviewers_decide
 from bakeoff.scoring.code_work import code_work, touched_tests
-from bakeoff.scoring.outcomes import Outcome, is_left_to_opinion
-from bakeoff.scoring.places import judge_points
-from bakeoff.scoring.scored_lanes import ScoredLanes
-from bakeoff.scoring.summary import Summary
-from bakeoff.scoring.tallies import passed_as_delivered
+from bakeoff.scoring.measures import check_scores
+from bakeoff.scoring.outcomes import LEFT, Outcome
+from bakeoff.scoring.pairing import is_good
 from bakeoff.store.records import Attempt, CheckResult, Failure, StoredFile, Verdict
-from bakeoff.store.results import CellResult, Charge, JudgeRecord, Receipt, Results
+from bakeoff.store.results import CellResult, Charge, JudgeRecord, Receipt
 from bakeoff.store.store import Store
 from bakeoff.words import seconds, usd
 
@@ -30,6 +29,10 @@ MOST_FILES = (30, 20_000)
 MOST_ERRORS = (3, 5_000)  # every run against a broken provider adds one
 MOST_BYTES = 8_000_000  # of cases and cells, without their texts
 
+_SOURCES = {"bill": "billed", "price": "your price", "genai-prices": "list price"}
+_PLAIN_FACTS = ("Identity", "Requested model", "Reported model", "Provider", "Harness", "Effort", "Confinement", "bakeoff")
+
+Badge = tuple[str, str, str]  # a tone, a sign and words: colour alone never carries the outcome
 Text = int | None
 Facts = dict[str, str]
 
@@ -55,6 +58,7 @@ class Try(Row, kw_only=True):
     fault: Fault | None
     feedback: Text
     checks: list[tuple[str, str, Text, str]]  # name, outcome, output, figures
+    wrong_arguments: Text  # the dotted names of those of its calls that differ, one to a line
     files: list[tuple[Text, int, str, Text]]  # name, size, link, content
     more_files: int
     deleted: Text
@@ -82,12 +86,10 @@ class GridCell(Row, kw_only=True):
     """One cell of the report's grid."""
 
     status: str
-    first_try: bool
-    human: bool | None
-    opinion: bool | None  # the judge's verdict, where no check gives one
-    differs: bool  # it failed no check but those of agreement with another model
-    accepted: bool
-    uncounted_retry: bool  # production could not have made it
+    badge: int
+    overruled: bool  # on review
+    rescued: bool  # a retry passed
+    delivered: int  # which of its tries
     fault: Fault | None
     hold: Fault | None
     evidence: str
@@ -105,7 +107,6 @@ class GridCase(Row, kw_only=True):
     task_type: str
     kind: str
     critical: bool
-    checked: bool
     agreement: bool  # what is expected is another model's answer
     disagree: bool
     leads: list[int]  # lane by lane: 1 where it beat the baseline, -1 where it lost
@@ -154,7 +155,7 @@ def _usage(attempt: Attempt, charge: Charge | None) -> str:
     if charge and charge.input_tokens is not None and charge.output_tokens is not None:
         parts.append(f"{charge.input_tokens:,} tokens in, {charge.output_tokens:,} out")
     if charge and charge.usd is not None:
-        parts.append(f"{usd(charge.usd)} ({', '.join(SOURCES.get(s, s) for s in charge.sources)})")
+        parts.append(f"{usd(charge.usd)} ({', '.join(_SOURCES.get(s, s) for s in charge.sources)})")
     return " · ".join(parts)
 
 
@@ -166,26 +167,50 @@ def _check_figures(result: CheckResult) -> str:
     return " · ".join(parts)
 
 
+def _badge(outcome: Outcome) -> Badge:
+    failure = outcome.failure
+    if not outcome.scored:
+        return ("", "–", "left") if outcome.unrun == LEFT else ("warn", "!", f"{failure.layer if failure else ''} error")
+    if outcome.unchecked:
+        return "", "•", "unchecked"
+    by = " on review" if outcome.is_final and not outcome.unusable and (outcome.is_overruled or outcome.proxy != "checks") else ""
+    if by := by or " by the judge" * (outcome.proxy == "judge" and not outcome.case.is_proved_by_checks):
+        return ("good", "✓", f"accepted{by}") if outcome.accepted else ("bad", "✗", f"rejected{by}")
+    if failure is None:
+        agrees = any(check.agreement for check in outcome.case.checks)
+        return ("info", "↻", "pass on retry") if outcome.retried else ("good", *(("=", "agrees") if agrees else ("✓", "pass")))
+    if outcome.only_disagrees and not outcome.is_final:
+        return "warn", "≠", "differs"
+    how = "; retry not counted" if outcome.retry_passed else f": {failure.detail.replace('_', ' ')}" * (failure.detail != "wrong")
+    return "bad", "✗", f"fail{how}"
+
+
+def _leads(choice: Choice) -> dict[str, dict[str, int]]:
+    """By candidate, then by case: 1 where it beat the baseline and -1 where it lost, by the verdicts that decide."""
+    leads = {}
+    for candidate in choice.shown:
+        by_people = choice.assessments[candidate.name].by_sample
+        rows = (row for row in candidate.evidence.pairing.every_row if row.is_final or not by_people)
+        leads[candidate.name] = {row.case.name: 1 if gap > 0 else -1 for row in rows if (gap := row.gap(is_good))}
+    return leads
+
+
 class Grid:
     """`data` is for the script. Where there is no room for all cases, `left_out` counts the others."""
 
-    def __init__(self, results: Results, summary: Summary, texts: Texts) -> None:
-        comparison = results.comparison
+    def __init__(self, choice: Choice, summary: Summary, texts: Texts) -> None:
+        comparison, self._scores, self._veil = choice.comparison, choice.scores, choice.scores.veil
         self._text, self._with_text = texts.add, texts.shown
         self._store = Store(comparison.evidence_folder)
         self._link = cache(lambda path: quote(Path(os.path.relpath(path, comparison.folder)).as_posix()))
         self._receipts: dict[tuple[str, ...], tuple[int, Facts]] = {}
         self._next_steps: dict[str | None, int] = {}
         self._most_files, self._most_errors = (
-            min(each, in_all // len(results.cells)) for each, in_all in (MOST_FILES, MOST_ERRORS)
+            min(each, in_all // len(self._scores.outcomes)) for each, in_all in (MOST_FILES, MOST_ERRORS)
         )
-        self._disagree = {found.case for found in summary.disagreements}
-        self.scored = ScoredLanes(results)
-        contenders = self.scored.contenders
-        self._outcomes = {one.result.cell.path: one for lane in contenders.values() for one in lane.outcomes}
-        with_policies = contenders | {name: self.scored.contender(name) for name in summary.policies}
-        self.leads = leads_over(comparison.baseline, with_policies, only_reviewed=reviewers_decide(summary))
-        cases = self._cases_that_fit(results)
+        self._badges: dict[Badge, int] = {}
+        self.leads = _leads(choice)
+        cases = self._cases_that_fit()
         self.places = {name: place for place, name in enumerate(cases)}
         self.left_out = len(comparison.cases) - len(cases)
         self.data = {
@@ -198,32 +223,36 @@ class Grid:
             "cases": list(cases.values()),
             "left_out": self.left_out,
             "receipts": [facts for _, facts in self._receipts.values()],
+            "badges": list(self._badges),
+            "titles": {name: lane.title for name, lane in summary.lanes.items()},
             "next_steps": list(self._next_steps),
         }
 
-    def _cases_that_fit(self, results: Results) -> dict[str, msgspec.Raw]:
-        comparison, room, kept = results.comparison, MOST_BYTES, {}
-        size = comparison.repeats * len(comparison.lanes)
-        for n in most_telling_first(results, self.leads):
-            kept[n] = script_json(self._case(comparison.cases[n], results.cells[n * size : (n + 1) * size]))
+    def _cases_that_fit(self) -> dict[str, msgspec.Raw]:
+        """First those won or lost, then those with a failure or an error, then the rest. Each part is shuffled."""
+        comparison, outcomes, room, kept = self._scores.comparison, self._scores.outcomes, MOST_BYTES, {}
+        size, names = comparison.repeats * len(comparison.lanes), [case.name for case in comparison.cases]
+        decisive = {case for own in self.leads.values() for case in own}
+        troubled = {one.case.name for one in outcomes if one.status != "pass" or one.retried}
+        for n in sorted(range(len(names)), key=lambda n: (names[n] not in decisive, names[n] not in troubled, crc32(names[n].encode()))):
+            kept[n] = script_json(self._case(comparison.cases[n], outcomes[n * size : (n + 1) * size]))
             if (room := room - len(kept[n])) < 0:
                 break
-        return {comparison.cases[n].name: msgspec.Raw(kept[n]) for n in sorted(kept)}
+        return {names[n]: msgspec.Raw(kept[n]) for n in sorted(kept)}
 
-    def _case(self, case: Case, cells: tuple[CellResult, ...]) -> GridCase:
+    def _case(self, case: Case, cells: Sequence[Outcome]) -> GridCase:
         messages, instructions = tuple(case.messages), user_instructions(case)
         lazy = dict(zip((one.content for one in messages), MessageText.all_of(case.messages), strict=True))
         asked = next((lazy[one.content] for one in reversed(messages) if one.role == "user"), None)
         is_plain = not (self._with_text and (is_conversation(case) or messages[0].attachments))
         return GridCase(
-            name=case.name,
-            task_type=case.task_type,
-            kind=case.kind,
+            name=self._veil.case(case),
+            task_type=self._veil("task_type", case.task_type),
+            kind=self._veil("kind", case.kind),
             critical=case.critical,
-            checked=bool(case.checks or case.expect_files),
             agreement=any(check.agreement for check in case.checks),
-            disagree=case.name in self._disagree,
-            leads=[self.leads[lane].get(case.name, 0) for lane in self.scored.contenders],
+            disagree={one.accepted for one in cells} >= {True, False} and len(self._scores.lanes) > 1,
+            leads=[self.leads.get(lane, {}).get(case.name, 0) for lane in self._scores.lanes],
             group=None if case.row_id is None else case.group,
             prompt=self._text(instructions or asked),
             history=None if is_plain else turns(messages, lambda text: self._text(lazy.get(text, text))),
@@ -233,33 +262,29 @@ class Grid:
             inputs=self._text(", ".join(file.name for file in case.inputs) or None),
             verified=self._text(case.verified),
             source=self._link(case.folder),
-            folder=case.slug,
-            cells=[self._cell(self._outcomes[result.cell.path]) for result in cells],
+            folder=case.slug if self._with_text else "",
+            cells=list(map(self._cell, cells)),
         )
 
     def _cell(self, outcome: Outcome) -> GridCell:
         result, run = outcome.result, outcome.result.run
-        opinion = result.judge.acceptable if passed_as_delivered(run) and is_left_to_opinion(outcome.case) else None
         verdicts = {verdict.attempt: verdict for verdict in result.check.verdicts if verdict}
-        figures = [] if run.duration_s is None else [seconds(run.duration_s)]
-        figures += [] if run.charge.usd is None else [usd(run.charge.usd)]
-        last = result.check.verdicts[-1] if result.check.verdicts else None
-        if scores := [f"{check.score:.3g}" for check in (last.results if last else ()) if check.score is not None]:
+        figures = [] if (duration := outcome.duration_s) is None else [seconds(duration)]
+        figures += [usd(outcome.spending.money)] if outcome.spending.money_known else []
+        if scores := [f"{score:.3g}" for score in check_scores(outcome).values()]:
             figures.append(f"score {', '.join(scores)}")
-        if run.attempts and touched_tests(run.attempts[-1], last, outcome.case):
+        if outcome.scored and touched_tests(outcome.attempt, outcome.verdict, outcome.case):
             figures.append("⚠ changes tests")
-        if (points := judge_points(result)) is not None:
+        if (points := outcome.judge_points) is not None:
             figures.append(f"judge {points:g}/{sum(score.maximum for score in result.judge.scores)}")
         return GridCell(
-            status=run.status,
-            first_try=run.first_try,
-            human=outcome.human,
-            opinion=opinion,
-            differs=outcome.only_disagrees,
-            accepted=outcome.accepted or (outcome.unjudged and outcome.human is None),
-            uncounted_retry=outcome.attempt + 1 < len(run.attempts),
-            fault=self._fault(run.failure),
-            hold=self._fault(run.hold) if run.status != "error" else None,
+            status=outcome.status,
+            badge=self._badges.setdefault(_badge(outcome), len(self._badges)),
+            overruled=outcome.is_overruled,
+            rescued=bool(outcome.retry_passed or (outcome.retried and outcome.passed)),
+            delivered=run.delivered,
+            fault=self._fault(None if outcome.passed or outcome.proxy == "judge" else outcome.failure),
+            hold=self._fault(run.hold) if outcome.scored else None,
             evidence=run.evidence,
             figures=" · ".join(figures),
             tries=[self._try(result, attempt, verdicts.get(attempt.id)) for attempt in run.attempts],
@@ -273,7 +298,7 @@ class Grid:
             return None
         # The checks' own output says why an answer is wrong.
         message = None if (failure.layer, failure.detail) == ("model", "wrong") else self._text(failure.message)
-        next_step = self._next_steps.setdefault(failure.next_step, len(self._next_steps))
+        next_step = self._next_steps.setdefault(failure.next_step if self._with_text else None, len(self._next_steps))
         return Fault(layer=failure.layer, detail=failure.detail, message=message, next_step=next_step)
 
     def _file(self, file: StoredFile) -> tuple[str, Text]:
@@ -282,6 +307,7 @@ class Grid:
 
     def _receipt(self, lane: str, receipt: Receipt) -> tuple[int, Facts]:
         facts = _receipt_facts(receipt)
+        facts = facts if self._with_text else {label: facts[label] for label in _PLAIN_FACTS if label in facts}
         number, usual = self._receipts.setdefault((lane, receipt.identity, *facts), (len(self._receipts), facts))
         return number, {label: value for label, value in facts.items() if value != usual[label]}
 
@@ -299,6 +325,7 @@ class Grid:
             fault=self._fault(reply.failure),
             feedback=text(attempt.feedback),
             checks=[(c.name, c.outcome, text(c.output or None), _check_figures(c)) for c in results],
+            wrong_arguments=text("\n".join(name for c in results for call in c.calls for name in call.arguments) or None),
             files=[(text(name), file.size, *self._file(file)) for name, file in listed],
             more_files=len(files) - len(listed),
             deleted=text(", ".join(reply.deleted) or None),
@@ -307,7 +334,7 @@ class Grid:
             touched_tests=[text(", ".join(touched))] if touched else [],
             marks=[
                 (
-                    mark.reviewer,
+                    self._veil("reviewer", mark.reviewer),
                     mark.accepted,
                     mark.review_minutes,
                     mark.repair_minutes,
@@ -331,6 +358,6 @@ class Grid:
             status=judge.status,
             by=judge.judged_by,
             reason=text(judge.reason),
-            scores=[(s.criterion, s.score, s.maximum, text(s.quote), text(s.reason)) for s in judge.scores],
+            scores=[(self._veil("criterion", s.criterion), s.score, s.maximum, text(s.quote), text(s.reason)) for s in judge.scores],
             head_to_head=(pair.winner, pair.flipped, [text(reason) for reason in pair.reasons]) if pair else None,
         )
