@@ -1,7 +1,7 @@
 """bakeoff gate"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -9,17 +9,18 @@ from bakeoff.errors import UserError
 
 if TYPE_CHECKING:
     from bakeoff.history.contrast import Contrast
-    from bakeoff.scoring.summary import Summary
+    from bakeoff.decision.summary import Summary
 
 
-def _read_summary(path: Path) -> "Summary":
+T = TypeVar("T")
+
+
+def _read_summary(path: Path, kind: type[T]) -> T:
     import msgspec
-
-    from bakeoff.scoring.summary import Summary
 
     path = path / "summary.json" if path.is_dir() else path
     try:
-        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Summary)
+        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=kind)
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}. bakeoff run writes results/<name>/summary.json.") from error
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
@@ -62,8 +63,10 @@ def gate(
     """Exit 1 if a lane has regressed, for CI."""
     from bakeoff.config.text import suggestion
     from bakeoff.history.lines import change_text
-    from bakeoff.reports.lane_table import rate_text
-    from bakeoff.reports.shortfalls import DECISIONS, Demands, shortfalls
+    from bakeoff.decision.assessment import DECISIONS
+    from bakeoff.decision.summary import Summary
+    from bakeoff.reports.shortfalls import Demands, Previous, shortfalls
+    from bakeoff.reports.tables import rate_text
     from bakeoff.words import one_line
 
     decisions = {name: name for name in DECISIONS[2:]} | {"any": None}
@@ -71,7 +74,7 @@ def gate(
         raise UserError(f'--require: "{require}" is not one of {", ".join(decisions)}.')
     if max_drop is not None and previous is None:
         raise UserError("--max-drop needs --previous, the summary.json to measure the drop from.")
-    found = _read_summary(summary)
+    found = _read_summary(summary, Summary)
     for name in lane or []:
         if name not in found.lanes:
             raise UserError(f'--lane: {summary} has no lane "{name}"{suggestion(name, list(found.lanes))}')
@@ -80,7 +83,7 @@ def gate(
         decision=decisions[require],
         min_accepted=min_accepted,
         max_errors=max_errors,
-        previous=_read_summary(previous) if previous else None,
+        previous=_read_summary(previous, Previous) if previous else None,
         max_drop=found.margin if max_drop is None else max_drop,
     )
     if not (
@@ -91,11 +94,8 @@ def gate(
         )
     missed = {name: list(shortfalls(found, name, demands)) for name in names}
     changes = _drifts(summary, found, names) if drift else {}
-    for warning in found.warnings:
-        if warning.kind == "contradicted":
-            print(one_line(f"ALERT {warning.message}"))
     for name, reasons in missed.items():
-        passing = f"ok {name}: {rate_text(found, name)}"
+        passing = f"ok {name}: {rate_text(found.lanes[name])}"
         if (contrast := changes.get(name)) and (change := contrast.production):
             passing += f"; it went {change_text(contrast, change)}"
             if change.direction == "worse":

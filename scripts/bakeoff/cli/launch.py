@@ -64,7 +64,7 @@ def launch(arguments: Sequence[str]) -> int:
     lanes = read_summary(pipeline.comparison).lanes.values()
     if any(f.layer == "setup" and f.detail not in _BY_CHOICE for lane in lanes for f in lane.failures):
         return 2
-    return 0 if all(lane.passes == lane.cells for lane in lanes) else 1
+    return 0 if all(lane.accepted + lane.unchecked + lane.left == lane.cells for lane in lanes) else 1
 
 
 @contextmanager

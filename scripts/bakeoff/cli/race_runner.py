@@ -15,7 +15,7 @@ from bakeoff.pipeline.build import Build, open_comparison
 from bakeoff.races.entrants import CustomHost, Spec, judge_settings, lanes_named, project_config
 from bakeoff.races.saving import refuse_a_used_folder, save_project
 from bakeoff.races.setup import Setup, config_file, former_judge, write_setup
-from bakeoff.reports.race_page import MEDAL_RULES, Table, agreement_lines, lane_spreads, medal_counts, read_race
+from bakeoff.reports.races import agreement_lines, read_race, spreads
 from bakeoff.terminal import columns, say, show
 from bakeoff.words import one_line
 
@@ -95,19 +95,14 @@ def _print(line: str) -> None:
     show([line])
 
 
-def _print_table(table: Table) -> None:
-    show(columns([list(map(one_line, row)) for row in (table[0], *table[1])]))
-
-
 def _print_outcome(comparison: Comparison) -> None:
     report, folder = read_race(comparison), shown(comparison.folder, Path.cwd())
-    _print("")
-    if report.medals:
-        _print_table(medal_counts(report.medals))
-        _print(MEDAL_RULES)
-    else:
+    assert report is not None
+    if not report.medals:
+        _print("")
         if comparison.repeats > 1:
-            _print_table(lane_spreads(report.tallies[0]))
+            table = spreads(report.tallies[0])
+            show(columns([[one_line(str(entry)) for entry in row] for row in (table.header, *table.rows)]))
             _print("A range is the least / the median / the most. Overlap is the words that the repeats share.")
         for line in agreement_lines(report.tallies[0]):
             _print(line)

@@ -12,7 +12,7 @@ from bakeoff.decision.assessment import Assessment
 from bakeoff.decision.choice import Candidate, Choice
 from bakeoff.decision.gates import latency, recall
 from bakeoff.decision.standing import Evidence, Standing
-from bakeoff.scoring.bills import monthly_saving, usd_per_cell
+from bakeoff.scoring.bills import monthly_saving
 from bakeoff.scoring.outcomes import grouped
 from bakeoff.scoring.pairing import Pairing
 from bakeoff.scoring.statistics import Interval
@@ -39,6 +39,7 @@ class Recommendation(Record, frozen=True, kw_only=True):
     more_cases: int | None  # that would probably give the nearest a verdict
     more_cases_usd: float | None
     more_reviews: int | None  # the cases that the next step asks people to review
+    finishing_usd: float | None  # where the budget ran out: about what the rest would cost
     monthly_saving_usd: float | None  # on provider and tool costs; below zero if it spends more
     monthly_saving_interval: Interval | None
     monthly_extra_failures: float | None  # results that are not accepted; below zero if there are fewer
@@ -69,6 +70,7 @@ def recommend(choice: Choice) -> Recommendation | None:
         more_cases=more and more.cases,
         more_cases_usd=more and more.usd,
         more_reviews=found.review.open if next_step and "bakeoff review" in next_step else None,
+        finishing_usd=choice.scores.finishing_usd,
         monthly_saving_usd=saving and (saving.usd if earned else 0),
         monthly_saving_interval=saving.interval if saving and earned else None,
         monthly_extra_failures=round(-found.table.estimate * volume, 6) + 0 if interval and volume else None,
@@ -85,7 +87,7 @@ def _switch(choice: Choice, chosen: Candidate) -> _Words:
     (name, baseline), saving = found.names, monthly_saving(chosen.evidence.pairing, choice.comparison)
     headline = f"Switch from {baseline} to {'the policy ' * bool(chosen.policy)}{name}"
     headline += f", and save about {dollars(saving.usd)} a month" if saving and saving.usd > 0 else ""
-    headline += " (the money ran out, on a fair sample)" * bool(_unpaid(found))
+    headline += " (the money ran out, on a fair sample)" * _ran_out(found)
     gates = {gate.name: gate for gate in found.gates}
     reason = gates["good_enough"].detail
     reason += " Those cases had no part in choosing it." * (found.evidence is chosen.held_out)
@@ -102,20 +104,15 @@ def _stay(choice: Choice, nearest: Candidate) -> _Words:
     if gate.final:
         others = f"None of the {len(choice.shown)} candidates earned the work. " * (len(choice.shown) > 1)
         return "keep", f"Keep {baseline}: {gate.problem}", others + gate.detail, gate.next_step
-    if (unpaid := _unpaid(found)) and gate.name in ("few_errors", "good_enough", "slices"):
-        each = {lane: usd_per_cell(choice.scores.lanes[lane], choice.scores) for lane in unpaid}
-        price = sum(count * (each[lane] or 0) for lane, count in unpaid.items())
-        finishing = f"Finishing {name} costs about {usd(price)}. " if None not in each.values() else ""
-        headline = f"Not known yet: the money ran out before {name} was settled"
-        return "unknown", headline, gate.detail, f"{finishing}Raise budget_usd, and run again."
+    if _ran_out(found) and gate.name in ("few_errors", "good_enough", "slices"):
+        rest = choice.scores.finishing_usd
+        next_step = "Raise budget_usd, and run again." + f" Finishing costs about {usd(rest)}." * (rest is not None)
+        return "unknown", f"Not known yet: the money ran out before {name} was settled", gate.detail, next_step
     return "unknown", f"Not known yet: {gate.problem}", gate.detail, gate.next_step
 
 
-def _unpaid(found: Assessment) -> dict[str, int]:
-    """By lane of the two sides, the cells that the budget did not reach."""
-    lanes = (found.scores.lanes[trust.lane.name] for side in found.pairing.sides for trust in side.lanes)
-    counts = {lane.name: sum(one.unrun == "budget" for one in lane.every) for lane in lanes}
-    return {name: count for name, count in counts.items() if count}
+def _ran_out(found: Assessment) -> bool:
+    return any(one.result.waits_for_money for side in found.pairing.sides for one in side.every)
 
 
 def _notes(choice: Choice, named: Candidate) -> Iterator[str]:
@@ -126,6 +123,8 @@ def _notes(choice: Choice, named: Candidate) -> Iterator[str]:
         missed = (gate for test in (recall, latency) for gate in test(itself) if not gate.met)
         yield from (f"{itself.names[1]} misses your limit itself. {gate.detail}" for gate in missed)
         return
+    if scores.finishing_usd is not None:
+        yield f"The budget did not reach every case. Finishing costs about {usd(scores.finishing_usd)}."
     if isinstance(route := named.policy, Route):
         yield f"This assumes that production knows {scores.veil('column', route.column)} before the call."
     hopes = (one for one in choice.shown if (found := choice.assessments[one.name]).is_open and found.decision == "challenger")

@@ -10,10 +10,8 @@ from typing import NamedTuple
 
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Comparison
-from bakeoff.scoring.calibration import calibration_of, random_sample
-from bakeoff.scoring.statistics import clearly_worse
-from bakeoff.scoring.tallies import grouped, majority, passed_as_delivered
-from bakeoff.scoring.units import unit_means
+from bakeoff.scoring.outcomes import grouped, majority
+from bakeoff.scoring.paired import Paired
 from bakeoff.store.marks import MarkedAnswers
 from bakeoff.store.records import Failure, Mark
 from bakeoff.store.results import RunRecord
@@ -79,7 +77,7 @@ class EarlyStop:
 
     def _answer(self, run: RunRecord) -> _Answer:
         case = self._comparison.cells_by_case[run.case][0].case
-        return _Answer(case, passed_as_delivered(run), self._marks.on(case, run.attempts[run.delivered]))
+        return _Answer(case, run.status == "pass" if run.delivered else run.first_try, self._marks.on(case, run.attempts[run.delivered]))
 
     def _scored(self, lane: str, cases: Sequence[Case]) -> list[list[_Answer]]:
         """The candidate's answers to these cases, then the baseline's."""
@@ -97,30 +95,21 @@ class EarlyStop:
         if min(ended) < comparison.repeats:
             return False
         count.units += 1
-        sides = ([(one.case, one.accepted) for one in side] for side in self._scored(lane, cases))
-        for unit in unit_means(*sides).values():
-            count.gaps.append(unit.means[0] - unit.means[1])
-            if count.gaps[-1] < 0:
+        if all(sides := self._scored(lane, cases)):
+            ours, theirs = (sum(one.accepted for one in side) / len(side) for side in sides)
+            count.gaps.append(ours - theirs)
+            if ours < theirs:
                 self._stop_if_worse(lane, count)
         return True
 
     def _stop_if_worse(self, lane: str, count: _Count) -> None:
+        """By an e-value, which stays valid however often one looks."""
         comparison = self._comparison
         won, lost = [gap for gap in count.gaps if gap > 0], [-gap for gap in count.gaps if gap < 0]
-        sizes, candidates = (math.fsum(won), math.fsum(lost)), len(comparison.lanes) - 1
-        count.is_final = clearly_worse(len(won), len(lost), len(count.gaps), comparison.margin, candidates, sizes)
-        if count.is_final and not self._people_object(lane):
+        moved, table = len(won) + len(lost), Paired(math.fsum(won), math.fsum(lost), len(count.gaps))
+        is_clear = 2**moved >= 20 * (len(comparison.lanes) - 1) * (moved + 1) * math.comb(moved, len(won))
+        count.is_final = is_clear and table.verdict(comparison.margin) == "worse"
+        if count.is_final:
             message = f"Stopped early: it lost {len(lost)} cases to the baseline and won {len(won)}."
             next_step = "Set early_stopping: false to run the rest."
             count.verdict = Failure(layer="setup", detail="stopped_early", message=message, next_step=next_step)
-
-    def _people_object(self, lane: str) -> bool:
-        """Whether a reviewed sample contradicts the checks, and does not itself find the lane worse."""
-        sides = self._scored(lane, self._comparison.cases)
-        sample = random_sample(*sides)
-        proxy = unit_means(*([(one.case, one.passed) for one in side] for side in sides))
-        people = unit_means(
-            *([(one.case, one.accepted) for one in side if one.case.sampling_unit in sample] for side in sides)
-        )
-        found = calibration_of(proxy, people)
-        return found is not None and found.contradicts_proxy and found.verdict(self._comparison.margin) != "worse"

@@ -6,10 +6,10 @@ from statistics import fmean, median
 from typing import Literal
 
 from bakeoff.history.past import PastCell, Verdict, eventual, first_try, grouped, unit_means
-from bakeoff.scoring.attribution import AGE_GAP, MODEL, VARIANT
-from bakeoff.scoring.differences import Paired
-from bakeoff.scoring.places import mean
-from bakeoff.scoring.summary import Interval
+from bakeoff.scoring.provenance import AGE_GAP, MODEL, VARIANT
+from bakeoff.scoring.paired import Paired
+from bakeoff.scoring.statistics import mean
+from bakeoff.scoring.statistics import Interval
 from bakeoff.store.corrections import CORRECTIONS
 from bakeoff.store.records import FORMAT, Record
 from bakeoff.words import counted, listed
@@ -149,7 +149,7 @@ def _production(one: Cells, other: Cells) -> Change | None:
 
 def _change(verdict: Verdict, first: Cells, second: Cells) -> Change | None:
     units = unit_means(verdict, second, first)
-    if (interval := Paired.of_units(units).interval) is None:
+    if (interval := Paired.of_units(units).interval()) is None:
         return None
     after, before = (fmean([unit.means[n] for unit in units], [unit.cases for unit in units]) for n in (0, 1))
     return Change(

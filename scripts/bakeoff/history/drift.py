@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bakeoff.history.contrast import Cells, Contrast, contrast, round_name
 from bakeoff.history.past import first_used, grouped, read_past
-from bakeoff.scoring.summary import Summary
+from bakeoff.decision.summary import Summary
 
 
 def drifts(summary: Summary, evidence: Path) -> dict[str, Contrast]:

@@ -52,16 +52,16 @@ def race_files(comparison: Comparison) -> list[str]:
 def race_tables(report: RaceReport, summary: Summary) -> tuple[list[Table], list[Table]]:
     """Those that lead, and the details."""
     tallies = report.tallies[:MOST_TALLIES]
-    spreads = [_spreads(tally) for tally in tallies]
+    details = [spreads(tally) for tally in tallies]
     if report.medals is None:
-        return [standings(tally, summary) for tally in tallies], spreads
+        return [standings(tally, summary) for tally in tallies], details
     counts = ([one.lane, str(one.gold), str(one.silver), str(one.bronze)] for one in report.medals.counts)
     rows = [
         [Entry(discipline.name), *(_placing(one) for name in summary.lanes for one in discipline.placings if one.lane == name)]
         for discipline in report.medals.disciplines
     ]
     disciplines = Table("disciplines", "Disciplines", ["Discipline", *summary.lanes], rows, list(summary.lanes))
-    return [plain_table("medals", "Medals", ["Lane", "Gold", "Silver", "Bronze"], counts)], [disciplines, *spreads]
+    return [plain_table("medals", "Medals", ["Lane", "Gold", "Silver", "Bronze"], counts)], [disciplines, *details]
 
 
 def _placing(one: Placing) -> Entry:
@@ -111,7 +111,7 @@ def _range(spread: Spread | None) -> str:
     return " / ".join(figures) if len(set(figures)) > 1 else figures[0]
 
 
-def _spreads(tally: CaseTally) -> Table:
+def spreads(tally: CaseTally) -> Table:
     rows = [
         [
             lane.lane,

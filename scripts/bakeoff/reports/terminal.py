@@ -63,6 +63,7 @@ def print_document(document: Document, console: Console) -> None:
     if rest := len(document.warnings) - len(shown):
         _say(console, f"The report has {counted(rest, 'more warning' if shown else 'warning')}.", "dim")
     if not document.headline:
+        _say(console, document.reason * (document.tables[0].name == "medals"), "dim")
         return
     if document.remarks or document.errors or document.warnings:
         console.print()

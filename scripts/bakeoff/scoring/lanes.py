@@ -18,7 +18,7 @@ class Scores:
 
     def __init__(self, results: Results, *, with_text: bool = True) -> None:
         self.comparison = comparison = results.comparison
-        self.preflight = results.preflight
+        self.preflight, self.finishing_usd = results.preflight, results.finishing_usd
         self.veil = Veil(comparison, with_text=with_text and comparison.report_text)
         cells = grouped(results.cells, lambda result: result.run.lane)
         self.provenances = {lane.name: Provenance(lane, cells.get(lane.name, [])) for lane in comparison.lanes}

@@ -181,24 +181,6 @@ class CellResult:
         """Whether the budget ran out before its answer, its retry or the judge's verdict."""
         return any(hold and hold.detail == "budget" for hold in (self.run.hold, self.judge.hold))
 
-    @property
-    def final_marks(self) -> tuple[Mark, ...]:
-        """The marks on the answer that stands."""
-        return self.marks.get(self.run.attempts[-1].id, ()) if self.run.attempts else ()
-
-    @property
-    def human_accepted(self) -> bool | None:
-        """Null until reviewed. Several reviewers decide by majority, and a tie rejects."""
-        marks = self.final_marks
-        return 2 * sum(bool(mark.accepted) for mark in marks) > len(marks) if marks else None
-
-    @property
-    def accepted(self) -> bool:
-        """The human verdict where there is one, else the machine's. An error is never accepted."""
-        human = self.human_accepted
-        return self.run.status != "error" and (self.run.status == "pass" if human is None else human)
-
-
 @dataclass(frozen=True)
 class Results:
     """Everything that the reports are made from."""

@@ -12,7 +12,7 @@ from starlette.routing import Route
 
 from bakeoff.errors import UserError
 from bakeoff.installation import TEMPLATES
-from bakeoff.reports import wording
+from bakeoff import words
 from bakeoff.reports.templates import environment_for
 from bakeoff.words import one_line
 
@@ -24,9 +24,9 @@ _ASSET_TYPES = {".css": "text/css", ".js": "text/javascript"}
 @cache
 def _templates() -> jinja2.Environment:
     environment = environment_for("web")
-    environment.filters |= {name: getattr(wording, name) for name in ("counted", "percent", "seconds", "usd")}
-    environment.filters |= {"per_accepted": wording.per_accepted, "number": "{:,.0f}".format, "span": _span}
-    environment.filters |= {"signed": wording.signed, "one_line": one_line}
+    environment.filters |= {name: getattr(words, name) for name in ("counted", "percent", "seconds", "usd")}
+    environment.filters |= {"number": "{:,.0f}".format, "span": _span}
+    environment.filters |= {"signed": words.signed, "one_line": one_line}
     return environment
 
 
