@@ -3,11 +3,11 @@ import re
 import subprocess
 
 import pytest
+from bakeoff.reports.summarize import summarize
 from typer.testing import CliRunner
 
 from bakeoff.cli.main import app
 from bakeoff.errors import UserError
-from bakeoff.reports.summarize import summarize
 from bakeoff.store.files import encode
 from support.project import BIN, ROOT
 from support.scripted import Script, scripted

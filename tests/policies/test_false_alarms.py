@@ -8,12 +8,12 @@ import random
 from dataclasses import replace
 
 import pytest
+from bakeoff.scoring.scored_lanes import ScoredLanes
 from msgspec.structs import replace as amend
 
 from bakeoff.checks.equals import Equals
 from bakeoff.checks.regex_match import RegexMatch
 from bakeoff.config.model import Cascade, Route
-from bakeoff.scoring.scored_lanes import ScoredLanes
 from support.scripted import Script, scripted
 
 RUNS = int(os.environ.get("BAKEOFF_SIMULATIONS", "40"))

@@ -2,9 +2,9 @@
 
 import pytest
 import yaml
+from bakeoff.scoring.policy_search import is_held_out
 from pytest import approx
 
-from bakeoff.scoring.policy_search import is_held_out
 from support.judging import fair
 from support.orders import missing, orders, summary_of
 from support.provider import Answer

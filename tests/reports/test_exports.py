@@ -7,6 +7,10 @@ from xml.etree import ElementTree
 
 import openpyxl
 import pytest
+from bakeoff.reports.decision_page import decision_markdown
+from bakeoff.reports.markdown_summary import summary_markdown
+from bakeoff.reports.plain_text import markdown_list, markdown_table
+from bakeoff.reports.summarize import summarize
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -15,12 +19,8 @@ from rich.console import Console
 
 from bakeoff.config.lane import Costs
 from bakeoff.reports.cell_rows import cells_jsonl
-from bakeoff.reports.decision_page import decision_markdown
 from bakeoff.reports.junit import junit_xml
-from bakeoff.reports.markdown_summary import summary_markdown
-from bakeoff.reports.plain_text import markdown_list, markdown_table
 from bakeoff.reports.score_sheet import score_sheet
-from bakeoff.reports.summarize import summarize
 from bakeoff.reports.terminal import print_summary
 from bakeoff.words import one_line
 from support.scripted import Script, scripted

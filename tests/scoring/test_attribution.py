@@ -1,6 +1,6 @@
 import pytest
-
 from bakeoff.reports.summarize import summarize
+
 from support.scripted import Script, scripted
 
 SAME = {"model": "base-model"}

@@ -7,17 +7,17 @@ from collections import Counter
 from dataclasses import replace
 
 import pytest
+from bakeoff.reports.decision_page import decision_markdown
+from bakeoff.reports.markdown_summary import summary_markdown
+from bakeoff.reports.summarize import summarize
+from bakeoff.scoring.inference import estimate
+from bakeoff.scoring.scored_lanes import ScoredLanes
+from bakeoff.scoring.units import place_in_review
 from pytest import approx
 from rich.console import Console
 
 from bakeoff.engine.collecting import collect
-from bakeoff.reports.decision_page import decision_markdown
-from bakeoff.reports.markdown_summary import summary_markdown
-from bakeoff.reports.summarize import summarize
 from bakeoff.reports.terminal import print_summary
-from bakeoff.scoring.inference import estimate
-from bakeoff.scoring.scored_lanes import ScoredLanes
-from bakeoff.scoring.units import place_in_review
 from bakeoff.store.records import Mark
 from bakeoff.store.results import Preflight
 from support.scripted import Script, scripted

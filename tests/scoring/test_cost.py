@@ -1,10 +1,10 @@
 from dataclasses import replace
 
 import pytest
+from bakeoff.reports.summarize import summarize
 from pytest import approx
 
 from bakeoff.config.lane import Costs
-from bakeoff.reports.summarize import summarize
 from bakeoff.store.records import Mark
 from bakeoff.words import usd
 from support.scripted import Script, scripted

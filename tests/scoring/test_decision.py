@@ -1,7 +1,7 @@
 import pytest
+from bakeoff.reports.summarize import summarize
 from pytest import approx
 
-from bakeoff.reports.summarize import summarize
 from support.scripted import Script, scripted
 
 READY = {"data_path": "EU only, no retention", "rollback": "two wrong totals in a week"}

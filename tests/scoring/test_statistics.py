@@ -2,12 +2,12 @@ import math
 import random
 
 import pytest
+from bakeoff.scoring.differences import Paired
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
 from bakeoff.scoring import statistics as stats
-from bakeoff.scoring.differences import Paired
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 

@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import msgspec
 import pytest
+from bakeoff.reports.summarize import summarize
+from bakeoff.scoring.summary import Summary
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
-from bakeoff.reports.summarize import summarize
-from bakeoff.scoring.summary import Summary
 from bakeoff.store.results import Charge, Finding, HeadToHead, Preflight, Proof, Score
 from support.scripted import Script, scripted
 

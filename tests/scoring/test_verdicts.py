@@ -6,15 +6,15 @@ import re
 from dataclasses import replace
 
 import pytest
+from bakeoff.reports.decision_page import decision_markdown
+from bakeoff.reports.summarize import summarize
+from bakeoff.scoring.differences import Paired
+from bakeoff.scoring.units import Unit
 from pytest import approx
 
 from bakeoff.checks.equals import Equals
-from bakeoff.reports.decision_page import decision_markdown
-from bakeoff.reports.summarize import summarize
 from bakeoff.review.sheet import import_sheet
-from bakeoff.scoring.differences import Paired
 from bakeoff.scoring.statistics import tango, wilson
-from bakeoff.scoring.units import Unit
 from support.judging import accepts, respond_with
 from support.scripted import Script, scripted
 

@@ -12,10 +12,15 @@ from bakeoff.store.pricing import charge_of
 from bakeoff.store.records import Attempt, CheckResult, Failure, Mark, Reply, Request, System, Usage, Verdict
 from bakeoff.store.results import CellResult, CheckRecord, JudgeRecord, Preflight, ReceiptRecord, Results, RunRecord
 
-# Whether each attempt passes: at once, on the retry, never, and not yet, with its retry held up.
-ANSWERED = {"p": [True], "r": [False, True], "f": [False, False], "h": [False]}
+# Whether each attempt passes: at once, on the retry, never, not yet (its retry is held up), and with no retry.
+ANSWERED = {"p": [True], "r": [False, True], "f": [False, False], "h": [False], "w": [False]}
 OUTAGE = Failure(layer="provider", detail="server_error", message="HTTP 503", next_step="Run again later.")
-ERRORS = {"e": OUTAGE, "s": Failure(layer="setup", detail="stopped_early", message="The lane was stopped.")}
+ERRORS = {
+    "e": OUTAGE,
+    "s": Failure(layer="setup", detail="stopped_early", message="The lane was stopped."),
+    "b": Failure(layer="setup", detail="budget", message="The budget ran out."),
+}
+KEYED = {"checks": (Equals(kind="equals", expected=""),)}  # for `case`: a check that production cannot run
 
 
 @dataclass
@@ -44,7 +49,7 @@ def _attempt(cell, script, number, failure=None):
         "billed_usd": script.usd,
     }
     request = Request(at=at, served=False) if failure else Request(at=at, **served | script.request)
-    reply = {"answer": "an answer", "duration_s": 2.0, "first_token_s": 0.5} | script.reply
+    reply = {"answer": f"an answer of {cell.lane.name}", "duration_s": 2.0, "first_token_s": 0.5} | script.reply
     return Attempt(
         id=f"{cell.path}/{number}",
         key=cell.key,
@@ -113,13 +118,13 @@ def scripted(lanes, *, repeats=1, case=lambda n: {}, preflight=None, **config):
     scripts = {name: Script(script) if isinstance(script, str) else script for name, script in lanes.items()}
     baseline = next(iter(scripts))
     check = Equals(kind="equals", expected="", in_production=True)
-    usual = {"folder": Path(), "messages": (Message("user", "?"),), "checks": (check,)}
+    usual = {"folder": Path(), "checks": (check,)}
     comparison = Comparison(
         name="job",
         project=Path(),
         source="config.yaml",
         cases=tuple(
-            Case(**usual | {"name": f"case{n}", "kind": CASE_KINDS[n % len(CASE_KINDS)]} | case(n))
+            Case(**usual | {"name": f"case{n}", "kind": CASE_KINDS[n % 5], "messages": (Message("user", f"{n}?"),)} | case(n))
             for n in range(len(scripts[baseline].outcomes) // repeats)
         ),
         lanes=tuple(

@@ -8,8 +8,8 @@ import typer
 from bakeoff.errors import UserError
 
 if TYPE_CHECKING:
-    from bakeoff.history.contrast import Contrast
     from bakeoff.decision.summary import Summary
+    from bakeoff.history.contrast import Contrast
 
 
 T = TypeVar("T")
@@ -62,9 +62,9 @@ def gate(
 ) -> None:
     """Exit 1 if a lane has regressed, for CI."""
     from bakeoff.config.text import suggestion
-    from bakeoff.history.lines import change_text
     from bakeoff.decision.assessment import DECISIONS
     from bakeoff.decision.summary import Summary
+    from bakeoff.history.lines import change_text
     from bakeoff.reports.shortfalls import Demands, Previous, shortfalls
     from bakeoff.reports.tables import rate_text
     from bakeoff.words import one_line

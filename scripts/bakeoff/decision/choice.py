@@ -52,7 +52,7 @@ class Candidate:
 
 def _step_down(family: Sequence[Candidate]) -> dict[str, Assessment]:
     """Holm's procedure: each is corrected for the number of candidates that had not yet earned the work."""
-    left, assessments = list(family), {}
+    left, assessments = list(family), dict[str, Assessment]()
     while True:
         assessments |= {one.name: one.assessed(len(left)) for one in left}
         still = [one for one in left if assessments[one.name].decision not in EARNED]
@@ -76,12 +76,14 @@ class Choice:
         written = [replace(policy, name="", held_out=True) for policy in comparison.policies]
         policies = [*comparison.policies, *(one for one in found if replace(one, name="") not in written)]
         each = [Candidate(self._beside_baseline(scores.lanes[name])) for name in scores.varies]
-        each += [Candidate(self._beside_baseline(policy_contender(one, scores.lanes)), one, one in found) for one in policies]
+        each += [
+            Candidate(self._beside_baseline(policy_contender(one, scores.lanes)), one, one in found) for one in policies
+        ]
         return {one.name: one for one in each}
 
     @cached_property
     def assessments(self) -> dict[str, Assessment]:
-        """One end of a 95% interval errs 2.5% of the time. Policies that were chosen on the cases get 2.5% of their own.
+        """One end of a 95% interval errs 2.5% of the time. Policies that were chosen on the cases get their own 2.5%.
 
         So the search makes it no harder for a lane, and the two together stay within 5%.
         """
@@ -132,7 +134,13 @@ class Choice:
             found = self.assessments[candidate.name]
             behind = max(0, -found.table.estimate - found.margin / 2) if found.table.cases else math.inf
             is_trusted = found.decision != "no_decision" or found.gates[0].met
-            return not (found.is_open and is_trusted), found.decision == "keep_out", behind, candidate.found, self.cost(candidate.name)
+            return (
+                not (found.is_open and is_trusted),
+                found.decision == "keep_out",
+                behind,
+                candidate.found,
+                self.cost(candidate.name),
+            )
 
         return None if self.earned else min(self.candidates.values(), key=distance, default=None)
 
@@ -164,5 +172,7 @@ class Choice:
         owners = [one for one in self.candidates.values() if one.evidence.sample is sample]
         if owners and not self.assessments[owners[0].name].is_for_people:
             return None
-        is_alone_and_right = not owners and all(one.proxy == "checks" and not one.is_overruled for one in self.scores.baseline.scored)
+        is_alone_and_right = not owners and all(
+            one.proxy == "checks" and not one.is_overruled for one in self.scores.baseline.scored
+        )
         return None if is_alone_and_right else sample.rate(self.samples[name][1])

@@ -34,7 +34,9 @@ def fairness_of(scores: Scores, names: Collection[str]) -> Fairness:
     )
     if kind == "confounded":
         detail = f"The lanes differ in {parts} at once, so a difference cannot be put down to any one thing."
-        return Fairness(kind, detail, "Change round and run both on one machine." if MACHINE in varies else _WHOLE_LANES)
+        return Fairness(
+            kind, detail, "Change round and run both on one machine." if MACHINE in varies else _WHOLE_LANES
+        )
     match list(by_part):
         case []:
             detail = "No setting differs, so any difference is the spread from one run to the next."

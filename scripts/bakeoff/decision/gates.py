@@ -60,7 +60,14 @@ def _gate(
         return Gate(name=name, guards=guards, label=label, met=True, detail=detail)
     is_final = final or guards == "keep_out"
     return Gate(
-        name=name, guards=guards, label=label, met=False, detail=detail, problem=problem, next_step=next_step, final=is_final
+        name=name,
+        guards=guards,
+        label=label,
+        met=False,
+        detail=detail,
+        problem=problem,
+        next_step=next_step,
+        final=is_final,
     )
 
 
@@ -95,7 +102,9 @@ def _attributable(found: "Assessment") -> Gates:
     each = [fairness_of(found.scores, [trust.lane.name]) for trust in _new_lanes(found)]
     for kind, detail, next_step in sorted(each, key=lambda one: one.kind != "confounded")[:1]:
         problem = "the comparison is confounded"
-        yield _gate("attributable", "no_decision", "A fair comparison", kind != "confounded", detail, problem, next_step)
+        yield _gate(
+            "attributable", "no_decision", "A fair comparison", kind != "confounded", detail, problem, next_step
+        )
 
 
 def _sound_checks(found: "Assessment") -> Gates:
@@ -115,14 +124,25 @@ def _complete(found: "Assessment") -> Gates:
     counted_cases = {row.case.name for row in found.pairing.rows}
     lacking = {name: gap for name, gap in found.evidence.lacking.items() if not ours.by_case[name][0].case.top_up}
     at_worst = found.table.with_more(len(lacking.keys() - counted_cases), sum(lacking.values()))
-    verdicts = {"within_margin" if one in GOOD_ENOUGH else one for one in map(found.verdict_of, (found.table, at_worst))}
-    is_same = len(verdicts) == 1 and (found.verdict != "better" or found.verdict_of(at_worst) == "better" or bool(found.costs.less_per_result))
-    gaps = [failure for side in (ours, theirs) for one in side.outcomes if (failure := one.held_up or (None if one.scored else one.failure))]
+    verdicts = {
+        "within_margin" if one in GOOD_ENOUGH else one for one in map(found.verdict_of, (found.table, at_worst))
+    }
+    is_same = len(verdicts) == 1 and (
+        found.verdict != "better" or found.verdict_of(at_worst) == "better" or bool(found.costs.less_per_result)
+    )
+    gaps = [
+        failure
+        for side in (ours, theirs)
+        for one in side.outcomes
+        if (failure := one.held_up or (None if one.scored else one.failure))
+    ]
     usual = Counter(gaps).most_common(1)[0][0] if gaps else None
     detail = "No result is missing."
     if gaps:
         risk = "could not change" if is_same and counted_cases else "could change"
-        detail = f"{counted(len(gaps), 'result')} {'is' if len(gaps) == 1 else 'are'} missing, which {risk} the verdict."
+        detail = (
+            f"{counted(len(gaps), 'result')} {'is' if len(gaps) == 1 else 'are'} missing, which {risk} the verdict."
+        )
     yield _gate(
         "few_errors",
         "no_decision",
@@ -130,7 +150,8 @@ def _complete(found: "Assessment") -> Gates:
         is_same and bool(counted_cases),
         detail,
         "too many results are missing",
-        (usual and found.scores.veil.with_text and usual.next_step) or "Mend the cause and run again: only the errors are redone.",
+        (usual and found.scores.veil.with_text and usual.next_step)
+        or "Mend the cause and run again: only the errors are redone.",
     )
 
 
@@ -139,7 +160,9 @@ def _some_accepted(found: "Assessment") -> Gates:
         detail = f"Both lanes fail: {' against '.join(map(percent, found.rates))} are accepted."
         next_step = "Suspect the prompt or the check: read a few of the failures in the report."
         problem = "neither lane does this job"
-        yield _gate("some_accepted", "no_decision", "One of the lanes can do the job", False, detail, problem, next_step)
+        yield _gate(
+            "some_accepted", "no_decision", "One of the lanes can do the job", False, detail, problem, next_step
+        )
 
 
 def _formatting(found: "Assessment") -> Gates:
@@ -163,7 +186,7 @@ def _formatting(found: "Assessment") -> Gates:
 
 def on_cases(standing: Standing) -> str:
     table = standing.table
-    return counted(table.cases, "case") + f" in {counted(table.units, 'group')}" * (table.units < table.cases)
+    return counted(table.cases, "case") + f" that fall into {counted(table.units, 'group')}" * (table.units < table.cases)
 
 
 def _by_whom(found: Standing) -> str:
@@ -175,7 +198,13 @@ def _by_whom(found: Standing) -> str:
     if found.agreement != "none":
         return "By agreement with the reference"
     judges = {one.proxy == "judge" for one in found.evidence.outcomes}
-    return "By the judge" if judges == {True} else "By your checks and the judge" if True in judges else "By your checks alone"
+    return (
+        "By the judge"
+        if judges == {True}
+        else "By your checks and the judge"
+        if True in judges
+        else "By your checks alone"
+    )
 
 
 def _quality(found: Standing) -> str:
@@ -229,7 +258,9 @@ def _moved_rows(found: "Assessment") -> Gates:
         moved = Standing(found.moved, found.among)
         problem = f"{found.names[0]} needs more cases like those that it moves"
         label, next_step = "Good enough on the rows that it moves", "Add as many such cases again."
-        yield _gate("moved_rows", "specialist", label, moved.verdict in GOOD_ENOUGH, _quality(moved), problem, next_step)
+        yield _gate(
+            "moved_rows", "specialist", label, moved.verdict in GOOD_ENOUGH, _quality(moved), problem, next_step
+        )
 
 
 def _slice_name(measure: Measure) -> str:
@@ -244,7 +275,8 @@ def _measure_gap(measure: Measure, baseline: str) -> str:
         return f"{who} {baseline}, {table.losses:,} to {table.wins:,}"
     if measure.kind == "score":
         return f"{measure.name} is {ours:.2f} against {theirs:.2f}"
-    return f"where {_slice_name(measure)}, it gets {percent(ours)} against {percent(theirs)} on {counted(table.cases, 'case')}"
+    rates = f"{percent(ours)} against {percent(theirs)} on {counted(table.cases, 'case')}"
+    return f"where {_slice_name(measure)}, it gets {rates}"
 
 
 def _measures(found: "Assessment") -> Gates:
@@ -260,7 +292,9 @@ def _measures(found: "Assessment") -> Gates:
         if behind:
             detail = f"{name} is behind: {'; '.join(_measure_gap(one, baseline) for one in (sure or behind)[:3])}."
             first = (sure or behind)[0]
-            problem = f"{name} is worse where {_slice_name(first)}" if kind == "slice" else _measure_gap(first, baseline)
+            problem = (
+                f"{name} is worse where {_slice_name(first)}" if kind == "slice" else _measure_gap(first, baseline)
+            )
         elif small:
             each = (f"none of {one.lost_all:,} where {_slice_name(one)}" for one in small)
             detail, problem = f"{name} got right {listed(each, 3)}.", f"{name} fails where {_slice_name(small[0])}"
@@ -272,7 +306,9 @@ def _measures(found: "Assessment") -> Gates:
         elif found.review.picked and kind == "slice":
             next_step = f"Review {counted(found.review.open, 'case')}: {found.review_command}"
         gate = {"slice": "slices", "score": "scores"}.get(kind, kind)
-        yield _gate(gate, "specialist", labels[kind], not (behind or small), detail, problem, next_step, final=bool(sure))
+        yield _gate(
+            gate, "specialist", labels[kind], not (behind or small), detail, problem, next_step, final=bool(sure)
+        )
 
 
 def _route_round(found: "Assessment", slices: Sequence[Measure]) -> str | None:
@@ -288,7 +324,9 @@ def _critical(found: "Assessment") -> Gates:
     if not any(row.case.critical for row in found.pairing.every_row):
         return
     sure = [row for row, one in evidence.critical_losses if not evidence.is_doubtful(one)]
-    lost = listed(dict.fromkeys(found.scores.veil.case(row.case) for row in sure or [row for row, _ in evidence.critical_losses]))
+    lost = listed(
+        dict.fromkeys(found.scores.veil.case(row.case) for row in sure or [row for row, _ in evidence.critical_losses])
+    )
     failed = "failed" if sure else "may have failed"
     yield _gate(
         "critical_cases",
@@ -394,7 +432,9 @@ def _identity(found: "Assessment") -> Gates:
 
 def _reviewed(found: "Assessment") -> Gates:
     sample, label = found.evidence.sample, "A blind review that finds it good enough"
-    is_blind = all(one.unusable or any(mark.blind for mark in one.marks) for row in sample.drawn for one in row.outcomes)
+    is_blind = all(
+        one.unusable or any(mark.blind for mark in one.marks) for row in sample.drawn for one in row.outcomes
+    )
     is_good_enough = sample.speaks and found.verdict_of(sample.paired) in GOOD_ENOUGH
     detail = f"The random sample holds {counted(len(sample.drawn), 'case')}, of {len(sample.differing):,} that differ."
     if not is_blind:

@@ -102,7 +102,9 @@ def _cost(side: Contender, comparison: Comparison) -> float:
     return spent / good if each is None else (spent + each * (len(side.scored) - good)) / len(side.scored)
 
 
-def _cheapest(options: Iterable[Policy], seen: Mapping[str, Contender], scores: Scores, held_out: float) -> Policy | None:
+def _cheapest(
+    options: Iterable[Policy], seen: Mapping[str, Contender], scores: Scores, held_out: float
+) -> Policy | None:
     baseline = seen[scores.comparison.baseline]
     sides = [(policy, policy_contender(policy, seen)) for policy in {repr(one): one for one in options}.values()]
     for policy, side in sorted(sides, key=lambda pair: _cost(pair[1], scores.comparison)):
@@ -116,7 +118,9 @@ def _cheapest(options: Iterable[Policy], seen: Mapping[str, Contender], scores: 
 def _is_promising(policy: Policy, evidence: Evidence, held_out: float) -> bool:
     """Whether it would earn the work on `held_out` times as many cases that went like these."""
     table = (moved_rows(evidence) if isinstance(policy, Route) else evidence).pairing.counted.times(held_out)
-    if table.verdict(evidence.scores.comparison.margin) not in GOOD_ENOUGH or any(one.unchecked for one in evidence.outcomes):
+    if table.verdict(evidence.scores.comparison.margin) not in GOOD_ENOUGH or any(
+        one.unchecked for one in evidence.outcomes
+    ):
         return False
     missing = (gate for gate in Assessment(evidence).gates if not gate.met and gate.guards != "default")
     return all(gate.name in _MENDABLE and not gate.final for gate in missing)

@@ -60,7 +60,7 @@ def recommend(choice: Choice) -> Recommendation | None:
         answer=answer,
         choice=named.name if earned else comparison.baseline,
         headline=headline,
-        reason=" ".join(filter(None, [named.policy and rule_of(named, choice.scores.veil), reason])),
+        reason=" ".join(filter(None, [rule_of(named, choice.scores.veil) if named.policy else None, reason])),
         next_step=next_step,
         checklist=tuple(gate.label for gate in found.gates if earned and not gate.met),
         notes=tuple(_notes(choice, named)),
@@ -75,7 +75,9 @@ def recommend(choice: Choice) -> Recommendation | None:
         monthly_saving_interval=saving.interval if saving and earned else None,
         monthly_extra_failures=round(-found.table.estimate * volume, 6) + 0 if interval and volume else None,
         monthly_extra_failures_interval=(-interval[1] * volume, -interval[0] * volume) if interval and volume else None,
-        config=f"policies:\n  {config_line(named.policy)}" if named.found and named.policy and choice.scores.veil.with_text else None,
+        config=f"policies:\n  {config_line(named.policy)}"
+        if named.found and named.policy and choice.scores.veil.with_text
+        else None,
     )
 
 
@@ -127,7 +129,11 @@ def _notes(choice: Choice, named: Candidate) -> Iterator[str]:
         yield f"The budget did not reach every case. Finishing costs about {usd(scores.finishing_usd)}."
     if isinstance(route := named.policy, Route):
         yield f"This assumes that production knows {scores.veil('column', route.column)} before the call."
-    hopes = (one for one in choice.shown if (found := choice.assessments[one.name]).is_open and found.decision == "challenger")
+    hopes = (
+        one
+        for one in choice.shown
+        if (found := choice.assessments[one.name]).is_open and found.decision == "challenger"
+    )
     if cheaper := [scores.title(one.name) for one in hopes if choice.cost(one.name) < choice.cost(named.name)]:
         yield f"Cheaper, and neither shown to be good enough nor ruled out: {listed(cheaper, 3)}."
 

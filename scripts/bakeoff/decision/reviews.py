@@ -58,13 +58,19 @@ def _size(standing: Standing, order: list[Row]) -> int:
     as_ties = ((size, sample.difference(order[:size], value=lambda _: 1)) for size in sizes)
     size = next((size for size, table in as_ties if standing.verdict_of(table) in GOOD_ENOUGH), len(order))
     # Cases that were added since leave gaps in the order, and the marks behind those are not to be wasted.
-    done = len(sample.drawn) if sample.speaks else sum(row.is_final and any(one.was_drawn for one in row.outcomes) for row in order)
+    done = (
+        len(sample.drawn)
+        if sample.speaks
+        else sum(row.is_final and any(one.was_drawn for one in row.outcomes) for row in order)
+    )
     if not order or done < size:
         return size
     while size <= done:
         size *= 2
     for _ in range(_MOST_DOUBLINGS - 1 if sample.speaks else 0):
-        if size < len(order) and not sample.difference(sample.drawn, size).is_likely_settled(standing.margin, standing.z):
+        if size < len(order) and not sample.difference(sample.drawn, size).is_likely_settled(
+            standing.margin, standing.z
+        ):
             size *= 2
     return size
 

@@ -253,10 +253,12 @@ def _assumptions(found: Assessment) -> Iterator[str]:
     evidence, price = found.evidence, found.scores.comparison.failure_cost_usd
     if overruled := evidence.overruled:
         strict = sum(bool(one.accepted) for one in overruled)
-        counts = f"they accepted {counted(strict, 'failure')} and rejected {counted(len(overruled) - strict, 'pass', 'passes')}"
-        yield f"Reviewers overruled the automatic verdicts: {counts}."
+        passes = counted(len(overruled) - strict, "pass", "passes")
+        yield f"Against the checks or the judge, reviewers accepted {counted(strict, 'failure')} and rejected {passes}."
     if retried := [one for one in evidence.outcomes if one.retried]:
-        names = dict.fromkeys(f'"{check.label}"' for one in retried for check in one.case.checks if check.runs_in_production)
+        names = dict.fromkeys(
+            f'"{check.label}"' for one in retried for check in one.case.checks if check.runs_in_production
+        )
         yield f"Production asks once more after a cut-off, or when {listed(names, joiner='or') or 'a check'} fails."
     if price is not None:
         yield f"Each result that is not accepted costs you {usd(price)}."
@@ -293,7 +295,9 @@ def _policy(choice: Choice, candidate: Candidate) -> PolicySummary:
 
 
 def _tallies(scores: Scores, cases: list[Case]) -> dict[str, Tally]:
-    return {name: tally([one for case in cases for one in lane.by_case[case.name]]) for name, lane in scores.lanes.items()}
+    return {
+        name: tally([one for case in cases for one in lane.by_case[case.name]]) for name, lane in scores.lanes.items()
+    }
 
 
 def _slices(choice: Choice) -> dict[str, dict[str, Slice]]:

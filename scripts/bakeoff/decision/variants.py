@@ -66,7 +66,9 @@ def _by_points(pairing: Pairing, margin: float) -> VariantEffect | None:
     value, against = map(fmean, zip(*means, strict=True))
     scale = max(sum(score.maximum - score.minimum for score in one.result.judge.scores) for one in ours.scored)
     if len(means) == 1:
-        low, high = sorted(sorted(p for one in side.scored if (p := one.judge_points) is not None) for side in pairing.sides)
+        low, high = sorted(
+            sorted(p for one in side.scored if (p := one.judge_points) is not None) for side in pairing.sides
+        )
         is_steady = low[-1] < high[0]
     else:
         wins, losses = sum(one > other for one, other in means), sum(one < other for one, other in means)

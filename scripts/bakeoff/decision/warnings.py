@@ -65,6 +65,9 @@ def _receipts(scores: Scores) -> Warnings:
         if loose := sum(one.confinement in ("unavailable", "full_access", "off") for one in receipts):
             message = f"{name} ran unconfined in {counted(loose, 'attempt')}, so it could read the checks."
             yield _warn("unconfined", [name], message)
+    found = (result for one in scores.outcomes if one.case.runs_code for _, result in one.check_results)
+    if any(result.confinement in ("unavailable", "off") for result in found):
+        yield _warn("unconfined", [], "Checks ran the answers' code unconfined.")
     ways = {tuple(made_with(receipt.facts)) for one in scores.outcomes for receipt in one.result.judge.receipts}
     for correction in CORRECTIONS:
         if len({correction.name in names for names in ways}) > 1:
@@ -110,7 +113,9 @@ def _recurring(scores: Scores) -> Warnings:
     failed, alike = [one for one in scores.outcomes if one.scored and not one.passed], defaultdict(list)
     for one in failed:
         if not any(check.label_key for check in one.case.checks):  # a few labels leave few ways to be wrong
-            alike["\n".join(found.output for _, found in one.check_results if found.outcome == "fail").strip()].append(one)
+            alike["\n".join(found.output for _, found in one.check_results if found.outcome == "fail").strip()].append(
+                one
+            )
     for text, own in sorted(alike.items(), key=lambda item: -len(item[1]))[:MOST_OF_A_KIND]:
         # One lane that makes one mistake again and again is only being consistent.
         lanes = tuple(dict.fromkeys(one.lane for one in own))

@@ -77,7 +77,11 @@ class EarlyStop:
 
     def _answer(self, run: RunRecord) -> _Answer:
         case = self._comparison.cells_by_case[run.case][0].case
-        return _Answer(case, run.status == "pass" if run.delivered else run.first_try, self._marks.on(case, run.attempts[run.delivered]))
+        return _Answer(
+            case,
+            run.status == "pass" if run.delivered else run.first_try,
+            self._marks.on(case, run.attempts[run.delivered]),
+        )
 
     def _scored(self, lane: str, cases: Sequence[Case]) -> list[list[_Answer]]:
         """The candidate's answers to these cases, then the baseline's."""

@@ -6,10 +6,9 @@ from statistics import fmean, median
 from typing import Literal
 
 from bakeoff.history.past import PastCell, Verdict, eventual, first_try, grouped, unit_means
-from bakeoff.scoring.provenance import AGE_GAP, MODEL, VARIANT
 from bakeoff.scoring.paired import Paired
-from bakeoff.scoring.statistics import mean
-from bakeoff.scoring.statistics import Interval
+from bakeoff.scoring.provenance import AGE_GAP, MODEL, VARIANT
+from bakeoff.scoring.statistics import Interval, mean
 from bakeoff.store.corrections import CORRECTIONS
 from bakeoff.store.records import FORMAT, Record
 from bakeoff.words import counted, listed

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from bakeoff.decision.summary import Summary
 from bakeoff.history.contrast import Cells, Contrast, contrast, round_name
 from bakeoff.history.past import first_used, grouped, read_past
-from bakeoff.decision.summary import Summary
 
 
 def drifts(summary: Summary, evidence: Path) -> dict[str, Contrast]:

@@ -38,7 +38,9 @@ class Note(NamedTuple):
     quote: str | None = None
 
     def __str__(self) -> str:
-        return " ".join(filter(None, [self.text, self.quote and f'It reads: "{one_line(self.quote)}".', self.next_step]))
+        return " ".join(
+            filter(None, [self.text, self.quote and f'It reads: "{one_line(self.quote)}".', self.next_step])
+        )
 
 
 class Reasons(NamedTuple):
@@ -78,18 +80,19 @@ class Document:
 
 def document(summary: Summary, race: RaceReport | None = None) -> Document:
     found = summary.recommendation
-    named = found and (found.nearest or found.choice)
+    named = (found.nearest or found.choice) if found else None
     size = counted(summary.cases, "case"), counted(len(summary.lanes), "lane"), counted(summary.repeats, "repeat")
     leading, details = race_tables(race, summary) if race else ([], [])
     return Document(
         title=summary.name,
-        subtitle=" × ".join(size[: 2 + (summary.repeats > 1)]) + f", {summary.comparison}" * (len(summary.lanes) > 1 and not found),
+        subtitle=" × ".join(size[: 2 + (summary.repeats > 1)])
+        + f", {summary.comparison}" * (len(summary.lanes) > 1 and not found),
         note=summary.note,
-        answer=found and found.answer,
-        headline=found and found.headline,
+        answer=found.answer if found else None,
+        headline=found.headline if found else None,
         reason=found.reason if found else _NOTHING_TO_DECIDE[summary.mode],
-        next_step=found and found.next_step,
-        paste=found and found.config,
+        next_step=found.next_step if found else None,
+        paste=found.config if found else None,
         checklist=found.checklist if found else (),
         figures=[_saving(summary, named), *_quality(summary, named)] if named else (),
         tables=leading or [lane_table(summary)],
@@ -108,12 +111,20 @@ def document(summary: Summary, race: RaceReport | None = None) -> Document:
 def _saving(summary: Summary, name: str) -> Figure:
     ours, theirs = summary.contenders[name], summary.lanes[summary.baseline]
     verdict, saved = summary.verdicts[name], summary.verdicts[name].monthly_saving_usd
-    label = "Saving" if verdict.obstacle is None else "Saving, if it earns the work" if not verdict.obstacle.final else "It would save"
+    label = (
+        "Saving"
+        if verdict.obstacle is None
+        else "Saving, if it earns the work"
+        if not verdict.obstacle.final
+        else "It would save"
+    )
     if saved is not None and verdict.cheaper is not None:
         bills = f"{dollars(ours.monthly_usd)} in place of {dollars(theirs.monthly_usd)}"
         return Figure(label if saved >= 0 else "Extra cost", f"{dollars(abs(saved))} a month", bills)
     if ours.cost.basis != "exact" or theirs.cost.basis != "exact" or not theirs.cost.per_result:
-        return Figure("Saving", "Not known", f"{per_accepted(ours.cost)} against {per_accepted(theirs.cost)} per accepted result")
+        return Figure(
+            "Saving", "Not known", f"{per_accepted(ours.cost)} against {per_accepted(theirs.cost)} per accepted result"
+        )
     share = 1 - (ours.cost.per_result or 0) / theirs.cost.per_result
     detail = f"{usd(ours.cost.per_result)} a result, in place of {usd(theirs.cost.per_result)}"
     return Figure(label if share >= 0 else "Extra cost", percent(abs(share)), detail)
@@ -177,7 +188,9 @@ def error_notes(summary: Summary) -> Iterator[Note]:
         text = f"{listed(counts)}: {what}: {one_line(message, _MESSAGE_CHARACTERS).rstrip('.')}."
         yield Note(text, None if found and next_step == found.next_step else next_step)
     if summary.judge and summary.judge.errors:
-        yield Note(f"The judge gave no usable verdict on {counted(summary.judge.errors, 'answer')}.", "JUDGE.md says why.")
+        yield Note(
+            f"The judge gave no usable verdict on {counted(summary.judge.errors, 'answer')}.", "JUDGE.md says why."
+        )
 
 
 def _more_or_fewer(count: float) -> str:
@@ -187,7 +200,11 @@ def _more_or_fewer(count: float) -> str:
 
 def _small_print(summary: Summary, named: str | None) -> Iterator[str]:
     found, cost = summary.recommendation, summary.comparison_cost
-    if found and found.monthly_saving_interval and len(ends := dict.fromkeys(map(dollars, found.monthly_saving_interval))) > 1:
+    if (
+        found
+        and found.monthly_saving_interval
+        and len(ends := dict.fromkeys(map(dollars, found.monthly_saving_interval))) > 1
+    ):
         yield f"At {summary.volume_per_month:,.0f} results a month, the saving is probably {' to '.join(ends)}."
     if found and found.monthly_extra_failures is not None and found.monthly_extra_failures_interval:
         low, high = map(_more_or_fewer, found.monthly_extra_failures_interval)

@@ -41,16 +41,22 @@ def judge_markdown(scores: Scores, summary: Summary, race: RaceReport | None) ->
             blocks.append("\n".join(line for one in firsts for line in _verdict(one, one.lane, scores)))
     elif judged := [one for one in scores.outcomes if one.judge_points is not None]:
         lowest = sorted(judged, key=lambda one: one.judge_points or 0)[:MOST_EXAMPLES]
-        lines = (line for one in lowest for line in _verdict(one, f"{one.lane} on {scores.veil.case(one.case)}", scores, 1))
+        lines = (
+            line for one in lowest for line in _verdict(one, f"{one.lane} on {scores.veil.case(one.case)}", scores, 1)
+        )
         blocks += ["## Its lowest scores", "\n".join(lines)]
-    return page([*blocks, "The scores are the judge's opinion, and never override a check. report.html has every verdict."])
+    return page(
+        [*blocks, "The scores are the judge's opinion, and never override a check. report.html has every verdict."]
+    )
 
 
 def _opening(scores: Scores, summary: Summary) -> Iterator[str]:
     comparison, records = scores.comparison, [one.result.judge for one in scores.outcomes]
     authors = dict.fromkeys(record.judged_by for record in records if record.judged_by)
     identities = dict.fromkeys(f"{one.identity} ({one.reason})" for record in records for one in record.receipts)
-    lines = [f"Judged by {listed(authors)}."] * bool(authors) + [f"Its identity: {listed(identities)}."] * bool(identities)
+    lines = [f"Judged by {listed(authors)}."] * bool(authors) + [f"Its identity: {listed(identities)}."] * bool(
+        identities
+    )
     yield markdown(" ".join(lines + ([judge_line(summary.judge)] if summary.judge else [])))
     warnings = conflicts_of(comparison.judge.lane, comparison) if comparison.judge else []
     if comparison.judge and comparison.judge.lane.simulated:

@@ -38,12 +38,20 @@ def _details(outcome: Outcome, failure: Failure) -> str:
 def _remark(outcome: Outcome) -> str | None:
     if outcome.unchecked:
         return "Nothing has checked whether it is right."
-    return "Failed its checks; accepted in review." if not outcome.passed else "Passed on the retry." if outcome.retried else None
+    return (
+        "Failed its checks; accepted in review."
+        if not outcome.passed
+        else "Passed on the retry."
+        if outcome.retried
+        else None
+    )
 
 
 def junit_xml(scores: Scores) -> str:
     comparison, with_text = scores.comparison, scores.veil.with_text
-    root = Element("testsuites", _totals(comparison.name, [one for lane in scores.lanes.values() for one in lane.outcomes]))
+    root = Element(
+        "testsuites", _totals(comparison.name, [one for lane in scores.lanes.values() for one in lane.outcomes])
+    )
     for lane, side in scores.lanes.items():
         suite = SubElement(root, "testsuite", _totals(lane, side.outcomes))
         properties = SubElement(suite, "properties")
@@ -55,9 +63,14 @@ def junit_xml(scores: Scores) -> str:
             test = SubElement(suite, "testcase", classname=classname, name=name, time=f"{outcome.duration_s or 0:.3f}")
             if (tag := _tag(outcome)) and (failure := outcome.failure):
                 is_shown = with_text or failure.layer not in ("model", "checker")
-                problem = SubElement(test, tag, message=one_line(failure.message if is_shown else failure.detail, MESSAGE_CHARACTERS))
+                problem = SubElement(
+                    test, tag, message=one_line(failure.message if is_shown else failure.detail, MESSAGE_CHARACTERS)
+                )
                 if tag != "skipped":
-                    problem.set("type", "review" if failure.detail == "review" else one_line(f"{failure.layer}.{failure.detail}"))
+                    problem.set(
+                        "type",
+                        "review" if failure.detail == "review" else one_line(f"{failure.layer}.{failure.detail}"),
+                    )
                     problem.text = printable(_details(outcome, failure)[:DETAIL_CHARACTERS]) if is_shown else ""
             elif remark := _remark(outcome):
                 SubElement(test, "system-out").text = remark

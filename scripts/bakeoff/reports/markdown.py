@@ -60,7 +60,10 @@ def summary_markdown(document: Document) -> str:
 
 def decision_markdown(document: Document) -> str:
     """DECISION.md: for a reader with no statistics."""
-    failures = [f"{one.count:,} × {one.check}: {one.finding} For example {listed(one.examples[:2])}." for one in document.failures]
+    failures = [
+        f"{one.count:,} × {one.check}: {one.finding} For example {listed(one.examples[:2])}."
+        for one in document.failures
+    ]
     sections = {
         "Before it becomes the default": markdown_list(document.checklist, "- [ ] "),
         "How it fails": markdown_list(failures),
@@ -72,5 +75,9 @@ def decision_markdown(document: Document) -> str:
 
 def race_markdown(document: Document) -> str:
     """RACE.md"""
-    tables = (block for one in document.details for block in (f"## {markdown(one.title)}", markdown_table(one), markdown(one.note)))
+    tables = (
+        block
+        for one in document.details
+        for block in (f"## {markdown(one.title)}", markdown_table(one), markdown(one.note))
+    )
     return page([f"# {markdown(document.title)}: {document.subtitle}", *_answer(document), *tables])

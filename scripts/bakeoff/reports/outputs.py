@@ -51,6 +51,8 @@ def write_outputs(results: Results) -> Scores:
     if (folder / NO_TEXT_REPORT).exists():
         veiled = Choice(Scores(results, with_text=False))
         bare = summarize(veiled)
-        write_atomic(folder / NO_TEXT_REPORT, report_html(veiled, bare, document(bare, races.race_report(veiled.scores))))
+        write_atomic(
+            folder / NO_TEXT_REPORT, report_html(veiled, bare, document(bare, races.race_report(veiled.scores)))
+        )
     write_atomic(folder / "summary.json", encode(summary))
     return scores

@@ -31,11 +31,15 @@ class Scale:
     ticks: tuple[tuple[float, str], ...]  # position and label
 
     @classmethod
-    def over(cls, low: float, high: float, label: Callable[[float], str], least_step: float = 0, most_steps: int = 5) -> "Scale":
+    def over(
+        cls, low: float, high: float, label: Callable[[float], str], least_step: float = 0, most_steps: int = 5
+    ) -> "Scale":
         """Covers the range in a few round steps."""
         span = high - low or 1
         power = 10 ** math.floor(math.log10(span / most_steps))
-        step = max(least_step, next(size * power for size in (1, 2, 5, 10) if span <= 1.0002 * most_steps * size * power))
+        step = max(
+            least_step, next(size * power for size in (1, 2, 5, 10) if span <= 1.0002 * most_steps * size * power)
+        )
         first, last = math.floor(low / step + 1e-9), math.ceil((low + span) / step - 1e-9)
         ticks = ((round(100 * (n - first) / (last - first), 2), label(n * step)) for n in range(first, last + 1))
         return cls(first * step, last * step, tuple(ticks))
@@ -147,7 +151,11 @@ def pictures_of(summary: Summary) -> Pictures:
 def _rates(summary: Summary) -> Plot:
     rows = []
     for name, found in summary.contenders.items():
-        marks = (Range.on(SHARES, "eventual", found.rate, found.interval),) if found.rate is not None and found.interval else ()
+        marks = (
+            (Range.on(SHARES, "eventual", found.rate, found.interval),)
+            if found.rate is not None and found.interval
+            else ()
+        )
         rows.append(Row(title_of(summary, name), rate_text(found) if found.scored else "nothing scored", ranges=marks))
     return Plot(SHARES, rows)
 
@@ -233,7 +241,10 @@ def _latency(summary: Summary) -> Plot | None:
 
 
 def _by_layer(lane: LaneSummary) -> dict[str, int]:
-    return {layer: sum(one.count for one in lane.failures if one.layer == layer and one.detail != "stopped_early") for layer in LAYERS}
+    return {
+        layer: sum(one.count for one in lane.failures if one.layer == layer and one.detail != "stopped_early")
+        for layer in LAYERS
+    }
 
 
 def _failures(summary: Summary) -> Plot | None:

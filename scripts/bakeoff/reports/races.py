@@ -57,7 +57,10 @@ def race_tables(report: RaceReport, summary: Summary) -> tuple[list[Table], list
         return [standings(tally, summary) for tally in tallies], details
     counts = ([one.lane, str(one.gold), str(one.silver), str(one.bronze)] for one in report.medals.counts)
     rows = [
-        [Entry(discipline.name), *(_placing(one) for name in summary.lanes for one in discipline.placings if one.lane == name)]
+        [
+            Entry(discipline.name),
+            *(_placing(one) for name in summary.lanes for one in discipline.placings if one.lane == name),
+        ]
         for discipline in report.medals.disciplines
     ]
     disciplines = Table("disciplines", "Disciplines", ["Discipline", *summary.lanes], rows, list(summary.lanes))
@@ -82,7 +85,9 @@ def standings(tally: CaseTally, summary: Summary) -> Table:
         "Lane": [runs.lane + " (not ranked)" * (not summary.lanes[runs.lane].ranked) for runs in lanes],
         "Place": [runs.place for runs in lanes],
         "Passed checks": [_of(runs.passed, runs.scored) for runs in lanes],
-        "Judge's points": [runs.mean_points is not None and f"{_number(runs.mean_points)} of {runs.most_points}" for runs in lanes],
+        "Judge's points": [
+            runs.mean_points is not None and f"{_number(runs.mean_points)} of {runs.most_points}" for runs in lanes
+        ],
         "Judge accepts": [_of(runs.judge_accepted, runs.points.count if runs.points else 0) for runs in lanes],
         "Answer": [runs.answer for runs in lanes],
         "Errors": [runs.errors for runs in lanes],
@@ -123,7 +128,9 @@ def spreads(tally: CaseTally) -> Table:
         for lane in tally.lanes
     ]
     header = ["Lane", "Answers", "Distinct", "Overlap", "Seconds", "Characters", "Points", "Errors"]
-    overlaps = [f"Word overlap of {listed(pair.lanes)}: {percent(pair.word_overlap)}." for pair in tally.pairs[:MOST_TALLIES]]
+    overlaps = [
+        f"Word overlap of {listed(pair.lanes)}: {percent(pair.word_overlap)}." for pair in tally.pairs[:MOST_TALLIES]
+    ]
     notes = [*agreement_lines(tally), *overlaps, *filter(None, map(_conditions, tally.lanes)), _MECHANICAL]
     return plain_table("tally", f"Tally of {tally.case}", header, rows)._replace(note=" ".join(notes))
 

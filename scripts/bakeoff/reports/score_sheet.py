@@ -93,7 +93,9 @@ def score_sheet(scores: Scores, summary: Summary) -> str:
     rows = []
     for name, side in scores.lanes.items():
         by_kind = grouped(side.outcomes, lambda one: one.case.kind)
-        parts = {kind: Contender(name, by_kind[kind], side.lanes) for kind in (*CASE_KINDS, *by_kind) if kind in by_kind}
+        parts = {
+            kind: Contender(name, by_kind[kind], side.lanes) for kind in (*CASE_KINDS, *by_kind) if kind in by_kind
+        }
         rows += [_row(kind, part, summary.lanes[name], scores) for kind, part in parts.items()]
     sheet = io.StringIO()
     csv.writer(sheet).writerow(rows[0])

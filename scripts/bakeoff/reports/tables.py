@@ -43,7 +43,9 @@ class Table(NamedTuple):
     note: str = ""
 
 
-def plain_table(name: str, title: str, header: Sequence[str], rows: Iterable[Sequence[str]], words: Sequence[str] = ()) -> Table:
+def plain_table(
+    name: str, title: str, header: Sequence[str], rows: Iterable[Sequence[str]], words: Sequence[str] = ()
+) -> Table:
     return Table(name, title, header, [[Entry(text) for text in row] for row in rows], words)
 
 
@@ -64,7 +66,11 @@ def rate_text(found: Figures) -> str:
     """Such as "80% accepted"."""
     if found.rate is None and found.unchecked:
         return counted(found.unchecked, "unchecked answer")
-    return f"about {percent(found.rate)} accepted by reviewers" if found.estimated else f"{percent(found.rate)} {accepted_word(found)}"
+    return (
+        f"about {percent(found.rate)} accepted by reviewers"
+        if found.estimated
+        else f"{percent(found.rate)} {accepted_word(found)}"
+    )
 
 
 def rate_entry(found: Tally) -> Entry:
@@ -86,7 +92,7 @@ def cost_text(cost: Cost, amount: float | None) -> str:
 
 
 def per_accepted(cost: Cost) -> str:
-    return cost_text(cost, cost.per_accepted and cost.per_accepted.total)
+    return cost_text(cost, cost.per_accepted.total if cost.per_accepted else None)
 
 
 def _standing(summary: Summary, name: str) -> Entry:
@@ -149,11 +155,18 @@ def gate_table(name: str, verdict: Verdict) -> Table:
 
 
 def _by_lane(
-    summary: Summary, name: str, title: str, first: str, of: Callable[[LaneSummary], Mapping[str, T]], entry: Callable[[T], Entry]
+    summary: Summary,
+    name: str,
+    title: str,
+    first: str,
+    of: Callable[[LaneSummary], Mapping[str, T]],
+    entry: Callable[[T], Entry],
 ) -> Iterator[Table]:
     each = [of(lane) for lane in summary.lanes.values()]
     if keys := list(dict.fromkeys(key for own in each for key in own)):
-        rows = [[Entry(key), *(entry(own[key]) if key in own else Entry("n/a") for own in each)] for key in keys[:MOST_ROWS]]
+        rows = [
+            [Entry(key), *(entry(own[key]) if key in own else Entry("n/a") for own in each)] for key in keys[:MOST_ROWS]
+        ]
         rest = f"{len(keys) - MOST_ROWS:,} more are in summary.json." * (len(keys) > MOST_ROWS)
         yield Table(name, title, [first, *(lane.title for lane in summary.lanes.values())], rows, note=rest)
 
@@ -173,7 +186,11 @@ def _tool_entry(found: ToolAccuracy) -> Entry:
 def _code(lane: LaneSummary) -> dict[str, str]:
     if (code := lane.code) is None:
         return {}
-    found = {f"Tests {name.replace('_', ' ')}": f"{getattr(code.tests, name):,}" for name in code.tests.__struct_fields__} if code.tests else {}
+    found = (
+        {f"Tests {name.replace('_', ' ')}": f"{getattr(code.tests, name):,}" for name in code.tests.__struct_fields__}
+        if code.tests
+        else {}
+    )
     found |= {"Results that break a test": f"{code.breaking:,} of {code.results:,}"} if code.tests else {}
     return found | {
         "Lines changed, median": "n/a" if code.median_lines is None else f"{round(code.median_lines):,}",
@@ -224,10 +241,19 @@ def breakdowns(summary: Summary) -> list[Table]:
         return {name: f"{one.right:,} of {one.checked:,}" for name, one in lane.fields.items()}
 
     return [
-        *_by_lane(summary, "tools", "Calls that were as expected, by tool", "Tool", lambda lane: lane.tools, _tool_entry),
+        *_by_lane(
+            summary, "tools", "Calls that were as expected, by tool", "Tool", lambda lane: lane.tools, _tool_entry
+        ),
         *_by_lane(summary, "code", "Changes to the repository", "Figure", _code, Entry),
         *_by_lane(summary, "fields", "Fields that were right", "Field", of_fields, Entry),
-        *_by_lane(summary, "scores", "The checks' mean scores, from 0 to 1", "Check", lambda lane: lane.scores, lambda score: Entry(f"{score:.2f}")),
+        *_by_lane(
+            summary,
+            "scores",
+            "The checks' mean scores, from 0 to 1",
+            "Check",
+            lambda lane: lane.scores,
+            lambda score: Entry(f"{score:.2f}"),
+        ),
         *_by_lane(summary, "repeats", "When a case is run several times", "Figure", _repeats, lambda entry: entry),
         *_by_lane(summary, "retries", "Retries", "Figure", _retries, Entry),
         *judge_table(summary),

@@ -9,8 +9,8 @@ from msgspec.structs import astuple
 
 from bakeoff.config.model import Case
 from bakeoff.config.suite_files import is_suite_file
-from bakeoff.store.records import Attempt, Record, SuiteCounts, Verdict
 from bakeoff.scoring.outcomes import Outcome
+from bakeoff.store.records import Attempt, Record, SuiteCounts, Verdict
 from bakeoff.store.store import Store
 
 

@@ -11,7 +11,15 @@ from msgspec.structs import asdict
 from bakeoff.config.lane import Lane
 from bakeoff.scoring import breakdowns
 from bakeoff.scoring.bills import charged, monthly_usd
-from bakeoff.scoring.breakdowns import FailureCount, FieldAccuracy, JudgeTally, RepeatRate, Retries, Timing, ToolAccuracy
+from bakeoff.scoring.breakdowns import (
+    FailureCount,
+    FieldAccuracy,
+    JudgeTally,
+    RepeatRate,
+    Retries,
+    Timing,
+    ToolAccuracy,
+)
 from bakeoff.scoring.code_work import CodeTally, code_tally
 from bakeoff.scoring.cost import tokens, was_served
 from bakeoff.scoring.failure_groups import FailureGroup, failure_groups
@@ -92,13 +100,19 @@ def charge_sources(lane: Lane, outcomes: Sequence[Outcome]) -> tuple[Source, ...
 
 
 def summarize_lane(
-    name: str, scores: Scores, figures: Figures, calibrated: CalibratedRate | None, fields: Mapping[str, dict[str, bool]]
+    name: str,
+    scores: Scores,
+    figures: Figures,
+    calibrated: CalibratedRate | None,
+    fields: Mapping[str, dict[str, bool]],
 ) -> LaneSummary:
     """`fields` are from `breakdowns.expected_fields`, over all lanes."""
     side, provenance, trust, veil = scores.lanes[name], scores.provenances[name], scores.trust[name], scores.veil
     lane, cells, receipts = provenance.lane, provenance.cells, provenance.receipts
     answered, paid = [one for one in side.every if one.scored], charged(side.every, scores)
-    identities = (one.result.receipt.identity for one in side.every if one.scored or one.result.receipt.identity == "mismatch")
+    identities = (
+        one.result.receipt.identity for one in side.every if one.scored or one.result.receipt.identity == "mismatch"
+    )
     estimates = [result.run.charge.estimate_usd for result in cells if was_served(result)]
     input_tokens, output_tokens = tokens(cells)
     return LaneSummary(

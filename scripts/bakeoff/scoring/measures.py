@@ -1,12 +1,12 @@
-"""Further paired measures: slices of the cases, mean scores and preference. A candidate can be behind on any of them."""
+"""Further paired measures, on which a candidate can be behind: slices of the cases, mean scores and preference."""
 
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import product
 from functools import partial
+from itertools import product
 from statistics import fmean
 from typing import Literal
 
@@ -186,4 +186,8 @@ def _head_to_head(row: Row) -> tuple[float, float] | None:
         if (duel := one.result.judge.head_to_head) or one.lane == baseline
     )
     is_asked = any(one.result.judge.status == "judged" for one in row.sides[0])
-    return (winners["candidate"] / winners.total(), winners["baseline"] / winners.total()) if winners and is_asked else None
+    return (
+        (winners["candidate"] / winners.total(), winners["baseline"] / winners.total())
+        if winners and is_asked
+        else None
+    )

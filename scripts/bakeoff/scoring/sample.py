@@ -170,7 +170,7 @@ class Sample:
 
     @cached_property
     def _same_drawn(self) -> list[Row]:
-        """A sample of the cases that do not differ, if there is one: labels that were made elsewhere cover those too."""
+        """A sample of the cases that do not differ, if there is one. Labels made elsewhere cover those too."""
         drawn = drawn_at_random(self._same)
         return drawn if sum(any(one.marks for one in row.outcomes) for row in drawn) >= SMALLEST_SAMPLE / 2 else []
 

@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from statistics import NormalDist, fmean, median
-
 from typing import Literal
 
 from bakeoff.store.records import Record

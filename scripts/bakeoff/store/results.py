@@ -181,6 +181,7 @@ class CellResult:
         """Whether the budget ran out before its answer, its retry or the judge's verdict."""
         return any(hold and hold.detail == "budget" for hold in (self.run.hold, self.judge.hold))
 
+
 @dataclass(frozen=True)
 class Results:
     """Everything that the reports are made from."""

@@ -10,9 +10,9 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from bakeoff import words
 from bakeoff.errors import UserError
 from bakeoff.installation import TEMPLATES
-from bakeoff import words
 from bakeoff.reports.templates import environment_for
 from bakeoff.words import one_line
 

@@ -3,10 +3,10 @@
 import json
 import shutil
 
+from bakeoff.reports.html.plots import Scale
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bakeoff.reports.html.plots import Scale
 from bakeoff.reports.html.texts import Texts
 from support.project import Project
 from support.showcase import CASES, PRIVATE

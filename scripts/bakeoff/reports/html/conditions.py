@@ -49,7 +49,9 @@ def run_conditions(scores: Scores, summary: Summary) -> dict[str, str]:
         "Hourly rate": "not set" if comparison.hourly_rate_usd is None else usd(comparison.hourly_rate_usd),
         "Budget": None if comparison.budget_usd is None else usd(comparison.budget_usd),
         "Judge": comparison.judge and f"{comparison.judge.lane.model} ({comparison.judge.lane.harness})",
-        "Systems": _distinct(f"{scores.veil('machine', s.name)} ({s.os}, {s.machine}, Python {s.python})" for s in systems),
+        "Systems": _distinct(
+            f"{scores.veil('machine', s.name)} ({s.os}, {s.machine}, Python {s.python})" for s in systems
+        ),
         "Answers made by": _distinct(f"bakeoff {version} {(commit or '')[:12]}".strip() for version, commit in builds),
         "Report made by": f"bakeoff {__version__}",
     }

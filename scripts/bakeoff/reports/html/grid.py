@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from zlib import crc32
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote
+from zlib import crc32
 
 import msgspec
 
@@ -30,7 +30,16 @@ MOST_ERRORS = (3, 5_000)  # every run against a broken provider adds one
 MOST_BYTES = 8_000_000  # of cases and cells, without their texts
 
 _SOURCES = {"bill": "billed", "price": "your price", "genai-prices": "list price"}
-_PLAIN_FACTS = ("Identity", "Requested model", "Reported model", "Provider", "Harness", "Effort", "Confinement", "bakeoff")
+_PLAIN_FACTS = (
+    "Identity",
+    "Requested model",
+    "Reported model",
+    "Provider",
+    "Harness",
+    "Effort",
+    "Confinement",
+    "bakeoff",
+)
 
 Badge = tuple[str, str, str]  # a tone, a sign and words: colour alone never carries the outcome
 Text = int | None
@@ -170,18 +179,32 @@ def _check_figures(result: CheckResult) -> str:
 def _badge(outcome: Outcome) -> Badge:
     failure = outcome.failure
     if not outcome.scored:
-        return ("", "–", "left") if outcome.unrun == LEFT else ("warn", "!", f"{failure.layer if failure else ''} error")
+        return (
+            ("", "–", "left") if outcome.unrun == LEFT else ("warn", "!", f"{failure.layer if failure else ''} error")
+        )
     if outcome.unchecked:
         return "", "•", "unchecked"
-    by = " on review" if outcome.is_final and not outcome.unusable and (outcome.is_overruled or outcome.proxy != "checks") else ""
+    by = (
+        " on review"
+        if outcome.is_final and not outcome.unusable and (outcome.is_overruled or outcome.proxy != "checks")
+        else ""
+    )
     if by := by or " by the judge" * (outcome.proxy == "judge" and not outcome.case.is_proved_by_checks):
         return ("good", "✓", f"accepted{by}") if outcome.accepted else ("bad", "✗", f"rejected{by}")
     if failure is None:
         agrees = any(check.agreement for check in outcome.case.checks)
-        return ("info", "↻", "pass on retry") if outcome.retried else ("good", *(("=", "agrees") if agrees else ("✓", "pass")))
+        return (
+            ("info", "↻", "pass on retry")
+            if outcome.retried
+            else ("good", *(("=", "agrees") if agrees else ("✓", "pass")))
+        )
     if outcome.only_disagrees and not outcome.is_final:
         return "warn", "≠", "differs"
-    how = "; retry not counted" if outcome.retry_passed else f": {failure.detail.replace('_', ' ')}" * (failure.detail != "wrong")
+    how = (
+        "; retry not counted"
+        if outcome.retry_passed
+        else f": {failure.detail.replace('_', ' ')}" * (failure.detail != "wrong")
+    )
     return "bad", "✗", f"fail{how}"
 
 
@@ -234,7 +257,10 @@ class Grid:
         size, names = comparison.repeats * len(comparison.lanes), [case.name for case in comparison.cases]
         decisive = {case for own in self.leads.values() for case in own}
         troubled = {one.case.name for one in outcomes if one.status != "pass" or one.retried}
-        for n in sorted(range(len(names)), key=lambda n: (names[n] not in decisive, names[n] not in troubled, crc32(names[n].encode()))):
+        for n in sorted(
+            range(len(names)),
+            key=lambda n: (names[n] not in decisive, names[n] not in troubled, crc32(names[n].encode())),
+        ):
             kept[n] = script_json(self._case(comparison.cases[n], outcomes[n * size : (n + 1) * size]))
             if (room := room - len(kept[n])) < 0:
                 break
@@ -325,7 +351,9 @@ class Grid:
             fault=self._fault(reply.failure),
             feedback=text(attempt.feedback),
             checks=[(c.name, c.outcome, text(c.output or None), _check_figures(c)) for c in results],
-            wrong_arguments=text("\n".join(name for c in results for call in c.calls for name in call.arguments) or None),
+            wrong_arguments=text(
+                "\n".join(name for c in results for call in c.calls for name in call.arguments) or None
+            ),
             files=[(text(name), file.size, *self._file(file)) for name, file in listed],
             more_files=len(files) - len(listed),
             deleted=text(", ".join(reply.deleted) or None),
@@ -358,6 +386,9 @@ class Grid:
             status=judge.status,
             by=judge.judged_by,
             reason=text(judge.reason),
-            scores=[(self._veil("criterion", s.criterion), s.score, s.maximum, text(s.quote), text(s.reason)) for s in judge.scores],
+            scores=[
+                (self._veil("criterion", s.criterion), s.score, s.maximum, text(s.quote), text(s.reason))
+                for s in judge.scores
+            ],
             head_to_head=(pair.winner, pair.flipped, [text(reason) for reason in pair.reasons]) if pair else None,
         )

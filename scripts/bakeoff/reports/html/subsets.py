@@ -95,7 +95,9 @@ class Subsets:
             if cases := [case for case, lead in self._grid.leads[name].items() if lead == sign]:
                 own_filter = f"#{urlencode({'show': verb, 'only': name})}"
                 is_lane = name in self._summary.lanes
-                links[f"{counted(len(cases), 'case')} {verb}"] = own_filter if is_lane else self._link(f"cases that {name} {verb}", cases)
+                links[f"{counted(len(cases), 'case')} {verb}"] = (
+                    own_filter if is_lane else self._link(f"cases that {name} {verb}", cases)
+                )
         return links
 
     def _gaps(self, found: Slice) -> list[Gap]:
@@ -108,16 +110,25 @@ class Subsets:
             if one.difference is not None and one.interval:
                 mark = Range.on(self.scale, one.verdict, one.difference, one.interval)
                 figure = f"{percent(one.candidate_rate)} against {percent(one.baseline_rate)}"
-                figure += f" on {one.cases:,}" * (one.cases < found.cases) + f", {VERDICTS[one.verdict]}" * (one.verdict != "undecided")
+                figure += f" on {one.cases:,}" * (one.cases < found.cases) + f", {VERDICTS[one.verdict]}" * (
+                    one.verdict != "undecided"
+                )
             gaps.append(Gap(title_of(self._summary, name), figure, mark))
         return gaps
 
     def _slice_rows(self, column: str) -> list[SliceRow]:
         """Those in which some candidate is worse come first."""
         cases, slices = self._choice.scores.slicings[column], self._summary.by_slice[column]
-        ordered = sorted(slices, key=lambda value: all(one.verdict != "worse" for one in _differences(slices[value]).values()))
+        ordered = sorted(
+            slices, key=lambda value: all(one.verdict != "worse" for one in _differences(slices[value]).values())
+        )
         return [
-            SliceRow(value, slices[value].cases, self._link(f"{column} is {value}", (case.name for case in cases[value])), self._gaps(slices[value]))
+            SliceRow(
+                value,
+                slices[value].cases,
+                self._link(f"{column} is {value}", (case.name for case in cases[value])),
+                self._gaps(slices[value]),
+            )
             for value in ordered[:MOST_SLICES]
         ]
 
