@@ -10,17 +10,15 @@ from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Comparison
 from bakeoff.config.text import shown
-from bakeoff.reports.lane_summary import provider_or_plan
 from bakeoff.scoring import outcomes
-from bakeoff.scoring.places import judge_points
-from bakeoff.scoring.race_tally import answer_digest
-from bakeoff.scoring.ranking import Trust
-from bakeoff.scoring.scored_lanes import ScoredLanes
-from bakeoff.scoring.tallies import accepted_at_once, is_scored
+from bakeoff.scoring.bills import charged
+from bakeoff.scoring.lane_summary import provider_or_plan
+from bakeoff.scoring.lanes import Scores
+from bakeoff.scoring.provenance import Trust
+from bakeoff.scoring.races import wording_digest
 from bakeoff.store.corrections import made_with
 from bakeoff.store.history import PREFIX, HistoryReader, Outcome, Outcomes, PastLane, history_dir, unreplaced
 from bakeoff.store.records import now
-from bakeoff.store.results import CellResult, Results
 from bakeoff.store.store import Store
 from bakeoff.terminal import say
 
@@ -37,19 +35,19 @@ class _CaseFacts(NamedTuple):
     group: str | None
 
 
-def record_history(results: Results) -> None:
+def record_history(scores: Scores) -> None:
     """Appends only what history does not say already."""
-    comparison, reader = results.comparison, HistoryReader()
+    comparison, reader = scores.comparison, HistoryReader()
     store = Store(comparison.evidence_folder)
-    scored, facts = ScoredLanes(results), _case_facts(comparison)
-    for name, side in scored.contenders.items():
-        trust = scored.trust[name]
+    facts = _case_facts(comparison)
+    for name, side in scores.lanes.items():
+        trust = scores.trust[name]
         lane = _past_lane(trust.lane, comparison)
         record_dir = history_dir(store, comparison.name, comparison.round, _history_id(trust.lane))
         standing = unreplaced(reader.latest(record_dir)).values()
         known = {outcome.key: outcome for outcome, record in standing if record.lane == lane}
         cells = (
-            _outcome(one, _why_left_out(one.result, trust), facts[one.case.name])
+            _outcome(one, _why_left_out(one, trust), facts[one.case.name], scores)
             for one in side.outcomes
             if one.result.run.attempts
         )
@@ -110,22 +108,22 @@ def _past_lane(lane: Lane, comparison: Comparison) -> PastLane:
     )
 
 
-def _why_left_out(result: CellResult, trust: Trust) -> str | None:
+def _why_left_out(outcome: outcomes.Outcome, trust: Trust) -> str | None:
     """Where another model answered some of a lane's cells, the others count only on the word of their receipt."""
-    case, identity = result.cell.case, result.receipt.identity
+    result, identity = outcome.result, outcome.result.receipt.identity
     if identity == "mismatch":
         return "mismatched"
     if result.cell.lane.simulated or result.run.evidence == "simulated":
         return "simulated"
     if trust.lane.unranked or trust.served_like or (trust.mismatches and identity != "match"):
         return "unranked"
-    if not is_scored(result):
+    if not outcome.scored:
         return "error"
-    return "unchecked" if case.unchecked and not case.checks and not result.final_marks else None
+    return "unchecked" if outcome.unchecked else None
 
 
-def _outcome(delivered: outcomes.Outcome, left_out: str | None, facts: _CaseFacts) -> Outcome:
-    result, spent = delivered.result, delivered.all_spending
+def _outcome(delivered: outcomes.Outcome, left_out: str | None, facts: _CaseFacts, scores: Scores) -> Outcome:
+    result, spent, paid = delivered.result, delivered.spending, charged([delivered], scores)
     run = result.run
     first, receipt = run.attempts[0], result.receipt.attempts[0]
     system = None if first.evidence == "manual" else first.system
@@ -137,22 +135,22 @@ def _outcome(delivered: outcomes.Outcome, left_out: str | None, facts: _CaseFact
         **facts._asdict(),
         left_out=left_out,
         attempts=len(run.attempts),
-        first_try=accepted_at_once(result),
-        accepted=result.accepted,
-        reviewed=bool(result.marks),
+        first_try=bool(delivered.accepted_at_once),
+        accepted=bool(delivered.accepted),
+        reviewed=bool(delivered.marks),
         verified=result.receipt.identity == "match",
         served_by=receipt.facts.get("weights_sha256", "")[:_SHORT] or ", ".join(receipt.reported_models) or None,
         machine=system.name if system else None,
         cluster=system.cluster if system else None,
         input_tokens=run.charge.input_tokens,
         output_tokens=run.charge.output_tokens,
-        duration_s=run.duration_s,
-        cost_usd=round(spent.total, 12),
-        cost_exact=spent.exact,
-        charge_usd=None if spent.unpriced else round(spent.provider, 12),
+        duration_s=delivered.duration_s,
+        cost_usd=round(spent.money, 12),
+        cost_exact=spent.money_known,
+        charge_usd=None if paid.unpriced else round(paid.provider, 12),
         corrections=tuple(made_with(first.reply.facts)),
-        passed=delivered.human if delivered.proxy is None or delivered.unjudged else delivered.passed,
-        judge_points=judge_points(result),
-        answer=answer_digest(result)[:_SHORT] if left_out == "unchecked" else None,
+        passed=delivered.human if delivered.proxy is None else delivered.passed,
+        judge_points=delivered.judge_points,
+        answer=wording_digest(delivered)[:_SHORT] if left_out == "unchecked" else None,
         repeat=result.cell.repeat if result.cell.recorded else None,
     )

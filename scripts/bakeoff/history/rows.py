@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from bakeoff.history.contrast import Contrast, contrast, median_duration, round_name
 from bakeoff.history.past import PastCell, first_used, grouped, rates, read_past
-from bakeoff.scoring.summary import Interval
+from bakeoff.scoring.statistics import Interval
 from bakeoff.store.history import PastLane
 from bakeoff.store.records import FORMAT, Record
 

@@ -13,7 +13,7 @@ from bakeoff.config.model import Cell, Comparison
 from bakeoff.config.text import shown
 from bakeoff.engine.session import Session
 from bakeoff.pipeline.live import sentences
-from bakeoff.scoring.summary import Summary
+from bakeoff.decision.summary import Summary
 from bakeoff.store.results import Finding, RunRecord
 from bakeoff.terminal import say
 from bakeoff.words import printable
@@ -39,12 +39,11 @@ def read_summary(comparison: Comparison) -> Summary:
 def print_closing(comparison: Comparison) -> None:
     from rich.console import Console
 
-    from bakeoff.reports.race_page import read_race
-    from bakeoff.reports.terminal import print_summary
+    from bakeoff.reports.document import document
+    from bakeoff.reports.races import read_race
+    from bakeoff.reports.terminal import print_document
 
-    print_summary(
-        read_summary(comparison), Console(), read_race(comparison).tallies if comparison.mode == "race" else ()
-    )
+    print_document(document(read_summary(comparison), read_race(comparison)), Console())
     print(f"\nReport: {shown(comparison.folder / 'report.html', comparison.project)}", flush=True)
 
 

@@ -16,7 +16,6 @@ from bakeoff.engine.staleness import Staleness
 from bakeoff.errors import UserError
 from bakeoff.history.charges import record_stopped
 from bakeoff.pipeline.build import Build
-from bakeoff.scoring.outcomes import is_left_to_opinion
 from bakeoff.store.files import write_atomic
 from bakeoff.store.records import FORMAT, Record, now
 from bakeoff.store.results import RunRecord, Status
@@ -125,7 +124,7 @@ def _live_run(comparison: Comparison, staleness: Staleness) -> LiveRun:
         )
         for lane in comparison.lanes
     )
-    unchecked = set(map(is_left_to_opinion, comparison.cases))
+    unchecked = {not case.is_proved_by_checks for case in comparison.cases}
     return LiveRun(
         name=comparison.name,
         started_at=now(),

@@ -20,7 +20,7 @@ from bakeoff.preflight.folders import case_folders, missing_programs
 from bakeoff.preflight.lint_catalog import catalog_faults, catalog_obstacles
 from bakeoff.preflight.lint_keys import keys_in_cases, keys_in_config, without_keys
 from bakeoff.preflight.lint_templates import template_faults
-from bakeoff.reports.judge_conflicts import conflicts_of
+from bakeoff.decision.warnings import conflicts_of
 from bakeoff.sandbox.confinement import HOW_TO_CONFINE, confinement
 from bakeoff.store.pricing import has_price
 from bakeoff.store.results import Fault, Finding

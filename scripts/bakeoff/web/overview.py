@@ -12,10 +12,10 @@ import msgspec
 
 from bakeoff.history.charges import EarlierCharge, earlier_charges
 from bakeoff.pipeline.live import LIVE_FILE, UNREADABLE, Checked
-from bakeoff.reports.choice_passages import results_of
-from bakeoff.reports.lane_table import is_tested
-from bakeoff.reports.passages import error_lines, headlines, why_no_decisions
-from bakeoff.scoring.summary import DecisionResult, LaneSummary, Summary
+from bakeoff.decision.summary import Summary, Verdict
+from bakeoff.reports.document import error_notes
+from bakeoff.reports.tables import is_tested
+from bakeoff.scoring.lane_summary import LaneSummary
 from bakeoff.store.store import Store
 from bakeoff.web.progress import Follower, LaneProgress, Progress
 from bakeoff.words import counted
@@ -43,11 +43,7 @@ class Listed:
     @property
     def errors(self) -> list[tuple[str, str | None]]:
         """What kept cells or verdicts from a result, each with its next step."""
-        if self.summary is None:
-            return []
-        judge = self.summary.judge
-        unjudged = judge and judge.errors and f"The judge gave no usable verdict on {counted(judge.errors, 'answer')}."
-        return [*error_lines(self.summary), *([(unjudged, "JUDGE.md says why.")] if unjudged else [])]
+        return [(note.text, note.next_step) for note in error_notes(self.summary)] if self.summary else []
 
     @property
     def earlier(self) -> dict[str, EarlierCharge]:
@@ -59,13 +55,9 @@ class Listed:
         return datetime.fromtimestamp(self.changed_ns / 1e9)
 
     @property
-    def decisions(self) -> dict[str, DecisionResult]:
+    def decisions(self) -> dict[str, Verdict]:
         """By lane or policy. A race or an olympiad decides nothing."""
-        return results_of(self.summary) if self.summary and not why_no_decisions(self.summary) else {}
-
-    @property
-    def headlines(self) -> list[str]:
-        return list(headlines(self.summary).values()) if self.summary and self.decisions else []
+        return self.summary.verdicts if self.summary and self.summary.recommendation else {}
 
     def has(self, name: str) -> bool:
         return (self.folder / name).is_file()
@@ -121,22 +113,14 @@ class Overview:
 
 
 def _checked(summary: Summary) -> Checked:
-    if all(lane.production.basis == "checks" and not lane.production.unchecked for lane in summary.lanes.values()):
+    if all(lane.basis == "checks" and not lane.unchecked for lane in summary.lanes.values()):
         return "all"
     return "some" if is_tested(summary) and summary.mode != "race" else "none"
 
 
 def _final_progress(summary: Summary) -> Progress:
-    lanes, judge = [_final(name, lane) for name, lane in summary.lanes.items()], summary.judge
-    if cost := summary.comparison_cost:
-        return Progress(alive=False, lanes=lanes, spent_usd=cost.total_usd, unpriced=not cost.exact)
-    judge_usd = judge.known_charge_usd if judge else 0  # a summary from the first release has no total
-    return Progress(
-        alive=False,
-        lanes=lanes,
-        spent_usd=sum(lane.known_usd for lane in lanes) + judge_usd,
-        unpriced=any(lane.unpriced for lane in lanes) or bool(judge and judge.judged and judge.charge_usd is None),
-    )
+    lanes, cost = [_final(name, lane) for name, lane in summary.lanes.items()], summary.comparison_cost
+    return Progress(alive=False, lanes=lanes, spent_usd=cost.total_usd, unpriced=not cost.exact)
 
 
 def _final(name: str, lane: LaneSummary) -> LaneProgress:
@@ -145,12 +129,13 @@ def _final(name: str, lane: LaneSummary) -> LaneProgress:
         for failure in lane.failures
         if failure.detail in ("not_run", "no_answer", "budget", "stopped_early")
     )
+    passes = lane.accepted + lane.unchecked
     return LaneProgress(
         name=name,
         model=lane.model,
         harness=lane.harness,
-        ended=Counter({"pass": lane.passes, "fail": lane.scored - lane.passes, "error": lane.errors - not_run}),
-        known_usd=lane.cost.spent.provider,
+        ended=Counter({"pass": passes, "fail": lane.scored - passes, "error": lane.errors + lane.left - not_run}),
+        known_usd=lane.known_charge_usd,
         unpriced=lane.provider_charge is None,
         waiting=not_run,
     )
