@@ -7,6 +7,9 @@ from bakeoff.checks.equals import Equals
 from bakeoff.config.conversation import Message
 from bakeoff.config.lane import lane_class
 from bakeoff.config.model import CASE_KINDS, Case, Comparison
+from bakeoff.decision.choice import Choice
+from bakeoff.decision.summary import summarize
+from bakeoff.scoring.lanes import Scores
 from bakeoff.store.identity import receipt_of, worst
 from bakeoff.store.pricing import charge_of
 from bakeoff.store.records import Attempt, CheckResult, Failure, Mark, Reply, Request, System, Usage, Verdict
@@ -139,3 +142,18 @@ def scripted(lanes, *, repeats=1, case=lambda n: {}, preflight=None, **config):
     )
     cells = (_result(cell, scripts[cell.lane.name], n // len(scripts)) for n, cell in enumerate(comparison.cells))
     return Results(comparison, tuple(cells), preflight or Preflight())
+
+
+def decided(results):
+    return summarize(Choice(Scores(results)))
+
+
+def versus(base, new, **config):
+    return decided(scripted({"base": base, "new": new}, **config)).versus_baseline["new"]
+
+
+def missing(found):
+    """The gates between a candidate and the next higher decision."""
+    lacking = [gate for gate in found.gates if not gate.met]
+    level = found.obstacle.guards if found.obstacle else "default"
+    return [gate.name for gate in lacking if gate.guards == level]
