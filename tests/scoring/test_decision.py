@@ -34,7 +34,7 @@ def test_eleven_lost_and_two_won_of_150_keep_no_lane_out_and_ask_for_at_least_as
     lanes = "ww" + "p" * 148, cheap("pp" + "w" * 11 + "p" * 137)
     found = versus(*lanes)
     assert found.deciding.interval[1] < 0 and (found.deciding.verdict, found.decision) == ("undecided", "challenger")
-    assert advice(*lanes).more_cases >= 150
+    assert advice(*lanes, case=lambda n: KEYED).more_cases >= 150
     assert versus("ww" + "p" * 148, cheap("pp" + "w" * 17 + "p" * 131)).decision == "keep_out"
 
 
@@ -54,7 +54,7 @@ def test_a_cheaper_lane_within_the_margin_gets_the_switch_and_a_checklist():
     found = advice("p" * 40, cheap())
     assert (found.answer, found.headline) == ("switch", "Switch from base to new")
     assert found.reason.startswith("By your checks alone, new is good enough")
-    assert (len(found.checklist), found.more_reviews) == (3, 30)
+    assert (len(found.checklist), found.more_reviews) == (3, 40)
     assert missing(versus("p" * 40, cheap())) == ["reviewed", "data_path", "rollback"]
 
 

@@ -27,7 +27,7 @@ from bakeoff.preflight import gate
 from bakeoff.preflight.lint import lint_machine
 from bakeoff.preflight.plan import Plan, make_plan
 from bakeoff.reports.outputs import OUTPUTS, write_outputs
-from bakeoff.reports.race_page import race_files
+from bakeoff.reports.races import race_files
 from bakeoff.sandbox.functions import close_interpreters
 from bakeoff.store.files import encode, write_atomic
 from bakeoff.store.marks import MarkedAnswers
@@ -135,8 +135,7 @@ class Build:
         results = collect(self.comparison, gate.stored_preflight(self.comparison) or Preflight())
         if any(result.waits_for_money for result in results.cells):
             results = replace(results, finishing_usd=self._finishing_usd())
-        write_outputs(results)
-        record_history(results)
+        record_history(write_outputs(results))
         write_atomic(self._stamp_file, self._stamp())
 
     def _finishing_usd(self) -> float | None:
