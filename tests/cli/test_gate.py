@@ -3,14 +3,13 @@ import re
 import subprocess
 
 import pytest
-from bakeoff.reports.summarize import summarize
 from typer.testing import CliRunner
 
 from bakeoff.cli.main import app
 from bakeoff.errors import UserError
 from bakeoff.store.files import encode
 from support.project import BIN, ROOT
-from support.scripted import Script, scripted
+from support.scripted import Script, decided, scripted
 
 
 @pytest.fixture
@@ -18,7 +17,7 @@ def gate(tmp_path):
     def run(lanes, *options, previous=None):
         for name, content in ("summary.json", lanes), ("previous.json", previous):
             if content:
-                (tmp_path / name).write_bytes(encode(summarize(scripted(content))))
+                (tmp_path / name).write_bytes(encode(decided(scripted(content))))
         earlier = ["--previous", str(tmp_path / "previous.json")] if previous else []
         return CliRunner().invoke(app, ["gate", str(tmp_path), *options, *earlier], catch_exceptions=False)
 

@@ -2,11 +2,11 @@ import json
 
 import pytest
 import yaml
-from bakeoff.scoring.places import places
 
 from bakeoff.errors import UserError
 from bakeoff.installation import BUNDLE
 from bakeoff.races.bundles import read_bundle
+from bakeoff.scoring.races import places
 from support.judging import accepts, fair, respond_with, shown
 from support.provider import Answer, Raw
 

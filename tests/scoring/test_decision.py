@@ -225,7 +225,8 @@ def by_type(rare):
 
 
 @pytest.mark.parametrize(
-    ("letters", "answer"), [("ww", "switch"), ("www", "unknown"), ("eee", "unknown"), ("wwwp", "switch"), ("w" * 10, "keep")]
+    ("letters", "answer"),
+    [("ww", "switch"), ("www", "unknown"), ("eee", "unknown"), ("wwwp", "switch"), ("w" * 10, "keep")],
 )
 def test_a_lane_that_loses_all_of_a_slice_waits_for_more_of_it(letters, answer):
     found = advice("p" * 300, cheap(letters.ljust(300, "p")), case=by_type(len(letters)))

@@ -127,7 +127,11 @@ def scripted(lanes, *, repeats=1, case=lambda n: {}, preflight=None, **config):
         project=Path(),
         source="config.yaml",
         cases=tuple(
-            Case(**usual | {"name": f"case{n}", "kind": CASE_KINDS[n % 5], "messages": (Message("user", f"{n}?"),)} | case(n))
+            Case(
+                **usual
+                | {"name": f"case{n}", "kind": CASE_KINDS[n % 5], "messages": (Message("user", f"{n}?"),)}
+                | case(n)
+            )
             for n in range(len(scripts[baseline].outcomes) // repeats)
         ),
         lanes=tuple(

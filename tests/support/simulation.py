@@ -49,7 +49,9 @@ class World:
         self._comparison = cache(lambda n: replace(self.scores.comparison, cases=self.scores.comparison.cases[:n]))
 
     def _outcome(self, lane, n, proxy, passed, human, is_same=False):
-        found = replace(self.scores.lanes[lane].every[n], proxy=proxy, passed=passed, human=human, marks=MARKS.get(human, ()))
+        found = replace(
+            self.scores.lanes[lane].every[n], proxy=proxy, passed=passed, human=human, marks=MARKS.get(human, ())
+        )
         found.__dict__["digest"] = "same" if is_same else lane
         return found
 
@@ -71,12 +73,17 @@ def follow_advice(proxy, behind, draw):
     while True:
         for _ in range(cases - len(truth["base"])):
             shared = draw()
-            for own, rate, (if_good, if_bad) in zip(truth.values(), (BASELINE_RATE, BASELINE_RATE - behind), chances, strict=True):
+            for own, rate, (if_good, if_bad) in zip(
+                truth.values(), (BASELINE_RATE, BASELINE_RATE - behind), chances, strict=True
+            ):
                 good = (shared if draw() < 0.7 else draw()) < rate
                 own.append((draw() < (if_good if good else if_bad), good))
         choice = made.choice(
             {
-                lane: [made.outcome(lane, n, kind, passed, good if n in reviewed else None) for n, (passed, good) in enumerate(own)]
+                lane: [
+                    made.outcome(lane, n, kind, passed, good if n in reviewed else None)
+                    for n, (passed, good) in enumerate(own)
+                ]
                 for lane, own in truth.items()
             }
         )
@@ -111,7 +118,12 @@ def one_review(groups, differing, bunched, runs, size=12, behind=0.1):
         def with_marks(reviewed, lost=lost, same=same):
             return made.choice(
                 {
-                    lane: [made.outcome(lane, n, None, True, (lane == "base" or not one) if n in reviewed else None, same[n]) for n, one in enumerate(lost)]
+                    lane: [
+                        made.outcome(
+                            lane, n, None, True, (lane == "base" or not one) if n in reviewed else None, same[n]
+                        )
+                        for n, one in enumerate(lost)
+                    ]
                     for lane in ("base", "new")
                 }
             )

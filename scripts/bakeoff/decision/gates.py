@@ -186,7 +186,9 @@ def _formatting(found: "Assessment") -> Gates:
 
 def on_cases(standing: Standing) -> str:
     table = standing.table
-    return counted(table.cases, "case") + f" that fall into {counted(table.units, 'group')}" * (table.units < table.cases)
+    return counted(table.cases, "case") + f" that fall into {counted(table.units, 'group')}" * (
+        table.units < table.cases
+    )
 
 
 def _by_whom(found: Standing) -> str:

@@ -11,8 +11,8 @@ import msgspec
 from bakeoff.config.lane import lane_class
 from bakeoff.config.plugins import HARNESSES
 from bakeoff.errors import UserError
-from bakeoff.scoring.statistics import Rate
 from bakeoff.scoring.paired import Unit, rate_of
+from bakeoff.scoring.statistics import Rate
 from bakeoff.store.history import STOPPED, HistoryReader, Outcome, PastLane, RecordedOutcome, history_dirs, unreplaced
 from bakeoff.store.store import Store
 

@@ -11,9 +11,9 @@ import msgspec
 
 from bakeoff.config.model import Cell, Comparison
 from bakeoff.config.text import shown
+from bakeoff.decision.summary import Summary
 from bakeoff.engine.session import Session
 from bakeoff.pipeline.live import sentences
-from bakeoff.decision.summary import Summary
 from bakeoff.store.results import Finding, RunRecord
 from bakeoff.terminal import say
 from bakeoff.words import printable

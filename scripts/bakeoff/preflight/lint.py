@@ -13,6 +13,7 @@ from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Comparison
 from bakeoff.config.providers import is_hosted
 from bakeoff.config.text import shown
+from bakeoff.decision.warnings import conflicts_of
 from bakeoff.engine.toolbox import as_first_sent
 from bakeoff.errors import UserError
 from bakeoff.harnesses.base import harness_for
@@ -20,7 +21,6 @@ from bakeoff.preflight.folders import case_folders, missing_programs
 from bakeoff.preflight.lint_catalog import catalog_faults, catalog_obstacles
 from bakeoff.preflight.lint_keys import keys_in_cases, keys_in_config, without_keys
 from bakeoff.preflight.lint_templates import template_faults
-from bakeoff.decision.warnings import conflicts_of
 from bakeoff.sandbox.confinement import HOW_TO_CONFINE, confinement
 from bakeoff.store.pricing import has_price
 from bakeoff.store.results import Fault, Finding

@@ -105,7 +105,9 @@ def _standing(summary: Summary, name: str) -> Entry:
     gate = summary.verdicts[name].obstacle
     if gate is None:
         return Entry("recommended", tone="good") if name == found.choice else Entry("good enough")
-    why = "" if name == found.nearest else gate.problem.removeprefix(title_of(summary, name)).strip()
+    why = (
+        "" if name == found.nearest else gate.problem.removeprefix(title_of(summary, name)).strip().removeprefix("is ")
+    )
     if lane and lane.left:
         return Entry("left", next(one.message for one in lane.failures if one.detail == "stopped_early"))
     return Entry("ruled out", why, "bad") if gate.final else Entry("open", why, "warn")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
 from bakeoff.review.items import Answers, Screen
-from bakeoff.scoring.units import place_in_review
+from bakeoff.scoring.sample import place_in_review
 from bakeoff.store.marks import MarkedAnswers
 from bakeoff.words import counted, listed, one_line
 

@@ -11,8 +11,8 @@ from bakeoff.review.blind import Blinder
 from bakeoff.review.items import Answers, Screen
 from bakeoff.review.marking import BadMark, MarkForm, compared, form_of, mark_of, own_mark
 from bakeoff.review.scope import Selection, scope_of
-from bakeoff.scoring.agreement import agreements
-from bakeoff.scoring.summary import Agreement
+from bakeoff.scoring.breakdowns import Agreement, agreements
+from bakeoff.scoring.lanes import Scores
 from bakeoff.store.marks import MarkedAnswers, preferences, save_marks
 from bakeoff.store.records import Mark
 
@@ -93,4 +93,7 @@ class ReviewSession:
 
     def agreements(self) -> tuple[Agreement, ...]:
         """None until every case is marked: they hint at the results."""
-        return () if self.cases_left() else agreements(self.answers.results().cells)
+        if self.cases_left():
+            return ()
+        scores = Scores(self.answers.results())
+        return agreements(scores.outcomes, scores.veil)

@@ -50,6 +50,11 @@ class Unit(NamedTuple):
     means: tuple[float, ...]
     copies: int = 0  # of its cases, those that repeat another's assignment
 
+    @classmethod
+    def of(cls, rows: Sequence[tuple[float, ...]], copies: int = 0) -> "Unit":
+        """From each lane's mean on each of its cases."""
+        return cls(len(rows), tuple(map(fmean, zip(*rows, strict=True))), copies)
+
 
 def units_of(means: Means) -> list[Unit]:
     found = defaultdict(list)
@@ -59,8 +64,7 @@ def units_of(means: Means) -> list[Unit]:
 
 
 def _joined(own: Sequence[tuple[Case, tuple[float, ...]]]) -> Unit:
-    means = tuple(map(fmean, zip(*(row for _, row in own), strict=True)))
-    return Unit(len(own), means, len(own) - distinct(case for case, _ in own))
+    return Unit.of([row for _, row in own], len(own) - distinct(case for case, _ in own))
 
 
 def distinct(cases: Iterable[Case]) -> int:

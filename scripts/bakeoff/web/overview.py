@@ -10,15 +10,14 @@ from pathlib import Path
 
 import msgspec
 
+from bakeoff.decision.summary import Summary, Verdict
 from bakeoff.history.charges import EarlierCharge, earlier_charges
 from bakeoff.pipeline.live import LIVE_FILE, UNREADABLE, Checked
-from bakeoff.decision.summary import Summary, Verdict
 from bakeoff.reports.document import error_notes
 from bakeoff.reports.tables import is_tested
 from bakeoff.scoring.lane_summary import LaneSummary
 from bakeoff.store.store import Store
 from bakeoff.web.progress import Follower, LaneProgress, Progress
-from bakeoff.words import counted
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from starlette.routing import Route
 
 from bakeoff.config.conversation import Tool
 from bakeoff.errors import UserError
+from bakeoff.reports.document import agreement_line
 from bakeoff.reports.html.turns import turns
-from bakeoff.reports.passages import agreement_line
 from bakeoff.review.blind import BlindItem, Document, as_text
 from bakeoff.review.items import Item, Screen
 from bakeoff.review.marking import FAILURE_TYPES, BadMark
