@@ -7,9 +7,10 @@ import jsonschema
 import pytest
 import yaml
 
+from bakeoff.config.named_lanes import CustomHost, lane_spec
 from bakeoff.errors import UserError
 from bakeoff.installation import SCHEMAS
-from bakeoff.races.entrants import CustomHost, judge_settings, lane_spec, lanes_named
+from bakeoff.races.entrants import judge_settings, lanes_named
 from bakeoff.races.twin import GENERIC_EXAMPLES, STEP_BY_STEP, twin_variants
 from support.judging import accepts, fair, judge_calls, respond_with
 from support.provider import Answer, Raw

@@ -11,25 +11,38 @@ def import_source(
         list[Path],
         typer.Argument(
             metavar="SOURCE...",
-            help="Logs of requests and replies, a promptfooconfig.yaml, a git repository or a Ringer manifest.",
+            help="A table, logs of requests, a promptfooconfig.yaml, a git repository or a Ringer manifest.",
         ),
     ],
     into: Annotated[Path, typer.Option(metavar="DIR", help="The project to add it to, or to start.")] = Path(),
     format_name: Annotated[
         str | None,
-        typer.Option("--format", metavar="KIND", help="log, promptfoo, git or ringer. Default: known by its content."),
+        typer.Option("--format", metavar="KIND", help="table, log, promptfoo, git or ringer. Default: detected."),
     ] = None,
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="The name of the comparison.")] = None,
+    models: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Table: the models, as provider/model. The first is the baseline."),
+    ] = None,
+    input_columns: Annotated[
+        list[str] | None, typer.Option("--input", metavar="COLUMN", help="Table: a column to send. Repeat it for more.")
+    ] = None,
+    expected: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Table: the column of right answers, or none.")
+    ] = None,
     candidate: Annotated[
         list[str] | None, typer.Option(metavar="MODEL", help="Log: a model to try. Repeat it for more.")
     ] = None,
     provider: Annotated[
         str | None, typer.Option(metavar="NAME", help="Log: the provider of the candidates and the judge.")
     ] = None,
-    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Log: their address, if no provider.")] = None,
-    judge: Annotated[str | None, typer.Option(metavar="MODEL", help="Log: the model that judges free text.")] = None,
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Log, table: the models' own address.")] = None,
+    judge: Annotated[str | None, typer.Option(metavar="MODEL", help="Log, table: the judge of free text.")] = None,
     sample: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Log: how many requests to draw at random. Default: 300.")
+        int | None,
+        typer.Option(
+            metavar="N", min=1, help="How many rows or requests to draw. Default: all of a table, 300 of a log."
+        ),
     ] = None,
     model: Annotated[
         str | None,
@@ -48,7 +61,7 @@ def import_source(
         typer.Option(metavar="COMMAND", help="Repository: what installs its dependencies. Repeat it for more."),
     ] = None,
 ) -> None:
-    """Make a config and cases from a log, a promptfoo config, a repository or a manifest.
+    """Make a config and cases from a table, a log, a promptfoo config, a repository or a manifest.
 
     Calls no model and replaces no file.
     """
@@ -61,6 +74,9 @@ def import_source(
         sources=tuple(sources),
         into=into,
         name=name,
+        models=tuple(models or ()),
+        input=tuple(input_columns or ()),
+        expected=expected,
         model=model,
         candidate=tuple(candidate or ()),
         provider=provider,

@@ -31,10 +31,10 @@ def with_duplicates_joined(cases: Sequence[Case], lanes: Sequence[Lane]) -> tupl
 
 
 def assignment_of(case: Case, lanes: Sequence[Lane]) -> str:
-    """A digest of what the lanes are asked, in which spacing, letter case and the names of files do not count."""
+    """A digest of what the lanes are asked, in which spacing and the names of files do not count."""
     if not any(lane.makes_calls for lane in lanes) and not case.templates.names(case.templates.sent):
         return case.name  # the answers were made elsewhere, and the prompt only stands in for their questions
-    messages = [[role, " ".join(text.casefold().split()), *more] for role, text, *more in _keys(case)]
+    messages = [[role, " ".join(text.split()), *more] for role, text, *more in _keys(case)]
     repository = case.repository and [case.repository.commit, case.repository.setup]
     wordings = []
     with suppress(UserError):  # lint names it

@@ -20,7 +20,7 @@ from bakeoff.config.templates import PLACEHOLDER, Allowance, Filler
 from bakeoff.config.text import shown, suggestion
 from bakeoff.errors import UserError
 
-_YES, _NO = ("true", "yes", "y", "x", "1"), ("false", "no", "n", "0")
+YES, NO = ("true", "yes", "y", "x", "1"), ("false", "no", "n", "0")
 
 
 def cases_of_table(
@@ -144,9 +144,9 @@ def _of_traffic(values: Mapping[str, str], place: str) -> dict[str, Any]:
 
 
 def _is_yes(values: Mapping[str, str], column: str, place: str) -> bool:
-    if (word := values.get(column, "").strip().lower()) not in ("", *_YES, *_NO):
+    if (word := values.get(column, "").strip().lower()) not in ("", *YES, *NO):
         raise UserError(f'{place}: {column} must be yes or no, not "{word}"')
-    return word in _YES
+    return word in YES
 
 
 def _row_inputs(cell: str, template: Case, known: dict[str, InputFile], place: str) -> tuple[InputFile, ...]:

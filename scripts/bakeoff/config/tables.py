@@ -16,7 +16,7 @@ from bakeoff.config.table_formats.rows import Columns, Row
 from bakeoff.config.table_formats.xlsx import read_xlsx
 from bakeoff.errors import UserError
 
-__all__ = ["Row", "read_table", "read_tables", "table_files"]
+__all__ = ["FILE", "READERS", "Row", "read_table", "read_tables", "table_files"]
 
 FILE = "file"
 

@@ -16,6 +16,9 @@ class ImportOptions:
     sources: tuple[Path, ...]
     into: Path
     name: str | None = None
+    models: tuple[str, ...] = ()
+    input: tuple[str, ...] = ()
+    expected: str | None = None
     model: str | None = None
     candidate: tuple[str, ...] = ()
     provider: str | None = None

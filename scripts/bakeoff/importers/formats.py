@@ -14,6 +14,7 @@ FORMATS = {
     "ringer": "bakeoff.importers.ringer.project:IMPORTER",
     "log": "bakeoff.importers.logs.project:IMPORTER",
     "promptfoo": "bakeoff.importers.promptfoo.project:IMPORTER",
+    "table": "bakeoff.importers.table.project:IMPORTER",
 }
 
 
@@ -23,6 +24,7 @@ def run_import(options: ImportOptions, format_name: str | None = None) -> Import
             source.stat()
         except OSError as error:
             raise UserError(f"{source}: cannot read it: {error.strerror}") from error
+    format_name = format_name or ("table" if options.input or options.expected else None)
     importer = _named(format_name) if format_name else _recognised(options.sources)
     if len(options.sources) > 1 and not importer.takes_several:
         raise UserError(f"{options.sources[0]} is {importer.what}, which is imported alone. Name one source.")

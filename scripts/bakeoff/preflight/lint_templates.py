@@ -123,15 +123,20 @@ def _cell_faults(rows: Sequence[Case]) -> Iterator[str]:
             yield f'the column "{column}" holds {named[:80]}, but no file is read. {way_out(column, _USE_INPUTS)}'
 
 
+def is_missed(column: str, blank: int, rows: int) -> bool:
+    """Whether a row needs this column of its prompt. One that is often blank, such as a hint, is optional."""
+    return column in _QUESTIONS or blank < (1 - _USUALLY) * rows
+
+
 def _blank_faults(rows: Sequence[Case]) -> Iterator[str]:
-    """A row that lacks its question. A column that is often blank, such as a hint, is optional."""
+    """Rows that lack their question."""
     templates = rows[0].templates
     pasted = templates.pasted(rows[0].row)
     guarded = re.findall(r"\w+", " ".join(_CONDITION.findall("\n".join(templates.prompts))).casefold())
     others = templates.columns(rows[0].row, templates.sent).difference(pasted)
     for column in pasted:
         blank = [row for row in rows if not row.row[column].strip() and not has_picture_of(column, row.inputs)]
-        is_needed = column not in guarded and (column in _QUESTIONS or len(blank) < (1 - _USUALLY) * len(rows))
+        is_needed = column not in guarded and is_missed(column, len(blank), len(rows))
         bare = [row for row in blank if not (row.inputs or any(row.row[one].strip() for one in (*pasted, *others)))]
         if faulty := blank if is_needed and blank else bare:
             more = f" and {len(faulty) - 1:,} more" if len(faulty) > 1 else ""

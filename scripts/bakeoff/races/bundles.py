@@ -7,10 +7,10 @@ from bakeoff import limits
 from bakeoff.checks.base import BadCheck
 from bakeoff.checks.patterns import compiled
 from bakeoff.config.json_text import parse_json
+from bakeoff.config.named_lanes import Spec
 from bakeoff.config.options import Json
 from bakeoff.config.text import read_text, shown, suggestion
 from bakeoff.errors import UserError
-from bakeoff.races.entrants import Spec
 from bakeoff.races.setup import CaseFiles, as_yaml
 
 _CHECKS, _RUBRIC = ".checks.json", ".rubric.md"

@@ -11,10 +11,10 @@ from bakeoff.checks.judge.questions import Refused, pairwise_question, scoring_q
 from bakeoff.checks.judge.selection import admit, opponent
 from bakeoff.config.loading import DEFAULT_CONFIG
 from bakeoff.config.model import Comparison
+from bakeoff.config.named_lanes import Spec
 from bakeoff.engine.session import Session
 from bakeoff.engine.staleness import find_stale
 from bakeoff.errors import UserError
-from bakeoff.races.entrants import Spec
 from bakeoff.races.setup import as_yaml
 from bakeoff.store.files import naming, write_atomic
 from bakeoff.store.gitignore import protect_new_project, protect_results

@@ -10,10 +10,10 @@ from typing import Any, Literal
 import yaml
 
 from bakeoff.config.digests import slug
+from bakeoff.config.named_lanes import Spec
 from bakeoff.config.text import shown
 from bakeoff.config.validation import validated
 from bakeoff.errors import UserError
-from bakeoff.races.entrants import Spec
 from bakeoff.store.files import write_atomic
 
 CaseFiles = Mapping[str, str]  # the text of each file in a case folder

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bakeoff.config.named_lanes import Spec, names_in
 from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
-from bakeoff.races.entrants import Spec, names_in
 
 BUILT_IN = ("base", "cot", "fewshot")
 STEP_BY_STEP = "Work through it step by step, and then give your final answer."

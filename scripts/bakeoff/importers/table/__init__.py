@@ -1,0 +1,1 @@
+"""A table of inputs and right answers, as a project."""
