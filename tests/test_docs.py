@@ -13,6 +13,7 @@ from bakeoff.config.plugins import CHECKS, HARNESSES
 from bakeoff.config.validation import completed
 from bakeoff.config.yaml_text import parse_yaml
 from bakeoff.installation import SCHEMAS
+from bakeoff.web.manual import SHIPPED
 from support.project import ROOT
 from support.provider import Answer
 
@@ -24,11 +25,16 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+def is_shipped(path):
+    return path.resolve().relative_to(ROOT).parts[0] in SHIPPED
+
+
 @each_page
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists(), path
+        assert not is_shipped(page) or is_shipped(target), f"{path} is not part of the installed manual"
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], path

@@ -104,6 +104,19 @@ def test_a_test_that_needs_another_ones_answer_is_left_out(imported, tmp_path):
     assert [case.row_id for case in open_comparison(tmp_path).cases] == ["stores", "4"]
 
 
+def test_named_models_join_the_providers_and_get_their_tools(tmp_path, provider):
+    sources = (promptfoo.CONFIGS / "calls/promptfooconfig.yaml",)
+    run_import(ImportOptions(sources=sources, into=tmp_path, models=("other",), base_url=provider.url))
+    comparison = open_comparison(tmp_path)
+    assert [lane.name for lane in comparison.lanes] == ["echo", "other"]
+    assert {tool.name for case in comparison.cases for tool in case.request.tools} == {"refund"}
+
+
+def test_tests_that_share_a_prompt_with_no_variable_run(imported, tmp_path):
+    imported(prompts=["«ok»"], tests=[{"assert": [{"type": "equals", "value": word}]} for word in ("ok", "no")])
+    assert [row["status"] for row in by_test(tmp_path)] == ["pass", "fail"]
+
+
 def test_latency_and_cost_decide_each_answer_and_follow_the_price(imported, tmp_path, provider):
     allowed = [("latency", 600_000), ("latency", 0), ("cost", 1), ("cost", 0.5)]
     tests = [SAYS_OK | {"assert": [{"type": kind, "threshold": most}]} for kind, most in allowed]
@@ -221,6 +234,7 @@ def test_templates_stay_templates_and_metadata_can_be_sliced_by(imported, tmp_pa
         ({"prompts": ['[{"role": "user", "content": "Hi"},]']}, "chat messages are not valid JSON"),
         ({"prompts": ["{{ Say }}"]}, 'no test has the variable `Say` .did you mean "say"'),
         ({"providers": [{"config": {}, "label": "x"}]}, "a provider needs an id"),
+        ({"tests": [{"say": "ok"}]}, "not under `vars`"),
         ({"providers": ["python:mine.py"]}, "no provider can be carried over.\n- provider python:mine.py"),
         ({"defaultTest": {"assert": [{"type": "moderation"}]}}, "(?s)no test can be.*`moderation` is lost"),
         ({"prompts": ["Use sk-" + "a1B2" * 8]}, "looks like a key"),

@@ -18,7 +18,7 @@ _WORST_FIRST: tuple[Outcome, ...] = ("failed", "skipped", "passed")
 _NO_NAMES = ("", "pytest", "test")  # what pytest and node call every suite or class
 _DOCUMENT = re.compile(rb"(?<=</testsuites>)\s*(?=<\?xml )")  # Cargo prints one for each test program
 _LACK = re.compile(
-    r"ModuleNotFoundError: .*|fixture '\w+' not found|Cannot find (?:module|package) .*"
+    r"ModuleNotFoundError: .*|fixture '\w+' not found|Cannot find (?:module|package) [^\"\n]*"
     r"|Failed to (?:load url|resolve import) .*|cannot load such file .*|no required module provides package .*"
 )
 _WHOLE_FILE = re.compile(r"^collection failure$|Test suite failed to run", re.MULTILINE)
@@ -60,7 +60,8 @@ def read_junit(path: Path, scratch: Path) -> Report:
             for name, outcome, element in _tests(ElementTree.fromstring(document), ()):
                 found[relative(name)].append(outcome)
                 if outcome == "failed" and (error := _load_error(element)):
-                    unloaded[relative(name)] = relative(error)
+                    own = element.get("name", "")
+                    unloaded[relative(own if _SCRIPT.fullmatch(own) else name)] = relative(error)
                 elif outcome == "skipped" and element.find("skipped[@message='collection skipped']") is not None:
                     optional.append(name)
     except (ElementTree.ParseError, RecursionError, LookupError, ValueError) as error:

@@ -22,7 +22,7 @@ def import_source(
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="The name of the comparison.")] = None,
     models: Annotated[
         list[str] | None,
-        typer.Option(metavar="A,B", help="Table: the models, as provider/model. The first is the baseline."),
+        typer.Option(metavar="A,B", help="Table, promptfoo: the models, as provider/model, the baseline first."),
     ] = None,
     input_columns: Annotated[
         list[str] | None, typer.Option("--input", metavar="COLUMN", help="Table: a column to send. Repeat it for more.")
@@ -36,8 +36,8 @@ def import_source(
     provider: Annotated[
         str | None, typer.Option(metavar="NAME", help="Log: the provider of the candidates and the judge.")
     ] = None,
-    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Log, table: the models' own address.")] = None,
-    judge: Annotated[str | None, typer.Option(metavar="MODEL", help="Log, table: the judge of free text.")] = None,
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="The models' own address.")] = None,
+    judge: Annotated[str | None, typer.Option(metavar="MODEL", help="The judge of free text.")] = None,
     sample: Annotated[
         int | None,
         typer.Option(

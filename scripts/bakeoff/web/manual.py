@@ -15,7 +15,7 @@ from bakeoff.web.pages import INERT, application, page
 from bakeoff.web.rendering import markdown_parser
 
 # In a checkout the bundle is the whole repository, with the user's results in it.
-_SHIPPED = ("README.md", "SECURITY.md", "LICENSE", "llms.txt", "Snakefile", "docs", "cases", "config", "workflow")
+SHIPPED = ("README.md", "SECURITY.md", "LICENSE", "llms.txt", "Snakefile", "docs", "cases", "config", "workflow")
 
 
 def manual_site(first_page: Path) -> Starlette:
@@ -28,7 +28,7 @@ def manual_site(first_page: Path) -> Starlette:
 def _file(request: Request) -> Response:
     parts = request.path_params["path"].rstrip("/").split("/")
     path = BUNDLE.joinpath(*parts)
-    if parts[0] not in _SHIPPED or not all(re.fullmatch(r"\w[\w.-]*", part) for part in parts) or not path.exists():
+    if parts[0] not in SHIPPED or not all(re.fullmatch(r"\w[\w.-]*", part) for part in parts) or not path.exists():
         raise HTTPException(404, "That file is not part of the manual. It may be in bakeoff's repository.")
     if path.is_dir():
         return PlainTextResponse("\n".join(sorted(str(file) for file in path.rglob("*") if file.is_file())))

@@ -10,10 +10,12 @@ from pathlib import Path
 from bakeoff.config.jinja import JinjaFiller
 from bakeoff.config.options import Json
 from bakeoff.config.table_formats.records import cell_of, is_typed
+from bakeoff.config.templates import texts_in
 from bakeoff.errors import UserError
 from bakeoff.importers.names import Names
 from bakeoff.importers.promptfoo.assertions import COLUMN, ImportedCheck
 from bakeoff.importers.promptfoo.judged import PREFERENCE, VALUE
+from bakeoff.importers.promptfoo.nunjucks import is_template
 from bakeoff.importers.promptfoo.prompts import Prompt
 from bakeoff.importers.promptfoo.tests import Test
 from bakeoff.importers.writing import yaml_text
@@ -108,8 +110,9 @@ def listing_of(variables: Collection[str], columns: Mapping[str, str], tests: Se
 def case_files(name: str, tests: Sequence[ImportedTest], prompt: Json, shared: Mapping[str, Json]) -> dict[Path, bytes]:
     """Of all case folders. `prompt` and the keys in `shared` are the same for each."""
     alike = defaultdict(list)
+    has_variables = any(map(is_template, texts_in(prompt)))  # the rows of a table must not all ask the same
     for one in tests:
-        alike[json.dumps([check.spec for check in one.checks])].append(one)
+        alike[json.dumps([check.spec for check in one.checks]), has_variables or one.test.id].append(one)
     names, files = Names("tests"), dict[Path, bytes]()
     for members in alike.values():
         kinds = "-".join(dict.fromkeys(map(_word, members[0].checks))) or "unchecked"

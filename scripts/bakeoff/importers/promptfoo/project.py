@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from bakeoff.config.lane import Spec
 from bakeoff.config.options import Json
 from bakeoff.importers.base import Imported, Importer, ImportOptions, Notes
+from bakeoff.importers.models import named_judge, named_lanes
 from bakeoff.importers.promptfoo import cases, nunjucks, providers
 from bakeoff.importers.promptfoo.judged import PREFERENCE
 from bakeoff.importers.promptfoo.source import NoCounterpart, Source, is_config
@@ -42,7 +43,7 @@ def import_config(options: ImportOptions) -> Imported:
 def _import(source: Source, options: ImportOptions) -> Imported:
     name = options.name or str(source.config.get("description") or source.folder.resolve().name)
     to = Destination.free(options.into, name)
-    suite = read_suite(source)
+    suite = read_suite(source, named_lanes(options))
     templates = cases.prompt_templates(suite.prompts, suite.tests)
     used = {name for prompt in suite.prompts for name in prompt.variables}
     prompt = templates[0] if len(templates) == 1 else cases.listing_of(used, suite.columns, suite.tests)
@@ -51,7 +52,7 @@ def _import(source: Source, options: ImportOptions) -> Imported:
     config = to.settings | _run_settings(source)
     if missing := suite.count - len(suite.tests):
         config["note"] = f"The import left out {missing:,} of promptfoo's {counted(suite.count, 'test')}."
-    config |= {"lanes": suite.lanes} | _variants(suite, templates, source) | _judge(suite, source)
+    config |= {"lanes": suite.lanes} | _variants(suite, templates, source) | _judge(suite, source, named_judge(options))
     for key in sorted(source.config.keys() - {*_KEYS, *source.referred_to}):
         source.notes.add(key, "left out.")
     _note_other_wires(suite, source)
@@ -101,32 +102,37 @@ def _run_settings(source: Source) -> dict[str, Json]:
     return settings
 
 
-def _judge(suite: Suite, source: Source) -> dict[str, Json]:
-    """A comparison has one judge, so the grader that most assertions name."""
-    usual = source.mapping(source.config.get("commandLineOptions"), "commandLineOptions").get("grader")
+def _judge(suite: Suite, source: Source, chosen: Spec | None) -> dict[str, Json]:
     asking = [[check for check in one.checks if check.spec["kind"] in ("judge", PREFERENCE)] for one in suite.tests]
     if not any(asking):
-        return {}
-    named = list(filter(None, (check.grader or usual for checks in asking for check in checks)))
-    graders = {nunjucks.dump(grader): grader for grader in named}
-    lane, cause = None, "a comparison has one judge" if named else "the config names no grader"
-    for written, _ in Counter(map(nunjucks.dump, named)).most_common():
-        provider = next(providers.read_providers(graders[written], source))
-        try:
-            lane = providers.lane_of(provider, source, {"omitDefaults": True})
-            break
-        except NoCounterpart as why:
-            source.notes.add("judge", f"{provider.id} is left out, since {why}.")
-            cause = "no grader of the config can be asked"
-    if lane is None or len(graders) > 1:
-        lane = lane or _usual_judge(suite, source)
-        source.notes.add("judge", f"{lane['model']} gives every model-graded verdict, since {cause}.")
+        return {"judge": chosen} if chosen else {}
+    lane = chosen or _grader([check.grader for checks in asking for check in checks], suite, source)
     if not all(asking):
         source.notes.add(
             "judge", "it also scores the tests with no model-graded assertion. `bakeoff plan` counts the calls."
         )
     compares = any(check.spec["kind"] == PREFERENCE for checks in asking for check in checks)
     return {"judge": lane} | ({"head_to_head": True} if compares else {})
+
+
+def _grader(written: Sequence[Json], suite: Suite, source: Source) -> Spec:
+    """A comparison has one judge, so the grader that most assertions name."""
+    usual = source.mapping(source.config.get("commandLineOptions"), "commandLineOptions").get("grader")
+    named = list(filter(None, (grader or usual for grader in written)))
+    graders = {nunjucks.dump(grader): grader for grader in named}
+    lane, cause = None, "a comparison has one judge" if named else "the config names no grader"
+    for text, _ in Counter(map(nunjucks.dump, named)).most_common():
+        provider = next(providers.read_providers(graders[text], source))
+        try:
+            lane = providers.lane_of(provider, source, {"omitDefaults": True})
+            break
+        except NoCounterpart as why:
+            source.notes.add("judge", f"{provider.id} is left out, since {why}.")
+            cause = "no grader of the config can be asked"
+    if lane is None or len(graders) > 1 or not (usual or all(written)):
+        lane = lane or _usual_judge(suite, source)
+        source.notes.add("judge", f"{lane['model']} gives every model-graded verdict, since {cause}.")
+    return lane
 
 
 def _usual_judge(suite: Suite, source: Source) -> Spec:
@@ -138,4 +144,6 @@ def _usual_judge(suite: Suite, source: Source) -> Spec:
     return {key: value for key, value in next(iter(suite.lanes.values())).items() if key in _ROUTE}
 
 
-IMPORTER = Importer(what="a promptfoo config", recognises=is_config, run=import_config, options=("name",))
+IMPORTER = Importer(
+    what="a promptfoo config", recognises=is_config, run=import_config, options=("name", "models", "judge", "base_url")
+)

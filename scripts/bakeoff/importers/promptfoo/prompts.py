@@ -46,8 +46,10 @@ class Prompt:
                 raise NoCounterpart("its chat messages are not valid JSON. `| dump` puts a variable into JSON")
             return sent
         try:
-            if not any(message.role == "user" for message in messages_from_chat(sent)):
-                raise ValueError("none is from the user")
+            if not any(
+                one.role == "user" and (one.content.strip() or one.attachments) for one in messages_from_chat(sent)
+            ):
+                raise ValueError("the user says nothing in them")
         except ValueError as error:
             raise NoCounterpart(f"its messages cannot be sent ({error})") from None
         return sent

@@ -132,6 +132,8 @@ def _parts(provider_id: str, config: Mapping[str, Json]) -> tuple[str, str, str]
     kind, _, model = rest.partition(":")
     if preset not in PROVIDERS:
         raise NoCounterpart("bakeoff has no preset for it. A `command` lane can run any program")
+    if preset in ("bedrock", "vertex"):
+        raise NoCounterpart("its lane needs your own address. `bakeoff docs lanes` shows how to add it")
     if _NOT_CHAT.fullmatch(kind) and (preset, kind) != ("ollama", "completion"):
         raise NoCounterpart(f"`{kind}` is no chat API")
     if kind not in ("chat", "messages", "responses", "completion"):

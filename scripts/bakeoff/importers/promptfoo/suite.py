@@ -8,6 +8,7 @@ from bakeoff.config.lane import Spec
 from bakeoff.config.options import Json
 from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
+from bakeoff.importers.names import Names
 from bakeoff.importers.promptfoo import cases, nunjucks, providers
 from bakeoff.importers.promptfoo.assertions import checks_of
 from bakeoff.importers.promptfoo.cases import ImportedTest
@@ -35,7 +36,8 @@ class Suite:
     tools: dict[str, Json]  # as keys of a case
 
 
-def read_suite(source: Source) -> Suite:
+def read_suite(source: Source, added: Mapping[str, Spec]) -> Suite:
+    """`added` are further lanes, which the user has named."""
     default, prompts = default_test(source), read_prompts(source)
     used = {name for prompt in prompts for name in prompt.variables}
     tests = read_tests(source, default, used)
@@ -46,8 +48,9 @@ def read_suite(source: Source) -> Suite:
         raise _nothing_left("prompt", source)
     settings = {key: value for key, value in default["options"].items() if providers.is_setting(key)}
     lanes = providers.import_lanes(source, (prompts[0].config if len(prompts) == 1 else {}) | settings)
-    if not lanes:
-        raise _nothing_left("provider", source)
+    if not (lanes or added):
+        raise _nothing_left("provider", source, "Name the models to compare with --models")
+    _add_lanes(lanes, added)
     parsed = _is_parsed(lanes, prompts, source)
     rows, columns = cases.rows_of(tests)
     each = (_imported(*pair, prompts, settings, source, parsed=parsed) for pair in zip(tests, rows, strict=True))
@@ -56,9 +59,20 @@ def read_suite(source: Source) -> Suite:
     return Suite(prompts, lanes, imported, len(tests), columns, settings, _shared_tools(lanes))
 
 
-def _nothing_left(what: str, source: Source) -> UserError:
+def _add_lanes(lanes: dict[str, Spec], added: Mapping[str, Spec]) -> None:
+    """Each is offered the baseline's tools, and held to its form of answer."""
+    first, names = next(iter(lanes.values()), {}), Names("lane")
+    shared = {key: first[key] for key in ("response_format",) if key in first}
+    tools = {key: value for key, value in first.get("extra_body", {}).items() if key in ("tools", "tool_choice")}
+    for name in lanes:
+        names.take(name)
+    for name, lane in added.items():
+        lanes[names.take(name)] = lane | shared | ({"extra_body": dict(tools)} if tools else {})
+
+
+def _nothing_left(what: str, source: Source, cure: str = "Change that in the config") -> UserError:
     lines = "\n- ".join([f"no {what} can be carried over.", *source.notes.lines()])
-    return source.error(f"{lines}\nNothing was written. Change that in the config, and import it again.")
+    return source.error(f"{lines}\nNothing was written. {cure}, and import it again.")
 
 
 def holds_key(text: str) -> bool:

@@ -77,7 +77,9 @@ def read_tests(source: Source, default: dict[str, Json], variables: Collection[s
             parts = (test["assert"], test["options"], test["metadata"], description, test.get("threshold"))
             found.append(one := Test(name, {}, *parts, shared=default["assert"]))
             one.lost += (f"`{key}` has no counterpart" for key in _LOST_KEYS if key in test)
-            for key in sorted(test.keys() - {*_KEYS, *_LOST_KEYS}):
+            if own.keys() - {*_KEYS, *_LOST_KEYS} and not (own.get("vars") or own.get("assert")):
+                one.lost.append("its values are not under `vars`")
+            for key in () if one.lost else sorted(test.keys() - {*_KEYS, *_LOST_KEYS}):
                 source.notes.add(one.place, f"`{key}` is no key of a test, and is passed over.")
             try:
                 one.variables = _resolved({name: _value(value, source) for name, value in values.items()})
