@@ -1,7 +1,6 @@
 """Keeping a busy, sleeping or full machine from failing an answer under a check that runs a program."""
 
 import os
-import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,23 +12,11 @@ from bakeoff.checks.base import Inconclusive
 from bakeoff.sandbox.clock import SleepTimer
 from bakeoff.sandbox.disk import is_full
 from bakeoff.sandbox.scratch import temporary_root
-from bakeoff.store.blame import NO_SPACE
-from bakeoff.store.records import CheckResult, Verdict
+from bakeoff.store.blame import NO_SPACE, STARVED
+from bakeoff.store.records import CheckResult
 
-# bakeoff's own words, and those of a program that has a time limit of its own or could not get memory or a process.
-_STARVED = re.compile(
-    r"time limit|killed by signal 9|timed out|TimeoutExpired|TimeoutError|Timeout \(?>|Exceeded timeout"
-    r"|MemoryError|Cannot allocate memory|Resource temporarily unavailable",
-    re.IGNORECASE,
-)
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _FEW = max(1, min(_CORES // 2, 4))  # a container may show many more cores than it may use
-
-
-def is_doubtful(verdict: Verdict) -> bool:
-    """Whether an earlier version failed the answer on signs of a starved machine, without ruling the machine out."""
-    failed = (result.output for result in verdict.results if result.outcome == "fail" and result.confinement)
-    return not verdict.blame_rules and any(_STARVED.search(output) or NO_SPACE.search(output) for output in failed)
 
 
 @dataclass(eq=False)
@@ -82,7 +69,7 @@ def fairly(evaluate: Callable[[], CheckResult], *given: str) -> CheckResult:
     sleep = SleepTimer()
     with _CROWD.turn(quiet=False) as turn:
         result, concluded = _outcome(evaluate)
-    starved = _STARVED.search(result.output) and (turn.most_at_once > _FEW or sleep.slept_s)
+    starved = STARVED.search(result.output) and (turn.most_at_once > _FEW or sleep.slept_s)
     if result.outcome != "pass" and (starved or _speaks_of_space(result, given)):
         with _CROWD.turn(quiet=True):
             result, concluded = _outcome(evaluate)

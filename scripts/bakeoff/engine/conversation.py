@@ -20,9 +20,8 @@ from bakeoff.engine.spending import mismatch_failure
 from bakeoff.engine.state import Call
 from bakeoff.engine.toolbox import Toolbox, open_toolbox
 from bakeoff.sandbox.processes import ServiceError
-from bakeoff.store.attempts import OWN_TURN, USER_TURN, current_attempt, new_attempt
+from bakeoff.store.attempts import OWN_TURN, USER_TURN, current_attempt, new_attempt, read_attempts
 from bakeoff.store.identity import identity_of
-from bakeoff.store.misplaced import is_misread
 from bakeoff.store.records import Attempt, Failure, Reply, now
 from bakeoff.store.store import RecordDir
 
@@ -198,8 +197,7 @@ class _Conversation:
         self, cell: Cell, who: str, history: tuple[Message, ...], usable: Callable[[Attempt], bool] | None = None
     ) -> Attempt:
         prefix = f"{who}-{self._so_far[:16]}"
-        found = filter(usable, self._record_dir.read(prefix, Attempt))
-        calls = [one for one in found if not is_misread(one, self._record_dir.folder)]
+        calls = list(filter(usable, read_attempts(self._record_dir, prefix, fails=lambda turn: True)))
         stored = current_attempt(calls, cell.lane.timeout_s, cell.case.form_digest)
         call = stored or self._caller.buy(cell, self._record_dir, prefix, history=history)
         if isinstance(call, Failure):

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from bakeoff.checks.machine_faults import is_doubtful
 from bakeoff.checks.verdict import revision_of
 from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
@@ -13,8 +12,7 @@ from bakeoff.engine.logged import logged_attempt, second_answer, with_second_ans
 from bakeoff.engine.retries import plan_retry
 from bakeoff.engine.spending import mismatch_failure
 from bakeoff.harnesses.base import Retry
-from bakeoff.store.attempts import FIRST_TRY, OWN_TURN, USER_TURN, current_attempt, read_attempts
-from bakeoff.store.blame import as_error, error_in_log
+from bakeoff.store.attempts import FIRST_TRY, OWN_TURN, USER_TURN, current_attempt, read_attempts, read_verdicts
 from bakeoff.store.identity import identity_of
 from bakeoff.store.records import Attempt, Failure, Request, Verdict
 from bakeoff.store.store import DamagedEvidence, RecordDir
@@ -140,11 +138,13 @@ def _in_no_attempt(state: CellState, record_dir: RecordDir, who: str) -> list[Re
 def _read_try(
     state: CellState, cell: Cell, record_dir: RecordDir, call: Call, dry_check: DryCheck | None
 ) -> Try | None:
-    stored, found = read_attempts(record_dir, call.prefix), None
-    while not found and (attempt := current_attempt(stored, cell.lane.timeout_s, cell.case.form_digest)):
-        found = _with_verdict(attempt, cell, record_dir, dry_check)
-        if found.failure and found.failure.layer == "model" and (error := error_in_log(attempt, record_dir.folder)):
-            stored, found = [as_error(one, error) if one is attempt else one for one in stored], None
+    def fails(attempt: Attempt) -> bool:
+        failure = _with_verdict(attempt, cell, record_dir, dry_check).failure
+        return failure is not None and failure.layer == "model"
+
+    stored = read_attempts(record_dir, call.prefix, fails)
+    attempt = current_attempt(stored, cell.lane.timeout_s, cell.case.form_digest)
+    found = _with_verdict(attempt, cell, record_dir, dry_check) if attempt else None
     errors = [attempt for attempt in stored if attempt.is_error]
     state.errors += errors
     if found is None:
@@ -161,8 +161,7 @@ def _with_verdict(attempt: Attempt, cell: Cell, record_dir: RecordDir, dry_check
     identity, reason = identity_of(attempt, cell.lane)
     if failure := mismatch_failure(reason) if identity == "mismatch" else attempt.reply.failure:
         return Try(attempt, None, failure)
-    stored = record_dir.read(_verdict_prefix(attempt, cell), Verdict)
-    verdicts = [one for one in stored if not is_doubtful(one)] or ([dry_check(attempt)] if dry_check else [])
+    verdicts = read_verdicts(record_dir, _verdict_prefix(attempt, cell)) or ([dry_check(attempt)] if dry_check else [])
     verdict = next((one for one in verdicts if one.outcome != "error"), verdicts[-1] if verdicts else None)
     return Try(attempt, verdict, _failure_in(verdict))
 

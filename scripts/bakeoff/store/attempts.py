@@ -9,10 +9,10 @@ from functools import cache
 from bakeoff import __version__
 from bakeoff.config.model import Cell
 from bakeoff.installation import commit
-from bakeoff.store.blame import as_error, misjudged
 from bakeoff.store.corrections import with_corrections
-from bakeoff.store.records import BLAME_RULES, Attempt, EvidenceKind, Reply, System
+from bakeoff.store.records import BLAME_RULES, Attempt, EvidenceKind, Reply, System, Verdict
 from bakeoff.store.store import RecordDir
+from bakeoff.store.upgrade import Fails, todays_attempt, todays_verdicts
 
 FIRST_TRY = "attempt"  # the record prefix of a cell's first tries
 OWN_TURN, USER_TURN = "turn", "user"  # how the record prefix of one call in a conversation begins
@@ -70,12 +70,14 @@ def new_attempt(
     )
 
 
-def read_attempts(record_dir: RecordDir, prefix: str) -> list[Attempt]:
-    """Oldest first. One that an earlier version wrongly held against the model comes as the error that it was."""
-    return [
-        as_error(attempt, error) if (error := misjudged(attempt, record_dir.folder)) else attempt
-        for attempt in record_dir.read(prefix, Attempt)
-    ]
+def read_attempts(record_dir: RecordDir, prefix: str, fails: Fails | None = None) -> list[Attempt]:
+    """Oldest first, in today's form."""
+    return [todays_attempt(attempt, record_dir, fails) for attempt in record_dir.read(prefix, Attempt)]
+
+
+def read_verdicts(record_dir: RecordDir, prefix: str) -> list[Verdict]:
+    """Oldest first."""
+    return todays_verdicts(record_dir.read(prefix, Verdict))
 
 
 def current_attempt(attempts: Sequence[Attempt], timeout_s: float, form: str | None = None) -> Attempt | None:

@@ -1,10 +1,9 @@
 """Noticing that Ollama cut a prompt to fit its context, which it does without a word."""
 
-import json
 import re
 from typing import Any
 
-from bakeoff.store.records import Failure, Request, Usage
+from bakeoff.store.records import Failure, Usage
 
 _LEAST_CONTEXT = 1024
 # What no tokenizer makes fewer than one token of: a word, three digits, or a few characters of an unspaced script.
@@ -32,11 +31,3 @@ def cut_prompt(body: dict[str, Any], usage: Usage | None, details: dict[str, str
 
 def is_from_ollama(details: dict[str, str]) -> bool:
     return details.get("system_fingerprint") == "fp_ollama"
-
-
-def cut_prompt_in_log(log: str, request: Request) -> Failure | None:
-    """The same for a stored request, whose body is the second line of its raw log."""
-    try:
-        return cut_prompt(json.loads(log.split("\n", 2)[1]), request.usage, request.details)
-    except (ValueError, LookupError, AttributeError):
-        return None

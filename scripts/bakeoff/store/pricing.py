@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from bakeoff.config.lane import Lane, Price
 from bakeoff.config.model_names import without_routing
-from bakeoff.config.providers import FULL_PRESETS, preset_of
+from bakeoff.config.providers import preset_of
 from bakeoff.store.price_lists import Terms, price_list_of, tariff_at
 from bakeoff.store.records import BILLED_APART, Request, Usage, now
 from bakeoff.store.results import Charge, PriceSource
@@ -21,19 +21,11 @@ _STANDARD = ("default", "standard", "standard_only", "on_demand", "auto", "globa
 
 def with_list_price(request: Request, lane: Lane) -> Request:
     """Adds the list price to a request that has no bill. It is stored, so that a newer list leaves the past alone."""
-    if request.usage is None or request.billed_usd is not None or lane.price or _has_own_list_price(request, lane):
+    if request.usage is None or request.billed_usd is not None or lane.price or request.list_usd is not None:
         return request
     model, terms = request.reported_model or request.sent_model or lane.model, terms_of(lane, request.details)
     usd, entry = _list_price(lane, request.usage, request.at, model, terms) or (None, None)
     return replace(request, list_usd=usd, list_model=entry, price_list=entry and price_list_of(lane))
-
-
-def _has_own_list_price(request: Request, lane: Lane) -> bool:
-    """An older record's may be another vendor's, or that of another tier."""
-    if request.list_usd is None or request.price_list:
-        return request.list_usd is not None
-    named = FULL_PRESETS.get(lane.provider or "")
-    return named is not None and named.price_list == price_list_of(lane) and not terms_of(lane, request.details)
 
 
 def terms_of(lane: Lane, details: Mapping[str, str]) -> Terms:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Generic, TypeVar
 
 from bakeoff.checks.judge.prompts import second_request
@@ -60,19 +59,16 @@ def _held_up(failure: Failure) -> str:
 
 
 def _stored(question: Question[V], judge: Lane, record_dir: RecordDir) -> JudgeCall[V]:
-    """A verdict that the judge gave when it was asked again stands, even if the first reply was an error."""
-    call = _follow(question, judge, lambda prefix: record_dir.read(prefix, Attempt))
-    if call.verdict is None and any(not attempt.blame_rules for attempt in call.attempts):
-        call = _follow(question, judge, partial(read_attempts, record_dir))
+    call = _follow(question, judge, record_dir)
     return call if call.verdict is None else JudgeCall(call.verdict, attempts=call.attempts)
 
 
-def _follow(question: Question[V], judge: Lane, read: Callable[[str], list[Attempt]]) -> JudgeCall[V]:
+def _follow(question: Question[V], judge: Lane, record_dir: RecordDir) -> JudgeCall[V]:
     call: JudgeCall[V] = JudgeCall()
     prefix, retry = FIRST_TRY, None
     while True:
         try:
-            stored = read(prefix)
+            stored = read_attempts(record_dir, prefix)
         except DamagedEvidence as error:
             call.error = str(error)
             return call
