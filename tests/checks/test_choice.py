@@ -20,7 +20,20 @@ def passing(project, check, answers, **row):
 
 
 PICKS = [
-    *("%s", "%s.", "(%s)", "%s)", "**%s**", "%s. Oslo", "%s) Oslo, the capital", "%s: Oslo", "%s - Oslo", "Option %s"),
+    *(
+        "%s",
+        "%s.",
+        "(%s)",
+        "%s)",
+        "**%s**",
+        "%s. Oslo",
+        "%s) Oslo, the capital",
+        "%s: Oslo",
+        "%s. pH",
+        "%s. 错误",
+        "%s - Oslo",
+        "Option %s",
+    ),
     *(
         "The answer is %s",
         "The answer is (%s).",

@@ -74,6 +74,20 @@ def test_a_function_that_can_judge_nothing_stops_the_run_before_any_call(project
     assert provider.calls == []
 
 
+@pytest.mark.parametrize("through_snakemake", [False, True])
+def test_a_function_that_passed_other_answers_works_so_one_that_makes_it_raise_fails(
+    project, provider, through_snakemake
+):
+    project.case("c", "{{ n }}", [{"kind": "python", "call": "checks.py:right"}], table="rows.csv")
+    project.write("cases/c/rows.csv", "n\n1\n2\n3\n4\n")
+    project.write("cases/c/checks.py", "def right(output): return int(output.answer) > 0")
+    # The first two answers are checked before any has passed.
+    provider.respond = lambda call: "5" if len(provider.calls) == 3 else "five"
+    project.bakeoff("run", expect=1) if through_snakemake else project.run()
+    assert sorted(row["status"] for row in project.rows()) == ["fail", "fail", "fail", "pass"]
+    assert project.run() == project.rows() and len(provider.calls) == 4
+
+
 def test_one_interpreter_serves_many_cells_and_no_call_changes_the_next(project):
     top = "import uuid\nLOADED, SEEN = uuid.uuid4().hex, []"
     rows = checked(project, "SEEN.append(1); return False, f'{LOADED} {len(SEEN)}'", ["a"] * 6, top=top)

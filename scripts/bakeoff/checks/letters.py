@@ -11,7 +11,7 @@ UNDECIDED: Letters = frozenset("?")  # as in "B or C"
 _LATIN = "A-Za-zÀ-ÖØ-öø-ÿ"
 # "A city" and "I think" hold no choice, and "A is right" does.
 _NO_WORD = r"(?! (?!(?:is|was|seems|because|since|as|and|or|nor|but|if|which|und|oder|ist)\b)[a-z])"
-_CAPITAL = rf"(?:[AI]{_NO_WORD}|[B-HJ-Z])(?![{_LATIN}\d'’+#]|[-.][a-z]|\. [a-z])"
+_CAPITAL = rf"(?:[AI]{_NO_WORD}|[B-HJ-Z])(?![{_LATIN}\d'’+#]|-[a-z])"
 _ONE = rf"(?:[(\[][A-Za-z][)\]]|(?<![{_LATIN}\d])(?:{_CAPITAL}|[A-J]{{2,6}}(?![{_LATIN}\d])|[a-z](?=\)|[.。]?$)))"
 _AND = r"(?: ?(?:[,、&+和与及]|, and|and|und|et) ?| (?=[A-Z][ A-Z]*[.。]?$))"
 _OR = r",? ?(?:/|或者?|还是|または|か|(?:or|oder|ou|o|и?ли)(?: (?:maybe|perhaps|possibly|else))?(?= )) ?"
@@ -35,7 +35,9 @@ _CHOOSES = re.compile(
 )
 _OPENS = re.compile(rf"^(?:[-*•>#]+ )?{_PICK}(?:(?<=[)\]])| ?[-.:,)\]、。–—(]| *$)", re.MULTILINE)
 _IN_BRACKETS = re.compile(r"(?<![Nn]ot )(?<![A-Za-z])\(([A-J])\)")
-_REJECTS = re.compile(r"[).:,]? ?(?:(?:is|are)(?: not|n['’]t| wrong| incorrect| false)|不正确|不对|错误|是错)")
+_REJECTS = re.compile(
+    r"[).:,]? (?:is|are)(?: not|n['’]t| wrong| incorrect| false)|\)?(?:选项)?(?:不正确|不对|错误|是错)"
+)
 _DOUBTS = re.compile(rf"[.:)][^\n.]{{0,80}}?{_OR}(?:\([A-J]\)|[A-J][.)])")  # B. Oslo or C. Bergen
 _LONGEST = 20_000  # characters at each end of an answer
 

@@ -16,6 +16,7 @@ from bakeoff.errors import UserError
 from bakeoff.store.records import CheckResult
 
 _REVISION = 2  # raise it when something that all kinds share is corrected
+_IN_DOUBT = "No good fixture or other answer shows that the check is sound, so this is not held against the answer."
 _REPOSITORY_CORRECTIONS = 1  # likewise, for how work is laid over a repository
 
 
@@ -41,10 +42,15 @@ def conclusive_result(index: int, output: Output, context: Context) -> CheckResu
     except Inconclusive as doubt:
         result = doubt.result
     if _passes_good_fixture(index, output, context):
-        told = f"{result.output}\nThe check passes its good fixture, so the answer is to blame."
-        return amend(result, outcome="fail", output=told, feedback=result.feedback or result.output)
-    told = f"{result.output}\nNo good fixture shows that the check is sound, so this is not held against the answer."
-    return amend(result, outcome="error", output=told, feedback="")
+        return blamed_on_answer(result, "passes its good fixture")
+    return amend(result, outcome="error", output=f"{result.output}\n{_IN_DOUBT}", inconclusive=True)
+
+
+def blamed_on_answer(result: CheckResult, why: str) -> CheckResult:
+    """A failure, in place of a result that gave no verdict."""
+    said = result.output.removesuffix(f"\n{_IN_DOUBT}")
+    told = f"{said}\nThe check {why}, so the answer is to blame."
+    return amend(result, outcome="fail", output=told, feedback=result.feedback or said, inconclusive=False)
 
 
 def _run(check: Check, output: Output, context: Context) -> CheckResult:

@@ -9,10 +9,11 @@ from bakeoff.cli.launch import launch
 from bakeoff.cli.plan import plan
 from bakeoff.cli.race_options import Mode, RaceOptions
 from bakeoff.config.model import Comparison
+from bakeoff.config.named_lanes import CustomHost, Spec
 from bakeoff.config.text import shown
 from bakeoff.errors import UserError
 from bakeoff.pipeline.build import Build, open_comparison
-from bakeoff.races.entrants import CustomHost, Spec, judge_settings, lanes_named, project_config
+from bakeoff.races.entrants import judge_settings, lanes_named, project_config
 from bakeoff.races.saving import refuse_a_used_folder, save_project
 from bakeoff.races.setup import Setup, config_file, former_judge, write_setup
 from bakeoff.reports.races import agreement_lines, read_race, spreads

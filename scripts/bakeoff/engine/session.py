@@ -16,11 +16,12 @@ from bakeoff.engine.conversation import buy_attempt
 from bakeoff.engine.early_stop import EarlyStop
 from bakeoff.engine.presenting import check_record, lacks_recording, receipt_record, run_record
 from bakeoff.engine.state import Call, CellState, Checking, read_state
+from bakeoff.engine.working_checks import WorkingChecks
 from bakeoff.errors import UserError
 from bakeoff.store.attempts import FIRST_TRY
 from bakeoff.store.files import disk_turn
 from bakeoff.store.records import BLAME_RULES, Attempt, Failure, Verdict
-from bakeoff.store.results import JudgeRecord, RunRecord
+from bakeoff.store.results import CellResult, JudgeRecord, RunRecord
 from bakeoff.store.store import RecordDir, Store
 
 
@@ -32,6 +33,7 @@ class Session:
         self.caller = caller
         self.store = Store(comparison.evidence_folder)
         self.files = CellFiles(comparison)
+        self._working = WorkingChecks()
         self.early_stop = EarlyStop(comparison)
         # A verdict can be filed by hand where no judge is configured.
         self._judging = comparison.judge is not None or self.store.record_dir("verdicts").folder.exists()
@@ -109,6 +111,21 @@ class Session:
         if "receipt" in steps:
             self.receipt(cell)
 
+    def settle_doubts(self, results: Sequence[CellResult]) -> bool:
+        """Fails the answers on which a check died before it had passed any. Returns whether there were some."""
+        verdicts = [(result.cell, verdict) for result in results for verdict in result.check.verdicts if verdict]
+        doubted = [(cell, verdict) for cell, verdict in verdicts if verdict.outcome == "error"]
+        for cell, verdict in verdicts if doubted else ():
+            self._working.note(cell.case, verdict)
+        settled = [(cell, new) for cell, old in doubted if (new := self._working.settled(cell.case, old)) != old]
+        for cell, verdict in settled:
+            record_dir = self.store.record_dir("cells", cell.key)
+            with record_dir.locked():
+                if isinstance(need := self.state(cell).need, Checking) and need.attempt.id == verdict.attempt:
+                    record_dir.append(need.prefix, verdict)
+            self.run(cell, with_check_and_receipt=True)
+        return bool(settled)
+
     def stop_buying(self) -> None:
         """Lets the calls in flight be stored, and allows no more."""
         if self.caller:
@@ -132,9 +149,11 @@ class Session:
             Output.from_attempt(attempt, cell.case, self.store),
             Context(cell.case, self.comparison, cell.lane, self.caller),
         )
-        return Verdict(
+        verdict = Verdict(
             attempt=attempt.id, checks_digest=cell.case.checks_digest, results=results, blame_rules=BLAME_RULES
         )
+        self._working.note(cell.case, verdict)
+        return self._working.settled(cell.case, verdict)
 
     def _cannot_call(self, cell: Cell) -> bool:
         return self.caller is None or lacks_recording(cell)

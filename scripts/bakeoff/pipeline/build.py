@@ -133,6 +133,8 @@ class Build:
     def write_outputs(self) -> None:
         self._remove_former_cells()
         results = collect(self.comparison, gate.stored_preflight(self.comparison) or Preflight())
+        if Session(self.comparison).settle_doubts(results.cells):
+            results = collect(self.comparison, results.preflight)
         if any(result.waits_for_money for result in results.cells):
             results = replace(results, finishing_usd=self._finishing_usd())
         record_history(write_outputs(results))

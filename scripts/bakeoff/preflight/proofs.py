@@ -152,7 +152,7 @@ def _gap(case: Case) -> str | None:
             return "All its checks are guards. Add a good and a bad fixture to show that they can fail."
     elif case.repository:
         verdicts.add("fail")  # the repository as it stands
-    if any(check.runs_code for check in case.checks) and verdicts != {"pass", "fail"}:
+    if any(check.command for check in case.checks) and verdicts != {"pass", "fail"}:
         lacking = " and ".join(
             f"one with `expect: {verdict}`" for verdict in ("pass", "fail") if verdict not in verdicts
         )

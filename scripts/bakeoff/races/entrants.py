@@ -11,8 +11,6 @@ from bakeoff.config.named_lanes import FORMS, CustomHost, Spec, lane_spec, names
 from bakeoff.config.validation import validated
 from bakeoff.errors import UserError
 
-__all__ = ["CustomHost", "Spec", "judge_settings", "lanes_named", "project_config"]
-
 
 def project_config(project: Path, files: Sequence[Path], overrides: Sequence[str] = ()) -> Spec:
     """Typed, and empty where there is none. A race needs neither its name nor its cases."""

@@ -173,6 +173,7 @@ class CheckResult(Record, frozen=True, kw_only=True):
     calls: tuple[CallResult, ...] = ()  # of a tool_calls check
     score: float | None = None  # from 0 to 1, where the check grades
     passes_if_loose: bool = False  # it failed on dress alone, which `loose` passes over
+    inconclusive: bool = False  # an error in which the check died or ran out of time, perhaps by the answer's fault
     tests: SuiteCounts | None = None  # of a tests check
     touched_tests: tuple[str, ...] = ()  # the tests and test settings of a repository that the work changed
     tests_digest: str | None = None  # of the hidden tests that it ran
