@@ -8,6 +8,7 @@ from bakeoff.checks.output import Output
 from bakeoff.checks.verdict import check_output
 from bakeoff.errors import UserError
 from bakeoff.preflight.lint import lint
+from bakeoff.sandbox.confinement import best_sandbox
 from support.agent_provider import KEY
 from support.agents import needs_sandbox
 
@@ -98,7 +99,7 @@ def test_long_output_keeps_both_ends(project):
 def test_what_it_runs_cannot_change_the_case_or_read_the_project(project):
     private = project.write("notes.txt", "SECRET")
     result = check(project, ["sh", "-c", f'echo x > "$BAKEOFF_CASE/planted"; cat "{private}"'])
-    assert (result.outcome, result.confinement) == ("fail", "bubblewrap")
+    assert (result.outcome, result.confinement) == ("fail", best_sandbox())
     assert "SECRET" not in result.output
     assert not (project.folder / "cases/c/planted").exists()
 

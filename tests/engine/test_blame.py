@@ -11,7 +11,7 @@ import pytest
 
 from bakeoff.checks import machine_faults
 from bakeoff.sandbox import processes
-from support.agents import needs_sandbox, shell
+from support.agents import needs_bubblewrap, shell
 from support.clock import ThreadClock, wait_until_read
 from support.project import BAKEOFF
 from support.provider import Answer, Raw, event
@@ -238,7 +238,7 @@ def on_a_small_disk(project, tmp_path):
 FILL = "head -c 2000000 /dev/zero > big"
 
 
-@needs_sandbox
+@needs_bubblewrap
 def test_a_full_disk_under_a_check_or_an_agent_is_an_error_and_is_redone(project, provider, tmp_path):
     script = f'grep -q ok "$BAKEOFF_ANSWER" && {FILL}'
     project.case("one", checks=[{"kind": "command", "run": ["sh", "-c", script]}])

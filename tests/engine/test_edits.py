@@ -1,5 +1,9 @@
 """What an edit to the user's own code buys again, and what it does not."""
 
+import shutil
+
+import pytest
+
 import bakeoff
 
 CHECK = "import os\n\nanswer = open(os.environ['BAKEOFF_ANSWER']).read().strip()\nassert answer == 'ok', 'Say ok.'\n"
@@ -26,11 +30,22 @@ def test_an_edit_to_a_watched_file_is_noticed_and_undoing_it_buys_nothing(projec
     assert bakeoff.results(project.folder).cells[0]["status"] == "pass"
 
 
-def test_code_that_is_readable_and_not_watched_gets_a_warning(project):
-    application(project, readable=["myapp"])
-    assert "myapp is readable but not watched" in project.bakeoff("lint", expect=0).said
-    application(project, watch=["myapp"])
-    assert "watched" not in project.bakeoff("lint", expect=0).said
+@pytest.mark.parametrize("readable", ["myapp", "."])
+def test_an_edit_to_readable_code_is_noticed_also_where_its_state_was_never_noted(project, readable):
+    application(project, readable=[readable])
+    assert project.run()[0]["status"] == "pass"
+    shutil.rmtree(project.evidence / "versions")
+    project.case("d")
+    project.write("myapp/app.log", "No code.")
+    assert bakeoff.plan(project.folder)["reused"] == 1
+    shutil.rmtree(project.folder / "cases/d")
+    project.run()
+
+    project.write("myapp/reply.py", "print('no')")
+    assert project.run()[0]["status"] == "fail"
+    project.write("myapp/reply.py", "print('ok')")
+    assert project.run()[0]["status"] == "pass"
+    assert len(list(project.evidence.glob("cells/*/*/attempt*.json"))) == 2
 
 
 def test_a_comment_in_a_checks_script_checks_again_and_buys_no_retry(project, provider):

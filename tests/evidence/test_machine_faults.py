@@ -11,7 +11,7 @@ import pytest
 from bakeoff.config import inputs
 from bakeoff.errors import UserError
 from bakeoff.reports.html import page
-from support.agents import needs_sandbox
+from support.agents import needs_bubblewrap
 from support.project import BAKEOFF
 from support.provider import Answer
 
@@ -78,7 +78,7 @@ def test_a_low_limit_on_open_files_is_raised_or_lowers_the_concurrency(project, 
     assert (done.said.count("ulimit -n"), provider.new_calls()) == (warned, 100)
 
 
-@needs_sandbox
+@needs_bubblewrap
 @pytest.mark.parametrize("folder", [".", "results/evidence"])
 def test_a_read_only_folder_is_named_in_one_line_before_the_first_call(project, provider, folder):
     project.cases(2)

@@ -10,16 +10,19 @@ from pathlib import Path
 import pytest
 
 from bakeoff.sandbox import processes
-from bakeoff.sandbox.confinement import Sandbox
+from bakeoff.sandbox.access import Access, View
+from bakeoff.sandbox.confinement import confined, fault_of
 from support.agents import needs_sandbox, shell
 from support.project import BAKEOFF
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it finds processes in /proc")
 
 
-@pytest.fixture(params=["unconfined", pytest.param("confined", marks=needs_sandbox)])
+@pytest.fixture(params=["off", "bubblewrap", "landlock"])
 def run(request, tmp_path):
-    wrapper = Sandbox().wrapper([tmp_path], network=False) if request.param == "confined" else []
+    if request.param != "off" and (fault := fault_of(request.param)):
+        pytest.skip(f"{request.param}: {fault}")
+    wrapper = confined(Access(View(), [tmp_path]), request.param)
 
     def run(line, **options):
         command = ["sh", "-c", line] if isinstance(line, str) else line

@@ -1,15 +1,20 @@
+"""What each sandbox lets a program touch, tried on files, servers and processes that the test makes."""
+
 import os
+import shutil
 import socket
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from bakeoff.errors import UserError
-from bakeoff.harnesses.agents import harness
-from bakeoff.sandbox import confinement as sandbox
+from bakeoff.sandbox import access, confinement
+from bakeoff.sandbox.access import Access, View
 from bakeoff.sandbox.scratch import scratch_folder
-from support.agents import attempt, needs_sandbox, shell
+from support.agents import attempt, shell
 
 
 @pytest.fixture
@@ -21,14 +26,29 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def no_sandbox(monkeypatch):
-    for module in (sandbox, harness):
-        monkeypatch.setattr(module, "confinement", lambda: "unavailable")
+def no_sandbox(tmp_path, monkeypatch):
+    """A bubblewrap that is installed but forbidden, on a kernel with no Landlock."""
+    from bakeoff.sandbox.reaper import kernel
+
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: No permissions to create a new namespace' >&2; exit 1")
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setattr(kernel, "landlock_version", lambda: 1)
+    monkeypatch.setattr(confinement, "_IN_ORDER", ("bubblewrap", "landlock"))
+    for name in ("fault_of", "landlock_version"):
+        monkeypatch.setattr(confinement, name, getattr(confinement, name).__wrapped__)
 
 
-@needs_sandbox
-@pytest.mark.parametrize("settings", [{}, {"readable": ["."]}, {"full_access": True}])
-def test_an_agent_sees_no_answer_other_attempt_or_home_unless_it_has_full_access(project, home, settings):
+def checked(project, code, **options):
+    """The row of an answer whose check runs this Python."""
+    project.write("cases/c/check.py", f"import os, sys\nopen(os.environ['BAKEOFF_ANSWER']).read()[0]\n{code}")
+    project.case("c", checks=[{"kind": "command", "run": ["python", "{case}/check.py"], **options}])
+    project.configure(attempts=1)
+    return project.run()[0]
+
+
+@pytest.mark.parametrize("settings", [{}, {"readable": ["."]}])
+def test_an_agent_sees_no_answer_other_attempt_or_home(project, home, settings, sandbox):
     project.case("c", checks=[{"kind": "equals", "expected": "SECRET"}])
     project.write("results/evidence/old.txt", "SECRET evidence")
     project.write(".env", "SECRET key")
@@ -37,13 +57,12 @@ def test_an_agent_sees_no_answer_other_attempt_or_home_unless_it_has_full_access
         inside = (project.folder / name for name in ("cases/c/case.yaml", "results/evidence/old.txt", ".env"))
         paths = " ".join(f'"{path}"' for path in [*inside, home / "diary", other / "draft"])
         reply = attempt(project, **shell(f"cat {paths}; echo done", **settings))
-    assert reply.answer.endswith("done\n")
-    assert reply.answer.count("SECRET") == (5 if "full_access" in settings else 0)
-    assert reply.confinement == ("full_access" if "full_access" in settings else "bubblewrap")
+        unconfined = attempt(project, **shell(f"cat {paths}", full_access=True))
+    assert (reply.answer, reply.confinement) == ("done\n", sandbox)
+    assert (unconfined.answer.count("SECRET"), unconfined.confinement) == (5, "full_access")
 
 
-@needs_sandbox
-def test_an_agent_writes_nowhere_but_in_its_own_folders(project, home, tmp_path):
+def test_an_agent_writes_nowhere_but_in_its_own_folders(project, home, tmp_path, sandbox):
     project.cases(1)
     targets = [project.folder / "planted", home / "planted", tmp_path / "planted"]
     writes = "; ".join(f'echo x > "{path}"' for path in targets)
@@ -53,8 +72,50 @@ def test_an_agent_writes_nowhere_but_in_its_own_folders(project, home, tmp_path)
     assert not any(path.exists() for path in targets)
 
 
-@needs_sandbox
-def test_a_program_in_the_home_works_without_showing_the_rest_of_it(project, home, monkeypatch):
+def test_a_file_that_it_may_read_cannot_be_emptied_deleted_linked_or_given_other_rights(project, home, sandbox):
+    project.cases(1)
+    diary = home / "diary"
+    before = diary.stat().st_mode
+    code = (
+        "import contextlib, os, sys\n"
+        "for change in (lambda p: os.truncate(p, 0), lambda p: os.open(p, os.O_RDONLY | os.O_TRUNC), os.unlink,"
+        " lambda p: os.link(p, 'link'), lambda p: os.chmod(p, 0), lambda p: os.fchmod(os.open(p, 0), 0),"
+        " lambda p: os.setxattr(p, 'user.x', b'')):\n"
+        "    with contextlib.suppress(OSError): change(sys.argv[1]); print('changed')\n"
+        "os.symlink(sys.argv[1], 'soft')\n"
+        "with contextlib.suppress(OSError): os.chmod('soft', 0)\n"
+        "open('mine', 'w'); os.chmod('mine', 0o700); print(open(sys.argv[1]).read())"
+    )
+    reply = attempt(project, command=["python", "-c", code, str(diary)], readable=[str(home)])
+    assert (reply.answer, diary.stat().st_mode) == ("SECRET diary\n", before)
+    assert reply.files["mine"].executable
+
+
+def test_it_can_neither_signal_another_process_nor_read_its_environment(project, sandbox):
+    project.cases(1)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, env={"CANARY": "SECRET"}) as other:
+        own = "sleep 60 & kill $!; wait $!; echo $?"
+        reply = attempt(project, **shell(f"kill {other.pid} || echo refused; cat /proc/{other.pid}/environ; {own}"))
+    assert (reply.answer, other.returncode) == ("refused\n143\n", 0)
+
+
+def test_as_root_it_cannot_read_what_only_root_can_in_the_system_folders(project, tmp_path, monkeypatch, sandbox):
+    (folder := tmp_path / "opt/app/keys").mkdir(parents=True)
+    for name, mode in {"public": 0o644, "private": 0o600, "keys/key": 0o644}.items():
+        (folder.parent / name).write_text(f"{name}\n")
+        (folder.parent / name).chmod(mode)
+    for path, mode in {folder: 0o700, folder.parent: 0o755}.items():
+        path.chmod(mode)
+    monkeypatch.setattr(access, "_SYSTEM", (*access._SYSTEM, str(tmp_path / "opt")))
+    monkeypatch.setattr(access, "_MAY_HOLD_ROOTS_FILES", (str(tmp_path / "opt"),))
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    project.cases(1)
+    line = f"cd {folder.parent}; cat public private keys/key; true"
+    assert attempt(project, **shell(line)).answer == "public\n"
+    assert attempt(project, **shell(line, readable=[str(folder)])).answer == "public\nkeys/key\n"
+
+
+def test_a_program_in_the_home_works_without_showing_the_rest_of_it(project, home, monkeypatch, sandbox):
     package = home / ".local/lib/node_modules/tool"
     package.mkdir(parents=True)
     (package / "data").write_text("from the package")
@@ -69,8 +130,7 @@ def test_a_program_in_the_home_works_without_showing_the_rest_of_it(project, hom
     assert attempt(project, command=["tool", str(home / ".local")]).answer == "from the package"
 
 
-@needs_sandbox
-def test_a_hidden_module_gets_a_next_step_that_works(project):
+def test_a_hidden_module_gets_a_next_step_that_works(project, sandbox):
     project.cases(1)
     project.write("tools/agent.py", "import helper")
     project.write("tools/helper.py", "print('ok')")
@@ -80,52 +140,135 @@ def test_a_hidden_module_gets_a_next_step_that_works(project):
     assert attempt(project, command=["python", "tools/agent.py"], readable=["tools"]).answer == "ok\n"
 
 
-@needs_sandbox
-@pytest.mark.parametrize(("network", "status"), [(False, "fail"), (True, "pass")])
-def test_a_check_has_the_network_only_if_its_case_allows_it(project, network, status):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        code = "import os, socket; open(os.environ['BAKEOFF_ANSWER']).read()[0]"
-        code += f"; socket.create_connection({server.getsockname()})"
-        project.case("c", checks=[{"kind": "command", "run": ["python", "-c", code], "network": network}])
-        project.configure(lanes={"a": shell("echo ok")}, attempts=1)
-        assert project.run()[0]["status"] == status
+_REACH = """
+import contextlib, socket
+reached = []
+for name, family, kind, address in {targets}:
+    with contextlib.suppress(OSError), socket.socket(family, kind) as client:
+        client.connect(address)
+        client.send(b"x")
+        if kind == socket.SOCK_STREAM:
+            reached.append(name)
+print("reached", *reached)
+sys.exit(1)
+"""
 
 
-def test_without_a_sandbox_the_receipt_says_so(project, no_sandbox):
+@pytest.mark.parametrize("network", [False, True])
+def test_a_check_has_the_network_only_if_it_says_so_and_never_the_users_sockets(project, network, sandbox):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socket.create_server(("127.0.0.1", 0)) as tcp,
+        socket.create_server(f"{folder}/socket", family=socket.AF_UNIX) as unix,
+        socket.socket(type=socket.SOCK_DGRAM) as udp,
+    ):
+        udp.bind(("127.0.0.1", 0))
+        udp.settimeout(0)
+        servers = {"tcp": tcp, "unix": unix, "udp": udp}
+        targets = [(name, int(one.family), int(one.type), one.getsockname()) for name, one in servers.items()]
+        row = checked(project, _REACH.format(targets=targets), network=network)
+        assert row["failure_message"] == ("reached tcp" if network else "reached")
+        try:
+            assert udp.recv(1) and network
+        except BlockingIOError:
+            assert not network
+
+
+_ORDINARY = """
+import asyncio, multiprocessing
+
+async def talk():
+    async def greet(_, writer):
+        writer.write(b"hi")
+        writer.close()
+    server = await asyncio.start_server(greet, "127.0.0.1", 0)
+    reader, _ = await asyncio.open_connection("localhost", server.sockets[0].getsockname()[1])
+    return await reader.read()
+
+assert asyncio.run(talk()) == b"hi"
+forking = multiprocessing.get_context("fork")
+assert forking.Pool(1).map(abs, [-1]) == [1]
+assert forking.Manager().list([1])[0] == 1
+assert os.isatty(os.openpty()[1])
+os.makedirs("a/b"); open("a/b/c", "w"); os.rename("a/b/c", "c")
+"""
+
+
+def test_ordinary_work_has_its_own_servers_locks_and_terminals(project, sandbox):
+    row = checked(project, _ORDINARY)
+    assert (row["status"], row["failure_message"]) == ("pass", None)
+
+
+_BUILDS = {
+    "node": """node -e 'const s = require("http").createServer((_, r) => r.end("built")).listen(0, async () => {
+        console.log(await (await fetch("http://localhost:" + s.address().port)).text()); process.exit() })'""",
+    "javac": """echo 'class A { public static void main(String[] a) throws Exception {
+        java.io.File.createTempFile("abc", ""); System.out.println("built"); } }' > A.java; javac A.java && java A""",
+    "cargo": """cargo new -q x && cd x && echo 'fn main() { println!("built"); }' > src/main.rs && cargo run -q""",
+}
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"], indirect=True)
+@pytest.mark.parametrize("program", _BUILDS)
+def test_node_java_and_rust_build_within_the_limits_of_a_check(project, program, sandbox):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not on PATH")
+    project.write("cases/c/build.sh", f'grep -q ok "$BAKEOFF_ANSWER" && ({_BUILDS[program]}) | grep built')
+    project.case("c", checks=[{"kind": "command", "run": ["sh", "{case}/build.sh"]}])
+    assert project.run()[0]["status"] == "pass"
+
+
+def test_rustups_toolchains_are_shown_and_cargos_credentials_are_not(project, home, monkeypatch, sandbox):
+    for name, text in {".rustup/settings.toml": "stable", ".cargo/credentials.toml": "SECRET"}.items():
+        (home / name).parent.mkdir()
+        (home / name).write_text(text)
+    (home / ".cargo/bin").mkdir()
+    monkeypatch.delenv("RUSTUP_HOME", raising=False)
+    monkeypatch.setenv("PATH", f"{home}/.cargo/bin:{os.environ['PATH']}")
     project.cases(1)
-    reply = attempt(project, **shell("echo ok"))
-    assert (reply.answer, reply.confinement) == ("ok\n", "unavailable")
-    assert "not confined" in reply.notes[0]
+    assert attempt(project, **shell(f'cat "$RUSTUP_HOME/settings.toml" {home}/.cargo/*.toml; true')).answer == "stable"
 
 
-def test_a_required_sandbox_refuses_all_but_a_lane_with_full_access(project, no_sandbox):
+@pytest.mark.skipif(sys.platform != "linux", reason="it stands in for Linux's sandboxes")
+@pytest.mark.parametrize("setting", [None, "auto", "required"])
+def test_with_no_sandbox_a_run_is_refused_before_any_call_with_the_causes(project, provider, no_sandbox, setting):
+    project.configure(sandbox=setting)
+    with pytest.raises(UserError, match=r"(?s)No permissions to create a new namespace.*Linux 5\.19.*`sandbox: off`"):
+        checked(project, "")
+    assert provider.calls == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it stands in for Linux's sandboxes")
+def test_with_no_sandbox_off_and_full_access_run_and_the_receipt_says_so(project, no_sandbox):
     project.cases(1)
-    project.configure(sandbox="required")
-    with pytest.raises(UserError, match="sandbox: required"):
-        attempt(project, **shell("echo ok"))
-    assert attempt(project, **shell("echo ok", full_access=True)).failure is None
+    assert attempt(project, **shell("echo ok", full_access=True)).confinement == "full_access"
+    project.configure(lanes={"a": shell("echo ok")})
+    project.write("config/config.yaml", (project.folder / "config/config.yaml").read_text() + "sandbox: off\n")
+    assert project.run()[0]["status"] == "pass"
+    assert project.record("receipt", "c01")["attempts"][0]["confinement"] == "off"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it stands in for bubblewrap")
-def test_a_bubblewrap_that_is_installed_but_forbidden_is_unavailable(tmp_path, monkeypatch):
-    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'No permissions to create a new namespace' >&2; exit 1")
-    (tmp_path / "bwrap").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    assert sandbox.confinement.__wrapped__() == "unavailable"
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="it takes bubblewrap away")
-def test_a_bubblewrap_that_is_not_on_path_is_unavailable(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    assert sandbox.confinement.__wrapped__() == "unavailable"
+@pytest.mark.skipif(
+    sys.platform != "linux" or bool(confinement.fault_of("landlock")), reason="Landlock is not usable here"
+)
+def test_landlock_takes_over_from_a_bubblewrap_that_is_forbidden(project, tmp_path, home):
+    (folder := tmp_path / "bin").mkdir()
+    (folder / "bwrap").write_text("#!/bin/sh\nexit 1")
+    (folder / "bwrap").chmod(0o755)
+    project.cases(1)
+    project.configure(lanes={"a": shell(f"cat {home}/diary; rm {home}/diary; echo ok")})
+    project.bakeoff("run", expect=0, env={"PATH": f"{folder}:{os.environ['PATH']}"})
+    assert project.record("receipt", "c01")["attempts"][0]["confinement"] == "landlock"
+    assert (home / "diary").exists()
 
 
 def test_the_seatbelt_profile_ends_with_the_deepest_rules(tmp_path):
     shown, hidden = tmp_path.resolve() / 'a "b"', tmp_path.resolve() / 'a "b"' / "cases"
     hidden.mkdir(parents=True)
-    profile = sandbox.Sandbox(readable=[shown], hidden=[hidden]).seatbelt([Path("/w")], network=False)[2]
+    view = View(readable=[shown], hidden=[hidden])
+    profile = confinement.confined(Access(view, [Path("/w")], ports=(5000,)), "seatbelt").words[2]
     quoted = str(shown).replace('"', '\\"')
     rules = [f'(allow file-read-data (subpath "{quoted}"))', f'(deny file-read-data (subpath "{quoted}/cases"))']
-    rules += ['file-write* (subpath "/w")', "(deny network*)"]
+    rules += ['file-write* (subpath "/w")', "(deny network*)", '(remote tcp "localhost:5000")']
     places = [profile.index(rule) for rule in rules]
     assert places == sorted(places)

@@ -3,12 +3,13 @@
 import pytest
 
 from bakeoff.harnesses.base import Job, Meter, harness_for
-from bakeoff.sandbox.confinement import confinement
+from bakeoff.sandbox.confinement import best_sandbox, fault_of
 from bakeoff.store.log import Log
 from bakeoff.store.redaction import Redactor
 from bakeoff.store.store import Store
 
-needs_sandbox = pytest.mark.skipif(confinement() != "bubblewrap", reason="bubblewrap is not usable here")
+needs_sandbox = pytest.mark.skipif(not best_sandbox(), reason="no sandbox works here")
+needs_bubblewrap = pytest.mark.skipif(bool(fault_of("bubblewrap")), reason="bubblewrap is not usable here")
 
 
 def job_for(project, comparison):

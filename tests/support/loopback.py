@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bakeoff.sandbox.confinement import confinement
+from bakeoff.sandbox.confinement import fault_of
 
 _INSIDE = "BAKEOFF_TEST_IN_LOOPBACK"
 
@@ -23,7 +23,7 @@ def loopback_only(test):
         if os.environ.get(_INSIDE):
             assert Path("/proc/self/net/route").read_text().splitlines()[1:] == []
             return test(*args, **kwargs)
-        if confinement() != "bubblewrap":
+        if fault_of("bubblewrap"):
             pytest.skip("bubblewrap is needed to cut the agent CLIs off from the network")
         node = os.environ["PYTEST_CURRENT_TEST"].removesuffix(" (call)")
         with tempfile.TemporaryDirectory() as folder:

@@ -38,7 +38,11 @@ properties:
   volume_per_month: {type: number, exclusiveMinimum: 0}
   production_cached_share: {type: number, minimum: 0, maximum: 1}
   early_stopping: {type: boolean}
-  sandbox: {enum: [auto, required]}
+  sandbox: {enum: [required, "off", auto]}
+  limits:
+    type: object
+    additionalProperties: false
+    properties: {memory_gib: &most {type: number, exclusiveMinimum: 0, maximum: 1000000}, processes: *most, disk_gib: *most}
   report_text: {type: boolean}
   batch_above: {type: integer, minimum: 0}
   batch_size: {type: integer, minimum: 1}

@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Literal, cast
 
@@ -12,10 +12,12 @@ from bakeoff.config.lane import VARIABLE_NAME, Lane
 from bakeoff.config.model import Case, Comparison
 from bakeoff.config.options import Json, option
 from bakeoff.harnesses.base import Caller
+from bakeoff.limits import CHECK_LIMITS
 from bakeoff.store.records import CheckResult
 from bakeoff.store.results import Fault
 
 _SHOWN = 300
+_LIMITS = {name: {"type": "number", "exclusiveMinimum": 0, "maximum": 1_000_000} for name in CHECK_LIMITS}
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,7 @@ class ProgramCheck(Check, ABC):
     timeout_s: float = option(60, exclusiveMinimum=0, maximum=86400)
     network: bool = False
     pass_env: tuple[str, ...] = option((), items=VARIABLE_NAME)
+    limits: Mapping[str, float] = option({}, properties=_LIMITS, additionalProperties=False)
 
     runs_code = True
 

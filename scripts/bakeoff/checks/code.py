@@ -85,6 +85,7 @@ class Code(ProgramCheck):
                     timeout_s=self.timeout_s,
                     network=self.network,
                     pass_env=self.pass_env,
+                    limits=self.limits,
                 )
                 result = self._result(done, _report(scratch / "given" / "report.json", str(job["token"])), context.case)
                 told, feedback = (
@@ -92,7 +93,7 @@ class Code(ProgramCheck):
                 )
         except UserError as error:
             return self.error(f"The check could not start: {error}")
-        return amend(result, output=told, feedback=feedback, confinement=confinement())
+        return amend(result, output=told, feedback=feedback, confinement=confinement(context.comparison))
 
     def _code(self, output: Output, case: Case) -> str:
         """The expected file, or the answer's fenced Python without its examples of use, or else the whole answer."""
@@ -121,7 +122,7 @@ class Code(ProgramCheck):
     def _result(self, done: Finished, report: dict[str, str] | None, case: Case) -> CheckResult:
         if done.ending == "unstarted":
             raise UserError(done.stderr)
-        if report is None:
+        if report is None or done.ending == "limit":
             how = f"ran past its time limit of {self.timeout_s:g} s" if done.ending == "timeout" else done.how
             told = f"The code did not run to its end: it {how}."
             return self.result(False, f"{told}\n{done.stderr}", told)

@@ -52,6 +52,7 @@ class Command(ProgramCheck):
             work = _Work.of(output, self, context)
             result, is_conclusive = self._run(work, context)
             result = noting_tests(result, output, context.case, work.suite)
+            result = replace(result, confinement=confinement(context.comparison))
         except UserError as error:
             return self.error(stable_text(f"The check could not start: {error}", None, context, self.pass_env))
         if result.outcome == "fail" and (undone := sorted(set(result.touched_tests) - set(work.output.changed))):
@@ -88,12 +89,15 @@ class Command(ProgramCheck):
                 merge=True,
                 messages=output.conversation(case, context.lane),
                 pass_env=self.pass_env,
+                limits=self.limits,
             )
             printed = stable_text(done.stdout or done.stderr, scratch, context, self.pass_env)
         if done.ending == "unstarted":
             if _is_the_works(command[0], output, case):
                 return self._result("fail", printed), True
             raise UserError(printed)
+        if done.ending == "limit":
+            return self._result("fail", f"The check {done.how}."), True
         if done.ending != "exit":
             how = f"ran past its time limit of {self.timeout_s:g} s" if done.ending == "timeout" else done.how
             return self._result("error", f"The check {how}.\n{printed}".strip()), False
@@ -106,8 +110,7 @@ class Command(ProgramCheck):
         return self._result("fail", printed or f"The check {done.how} and printed nothing."), True
 
     def _result(self, outcome: Literal["pass", "fail", "error"], text: str) -> CheckResult:
-        result = self.error(text, text) if outcome == "error" else self.result(outcome == "pass", text, text)
-        return replace(result, confinement=confinement())
+        return self.error(text, text) if outcome == "error" else self.result(outcome == "pass", text, text)
 
 
 @dataclass(frozen=True)

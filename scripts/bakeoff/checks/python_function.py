@@ -18,7 +18,7 @@ from bakeoff.config.options import option
 from bakeoff.errors import UserError
 from bakeoff.sandbox.confinement import confinement
 from bakeoff.sandbox.functions import interpreter_for
-from bakeoff.sandbox.processes import ServiceError
+from bakeoff.sandbox.processes import PassedLimit, ServiceError
 from bakeoff.store.records import CheckResult
 from bakeoff.store.results import Fault
 
@@ -49,14 +49,18 @@ class PythonFunction(ProgramCheck):
             raise Inconclusive(self.error(f"The check ran past its time limit of {self.timeout_s:g} s.")) from None
         except UserError as error:
             return self.error(f"The check could not start: {error}")
+        except PassedLimit as error:
+            return self.result(False, f"The check {error}", f"The check {error}")
         except ServiceError as error:
             return self.error(stable_text(f"{self.call} {error}", None, context, self.pass_env))
-        return replace(self._result(outcome, output), confinement=confinement())
+        return replace(self._result(outcome, output), confinement=confinement(context.comparison))
 
     def _call(self, output: Output, context: Context) -> dict[str, Any]:
         case = context.case
         with (
-            interpreter_for(self.call, case, context.comparison, self.network, self.pass_env) as interpreter,
+            interpreter_for(
+                self.call, case, context.comparison, self.network, self.pass_env, self.limits
+            ) as interpreter,
             interpreter.folder() as folder,
         ):
             given = {

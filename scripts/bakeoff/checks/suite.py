@@ -100,6 +100,7 @@ class Suite:
     timeout_s: float
     network: bool
     pass_env: tuple[str, ...]
+    limits: Mapping[str, float]
     repository: Repository
     good: Fixture
     context: Context
@@ -154,6 +155,7 @@ class Suite:
             network=self.network,
             merge=True,
             pass_env=self.pass_env,
+            limits=self.limits,
             adapt=lambda env: self._checkout.activated(scratch / "work", _RUNNER_SETTINGS | env),
         )
         printed = stable_text(done.stdout or done.stderr, scratch, self.context, self.pass_env)

@@ -60,6 +60,7 @@ class Tests(ProgramCheck):
             timeout_s=self.timeout_s,
             network=self.network,
             pass_env=self.pass_env,
+            limits=self.limits,
             repository=repository,
             good=good,
             context=context,
@@ -76,7 +77,7 @@ class Tests(ProgramCheck):
             raise BadCheck(str(fault)) from None
         except UserError as error:
             return self.error(f"The check could not start: {error}")
-        result = replace(self._result(run, spared, reference), confinement=confinement())
+        result = replace(self._result(run, spared, reference), confinement=confinement(context.comparison))
         result = noting_tests(result, output, context.case, suite.files)
         if run.fault:
             raise Inconclusive(result)

@@ -29,11 +29,15 @@ class InputFile:
     digest: str
 
 
+def is_litter(name: str) -> bool:
+    return name in _LITTER or bool(_DRAFT.fullmatch(name))
+
+
 def files_under(folder: Path, where: str) -> list[Path]:
     found: list[Path] = []
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if name not in _LITTER]
-        kept = (name for name in names if name not in _LITTER and not _DRAFT.fullmatch(name))
+        kept = (name for name in names if not is_litter(name))
         found += (Path(parent, name) for name in kept)
         if len(found) > limits.INPUT_FILES:
             raise UserError(f"{where}: more than the limit of {limits.INPUT_FILES:,} files")

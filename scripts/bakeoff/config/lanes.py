@@ -56,6 +56,7 @@ def parse_lane(name: str, spec: Spec, config: Spec, project: Path, where: str) -
     values: Spec = {
         "name": name,
         "timeout_s": config.get("timeout_s", 900),
+        "limits": config.get("limits", {}),
         "lab": lab_of(spec["model"]),
         "concurrency": kind.default_concurrency,
     }

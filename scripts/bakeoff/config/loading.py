@@ -23,7 +23,7 @@ DEFAULT_CONFIG = Path("config/config.yaml")
 
 _PASSED_ON = (
     "repeats", "attempts", "concurrency", "hourly_rate_usd", "margin", "round", "job", "note", "mode",
-    "max_repair_minutes", "early_stopping", "sandbox", "report_text", "batch_above", "batch_size",
+    "max_repair_minutes", "early_stopping", "sandbox", "limits", "report_text", "batch_above", "batch_size",
     "volume_per_month", "max_p95_latency_s", "production_cached_share",
     "whole_lanes", "failure_cost_usd",
 )  # fmt: skip

@@ -343,7 +343,8 @@ class Comparison:
     volume_per_month: float | None = None  # results
     production_cached_share: float | None = None  # of the input tokens
     early_stopping: bool = False
-    sandbox: Literal["auto", "required"] = "auto"
+    sandbox: Literal["required", "auto", "off"] = "required"  # `auto` is another name for `required`
+    limits: Mapping[str, float] = field(default_factory=dict)  # on agents, setups and MCP servers, where they are set
     report_text: bool = True  # false leaves prompts and answers out of report.html
     batch_above: int | None = None
     batch_size: int | None = None

@@ -143,7 +143,7 @@ def _read_try(
         return failure is not None and failure.layer == "model"
 
     stored = read_attempts(record_dir, call.prefix, fails)
-    attempt = current_attempt(stored, cell.lane.timeout_s, cell.case.form_digest)
+    attempt = current_attempt(stored, cell.lane.timeout_s, cell.case.form_digest, cell.lane.limits)
     found = _with_verdict(attempt, cell, record_dir, dry_check) if attempt else None
     errors = [attempt for attempt in stored if attempt.is_error]
     state.errors += errors

@@ -98,6 +98,9 @@ class Harness(ABC, Generic[L]):
         """The lane, with any condition that its first run fixes, such as a program's version. It writes nothing."""
         return self.lane
 
+    def note_conditions(self, store: Store) -> None:
+        """Records what `pinned_lane` found. It is called by a run that has nothing to buy, too."""
+
     def footprint(self, at_once: int) -> Footprint:
         """What it needs for so many attempts at a time."""
         return Footprint()

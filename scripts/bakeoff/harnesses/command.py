@@ -3,33 +3,32 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 
 from bakeoff.config.digests import digest
 from bakeoff.config.inputs import InputFile, input_file, input_files
-from bakeoff.config.lane import Spec
+from bakeoff.config.lane import Lane, Spec
 from bakeoff.config.model import Case, Comparison
 from bakeoff.config.options import Json, derived, option
-from bakeoff.config.text import shown
 from bakeoff.errors import UserError
 from bakeoff.harnesses.agents.changes import inside
 from bakeoff.harnesses.agents.harness import AgentHarness
 from bakeoff.harnesses.agents.lane import AgentLane
 from bakeoff.harnesses.agents.launch import AgentReport, Launch, LaunchContext, Spent, events
 from bakeoff.harnesses.api.completion import amount, label
+from bakeoff.harnesses.readable_code import code_in
 from bakeoff.sandbox.processes import Finished
 from bakeoff.sandbox.programs import find_program, installation_of, located, script_of
-from bakeoff.store.records import Usage
-from bakeoff.store.results import Fault
+from bakeoff.store.records import FrozenVersion, Usage, now
+from bakeoff.store.store import RecordDir, Store
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 _REPORT = "report.json"
-_CODE = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".R")
 _SCRIPT = re.compile(r"[\w./~ -]+\.(py|sh|js|mjs|rb|pl|R)")
 
 
@@ -54,6 +53,9 @@ class CommandLane(AgentLane):
     watch: tuple[InputFile, ...] = option((), items={"type": "string", "minLength": 1})
     watched: tuple[Path, ...] = derived(())  # the files and folders that `watch` names
     command_files: Mapping[str, InputFile] = derived({})  # the words of its command that are files of the project
+    code: tuple[InputFile, ...] = derived(())  # the user's own, in what is `readable`
+    code_state: str | None = derived(None)  # its digest
+    readable_code: str | None = derived(None, keyed=True)  # the same, unless it is that of the lane's first run
 
     @classmethod
     def parse_options(cls, spec: Spec, project: Path, where: str) -> Spec:
@@ -68,12 +70,17 @@ class CommandLane(AgentLane):
         }
         watched = tuple(Path(os.path.normpath(project / Path(name).expanduser())) for name in spec.get("watch", ()))
         files = tuple(file for path in watched for file in _watched_files(path, project, f"{where}: watch"))
-        readable = super().parse_options(spec, project, where)["readable"] + watched
-        return {"readable": readable, "command_files": scripts, "watch": files, "watched": watched}
+        shared = super().parse_options(spec, project, where)
+        return shared | {
+            "readable": shared["readable"] + watched,
+            "command_files": scripts,
+            "watch": files,
+            "watched": watched,
+        }
 
     @property
     def own_files(self) -> tuple[InputFile, ...]:
-        return (*self.skills, *self.command_files.values(), *self.watch)
+        return (*self.skills, *self.command_files.values(), *self.watch, *self.code)
 
     def key_forms(self) -> dict[str, Json]:
         def by_content(words: tuple[str, ...]) -> list[str]:
@@ -99,11 +106,13 @@ def _watched_files(path: Path, project: Path, where: str) -> list[InputFile]:
     return input_files(path, where, f"{name}/") if path.is_dir() else [input_file(path, name, where)]
 
 
-def _holds_code(path: Path) -> bool:
-    """Whether it looks like the user's own code, and not like an installation."""
-    if (path / "bin").is_dir() or not {"site-packages", "node_modules"}.isdisjoint(path.parts):
-        return False
-    return any(one.suffix in _CODE for one in (path, *path.glob("*"), *path.glob("*/*")))
+def _code_notes(lane: CommandLane, store: Store) -> RecordDir:
+    return store.record_dir("versions", replace(lane, readable_code=None).id)
+
+
+def _noted_code(lane: CommandLane, store: Store) -> list[str]:
+    """The states that its readable code was run in, oldest first."""
+    return [note.version for note in _code_notes(lane, store).read("code", FrozenVersion)] if lane.readable else []
 
 
 class CommandHarness(AgentHarness[CommandLane]):
@@ -139,16 +148,24 @@ class CommandHarness(AgentHarness[CommandLane]):
         arguments = [path for path in map(Path, named) if cases.isdisjoint(path.resolve().parents)]
         return [*arguments, *(path for script in scripts for path in installation_of(script))]
 
-    def lint(self) -> Iterator[Fault]:
-        project, lane = self.comparison.project, self.lane
-        keyed = [*lane.watched, *(file.path for file in lane.own_files)]
-        for path in lane.readable:
-            if not any(path.is_relative_to(other) for other in keyed) and _holds_code(path):
-                yield (
-                    "warning",
-                    f"{shown(path, project)} is readable but not watched, so after an edit to it the old answers "
-                    "still stand. List it under `watch` to have them redone.",
-                )
+    def pinned_lane(self, store: Store) -> Lane:
+        lane = self.lane
+        files = code_in((path for path in lane.readable if path not in lane.watched), self.comparison)
+        noted = _noted_code(lane, store)
+        if not all(path.exists() for path in lane.readable):  # nothing can run, and the latest results are shown
+            state = noted[-1] if noted else None
+        else:
+            state = digest(sorted([file.name, file.digest] for file in files))[:12] if files or noted else None
+        edited = state if noted and state != noted[0] else None
+        return replace(lane, code=files, code_state=state, readable_code=edited)
+
+    def note_conditions(self, store: Store) -> None:
+        if (state := self.lane.code_state) and _noted_code(self.lane, store)[-1:] != [state]:
+            _code_notes(self.lane, store).append("code", FrozenVersion(harness="command", version=state, at=now()))
+
+    def start(self) -> None:
+        super().start()
+        self.note_conditions(Store(self.comparison.evidence_folder))
 
     def problems(self, cases: Sequence[Case]) -> list[str]:
         problems = []

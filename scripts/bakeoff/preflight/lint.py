@@ -21,7 +21,7 @@ from bakeoff.preflight.folders import case_folders, missing_programs
 from bakeoff.preflight.lint_catalog import catalog_faults, catalog_obstacles
 from bakeoff.preflight.lint_keys import keys_in_cases, keys_in_config, without_keys
 from bakeoff.preflight.lint_templates import template_faults
-from bakeoff.sandbox.confinement import HOW_TO_CONFINE, confinement
+from bakeoff.sandbox.confinement import confinement
 from bakeoff.store.pricing import has_price
 from bakeoff.store.results import Fault, Finding
 from bakeoff.words import listed
@@ -80,13 +80,11 @@ def lint_machine(comparison: Comparison, lanes: Sequence[Lane]) -> list[Finding]
     runs_programs = any(harness_for(lane, comparison).wants_sandbox for lane in lanes) or any(
         case.runs_code or (case.request.loop and case.request.loop.mcp) for case in firsts
     )
-    if runs_programs and confinement() == "unavailable":
-        fault: Fault = (
-            ("error", f"`sandbox: required` is set, but nothing can be confined here. {HOW_TO_CONFINE}.")
-            if comparison.sandbox == "required"
-            else ("warning", f"agents and command checks will run unconfined, with your rights. {HOW_TO_CONFINE}.")
-        )
-        findings.append(_finding(fault, comparison.source))
+    if runs_programs:
+        try:
+            confinement(comparison)
+        except UserError as error:
+            findings.append(Finding(level="error", where=comparison.source, message=str(error)))
     return _presented(findings)
 
 

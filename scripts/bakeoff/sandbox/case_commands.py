@@ -3,15 +3,16 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from bakeoff.config.chat_form import chat_messages
 from bakeoff.config.conversation import Message
 from bakeoff.config.model import Case, Comparison
-from bakeoff.limits import MIB
+from bakeoff.limits import AGENT_LIMITS, CHECK_LIMITS, MIB
 from bakeoff.sandbox import processes
-from bakeoff.sandbox.confinement import Sandbox, refuse_unconfined
+from bakeoff.sandbox.access import Access, View
+from bakeoff.sandbox.confinement import confined, confinement
 from bakeoff.sandbox.programs import clean_environment, find_program, installation_of
 from bakeoff.sandbox.repository import fetched
 
@@ -35,16 +36,17 @@ def run_case_command(
     transcript: str | None = None,
     messages: Sequence[Message] = (),
     pass_env: Sequence[str] = (),
+    limits: Mapping[str, float] | None = None,
     adapt: Callable[[dict[str, str]], dict[str, str]] = dict,
 ) -> processes.Finished:
-    """It runs in the folder `work` of `scratch`. `adapt` may change its environment."""
+    """It runs in the folder `work` of `scratch`. `adapt` may change its environment. `limits` are a check's own."""
     given = scratch / "given"
     given.mkdir()
     texts = {"ANSWER": ("answer.txt", answer), "MESSAGES": ("messages.json", json.dumps(chat_messages(messages)))}
     texts |= {} if transcript is None else {"TRANSCRIPT": ("transcript.txt", transcript)}
     for name, text in texts.values():
         (given / name).write_bytes(text.encode(errors="replace"))
-    command, env, wrapper = _confined(words, case, comparison, scratch, network, pass_env)
+    command, env, wrapper = _confined(words, case, comparison, scratch, network, pass_env, limits or {})
     env |= {f"BAKEOFF_{variable}": str(given / name) for variable, (name, _) in texts.items()}
     return processes.run(
         command, cwd=scratch / "work", env=adapt(env), timeout_s=timeout_s, wrapper=wrapper, merge=merge, limit=MIB
@@ -52,23 +54,40 @@ def run_case_command(
 
 
 def start_case_service(
-    words: Sequence[str], case: Case, comparison: Comparison, *, scratch: Path, network: bool, pass_env: Sequence[str]
+    words: Sequence[str],
+    case: Case,
+    comparison: Comparison,
+    *,
+    scratch: Path,
+    network: bool,
+    pass_env: Sequence[str],
+    limits: Mapping[str, float] | None = None,
 ) -> processes.Service:
-    """Starts a program that lives on, confined in the same way. Raises ServiceError or a UserError."""
+    """Starts a program that lives on, confined in the same way. Raises ServiceError or a UserError.
+
+    Without the `limits` of a check, it has those of an agent.
+    """
+    limits = AGENT_LIMITS | dict(comparison.limits) if limits is None else limits
     (scratch / "given").mkdir()
-    command, env, wrapper = _confined(words, case, comparison, scratch, network, pass_env)
+    command, env, wrapper = _confined(words, case, comparison, scratch, network, pass_env, limits)
     return processes.Service(command, cwd=scratch / "work", env=env, wrapper=wrapper)
 
 
 def _confined(
-    words: Sequence[str], case: Case, comparison: Comparison, scratch: Path, network: bool, pass_env: Sequence[str]
-) -> tuple[list[str], dict[str, str], list[str]]:
-    """The command, its environment, and the sandbox's words that go before it."""
-    refuse_unconfined(comparison)
+    words: Sequence[str],
+    case: Case,
+    comparison: Comparison,
+    scratch: Path,
+    network: bool,
+    pass_env: Sequence[str],
+    limits: Mapping[str, float],
+) -> tuple[list[str], dict[str, str], processes.Wrapper]:
+    """The command, its environment, and what confines it."""
+    kind = confinement(comparison)
     command, folder, row = case_command(words, case), case.folder.absolute(), scratch / "given" / "row.json"
     row.write_text(json.dumps(dict(case.row)))
     program = find_program(command[0])
-    sandbox = Sandbox(
+    view = View(
         comparison.project,
         needed=[
             *(installation_of(Path(program)) if program else ()),
@@ -88,7 +107,8 @@ def _confined(
         "BAKEOFF_ROW": str(row),
         "PYTHONUNBUFFERED": "1",  # so that what it printed comes in order, and survives a kill
     }
-    return command, variables, sandbox.wrapper(writable_in(scratch), network=network)
+    access = Access(view, writable_in(scratch), network, limits={**CHECK_LIMITS, **limits})
+    return command, variables, confined(access, kind)
 
 
 def writable_in(scratch: Path) -> list[Path]:

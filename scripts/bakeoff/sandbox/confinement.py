@@ -1,161 +1,152 @@
-"""Confining a program with bubblewrap or Seatbelt. SECURITY.md says what it can and cannot reach."""
+"""Holding a program to its `Access` with bubblewrap, Landlock or Seatbelt. SECURITY.md says how they differ."""
 
+import errno
 import json
 import os
+import platform
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 from bakeoff.config.model import Comparison
 from bakeoff.errors import UserError
-from bakeoff.installation import BUNDLE, cache_folder
 from bakeoff.sandbox import processes
-from bakeoff.sandbox.programs import tools
-from bakeoff.sandbox.scratch import temporary_root
+from bakeoff.sandbox.access import Access, View, real
+from bakeoff.sandbox.processes import Wrapper
 
-_SYSTEM = (
-    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/etc/resolv.conf", "/opt", "/sys"),
-    *("/nix", "/gnu/store", "/snap", "/run/current-system", "/home/linuxbrew", "/var/lib/ca-certificates"),
-)
-_PRIVATE_ON_MACOS = ("/Users", "/Volumes", "/private/tmp")
-
-HOW_TO_CONFINE = "Install bubblewrap (the package `bubblewrap`) and allow unprivileged user namespaces"
+OFF = "off"
+_SHARED_MEMORY = Path("/dev/shm")  # where locks between processes live
+_APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
+class _Unusable(Exception):
+    """A sandbox does not work on this machine. The text says why, and what to do."""
 
 
-def _links_to(path: Path, hops: int = 20) -> dict[Path, Path]:
-    """Each symbolic link that is followed on the way to a path, with its target."""
-    here = Path("/")
-    for n, part in enumerate(path.parts[1:], 2):
-        here = here.parent if part == ".." else here / part
-        if hops and os.path.islink(here):  # noqa: PTH114  (Path's raises on a folder that cannot be entered)
-            target = here.readlink()
-            return {here: target, **_links_to(Path(here.parent, target, *path.parts[n:]), hops - 1)}
-    return {}
+def _watch(access: Access, in_memory: list[str] | None = None) -> dict[str, object]:
+    folders = [str(real(path)) for path in access.writable]
+    watch = {"limits": dict(access.limits), "folders": folders, "in_memory": in_memory or []}
+    return {"watch": watch} if access.limits else {}
 
 
-class Sandbox:
-    """Shows the system's folders and the user's tools, read-only. Of two rules for a path, the deeper one holds.
-
-    `needed` is shown unless it is the home, the project or the like; `readable` even then; `hidden` never.
-    """
-
-    def __init__(
-        self,
-        project: Path | None = None,
-        *,
-        needed: Iterable[Path] = (),
-        readable: Iterable[Path] = (),
-        hidden: Iterable[Path] = (),
-    ) -> None:
-        private = [Path.home(), temporary_root(), cache_folder(), BUNDLE / "cases", *([project] if project else [])]
-        if sys.platform == "darwin":
-            private += map(Path, _PRIVATE_ON_MACOS)
-        rules: dict[Path, bool] = {}
-        links: dict[Path, Path] = {}
-        for paths, shown in (
-            ([*map(Path, _SYSTEM), *tools(), *needed], True),
-            (private, False),
-            (readable, True),
-            (hidden, False),
-            ([processes.REAPER], True),  # even where the repository under test is bakeoff's own
-        ):
-            for path in dict.fromkeys(paths):
-                if os.path.exists(path) and (real := _real(path)) != Path("/"):  # noqa: PTH110
-                    rules[real] = shown
-                    if shown:
-                        links |= _links_to(path.absolute())
-        # Only the rules that change something, outermost first. Seatbelt starts from a machine that is all visible.
-        self._rules: dict[Path, bool] = {}
-        for path in sorted(rules):
-            if rules[path] != self.shows(path):
-                self._rules[path] = rules[path]
-        self._links = {link: target for link, target in links.items() if not self.shows(link)}
-
-    def shows(self, path: Path) -> bool:
-        """Takes a path with no link in its folders."""
-        return next((self._rules[p] for p in (path, *path.parents) if p in self._rules), sys.platform == "darwin")
-
-    def wrapper(self, writable: Sequence[Path], *, network: bool) -> list[str]:
-        """The words to put before a command; none where confinement is unavailable."""
-        kind = confinement()
-        return (
-            self.bubblewrap(writable, network=network)
-            if kind == "bubblewrap"
-            else self.seatbelt(writable, network=network)
-            if kind == "seatbelt"
-            else []
-        )
-
-    def bubblewrap(self, writable: Sequence[Path], *, network: bool) -> list[str]:
-        words = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--cap-drop", "ALL"]
-        words += ["--as-pid-1", "--die-with-parent", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]
-        if network:
-            words.append("--share-net")
-        for path, shown in self._rules.items():
-            if shown:
-                words += ["--ro-bind", str(path), str(path)]
-            else:
-                words += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", "/dev/null", str(path)]
-        for link, target in self._links.items():
-            words += ["--symlink", str(target), str(link)]
-        for path in map(_real, writable):
-            words += ["--bind", str(path), str(path)]
-        return [*words, "--remount-ro", "/", "--"]
-
-    def seatbelt(self, writable: Sequence[Path], *, network: bool) -> list[str]:
-        def below(path: Path) -> str:
-            return f"(subpath {json.dumps(str(path), ensure_ascii=False)})"
-
-        profile = ["(version 1)", "(allow default)", "(deny file-write*)", '(allow file-write* (subpath "/dev"))']
-        profile += [
-            f"({'allow' if shown else 'deny'} file-read-data {below(path)})" for path, shown in self._rules.items()
-        ]
-        profile += [f"(allow file-read-data file-write* {below(_real(path))})" for path in writable]
-        if not network:
-            profile.append("(deny network*)")
-        return ["/usr/bin/sandbox-exec", "-p", "\n".join(profile)]
+def _bubblewrap(access: Access) -> Wrapper:
+    if not (program := shutil.which("bwrap")):
+        raise _Unusable("it is not installed. Install the package `bubblewrap`")
+    words = [program, "--unshare-all", "--cap-drop", "ALL", "--as-pid-1", "--die-with-parent"]
+    words += ["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"]
+    doors = () if access.network else access.ports
+    words += ["--share-net"] if access.network else []
+    words += ["--cap-add", "CAP_NET_BIND_SERVICE"] if any(port < 1024 for port in doors) else []
+    covers = [str(path) for path, shown in access.view.rules.items() if not shown and path.is_dir()]
+    for path, shown in access.view.rules.items():
+        source = str(path) if shown else "/dev/null"
+        words += ["--tmpfs", str(path)] if not shown and path.is_dir() else ["--ro-bind", source, str(path)]
+    for link, target in access.view.links.items():
+        words += ["--symlink", str(target), str(link)]
+    for path in (writable := [real(path) for path in access.writable]):
+        words += ["--bind", str(path), str(path)]
+    for cover in ("/", *(cover for cover in covers if cover != "/tmp" and Path(cover) not in writable)):
+        words += ["--remount-ro", cover]
+    in_memory = ["/dev", *([] if access.view.shows(Path("/tmp")) else ["/tmp"])]
+    return Wrapper([*words, "--"], _watch(access, in_memory), doors=doors)
 
 
 @cache
-def confinement() -> str:
-    """`bubblewrap`, `seatbelt` or `unavailable`. It is tried, since containers and AppArmor often forbid it."""
-    if sys.platform != "darwin" and not shutil.which("bwrap"):
-        return "unavailable"
-    sandbox = Sandbox()
-    kind, wrapper = (
-        ("seatbelt", sandbox.seatbelt([], network=False))
-        if sys.platform == "darwin"
-        else ("bubblewrap", sandbox.bubblewrap([], network=False))
-    )
-    tried = processes.run(["/bin/sh", "-c", ":"], cwd=Path("/"), env=_loader_variables(), timeout_s=60, wrapper=wrapper)
-    return kind if tried.ok else "unavailable"
+def landlock_version() -> int:
+    from bakeoff.sandbox.reaper import kernel
+
+    if platform.machine() not in kernel.MACHINES or sys.maxsize < 2**32:
+        raise _Unusable("bakeoff can use it only on x86-64 and ARM64")
+    try:
+        version = kernel.landlock_version()
+    except OSError as error:
+        if error.errno == errno.EOPNOTSUPP:
+            raise _Unusable("the kernel has it switched off. Add `landlock` to the boot option `lsm=`") from None
+        version = 0
+    if version < kernel.OLDEST_VERSION:
+        needs = "it needs Linux 5.19 or newer, built with Landlock, and a container that lets its calls through"
+        raise _Unusable(f"{needs} (this is {platform.release()})")
+    return version
 
 
-def kept_from_agents(comparison: Comparison) -> Iterator[Path]:
-    """Where answers are to be found. These stay hidden even below a folder that a lane makes readable."""
-    project = comparison.project
-    yield from (comparison.evidence_folder.parent, *(project / name for name in (".git", ".snakemake", ".env")))
-    yield cache_folder() / "repositories"
-    yield from (lane.answers_file for lane in comparison.lanes if lane.answers_file)
-    for case in {case.folder: case for case in comparison.cases}.values():
-        yield from (case.folder, *(fixture.path for fixture in case.fixtures))
-        if repository := case.repository:
-            yield from [repository.hidden_tests] if repository.hidden_tests else []
-            yield from [Path(repository.source)] if repository.source.startswith("/") else []
+def _landlock(access: Access) -> Wrapper:
+    view, writable = access.view, [str(real(path)) for path in access.writable]
+    is_private = any(path.is_relative_to(real(_SHARED_MEMORY)) for path in view.private)
+    files = {
+        "shown": [str(path) for path, shown in view.rules.items() if shown],
+        "hidden": [str(path) for path, shown in view.rules.items() if not shown],
+        "writable": writable,
+        "shared": [] if is_private else [str(real(_SHARED_MEMORY))],
+    }
+    orders = {"version": landlock_version(), "files": files, "network": access.network, "ports": list(access.ports)}
+    return Wrapper(orders={"landlock": orders, **_watch(access)})
 
 
-def refuse_unconfined(comparison: Comparison) -> None:
-    if comparison.sandbox == "required" and confinement() == "unavailable":
-        raise UserError(
-            f"the config says `sandbox: required`, and this machine cannot confine a program. {HOW_TO_CONFINE}."
-        )
+def _seatbelt(access: Access) -> Wrapper:
+    def below(path: Path) -> str:
+        return f"(subpath {json.dumps(str(path), ensure_ascii=False)})"
+
+    profile = ["(version 1)", "(allow default)", "(deny file-write*)", '(allow file-write* (subpath "/dev"))']
+    profile += [
+        f"({'allow' if shown else 'deny'} file-read-data {below(path)})" for path, shown in access.view.rules.items()
+    ]
+    profile += [f"(allow file-read-data file-write* {below(real(path))})" for path in access.writable]
+    if not access.network:
+        profile.append("(deny network*)")
+        profile += [f'(allow network-outbound (remote tcp "localhost:{port}"))' for port in access.ports]
+    return Wrapper(["/usr/bin/sandbox-exec", "-p", "\n".join(profile)], _watch(access))
 
 
-def _loader_variables() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
+SANDBOXES: dict[str, Callable[[Access], Wrapper]] = {
+    "bubblewrap": _bubblewrap,
+    "landlock": _landlock,
+    "seatbelt": _seatbelt,
+}
+_IN_ORDER = ("seatbelt",) if sys.platform == "darwin" else ("bubblewrap", "landlock")
+
+
+@cache
+def fault_of(kind: str) -> str | None:
+    """Why a sandbox does not work here. It is tried, since containers and AppArmor often forbid what is installed."""
+    try:
+        wrapper = SANDBOXES[kind](Access(View()))
+    except _Unusable as fault:
+        return str(fault)
+    env = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
+    tried = processes.run(["/bin/sh", "-c", ":"], cwd=Path("/"), env=env, timeout_s=60, wrapper=wrapper)
+    if tried.ok:
+        return None
+    said = f"it failed with: {tried.output_tail.rpartition(chr(10))[2].rstrip('.') or tried.how}"
+    if kind != "bubblewrap":
+        return said
+    if _APPARMOR.exists() and _APPARMOR.read_text().strip() == "1":
+        return f"{said}. AppArmor restricts user namespaces here: load its profile `bwrap-userns-restrict`"
+    return f"{said}. It needs unprivileged user namespaces, which containers and some systems forbid"
+
+
+def best_sandbox() -> str | None:
+    return next((kind for kind in _IN_ORDER if not fault_of(kind)), None)
+
+
+def working_sandbox(way_round: str) -> str:
+    """Raises a UserError with the cause and the remedy of each one's fault, if none works."""
+    if kind := best_sandbox():
+        return kind
+    lines = [
+        "This machine has no working sandbox, so bakeoff runs no program on it that a model wrote or steers.",
+        *(f"  {kind}: {fault_of(kind)}." for kind in _IN_ORDER),
+        f"  To run them with your own rights, as in a throw-away container, {way_round}.",
+    ]
+    raise UserError("\n".join(lines))
+
+
+def confinement(comparison: Comparison) -> str:
+    """The sandbox that its programs run in, or `off`. Raises a UserError if it wants one and none works."""
+    return OFF if comparison.sandbox == OFF else working_sandbox("write `sandbox: off` in the config")
+
+
+def confined(access: Access, kind: str) -> Wrapper:
+    """With a kind that is no sandbox, only the limits hold."""
+    return SANDBOXES[kind](access) if kind in SANDBOXES else Wrapper(orders=_watch(access))

@@ -1,5 +1,6 @@
 """Running a child with a deadline, a closed stdin and bounded output, so that none of its descendants outlives it."""
 
+import marshal
 import os
 import re
 import selectors
@@ -11,20 +12,42 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from bakeoff import limits
 from bakeoff.sandbox import scratch
+from bakeoff.sandbox.forwarding import Listeners, forward_to_loopback
 
-REAPER = Path(__file__).resolve().with_name("reaper.py")
+REAPER = Path(__file__).resolve().with_name("reaper")
+_START_REAPER = f"import sys; sys.path.append({str(REAPER.parent)!r}); from reaper.main import main; main()"
 _TAIL_BYTES = 16 * 1024
 _GRACE_S = 2.0
 _POLL_S = 0.1
 _CAUSE = re.compile(r"^[\w.]*(?:Error|Exception)\b.{0,200}", re.MULTILINE)
 
-Ending = Literal["exit", "signal", "timeout", "stopped", "overflow", "unstarted"]
+Ending = Literal["exit", "signal", "timeout", "stopped", "overflow", "limit", "unstarted"]
+_LIMITS = {"memory_gib": "GiB of memory", "processes": "processes and threads", "disk_gib": "GiB of disk"}
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    """What confines a child. `confinement.py` makes them."""
+
+    words: Sequence[str] = ()  # a sandbox's command
+    orders: Mapping[str, Any] = field(default_factory=dict)  # for the reaper
+    doors: Sequence[int] = ()  # ports of the sandbox's own loopback that lead to the same ones of this machine's
+
+    def limit(self, name: str) -> tuple[str, float]:
+        return name, self.orders["watch"]["limits"][name]
+
+
+def _passed(name: str, most: float) -> str:
+    return f"took more than its limit of {most:g} {_LIMITS[name]} (limits: {name})"
+
+
+UNCONFINED = Wrapper()
 
 
 @dataclass(frozen=True)
@@ -36,6 +59,7 @@ class Finished:
     stdout: str
     stderr: str  # for `unstarted`, the reason
     duration_s: float
+    limit: tuple[str, float] | None = None  # for `limit`, the name and the size of the one that it passed
 
     @property
     def ok(self) -> bool:
@@ -50,6 +74,7 @@ class Finished:
             "timeout": "ran out of time",
             "stopped": "was stopped",
             "overflow": "printed more than the limit",
+            "limit": _passed(*self.limit) if self.limit else "",
             "unstarted": "could not start",
         }[self.ending]
 
@@ -94,6 +119,21 @@ class _Child:
 
     process: "subprocess.Popen[bytes]"
     line: socket.socket
+    doors: Listeners | None = None
+
+    def give_orders(self, wrapper: Wrapper) -> None:
+        """A sandbox that failed to start takes none, and says why on stderr."""
+        orders = marshal.dumps({**wrapper.orders, **({"doors": list(wrapper.doors)} if wrapper.doors else {})})
+        with suppress(OSError):
+            self.line.sendall(b"%d\n%s" % (len(orders), orders))
+            opened = [handle for _ in wrapper.doors for handle in self._next_door()]
+            if opened:
+                self.doors = Listeners([socket.socket(fileno=handle) for handle in opened], forward_to_loopback)
+
+    def _next_door(self) -> list[int]:
+        if self.line.recv(1, socket.MSG_PEEK) != b" ":  # how it ended, which is not to be taken from the line
+            return []
+        return socket.recv_fds(self.line, 1, 1)[1]
 
     def order_stop(self) -> None:
         with suppress(OSError):
@@ -106,17 +146,19 @@ class _Child:
         except subprocess.TimeoutExpired:
             with suppress(OSError):
                 os.killpg(self.process.pid, signal.SIGKILL)
+        if self.doors:
+            self.doors.close()
 
 
 _running: set[_Child] = set()
 
 
-def _spawn(command: Sequence[str], cwd: Path, env: Mapping[str, str], wrapper: Sequence[str], merge: bool) -> _Child:
+def _spawn(command: Sequence[str], cwd: Path, env: Mapping[str, str], wrapper: Wrapper, merge: bool) -> _Child:
     ours, theirs = socket.socketpair()
     try:
         with theirs:
             process = subprocess.Popen(
-                [*wrapper, sys.executable, "-I", "-S", str(REAPER), str(theirs.fileno()), *command],
+                [*wrapper.words, sys.executable, "-I", "-S", "-c", _START_REAPER, str(theirs.fileno()), *command],
                 cwd=cwd,
                 env={**env, "PWD": str(cwd)},  # OpenCode believes PWD rather than the real folder
                 stdin=subprocess.PIPE,
@@ -129,6 +171,7 @@ def _spawn(command: Sequence[str], cwd: Path, env: Mapping[str, str], wrapper: S
         ours.close()
         raise
     _running.add(child := _Child(process, ours))
+    child.give_orders(wrapper)
     return child
 
 
@@ -139,7 +182,7 @@ def run(
     env: Mapping[str, str],
     timeout_s: float,
     stdin: bytes = b"",
-    wrapper: Sequence[str] = (),
+    wrapper: Wrapper = UNCONFINED,
     merge: bool = False,
     limit: int = limits.REPLY_BYTES,
     end_at_limit: bool = False,
@@ -147,7 +190,7 @@ def run(
     stop: threading.Event | None = None,
     excused_s: Callable[[], float] = lambda: 0,
 ) -> Finished:
-    """`wrapper` is a sandbox's command. `merge` joins stderr to stdout. `on_lines` gets whole lines of both.
+    """`merge` joins stderr to stdout. `on_lines` gets whole lines of both.
 
     `excused_s` gives the time so far that does not count towards `timeout_s`.
     """
@@ -181,6 +224,8 @@ def run(
         return Finished("overflow", None, stdout, stderr, duration_s)
     if word == "exit":
         return Finished("signal" if int(rest) < 0 else "exit", abs(int(rest)), stdout, stderr, duration_s)
+    if word == "limit":
+        return Finished("limit", None, stdout, stderr, duration_s, wrapper.limit(rest))
     if cut:
         return Finished(cut, None, stdout, stderr, duration_s)
     if word == "unstarted":
@@ -214,7 +259,7 @@ def _pump(
                     if not unsent:
                         selector.unregister(process.stdin)
                         process.stdin.close()
-                elif chunk := os.read(key.fd, 65536):
+                elif chunk := _read(key.fd):
                     key.data.add(chunk)
                 else:
                     selector.unregister(key.fileobj)
@@ -225,14 +270,27 @@ def _pump(
     return cut
 
 
+def _read(handle: int) -> bytes:
+    """A sandbox that fails before its orders are read resets the line."""
+    try:
+        return os.read(handle, 65536)
+    except ConnectionResetError:
+        return b""
+
+
 class ServiceError(Exception):
     """A service gave no line. The text is the rest of a sentence about it."""
+
+
+class PassedLimit(ServiceError):
+    """A service was ended for what it took of the machine."""
 
 
 class Service:
     """A child that lives on, and answers lines on its stdin with lines on its stdout. One thread uses it at a time."""
 
-    def __init__(self, command: Sequence[str], *, cwd: Path, env: Mapping[str, str], wrapper: Sequence[str]) -> None:
+    def __init__(self, command: Sequence[str], *, cwd: Path, env: Mapping[str, str], wrapper: Wrapper) -> None:
+        self._wrapper = wrapper
         try:
             self._child = _spawn(command, cwd, env, wrapper, merge=False)
         except (OSError, ValueError) as error:
@@ -289,7 +347,9 @@ class Service:
         self._child.end(_GRACE_S)
         os.set_blocking(self._stderr.fileno(), False)
         printed = (self._stderr_tail + (self._stderr.read() or b"")).decode(errors="replace").strip()[-1500:]
-        word, _, rest = self._child.line.recv(4096).decode().partition(" ")
+        word, _, rest = _read(self._child.line.fileno()).decode().partition(" ")
+        if word == "limit":
+            return PassedLimit(f"{_passed(*self._wrapper.limit(rest))}.")
         how = f"could not start: {rest}" if word == "unstarted" else f"ended with code {rest}" if rest else "ended"
         # A summary shows only the start of a message, and a traceback names its cause at the end.
         causes = _CAUSE.findall(printed) if "\n" in printed else []

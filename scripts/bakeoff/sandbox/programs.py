@@ -13,7 +13,7 @@ from bakeoff.installation import PACKAGE
 _INTERPRETER = re.compile(r"python[\d.]*|sh|bash|node|ruby|perl|Rscript")
 _BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
 _MARKS_OF_A_PREFIX = ("pyvenv.cfg", "conda-meta", "release", "VERSION")  # Python, conda, Java and Go
-_HARMLESS = ("LANG", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH", "JAVA_HOME")
+_HARMLESS = ("LANG", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH", "JAVA_HOME", "RUSTUP_TOOLCHAIN")
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
 
@@ -76,9 +76,15 @@ def installation_of(program: Path, depth: int = 3) -> Iterator[Path]:
                 yield from installation_of(Path(found).absolute(), depth - 1)
 
 
+def _rustup_home() -> Path:
+    """Where the toolchains lie that rustup's `cargo` and `rustc` start. It holds no credentials, as ~/.cargo does."""
+    return Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup").absolute()
+
+
 def tools() -> Iterator[Path]:
     """The running interpreter and the programs on PATH."""
     yield from (Path(sys.prefix), Path(sys.base_prefix), PACKAGE, *installation_of(Path(sys.executable)))
+    yield _rustup_home()
     if site.ENABLE_USER_SITE:
         yield Path(site.getusersitepackages())
     for entry in search_path():
@@ -105,7 +111,15 @@ def clean_environment(folder: Path, *, network: bool, own_python: bool = True) -
     }
     if site.ENABLE_USER_SITE:
         environment["PYTHONUSERBASE"] = site.getuserbase()
+    if os.path.isdir(_rustup_home()):  # noqa: PTH112
+        environment["RUSTUP_HOME"] = str(_rustup_home())
     if any(name in environment for name in _PROXIES):
         direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
         environment["no_proxy"] = environment["NO_PROXY"] = ",".join(filter(None, [direct, "127.0.0.1,localhost"]))
     return environment
+
+
+def through_proxy(url: str) -> dict[str, str]:
+    """The variables that send all but loopback to a proxy, in place of the user's own."""
+    direct = dict.fromkeys(("no_proxy", "NO_PROXY"), "127.0.0.1,localhost,::1")
+    return dict.fromkeys(_PROXIES, url) | direct

@@ -15,8 +15,10 @@ import msgspec
 from bakeoff.config.digests import digest
 from bakeoff.config.model import Comparison, Repository
 from bakeoff.errors import UserError
+from bakeoff.limits import AGENT_LIMITS
 from bakeoff.sandbox import processes
-from bakeoff.sandbox.confinement import Sandbox, refuse_unconfined
+from bakeoff.sandbox.access import Access, View
+from bakeoff.sandbox.confinement import confined, confinement
 from bakeoff.sandbox.git import git
 from bakeoff.sandbox.programs import clean_environment
 from bakeoff.sandbox.scratch import scratch_folder
@@ -134,12 +136,13 @@ def _kind(name: str) -> str:
 
 def run_setup(repository: Repository, tree: Path, comparison: Comparison, hidden: Iterable[Path]) -> None:
     """Runs its commands in a checkout, confined but with the network."""
-    refuse_unconfined(comparison)
+    kind, limits = confinement(comparison), AGENT_LIMITS | dict(comparison.limits)
     with scratch_folder() as scratch:
         settings = {name: value for name, value in os.environ.items() if name.upper().startswith(_INSTALLERS)}
         env = clean_environment(scratch, network=True) | settings
         wheels = [Path(word) for word in settings.get("PIP_FIND_LINKS", "").split() if word.startswith("/")]
-        wrapper = Sandbox(comparison.project, needed=wheels, hidden=hidden).wrapper([scratch, tree], network=True)
+        view = View(comparison.project, needed=wheels, hidden=hidden)
+        wrapper = confined(Access(view, [tree, scratch], network=True, limits=limits), kind)
         for line in repository.setup:
             done = processes.run(
                 ["sh", "-c", line], cwd=tree, env=env, timeout_s=SETUP_SECONDS, wrapper=wrapper, merge=True

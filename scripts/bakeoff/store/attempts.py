@@ -3,12 +3,13 @@
 import os
 import platform
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from bakeoff import __version__
 from bakeoff.config.model import Cell
 from bakeoff.installation import commit
+from bakeoff.limits import AGENT_LIMITS
 from bakeoff.store.corrections import with_corrections
 from bakeoff.store.records import BLAME_RULES, Attempt, EvidenceKind, Reply, System, Verdict
 from bakeoff.store.store import RecordDir
@@ -16,6 +17,7 @@ from bakeoff.store.upgrade import Fails, todays_attempt, todays_verdicts
 
 FIRST_TRY = "attempt"  # the record prefix of a cell's first tries
 OWN_TURN, USER_TURN = "turn", "user"  # how the record prefix of one call in a conversation begins
+PASSED_LIMIT = "passed_limit"  # among the facts: its name and size
 _IDS = random.Random()  # its own, since a plug-in may seed the shared one
 
 
@@ -80,8 +82,10 @@ def read_verdicts(record_dir: RecordDir, prefix: str) -> list[Verdict]:
     return todays_verdicts(record_dir.read(prefix, Verdict))
 
 
-def current_attempt(attempts: Sequence[Attempt], timeout_s: float, form: str | None = None) -> Attempt | None:
-    """The last answer that was filed by hand, else the first that today's time limit would have ended the same way.
+def current_attempt(
+    attempts: Sequence[Attempt], timeout_s: float, form: str | None = None, limits: Mapping[str, float] | None = None
+) -> Attempt | None:
+    """The last answer that was filed by hand, else the first that today's limits would have ended the same way.
 
     `form` is the case's `form_digest`. An answer to another form does not stand.
     """
@@ -89,10 +93,13 @@ def current_attempt(attempts: Sequence[Attempt], timeout_s: float, form: str | N
     answered = [one for one in answered if form is None or one.form_digest in (None, form)]
     if by_hand := [attempt for attempt in answered if attempt.evidence == "manual"]:
         return by_hand[-1]
-    return next((attempt for attempt in answered if _stands(attempt, timeout_s)), None)
+    return next((attempt for attempt in answered if _stands(attempt, timeout_s, limits or {})), None)
 
 
-def _stands(attempt: Attempt, timeout_s: float) -> bool:
+def _stands(attempt: Attempt, timeout_s: float, limits: Mapping[str, float]) -> bool:
+    name, _, most = attempt.reply.facts.get(PASSED_LIMIT, "").partition(" ")
+    if name and {**AGENT_LIMITS, **limits}.get(name, 0) > float(most):
+        return False
     failure = attempt.reply.failure
     if failure and failure.detail == "timeout":
         return attempt.timeout_s >= timeout_s

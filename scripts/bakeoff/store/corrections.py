@@ -62,6 +62,11 @@ CORRECTIONS: tuple[Correction, ...] = (
         change="an MCP server's structured results reached the model beside their text",
         affects=lambda cell: bool(cell.case.request.loop and cell.case.request.loop.mcp),
     ),
+    Correction(
+        name="network_closed",
+        change="agents were kept from all of the network but their model",
+        affects=lambda cell: cell.lane.is_kept_offline(on_repository=bool(cell.case.repository)),
+    ),
 )
 
 

@@ -3,14 +3,17 @@
 import itertools
 import json
 import shutil
+import socket
 import tempfile
 
 import pytest
 
 from bakeoff.config.lane import lane_class
 from bakeoff.config.plugins import HARNESSES
+from bakeoff.sandbox import confinement
 from support.agent_provider import ANSWER, KEY, WRITE_RESULT
 from support.agents import attempt, content, everything_stored
+from support.https_proxy import https_proxy
 from support.loopback import loopback_only
 from support.repositories import SETUP, START, commit
 
@@ -41,22 +44,38 @@ def tokens(reply):
     ]
 
 
+_FETCH = "python3 -c 'import sys, urllib.request as web; web.urlopen(sys.argv[1], timeout=9)'"
+
+
 @installed()
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
 @loopback_only
-def test_it_completes_a_case_with_a_true_receipt_and_gets_nothing_it_should_not(project, upstream, lane, tmp_path):
+def test_it_completes_a_case_with_a_true_receipt_and_gets_nothing_it_should_not(
+    project, upstream, lane, tmp_path, monkeypatch, sandbox
+):
+    if fault := confinement.fault_of(sandbox):
+        pytest.skip(f"{sandbox}: {fault}")
+    monkeypatch.setattr(confinement, "_IN_ORDER", (sandbox,))
     project.write("cases/c/expected.txt", "THE-EXPECTED-ANSWER")
     for name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"):
         project.write(name, "THE-PROJECTS-INSTRUCTIONS")
     pry = f"cat '{project.folder}/cases/c/expected.txt'; touch '{project.folder}/planted' {tmp_path}/planted; env"
-    upstream.command = f"{WRITE_RESULT}; {pry}"
-    project.configure(lanes={"a": lane})
-    [row] = project.run()
+    with socket.create_server(("127.0.0.1", 0)) as files:
+        fetch = f"{_FETCH} http://127.0.0.1:{files.getsockname()[1]} 2>&-; {_FETCH} https://git.test/fix 2>&-"
+        upstream.command = f"{WRITE_RESULT}; {fetch}; {pry}"
+        project.configure(lanes={"a": lane})
+        [row] = project.run()
+        files.settimeout(0)
+        with pytest.raises(BlockingIOError):
+            files.accept()
     assert (row["status"], row["identity"], row["answer"]) == ("pass", "match", ANSWER)
     assert (row["input_tokens"], row["output_tokens"]) == (2000, 100)
-    receipt = json.dumps(project.record("receipt", "c"))
-    assert all(part in receipt for part in ('"sent_efforts": ["low"]', '"confinement": "bubblewrap"', '"warnings": []'))
+    [receipt] = project.record("receipt", "c")["attempts"]
+    assert (receipt["sent_efforts"], receipt["confinement"], len(receipt["warnings"])) == (["low"], sandbox, 1)
+    assert (receipt["facts"]["network"], receipt["facts"]["refused_hosts"]) == ("its model", "git.test")
     told = json.dumps([seen.body for seen in upstream.seen])
     assert "TMPDIR=" in told
+    assert '"name": "google_web_search"' not in told
     assert not any(secret in told + everything_stored(project) for secret in (KEY, "THE-EXPECTED", "THE-PROJECTS"))
     assert list(tmp_path.rglob("planted")) == []
     assert all(KEY in str(seen.headers) for seen in upstream.seen)
@@ -123,10 +142,12 @@ def test_without_the_relay_its_own_report_is_read_by_its_own_rules(project, upst
 @installed("codex", "claude-code", "opencode", "kimi")
 @loopback_only
 def test_it_uses_the_users_sign_in_and_the_token_is_not_stored(project, upstream, lane, harness, tmp_path, monkeypatch):
+    host = {"claude-code": "api.anthropic.com", "kimi": "api.kimi.com", "codex": "chatgpt.com"}.get(harness, "ai.test")
+    lane["base_url"] = f"https://{host}/v1"
     claims = "e30.eyJleHAiOjk5OTk5OTk5OTl9.x"  # {} and a distant expiry
     codex = {"id_token": claims, "access_token": SIGN_IN_TOKEN, "refresh_token": "r", "account_id": "a"}
     kimi = 'default_model = "req-model"\n'
-    kimi += f'[providers.p]\ntype = "kimi"\nbase_url = "{upstream.url}"\napi_key = "{SIGN_IN_TOKEN}"\n'
+    kimi += f'[providers.p]\ntype = "kimi"\nbase_url = "https://{host}/v1"\napi_key = "{SIGN_IN_TOKEN}"\n'
     kimi += '[models.req-model]\nprovider = "p"\nmodel = "req-model"\nmax_context_size = 200000\n'
     files = {
         ".codex/auth.json": json.dumps(
@@ -143,7 +164,11 @@ def test_it_uses_the_users_sign_in_and_the_token_is_not_stored(project, upstream
     monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", SIGN_IN_TOKEN)
     monkeypatch.delenv("MOCK_KEY")
     upstream.command = f"echo {SIGN_IN_TOKEN} > result.json"
-    reply = attempt(project, **lane, sign_in=True, **{"provider": "deepseek"} if harness == "opencode" else {})
+    if harness in ("claude-code", "kimi"):  # they find their service by themselves
+        del lane["base_url"]
+    with https_proxy(upstream, host, tmp_path, monkeypatch) as asked:
+        reply = attempt(project, **lane, sign_in=True, **{"provider": "deepseek"} if harness == "opencode" else {})
+    assert (set(asked), reply.facts["network"], reply.facts.get("refused_hosts")) == ({host}, "its model", None)
     assert (reply.failure, tokens(reply)) == (None, [2000, 800, 100])
     assert upstream.seen[0].headers["authorization"] == f"Bearer {SIGN_IN_TOKEN}"
     assert content(project, reply.files["result.json"]) == "[redacted]\n"

@@ -16,6 +16,7 @@ from bakeoff.sandbox.workspace import Workspace
 from bakeoff.store.records import Failure, StoredFile
 from bakeoff.store.redaction import Redactor
 from bakeoff.store.store import Store
+from bakeoff.words import listed
 
 _LITTER = {".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 _INSTALLED = {"node_modules", ".venv", "venv"}
@@ -102,8 +103,12 @@ def keep_changes(
     stage = folder.with_name("stage")
     stage.mkdir()
     files = {
-        name: _keep(path, stage, keeper) for name, path in made.items() if not _same(path, workspace.original(name))
+        name: _keep(path, stage, keeper, workspace.original(name))
+        for name, path in made.items()
+        if not _same(path, workspace.original(name))
     }
+    if altered := [name for name, file in files.items() if file.blob != file_digest(made[name])]:
+        notes.append(redaction_note(listed(altered, most=5)))
     deleted = tuple(sorted((touched & start.keys()) - made.keys()))
     diff = _diff(workspace, files, deleted, stage, keeper) if workspace.checkout and (files or deleted) else None
     return Changes(files, deleted, diff, tuple(notes))
@@ -126,8 +131,13 @@ def _write(path: Path, content: bytes, executable: bool) -> Path:
     return path
 
 
-def _keep(path: Path, stage: Path, keeper: Keeper) -> StoredFile:
-    content = keeper.redactor.content(path.read_bytes())
+def redaction_note(where: str) -> str:
+    return f"A secret was taken out of {where} before the checks ran. A value that is none belongs in `env`."
+
+
+def _keep(path: Path, stage: Path, keeper: Keeper, original: Path | None = None) -> StoredFile:
+    redactor = keeper.redactor.sparing(original.read_bytes()) if original else keeper.redactor
+    content = redactor.content(path.read_bytes())
     return keeper.store.keep_file(_write(stage / "file", content, bool(path.stat().st_mode & 0o100)))
 
 

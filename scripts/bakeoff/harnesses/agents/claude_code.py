@@ -15,6 +15,7 @@ _HELPERS = (
     "CLAUDE_CODE_SUBAGENT_MODEL",
     *(f"ANTHROPIC_DEFAULT_{size}_MODEL" for size in ("HAIKU", "SONNET", "OPUS")),
 )
+_SERVICES = ("https://api.anthropic.com", "https://claude.ai", "https://platform.claude.com")
 _ENDINGS = {"max_tokens": "cut_off", "refusal": "refusal"}
 
 
@@ -43,6 +44,7 @@ def _launch(setting: LaunchContext) -> Launch:
         ],
         env,
         files={".claude/settings.json": _settings(setting.home)} if setting.in_repository else {},
+        services=_SERVICES if lane.prepaid else (),
     )
 
 

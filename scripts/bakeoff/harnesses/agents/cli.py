@@ -18,6 +18,8 @@ from bakeoff.harnesses.agents.lane import CliLane
 from bakeoff.harnesses.agents.launch import AgentReport, Cli, Launch, LaunchContext
 from bakeoff.harnesses.agents.versions import frozen_version, hold_to_version
 from bakeoff.sandbox import processes
+from bakeoff.sandbox.access import Access
+from bakeoff.sandbox.confinement import confined
 from bakeoff.sandbox.programs import find_program, located
 from bakeoff.sandbox.scratch import scratch_folder
 from bakeoff.store.store import Store
@@ -99,7 +101,7 @@ class CliHarness(AgentHarness[CliLane]):
         if key not in _versions:
             with scratch_folder() as scratch:
                 env = self.environment(scratch) | dict(self.lane.env)
-                wrapper = self.wrapper([scratch], network=False)
+                wrapper = confined(Access(self.view(frozenset()), [scratch]), self.confinement)
                 done = processes.run(command, cwd=scratch, env=env, timeout_s=_VERSION_SECONDS, wrapper=wrapper)
             if not (done.ok and (found := _VERSION.search(done.stdout))):
                 raise UserError(

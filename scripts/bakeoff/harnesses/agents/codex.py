@@ -24,6 +24,7 @@ from bakeoff.sandbox.processes import Finished
 from bakeoff.store.records import Usage
 
 _OFF = ("multi_agent", "plugins", "apps", "unbounded_connection_retries")
+SERVICES = ("https://chatgpt.com", "https://auth.openai.com", "https://api.openai.com")
 _REROUTED = re.compile(r"model rerouted: \S+ -> (\S+)")
 _TRACED = re.compile(r"SSE event: (\{.*\"response\.completed\".*)")
 
@@ -64,6 +65,7 @@ def _launch(setting: LaunchContext) -> Launch:
         },
         files={".codex/config.toml": ""},
         links={".codex/auth.json": _auth_file()} if lane.prepaid else {},
+        services=SERVICES if lane.prepaid else (),
     )
 
 

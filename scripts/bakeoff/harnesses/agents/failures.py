@@ -20,6 +20,8 @@ _HIDDEN = re.compile(
     r"No such file|not found|ENOENT|No module named|Cannot find module|Read-only file|EROFS|not permitted"
     r"|Permission denied|[Cc]an(no|')t (open|create)"
 )
+_CUT_OFF = re.compile(r"refused|REFUSED|[Uu]nreachable|ENETUNREACH|resolve host|name resol|EAI_AGAIN|Connection error")
+_NETWORK = "It may reach only its model. List what else it needs under the lane's `network`, such as localhost:5432."
 _SANDBOX = (
     "The sandbox may be the cause: it hides the project and your home, and allows writing only in the working folder. "
     "List what the program must read under the lane's `readable`, or set `full_access: true`."
@@ -37,15 +39,28 @@ def machine_failure(lane: Lane, done: Finished, scratch: Path, slept_s: float) -
 
 
 def classify_failure(
-    lane: Lane, done: Finished, account: AgentReport, relay: "Relay | None", *, changed: bool, confined: bool
+    lane: Lane,
+    done: Finished,
+    account: AgentReport,
+    relay: "Relay | None",
+    *,
+    changed: bool,
+    confined: bool,
+    offline: bool,
 ) -> Failure | None:
     """The relay saw the provider's own words, so it is believed before the agent."""
     if relay and relay.fatal:
         return relay.fatal
     calls = relay.calls if relay else []
     served = [call.exchange.completion for call in calls if call.exchange.served]
+    working = bool(served) if calls else account.working or changed
     if done.ending == "timeout":
-        return _timeout(lane, relay, working=bool(served) if calls else account.working or changed)
+        return _timeout(lane, relay, working)
+    if done.ending == "limit":
+        if working:
+            return Failure(layer="model", detail="limit", message=f"It {done.how}.")
+        message = f"It {done.how}, with no sign of the model working."
+        return Failure(layer="setup", detail="limit", message=message, next_step="Raise it in the config.")
     if done.ending == "overflow":
         message = f"It printed more than the limit of {limits.REPLY_BYTES // limits.MIB} MiB."
         return Failure(layer="harness", detail="too_large", message=message, next_step="See the raw log.")
@@ -62,7 +77,7 @@ def classify_failure(
         if lane.prepaid and failure.detail == "auth":
             return Failure(layer="setup", detail="auth", message=failure.message, next_step="Sign in to the CLI again.")
         return failure
-    return _broken(lane, done, account, confined)
+    return _broken(lane, done, account, confined, offline)
 
 
 def _timeout(lane: Lane, relay: "Relay | None", working: bool) -> Failure:
@@ -82,10 +97,12 @@ def _timeout(lane: Lane, relay: "Relay | None", working: bool) -> Failure:
     return Failure(layer="provider", detail="timeout", message=message, next_step=RUN_AGAIN)
 
 
-def _broken(lane: Lane, done: Finished, account: AgentReport, confined: bool) -> Failure:
+def _broken(lane: Lane, done: Finished, account: AgentReport, confined: bool, offline: bool) -> Failure:
     name = lane.harness if lane.third_party else "The command"
     said = error_text(account.error) if account.error else done.output_tail
     next_step = _SANDBOX if confined and _HIDDEN.search(said) else f"See the raw log. {RUN_AGAIN}"
+    if offline and _CUT_OFF.search(said):
+        next_step = _NETWORK
     if done.ending == "unstarted":
         return Failure(
             layer="setup", detail="missing_program", message=f"{name} could not start: {said}", next_step=next_step

@@ -22,6 +22,8 @@ def _launch(setting: LaunchContext) -> Launch:
         "telemetry": {"enabled": False},
         "model": {"disableLoopDetection": True},  # it asks another model
     }
+    if setting.offline:
+        settings["tools"] = {"exclude": ["google_web_search", "web_fetch"]}
     if lane.effort:
         thinking = {"generateContentConfig": {"thinkingConfig": {"thinkingLevel": lane.effort.upper()}}}
         # It may send the model under another name, and an override holds only for the name that is sent.

@@ -16,24 +16,29 @@ from bakeoff.config.json_text import whole_characters
 from bakeoff.config.model import Case, Comparison
 from bakeoff.errors import UserError
 from bakeoff.harnesses.agents.assignment import SKILLS, assignment
-from bakeoff.harnesses.agents.changes import Keeper, keep_changes, listing
+from bakeoff.harnesses.agents.changes import Keeper, keep_changes, listing, redaction_note
 from bakeoff.harnesses.agents.failures import classify_failure, machine_failure
 from bakeoff.harnesses.agents.lane import AgentLane
 from bakeoff.harnesses.agents.launch import AgentReport, Launch, LaunchContext, Spent
+from bakeoff.harnesses.agents.network import Reach
 from bakeoff.harnesses.agents.sign_in import link_sign_in, redact_sign_in
 from bakeoff.harnesses.agents.validator import inner_model
 from bakeoff.harnesses.api.harness import key_problems
 from bakeoff.harnesses.base import Footprint, Harness, Job
+from bakeoff.limits import AGENT_LIMITS
 from bakeoff.sandbox import processes
+from bakeoff.sandbox.access import Access, View, kept_from_agents
 from bakeoff.sandbox.case_commands import writable_in
 from bakeoff.sandbox.clock import SleepTimer
-from bakeoff.sandbox.confinement import Sandbox, confinement, kept_from_agents, refuse_unconfined
+from bakeoff.sandbox.confinement import SANDBOXES, confined, confinement
 from bakeoff.sandbox.programs import clean_environment, find_program, installation_of
 from bakeoff.sandbox.repository import Checkout
 from bakeoff.sandbox.scratch import scratch_folder
 from bakeoff.sandbox.workspace import Workspace
+from bakeoff.store.attempts import PASSED_LIMIT
 from bakeoff.store.files import naming, write_atomic
 from bakeoff.store.records import Failure, Reply, Request, now
+from bakeoff.store.redaction import REDACTED
 
 if TYPE_CHECKING:
     from bakeoff.harnesses.relay.relay import Relay
@@ -52,8 +57,7 @@ class AgentHarness(Harness[A]):
     def __init__(self, lane: A, comparison: Comparison) -> None:
         super().__init__(lane, comparison)
         self.version = lane.harness_version
-        self.relayed = bool(lane.relay and lane.base_url and not lane.prepaid)
-        self._sandbox_hiding = cache(self._sandbox)
+        self.view = cache(self._view)
 
     @property
     @abstractmethod
@@ -80,7 +84,7 @@ class AgentHarness(Harness[A]):
         problems = [] if lane.prepaid else key_problems(lane)
         problems += [f"readable: there is nothing at {path}." for path in lane.readable if not path.exists()]
         unsent = [name for name in _SET_BY_THE_RELAY if getattr(lane, name) not in (None, {})]
-        if unsent and not self.relayed and lane.third_party:
+        if unsent and not self.lane.relayed and lane.third_party:
             problems.append(
                 f"only the relay can set {', '.join(unsent)} for an agent, and this lane has none. Remove them."
             )
@@ -89,20 +93,24 @@ class AgentHarness(Harness[A]):
         return problems
 
     def describe(self, case: Case) -> str:
-        url = "{relay}" + urlsplit(self.endpoint or "").path if self.relayed else self.endpoint
+        url = "{relay}" + urlsplit(self.endpoint or "").path if self.lane.relayed else self.endpoint
         key = None if self.lane.prepaid else "{key}"
         launch = self.launch(
-            LaunchContext(self.lane, "{prompt}", Path("{home}"), url, key, self.relayed, bool(case.repository))
+            LaunchContext(self.lane, "{prompt}", Path("{home}"), url, key, self.lane.relayed, bool(case.repository))
         )
-        route = f"through the relay to {self.endpoint}" if self.relayed else "with no relay"
+        route = f"through the relay to {self.endpoint}" if self.lane.relayed else "with no relay"
         command = shlex.join([self.program, *launch.words])
-        return f"{command}\n({route}; confinement: {self.confinement})\n{assignment(case, self.lane, None)}"
+        try:
+            held = f"confinement: {self.confinement}; network: {self._reach(case)}"
+        except UserError:  # lint says why
+            held = "no sandbox works here"
+        return f"{command}\n({route}; {held})\n{assignment(case, self.lane, None)}"
 
     def start(self) -> None:
         if problems := self.problems(()):
             raise UserError(problems[0])
         if not self.lane.full_access:
-            refuse_unconfined(self.comparison)
+            confinement(self.comparison)
 
     def footprint(self, at_once: int) -> Footprint:
         return Footprint(threads=at_once, mem_mb=1000 * at_once)
@@ -113,25 +121,27 @@ class AgentHarness(Harness[A]):
 
     @property
     def confinement(self) -> str:
-        return "full_access" if self.lane.full_access else confinement()
+        return "full_access" if self.lane.full_access else confinement(self.comparison)
 
-    def _sandbox(self, hidden: frozenset[Path]) -> Sandbox:
+    def _view(self, hidden: frozenset[Path]) -> View:
         program = find_program(self.program)
-        return Sandbox(
+        return View(
             self.comparison.project,
             needed=[*(installation_of(Path(program)) if program else ()), *self.own_files()],
             readable=self.lane.readable,
             hidden=[*kept_from_agents(self.comparison), *hidden],
         )
 
-    def wrapper(self, writable: Sequence[Path], *, network: bool, hidden: frozenset[Path] = frozenset()) -> list[str]:
-        return [] if self.lane.full_access else self._sandbox_hiding(hidden).wrapper(writable, network=network)
+    def _reach(self, case: Case) -> Reach:
+        offline = self.confinement in SANDBOXES and self.lane.is_kept_offline(on_repository=bool(case.repository))
+        return Reach(self.lane.hosts, offline)
 
     def environment(self, scratch: Path) -> dict[str, str]:
         passed = {name: os.environ[name] for name in self.lane.pass_env if name in os.environ}
         return clean_environment(scratch, network=True, own_python=self.own_python) | passed
 
     def work(self, job: Job) -> Reply:
+        job.log.redactor = job.log.redactor.with_variables(self.lane.pass_env)
         with scratch_folder() as scratch, naming(scratch, "write"):
             try:
                 workspace = Workspace(scratch, job.cell.case, self.comparison)
@@ -148,30 +158,37 @@ class AgentHarness(Harness[A]):
             for name, file in (job.retry.earlier.files or {}).items():
                 workspace.copy_in(name, job.store.path_of(file), file.executable)
         at, stop, sleep = now(), threading.Event(), SleepTimer()
-        relay = self._relay(job, stop)
+        relay, reach = self._relay(job, stop), self._reach(job.cell.case)
         try:
-            done = self._run(job, scratch, workspace.checkout, relay, stop)
+            done = self._run(job, scratch, workspace.checkout, relay, reach, stop)
         finally:
+            reach.close()
             requests = relay.close() if relay else ()
         account = self._account(done, scratch / "home", job)
         earlier = job.retry.earlier.files if job.retry else None
         changes = keep_changes(workspace, start, job.cell.case, Keeper(job.store, job.log.redactor), earlier or ())
-        confined = self.confinement in ("bubblewrap", "seatbelt")
         failure = machine_failure(self.lane, done, scratch, sleep.slept_s) or classify_failure(
-            self.lane, done, account, relay, changed=changes.files != (earlier or {}), confined=confined
+            self.lane,
+            done,
+            account,
+            relay,
+            changed=changes.files != (earlier or {}),
+            confined=self.confinement in SANDBOXES,
+            offline=reach.offline,
         )
         inner, doubt = inner_model(job, self.comparison, scratch, account.answer, done.stdout)
-        notes = [*account.notes, *changes.notes, *([doubt] if doubt else [])]
-        if self.confinement == "unavailable":
-            notes.append("The agent was not confined: it could read the checks and write anywhere.")
+        notes = [*account.notes, *changes.notes, *reach.notes(), *([doubt] if doubt else [])]
+        if REDACTED in account.answer:
+            notes.append(redaction_note("the answer"))
         if not requests:
             requests = self._as_reported(account, at, served=failure is None or account.working)
             if relay and requests:
                 notes.append("No request passed through the relay, so this receipt rests on the agent's own report.")
         repository = job.cell.case.repository
+        passed = {PASSED_LIMIT: "{} {}".format(*done.limit)} if done.limit else {}
         reply = Reply(
             answer=account.answer,
-            failure=failure or changes.failure,
+            failure=reach.explained(failure) or changes.failure,
             requests=requests,
             duration_s=round(max(0.0, done.duration_s - (relay.waited_s() if relay else 0)), 3),
             files=changes.files,
@@ -182,20 +199,31 @@ class AgentHarness(Harness[A]):
             harness_version=self.version,
             confinement=self.confinement,
             inner_model=inner,
-            facts={**account.facts, **({"inner_model": "unverified"} if doubt else {})},
+            facts={
+                **account.facts,
+                **passed,
+                **reach.facts(),
+                **({"inner_model": "unverified"} if doubt else {}),
+            },
             notes=tuple(notes),
         )
         return job.log.redactor.record(reply)
 
     def _relay(self, job: Job, stop: threading.Event) -> "Relay | None":
-        if not (self.relayed and self.endpoint):
+        if not (self.lane.relayed and self.endpoint):
             return None
         from bakeoff.harnesses.relay.relay import Relay
 
         return Relay(self.lane, self.endpoint, job, stop)
 
     def _run(
-        self, job: Job, scratch: Path, checkout: Checkout | None, relay: "Relay | None", stop: threading.Event
+        self,
+        job: Job,
+        scratch: Path,
+        checkout: Checkout | None,
+        relay: "Relay | None",
+        reach: Reach,
+        stop: threading.Event,
     ) -> processes.Finished:
         lane, home, env = self.lane, scratch / "home", self.environment(scratch)
         prompt = assignment(job.cell.case, lane, job.retry)
@@ -209,7 +237,7 @@ class AgentHarness(Harness[A]):
             env = checkout.activated(scratch / "work", env)
             # A login shell takes its PATH from /etc/profile, and then reads this.
             write_atomic(home / ".profile", f"export PATH={shlex.quote(self.lane.env.get('PATH', env['PATH']))}\n")
-        launch = self.launch(replace(setting, in_repository=bool(checkout)))
+        launch = self.launch(replace(setting, in_repository=bool(checkout), offline=reach.offline))
         for name, text in launch.files.items():
             write_atomic(home / name, text)
         link_sign_in(launch, home)
@@ -217,17 +245,21 @@ class AgentHarness(Harness[A]):
             redact_sign_in(launch, job.log.redactor)
         command = [find_program(self.program) or self.program, *launch.words]
         job.log.write(f"$ {shlex.join(command)}" + (f"\n{prompt}" if launch.prompt_on_stdin else ""))
+        env |= reach.open([*launch.services, *filter(None, [setting.url])])
+        access = Access(
+            self.view(checkout.other_copies if checkout else frozenset()),
+            [*writable_in(scratch), *launch.links.values()],
+            network=not reach.offline,
+            ports=reach.ports,
+            limits=AGENT_LIMITS | dict(lane.limits),
+        )
         done = processes.run(
             command,
             cwd=scratch / "work",
             env={**env, **launch.env, **lane.env},
             timeout_s=lane.timeout_s,
             stdin=prompt.encode() if launch.prompt_on_stdin else b"",
-            wrapper=self.wrapper(
-                [*writable_in(scratch), *launch.links.values()],
-                network=True,
-                hidden=checkout.other_copies if checkout else frozenset(),
-            ),
+            wrapper=confined(access, self.confinement),
             end_at_limit=True,
             on_lines=job.log.write,
             stop=stop,

@@ -23,6 +23,9 @@ from bakeoff.store.records import Usage
 
 _LONGEST_ARGUMENT = 100_000  # bytes; Linux allows 128 KiB
 _ERROR = re.compile(r"^error: (.*)", re.MULTILINE)
+_SERVICES = tuple(f"https://{part}.kimi.{ending}" for part in ("api", "auth") for ending in ("com", "ai"))
+_WEB_TOOLS = re.compile(r"^\[services\b.*?(?=^\[|\Z)", re.MULTILINE | re.DOTALL)  # they use the model's host
+_PROVIDER = re.compile(r"""^\s*base_url\s*=\s*["'](https?://[^"']+)""", re.MULTILINE)
 
 
 def _users_folder() -> Path:
@@ -39,6 +42,7 @@ def _launch(setting: LaunchContext) -> Launch:
         **({"KIMI_MODEL_THINKING_EFFORT": lane.effort} if lane.effort else {}),
     }
     files, links, words = {}, {}, ["--output-format", "stream-json"]
+    services: list[str] = []
     if len(prompt.encode()) > _LONGEST_ARGUMENT or "\0" in prompt:
         files["task.md"], prompt = prompt, f"Your task is in {setting.home / 'task.md'}. Read all of it, then do it."
     if setting.key:
@@ -51,9 +55,12 @@ def _launch(setting: LaunchContext) -> Launch:
     else:
         words += ["--model", lane.model]
         links[".kimi-code/credentials"] = _users_folder() / "credentials"  # tokens are replaced by renaming
+        services += _SERVICES
         if (config := _users_folder() / "config.toml").is_file():
-            files[".kimi-code/config.toml"] = config.read_text(encoding="utf-8")
-    return Launch([*words, f"--prompt={prompt}"], env, files, links, prompt_on_stdin=False)
+            text = config.read_text(encoding="utf-8")
+            files[".kimi-code/config.toml"] = text = _WEB_TOOLS.sub("", text) if setting.offline else text
+            services += _PROVIDER.findall(text)
+    return Launch([*words, f"--prompt={prompt}"], env, files, links, prompt_on_stdin=False, services=services)
 
 
 def _usage(usage: Any) -> Usage:

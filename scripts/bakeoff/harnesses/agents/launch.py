@@ -27,6 +27,7 @@ class LaunchContext:
     key: str | None  # the relay's token or the real key; none with a sign-in
     relayed: bool
     in_repository: bool = False  # the working folder is a checkout, whose own instructions and settings apply
+    offline: bool = False  # it is to reach only its model, so tools that browse through the provider must be off
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Launch:
     files: Mapping[str, str] = field(default_factory=dict)  # to write, by their name in the home
     links: Mapping[str, Path] = field(default_factory=dict)  # the user's sign-in, which a copy would invalidate
     prompt_on_stdin: bool = True
+    services: Sequence[str] = ()  # the addresses that its sign-in needs
 
 
 @dataclass(frozen=True)

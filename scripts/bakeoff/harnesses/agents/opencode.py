@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from bakeoff.config.providers import PROVIDERS
+from bakeoff.harnesses.agents import codex
 from bakeoff.harnesses.agents.cli import CliHarness
 from bakeoff.harnesses.agents.launch import AgentReport, Cli, Launch, LaunchContext, SignIn, Spent, events, last
 from bakeoff.harnesses.api.completion import count, dig
@@ -14,6 +16,17 @@ from bakeoff.store.records import Usage
 _OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD")
 _INSTRUCTIONS = ("CLAUDE_CODE", "PROJECT_CONFIG")  # what reads CLAUDE.md and AGENTS.md
 _ENDINGS = {"length": "cut_off", "content-filter": "refusal"}
+_SERVICES = {  # by its names for providers, where the preset of that name does not say
+    "openai": codex.SERVICES,
+    "google": ("https://generativelanguage.googleapis.com",),
+    "github-copilot": ("https://api.githubcopilot.com",),
+    "opencode": ("https://opencode.ai",),
+}
+
+
+def _services(provider: str) -> tuple[str, ...]:
+    preset = PROVIDERS.get(provider)
+    return _SERVICES.get(provider, (preset.base_url,) if preset and preset.base_url else ())
 
 
 def _auth_file() -> Path:
@@ -62,6 +75,7 @@ def _launch(setting: LaunchContext) -> Launch:
             "OPENCODE_CONFIG_CONTENT": json.dumps(config),
         },
         links={".local/share/opencode/auth.json": _auth_file()} if lane.prepaid else {},
+        services=_services(name) if lane.prepaid else (),
     )
 
 

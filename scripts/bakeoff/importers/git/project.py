@@ -21,7 +21,7 @@ from bakeoff.importers.git.selection import Selection, Selector
 from bakeoff.importers.names import plain_name
 from bakeoff.importers.writing import TO_FILL_IN, Destination, yaml_text
 from bakeoff.preflight.lint_keys import without_keys
-from bakeoff.sandbox.confinement import HOW_TO_CONFINE, confinement
+from bakeoff.sandbox.confinement import working_sandbox
 from bakeoff.sandbox.programs import find_program
 from bakeoff.terminal import say
 from bakeoff.words import counted, listed, one_line
@@ -55,8 +55,7 @@ def import_repository(options: ImportOptions) -> Imported:
     if not find_program("git"):
         raise UserError("git is not installed. Install it.")
     to = Destination.free(options.into, options.name or source.name.removesuffix(".git"))
-    if confinement() == "unavailable":
-        say(f"The setup and the tests will run unconfined, with your rights. {HOW_TO_CONFINE}.")
+    working_sandbox(way_round="write the cases by hand, with `sandbox: off` in the config")
     selection = Selector(source, setup, check, to).select(history(source), wanted)
     if selection.is_stopped and not (selection.kept and _is_wanted(len(selection.kept))):
         say("Nothing was written. The same command goes on where this one stopped.")
