@@ -86,17 +86,17 @@ def test_with_repeats_a_label_must_say_which_answer_it_means(answered, provider)
 
 
 def test_labels_are_a_sample_only_on_the_users_word_and_blind_only_if_they_say_so(table):
-    labels = "id,lane,accepted\n" + "".join(f"q{n},{lane},yes\n" for n in range(22) for lane in "ab")
+    labels = "id,lane,accepted\n" + "".join(f"q{n},{lane},yes\n" for n in range(45) for lane in "ab")
     bring(table, labels)
     assert calibrated(table) is None
     assert (
-        "Imported 44 marks"
+        "Imported 90 marks"
         in table.bakeoff("review", "--import", "labels.csv", "--random-sample", "--reviewer", "first", expect=0).said
     )
-    assert calibrated(table)["reviewed_cases"] == 22
+    assert calibrated(table)["reviewed_cases"] == 45
 
     def is_blind():
-        return next(g["met"] for g in table.summary()["versus_baseline"]["b"]["gates"] if g["name"] == "reviewed_blind")
+        return next(g["met"] for g in table.summary()["versus_baseline"]["b"]["gates"] if g["name"] == "reviewed")
 
     assert not is_blind()
     bring(table, labels.replace("accepted\n", "accepted,blind\n").replace("yes\n", "yes,yes\n"), random_sample=True)

@@ -29,7 +29,8 @@ def screens(project, **selection):
 def export(project, **selection):
     """The ids of the items, in the order of the sheet."""
     packet = project.folder / "packet"
-    export_packet(Store(project.evidence), screens(project, **selection), packet, 0, with_checks=False)
+    scope = scope_of(Answers(project.comparison()), Selection(**selection))
+    export_packet(Store(project.evidence), scope, packet, with_checks=False)
     with (project.folder / "packet" / "marks.csv").open() as sheet:
         return [row["item"] for row in csv.DictReader(sheet)]
 
@@ -67,10 +68,9 @@ def test_a_packet_goes_out_and_its_marks_change_the_results_with_no_call(answere
     said = answered.bakeoff("review", "--import", "packet/marks.csv", expect=0).said
 
     assert "Imported 1 mark." in said
-    assert "agreed on 0 of 1 answer" in said
     [marked] = [row for row in answered.rows() if row["human_accepted"] is not None]
     assert ("Here" in marked["answer"], marked["human_accepted"]) == (True, False)
-    assert answered.summary()["lanes"][marked["lane"]]["cost"]["repair_minutes"] == 6
+    assert marked["repair_minutes"] == 6
     assert provider.new_calls() == 0
 
 
@@ -224,7 +224,7 @@ def test_an_accepted_failure_keeps_the_verdict_of_the_checks_beside_it(answered)
     [failed] = set(export(answered)) - set(passing(answered))
     bring_back(answered, f"{HEADER}{failed},yes,0,\n")
     row = answered.run()[-1]
-    assert (row["status"], row["human_accepted"]) == ("fail", True)
+    assert (row["checks"][0]["outcome"], row["human_accepted"]) == ("fail", True)
 
 
 def test_a_second_import_doubles_nothing_and_a_second_reviewer_counts_apart(answered):
@@ -235,7 +235,7 @@ def test_a_second_import_doubles_nothing_and_a_second_reviewer_counts_apart(answ
     import_sheet(answered.comparison(), named, "login", named=False)
     answered.run()
     summary = answered.summary()
-    assert sum(lane["cost"]["repair_minutes"] or 0 for lane in summary["lanes"].values()) == 4
+    assert sum(row["repair_minutes"] or 0 for row in answered.rows()) == 4
     [between] = [found for found in summary["agreements"] if found["between"] == "reviewers"]
     assert (between["raters"], between["answers"], between["kappa"]) == (["first", "second"], 2, 1)
     assert len(screens(answered, unreviewed=True)) == 2

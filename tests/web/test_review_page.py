@@ -11,6 +11,7 @@ from bakeoff.store.marks import MarkedAnswers
 from bakeoff.store.store import Store
 from support.browser import PHONE, accessibility_faults, scrolls_sideways
 from support.judging import respond_with
+from support.recorded import half_alike, recorded
 from support.serving import serving
 
 PIXEL = base64.b64decode("R0lGODlhAQABAIAAAP///wAAACH5BAEAAAAALAAAAAABAAEAAAICRAEAOw==")
@@ -77,13 +78,13 @@ def test_two_answers_are_compared_blind_and_by_keyboard_alone(pairs, provider, p
             for key in keys:
                 page.keyboard.press(key)
         at(page, 4)
+        seen = [f"{one.url} {one.request.post_data} {one.headers} {one.text()}" for one in responses]
+        assert len(seen) > 16
+        assert not re.search("heron|otter|acme|zenith", "".join([*seen, page.content()]))
         page.keyboard.press("a")
         page.keyboard.press(("ArrowLeft", "ArrowRight")[brief_side(page)])
         expect(page.locator("#agreement")).to_contain_text("agreed on 5 of 8 answers")
         assert accessibility_faults(page) == []
-        seen = [f"{one.url} {one.request.post_data} {one.headers} {one.text()}" for one in responses]
-        assert len(seen) > 16
-        assert not re.search("heron|otter|acme|zenith", "".join([*seen, page.content()]))
 
     answers = Answers(pairs.comparison())
     brief = {answers.of(f"c0{n}", "otter", 1).attempt.id for n in (1, 2, 3, 4)}
@@ -97,6 +98,22 @@ def test_two_answers_are_compared_blind_and_by_keyboard_alone(pairs, provider, p
     assert (own[0].repair_minutes, own[0].failure_type, own[0].note) == (2.5, "incomplete", "a rather rough answer")
     assert [row["repair_minutes"] for row in pairs.run() if row["repair_minutes"]] == [2.5]
     assert provider.new_calls() == 0
+
+
+def test_the_page_counts_down_says_whether_it_is_settled_and_goes_on(project, page):
+    recorded(project, half_alike(140, "big", "small"), big=0.2, small=0.02)
+    with serving(project, "review", "--sample", "1") as served:
+        page.goto(served.url)
+        at(page, 1)
+        needed = project.summary()["recommendation"]["more_reviews"]
+        expect(page.locator("#outlook")).to_have_text(f"This review has 1 case. The decision needs {needed}.")
+        for key in "as":
+            page.keyboard.press(key)
+        expect(page.locator("#end-title")).to_have_text("Every case is marked. It is not settled yet.")
+        page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+        at(page, 2)
+        expect(page.locator("#tally")).to_have_text(f"{needed - 1} of {needed} cases to go")
 
 
 def test_on_a_phone_the_verdicts_stay_in_reach_and_one_undo_takes_back_the_case(pairs, page):
@@ -203,7 +220,7 @@ def test_the_checks_are_shown_only_with_a_mark_and_bad_minutes_are_named(project
         page.keyboard.press("Enter")
         assert marks(project) == []  # Enter gives no verdict, whatever was pressed before
         page.get_by_role("button", name="Accept").click()
-        expect(page.locator("#end-title")).to_have_text("Every case is marked")
+        expect(page.locator("#end-title")).to_contain_text("Every case is marked")
         expect(page.locator("#agreement")).to_contain_text("agreed on 0 of 1 answer")
         page.keyboard.press("k")
         expect(page.locator(".verdict").first).to_have_text("Checks failed")

@@ -47,7 +47,7 @@ def review(
     reviewer: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose marks these are. Default: your login name.")
     ] = None,
-    seed: Annotated[int, typer.Option(help="Draws another sample, and gives the cases another order.")] = 0,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Draws another sample, in another order.")] = None,
     unreviewed: Annotated[bool, typer.Option("--unreviewed", help="Only answers that nobody has marked.")] = False,
     port: Port = 0,
     no_open: NoOpen = False,
@@ -77,8 +77,8 @@ def review(
     chosen = [f"--configfile={file}" for file in files or ()] + [f"--config={pair}" for pair in overrides or ()]
     if export:
         scope = scope_of(answers := Answers(comparison), selection)
-        written = export_packet(answers.store, scope.screens, export, seed, with_checks=show_checks)
-        print(f"{_subject(scope)} {scope.outlook}")
+        written = export_packet(answers.store, scope, export, with_checks=show_checks)
+        print(_opening(scope))
         print(f"Wrote {counted(written, 'answer')} to {export}, each in a folder with its assignment.")
         better = ", and yes under preferred for the better answer of a case" * (written > scope.cases)
         print(f"In {SHEET}, write yes or no under accepted{better}. Go from the top, and skip no case.")
@@ -136,7 +136,7 @@ def _review_in_browser(
     site = ReviewSite(session := ReviewSession(Answers(comparison), selection, reviewer))
     server = Server(port)
     server.announce("Blind review", browser=browser)
-    print(f"{_subject(session.scope)} {session.scope.outlook}", flush=True)
+    print(_opening(session.scope), flush=True)
     with server.serving(site.app), site.closing():
         with interruptible():
             print("Each mark is saved at once. Finish in the page, or with Ctrl-C here.", flush=True)
@@ -151,14 +151,16 @@ def _review_in_browser(
     if left:
         print(f"Updated {shown(comparison.folder / 'report.html', comparison.project)}. It shows who wrote what.")
     else:
+        print(session.outcome()[0].verdict, end="")
         _print_results(comparison)
 
 
-def _subject(scope: "Scope") -> str:
-    from bakeoff.words import listed
+def _opening(scope: "Scope") -> str:
+    from bakeoff.words import listed, one_line
 
-    baseline, *others = scope.lanes
-    return f"Reviewing {listed(others)} beside {baseline}." if others else f"Reviewing {baseline}."
+    baseline, *others = scope.sides
+    subject = f"{listed(others)} beside {baseline}" if others else baseline
+    return f"{one_line(scope.outlook)}\nIt shows the answers of {one_line(subject)}."
 
 
 def _print_results(comparison: "Comparison") -> None:

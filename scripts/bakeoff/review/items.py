@@ -6,8 +6,12 @@ from dataclasses import dataclass, replace
 from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Comparison
+from bakeoff.decision.choice import Choice
 from bakeoff.engine.presenting import check_record, receipt_record, run_record
 from bakeoff.engine.session import Session
+from bakeoff.preflight.gate import stored_preflight
+from bakeoff.scoring.lanes import Scores
+from bakeoff.scoring.outcomes import Outcome
 from bakeoff.store.marks import MarkedAnswers, answer_key
 from bakeoff.store.records import Attempt, Verdict
 from bakeoff.store.results import CellResult, Preflight, Results
@@ -73,20 +77,22 @@ class Answers:
     def of(self, case: str, lane: str, repeat: int) -> Item | None:
         return self.items.get(self._ids.get((case, lane, repeat), ""))
 
-    def results(self) -> Results:
-        """With the marks as they are now."""
+    def item_of(self, outcome: Outcome) -> Item:
+        cell = outcome.result.cell
+        return self.items[self._ids[cell.case.name, cell.lane.name, cell.repeat]]
+
+    def choice(self) -> Choice:
+        """The decision, with the marks as they are now."""
         marked = MarkedAnswers(self.store)
         cells = (replace(one, marks=marked.by_attempt(one.cell.case, one.run.attempts)) for one in self._cells)
-        return Results(self.comparison, tuple(cells), Preflight())
+        return Choice(Scores(Results(self.comparison, tuple(cells), stored_preflight(self.comparison) or Preflight())))
 
-    def screens(self, case: str, lanes: Sequence[str]) -> Iterator[Screen]:
-        """Every answer of these lanes: beside the first lane's where the two differ, and else alone."""
-        repeats, shown = range(1, self.comparison.repeats + 1), set[str]()
-        for lane in lanes[1:]:
-            for repeat in repeats:
-                pair = {item.id for name in (lanes[0], lane) if (item := self.of(case, name, repeat))}
-                if len(pair) == 2 and not pair <= shown:
-                    shown |= pair
-                    yield Screen(tuple(self.items[name] for name in sorted(pair)))
-        every = {item.id for lane in lanes for repeat in repeats if (item := self.of(case, lane, repeat))}
-        yield from (Screen((self.items[name],)) for name in sorted(every - shown))
+    def screens(self, sides: Sequence[Sequence[Outcome]]) -> Iterator[Screen]:
+        """Every answer to one case: beside the first side's where the two differ, and else alone."""
+        first, *others = ([self.item_of(one).id for one in side if one.scored] for side in sides)
+        shown = set[str]()
+        for pair in (set(pair) for other in others for pair in zip(first, other, strict=False)):
+            if len(pair) == 2 and not pair <= shown:
+                shown |= pair
+                yield Screen(tuple(self.items[name] for name in sorted(pair)))
+        yield from (Screen((self.items[name],)) for name in sorted(set(first).union(*others) - shown))

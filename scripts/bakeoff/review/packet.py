@@ -11,7 +11,8 @@ import msgspec
 from bakeoff.config.digests import digest
 from bakeoff.errors import UserError
 from bakeoff.review.blind import Blinder, BlindItem
-from bakeoff.review.items import Item, Screen
+from bakeoff.review.items import Item
+from bakeoff.review.scope import Scope
 from bakeoff.review.sheet import PREFILLED, SHEET, blank_sheet, checks_word, read_sheet
 from bakeoff.store.files import naming, write_atomic
 from bakeoff.store.gitignore import keep_out_of_git
@@ -21,10 +22,10 @@ CONTEXTS = "contexts"
 _FILE_TIME = 946_728_000  # the same for all files, and late enough for a zip archive
 
 
-def export_packet(store: Store, screens: Sequence[Screen], folder: Path, seed: int, *, with_checks: bool) -> int:
+def export_packet(store: Store, scope: Scope, folder: Path, *, with_checks: bool) -> int:
     """Returns how many answers it holds. It replaces an earlier packet that has no marks."""
     by_name: dict[str, dict[str, Item]] = {}
-    for screen in screens:
+    for screen in scope.screens:
         by_name.setdefault(screen.case.name, {}).update({item.id: item for item in screen.items})
     cases = {f"case-{n:03}": [own[name] for name in sorted(own)] for n, own in enumerate(by_name.values(), 1)}
     blind = Blinder(store)
@@ -34,7 +35,7 @@ def export_packet(store: Store, screens: Sequence[Screen], folder: Path, seed: i
         for path in (*folder.glob(f"{CONTEXTS}/case-*.md"), *folder.glob(f"{CONTEXTS}/tools-*.json")):
             path.unlink()
         keep_out_of_git(folder, ["/item-*/", f"/{CONTEXTS}/", f"/{SHEET}"])
-        write_atomic(folder / SHEET, blank_sheet(cases, seed, with_checks=with_checks))
+        write_atomic(folder / SHEET, blank_sheet(cases, scope.seed, with_checks=with_checks))
         for case, items in cases.items():
             for item in items:
                 for name, content in _files(blind(item), case, items, checks_word(item) if with_checks else None):

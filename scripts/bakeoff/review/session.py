@@ -1,5 +1,6 @@
 """One reviewer at work: their screens, their marks so far, and what has come of them."""
 
+import dataclasses
 import threading
 from typing import Annotated, Literal
 
@@ -10,9 +11,8 @@ from bakeoff.errors import UserError
 from bakeoff.review.blind import Blinder
 from bakeoff.review.items import Answers, Screen
 from bakeoff.review.marking import BadMark, MarkForm, compared, form_of, mark_of, own_mark
-from bakeoff.review.scope import Selection, scope_of
+from bakeoff.review.scope import Ending, Selection, ending_of, scope_of
 from bakeoff.scoring.breakdowns import Agreement, agreements
-from bakeoff.scoring.lanes import Scores
 from bakeoff.store.marks import MarkedAnswers, preferences, save_marks
 from bakeoff.store.records import Mark
 
@@ -38,11 +38,10 @@ class ReviewSession:
     def __init__(self, answers: Answers, selection: Selection, reviewer: str) -> None:
         self.reviewer = reviewer
         self.answers = answers
-        self.scope = scope_of(answers, selection)
+        self.scope = scope_of(answers, selection, reviewer)
         self.screens = {screen.id: screen for screen in self.scope.screens}
         self.blind = Blinder(answers.store)
         self.saved = 0
-        self._selection = selection
         self._saving = threading.Lock()
         self._closed = False
         self._marks: dict[str, Mark | None] = {}  # by item, as of the last `entries`, with what was saved since
@@ -70,7 +69,7 @@ class ReviewSession:
         marks = []
         for side, (item, form) in enumerate(zip(screen.items, entry.answers, strict=True)):
             try:
-                mark = mark_of(form, item.attempt, item.case, self.reviewer, self._selection.seed)
+                mark = mark_of(form, item.attempt, item.case, self.reviewer, self.scope.seed)
             except BadMark as error:
                 raise BadMark(f"{error.field}-{side}", str(error)) from error
             minutes = (mark.review_minutes or 0) + entry.seconds / 60 / len(screen.items)
@@ -91,9 +90,15 @@ class ReviewSession:
         with self._saving:
             self._closed = True
 
-    def agreements(self) -> tuple[Agreement, ...]:
-        """None until every case is marked: they hint at the results."""
+    def outcome(self) -> tuple[Ending, tuple[Agreement, ...]]:
+        """Nothing until every case is marked."""
         if self.cases_left():
-            return ()
-        scores = Scores(self.answers.results())
-        return agreements(scores.outcomes, scores.veil)
+            return Ending(), ()
+        choice = self.answers.choice()
+        return ending_of(choice, self.scope), agreements(choice.scores.outcomes, choice.scores.veil)
+
+    def extend(self) -> None:
+        """Adds the cases that the decision needs next."""
+        more = scope_of(self.answers, Selection(lane=self.scope.sides[-1], seed=self.scope.seed), self.reviewer)
+        self.screens = self.screens | {screen.id: screen for screen in more.screens}
+        self.scope = dataclasses.replace(more, screens=tuple(self.screens.values()))

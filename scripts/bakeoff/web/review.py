@@ -53,6 +53,7 @@ class ReviewSite:
                 Route("/", self._page),
                 Route("/marks", self._marks),
                 Route("/outcome", self._outcome),
+                Route("/more", self._more, methods=["POST"]),
                 Route("/finish", self._finish, methods=["POST"]),
                 Route("/screens/{screen}", self._view),
                 Route("/screens/{screen}/mark", self._save, methods=["POST"]),
@@ -85,7 +86,12 @@ class ReviewSite:
         return _json({"screens": screens, "marks": session.entries(), "outlook": session.scope.outlook})
 
     def _outcome(self, request: Request) -> Response:
-        return _json({"agreement": [agreement_line(agreement) for agreement in self._session.agreements()]})
+        ending, agreements = self._session.outcome()
+        return _json(vars(ending) | {"agreement": [agreement_line(agreement) for agreement in agreements]})
+
+    def _more(self, request: Request) -> Response:
+        self._session.extend()
+        return _json({})
 
     def _finish(self, request: Request) -> Response:
         self.finished.set()

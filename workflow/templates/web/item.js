@@ -34,6 +34,7 @@ function history(list) {
   const earlier = start > 0 && folded(`${count(start)} earlier ${start === 1 ? "turn" : "turns"}`, false, turns(list.slice(0, start)));
   const latest = turns(list.slice(start));
   for (const details of all(latest, "li:last-child > details")) details.open = true;
+  for (const result of all(latest, "details[open] pre")) result.tabIndex = 0; // it scrolls
   return [earlier, list.length > 0 && latest];
 }
 

@@ -118,10 +118,12 @@ function showMark() {
 
 async function showSummary() {
   const left = casesLeft();
-  const { agreement, verdict, more } = await get("outcome");
-  byId("end-title").textContent = left ? `${cases(left)} ${left === 1 ? "has" : "have"} no mark yet` : "Every case is marked";
-  byId("verdict").textContent = left ? "The results stay hidden until every case is marked." : verdict;
-  Object.assign(byId("more"), { hidden: !more, textContent: `Review ${cases(more ?? 0)} more` });
+  const { agreement, verdict, advice, more } = await get("outcome");
+  byId("end-title").textContent = left ? `${cases(left)} ${left === 1 ? "has" : "have"} no mark yet` : `Every case is marked${verdict && `. ${verdict}`}`;
+  byId("verdict").textContent = left ? "The results stay hidden until every case is marked." : advice;
+  Object.assign(byId("more"), { hidden: !more, textContent: `Review ${cases(more)} more` });
+  byId("more").classList.toggle("primary", more > 0);
+  byId("finish").classList.toggle("primary", !more);
   byId("agreement").replaceChildren(...agreement.map((line) => make("li", null, line)));
   byId("agreement-part").hidden = !agreement.length;
 }
