@@ -1,6 +1,7 @@
 """A review asks for what the decision needs, and says whether that has settled it."""
 
 import json
+import re
 
 import pytest
 
@@ -11,6 +12,7 @@ from bakeoff.review.scope import Selection, scope_of
 from bakeoff.review.session import ReviewSession, ScreenForm
 from bakeoff.review.sheet import import_sheet
 from support.logs import as_lines
+from support.project import ROOT
 from support.recorded import half_alike, recorded
 
 
@@ -63,6 +65,22 @@ def test_where_no_review_could_settle_it_that_is_said_first_with_what_would(proj
     more = project.summary()["recommendation"]["more_cases"]
     outlook = scope_of(Answers(project.comparison()), Selection()).outlook
     assert outlook.startswith("No review can settle") and f"Add {more} cases" in outlook
+
+
+def test_the_labels_that_the_manual_shows_are_read(project):
+    recorded(project, {("c01", "big"): "Long", ("c01", "small"): "Short"}, big=0.2, small=0.02)
+    [labels] = re.findall(r"```csv\n(.*?)```", (ROOT / "docs/review.md").read_text(), re.DOTALL)
+    import_sheet(project.comparison(), project.write("labels.csv", labels), "first")
+    [entry] = (session := start(project)).entries().values()
+    assert session.scope.screens[0].items[entry.better == "right"].attempt.reply.answer == "Long"
+    assert entry.better != "same"
+
+
+def test_a_policy_is_reviewed_by_the_answers_that_it_delivers(project):
+    recorded(project, half_alike(8, "big", "small"), big=0.2, small=0.02)
+    project.configure(policies={"split": {"route": "id", "to": {"q1": "small", "q2": "small"}, "otherwise": "big"}})
+    [screen] = start(project, lane="split", sample=8).scope.screens
+    assert {item.attempt.reply.answer for item in screen.items} == {"From big", "From small"}
 
 
 @pytest.mark.parametrize(

@@ -30,17 +30,19 @@ def export_packet(store: Store, scope: Scope, folder: Path, *, with_checks: bool
     cases = {f"case-{n:03}": [own[name] for name in sorted(own)] for n, own in enumerate(by_name.values(), 1)}
     blind = Blinder(store)
     with naming(folder, "write"):
-        for name in _earlier_items(folder / SHEET):
+        earlier = _earlier_items(folder / SHEET)
+        for name in earlier:
             shutil.rmtree(folder / name, ignore_errors=True)
-        for path in (*folder.glob(f"{CONTEXTS}/case-*.md"), *folder.glob(f"{CONTEXTS}/tools-*.json")):
-            path.unlink()
-        keep_out_of_git(folder, ["/item-*/", f"/{CONTEXTS}/", f"/{SHEET}"])
+        for path in folder.glob(f"{CONTEXTS}/*") if earlier else ():
+            if re.fullmatch(r"case-\d+\.md|tools-[0-9a-f]{8}\.json", path.name):
+                path.unlink()
+        keep_out_of_git(folder, ["/item-*/", f"/{CONTEXTS}/case-*.md", f"/{CONTEXTS}/tools-*.json", f"/{SHEET}"])
         write_atomic(folder / SHEET, blank_sheet(cases, scope.seed, with_checks=with_checks))
         for case, items in cases.items():
             for item in items:
                 for name, content in _files(blind(item), case, items, checks_word(item) if with_checks else None):
                     write_atomic(folder / name, content)
-        for top in (*folder.glob(CONTEXTS), *(folder / item.id for items in cases.values() for item in items)):
+        for top in (folder / item.id for items in cases.values() for item in items):
             for path in (top, *top.rglob("*")):
                 os.utime(path, (_FILE_TIME, _FILE_TIME))
     return sum(map(len, cases.values()))
