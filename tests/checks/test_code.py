@@ -59,6 +59,18 @@ def test_a_program_is_judged_by_what_it_prints_and_is_not_shown_the_row(project,
     assert verdicts(project, provider, check, answers) == ["pass", "fail", "fail"]
 
 
+def test_a_hand_written_check_gives_no_pass_to_code_that_may_have_slipped_past_it(project, provider):
+    script = "import os\nexec(open(os.environ['BAKEOFF_ANSWER']).read())\nassert double(1) == 2"
+    project.write("cases/c/check.py", script)
+    answers = [
+        ROW["solution"],
+        "import sys; sys.exit()",
+        "import json; exec(json.load(open(os.environ['BAKEOFF_ROW']))['solution'])",
+    ]
+    check = {"kind": "command", "run": ["python", "{case}/check.py"]}
+    assert verdicts(project, provider, check, answers) == ["pass", "error", "error"]
+
+
 def test_unittest_may_end_the_tests(project, provider):
     after = "import unittest\nclass T(unittest.TestCase):\n  def test(self): assert double(1) == 2\nunittest.main()"
     answers = [ROW["solution"], "def double(x): return x"]

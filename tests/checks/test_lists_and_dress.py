@@ -31,11 +31,11 @@ def passing(project):
 
 @pytest.mark.parametrize("target", [["Oslo", "Christiania", ""], "['Oslo', 'Christiania']"])
 @pytest.mark.parametrize("kind", ["equals", "contains"])
-def test_any_value_of_a_rows_list_passes_and_lint_says_so(passing, project, kind, target):
+def test_any_value_of_a_rows_list_passes_and_lint_asks_if_that_is_meant(passing, project, kind, target):
     right = ["Oslo", "Christiania", target if isinstance(target, str) else json.dumps(target)]
     assert passing(f"{{kind: {kind}, expected: '{{{{ target }}}}'}}", *right, "Bergen", "", target=target) == right
     (finding,) = lint(project.comparison())
-    assert finding.level == "warning" and "any one of its values" in finding.message
+    assert finding.level == "error" and "any one of its values" in finding.message
 
 
 def test_any_of_settles_what_a_list_means(passing, project):
@@ -120,26 +120,23 @@ def test_loose_never_makes_two_numbers_one():
             assert loosely_equal(*dressed) == (pair[0] == pair[1]), dressed
 
 
-def test_failures_on_dress_alone_are_named_and_counted_and_loose_buys_nothing(project, provider):
+def test_failures_on_dress_alone_are_named_and_loose_buys_nothing(project, provider):
     project.configure(lanes={"a": project.lane("a"), "b": project.lane("b")}, attempts=1)
     provider.respond = lambda call: {"a": "ok", "b": "**OK**" if "c01" not in call.prompt else "no"}[call.model]
     project.cases(3)
     project.run()
     said = [project.record("check", case, "b")["verdicts"][0]["results"][0]["output"] for case in ("c01", "c02")]
     assert ["`loose: true`" in output for output in said] == [False, True]
-    (warning,) = [one for one in project.summary()["warnings"] if one["kind"] == "strict_checks"]
-    assert warning["lanes"] == ["b"] and "2 of b" in warning["message"]
     assert provider.new_calls() == 6
     project.cases(3, checks=[{"kind": "equals", "expected": "ok", "loose": True}])
     assert [row["status"] for row in project.run()].count("pass") == 5 and provider.new_calls() == 0
-    assert "strict_checks" not in [one["kind"] for one in project.summary()["warnings"]]
 
 
 def test_nq301_runs_as_it_is_and_loose_passes_only_what_its_source_does(project, reference_data):
     """The source's exact match also drops articles and inner punctuation, so it passes a few more."""
     answers = reference_data / "nq301/answers.jsonl"
     published = {"fid-kd": 152, "instructgpt-zero-shot": 38, "fid": 144, "ance-fid": 145}
-    check = {"kind": "equals", "expected": "{{ accepted }}", "loose": True}
+    check = {"kind": "equals", "expected": "{{ accepted }}", "loose": True, "any_of": True}
     project.case("nq", "{{ question }}", [check], table="cases.jsonl")
     shutil.copy(reference_data / "nq301/cases.jsonl", project.folder / "cases/nq")
     project.configure(lanes={m: {"model": m, "harness": "recorded", "answers": str(answers)} for m in published})

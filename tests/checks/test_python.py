@@ -48,14 +48,14 @@ def test_an_assertion_fails_and_its_message_goes_to_the_retry(project, provider)
 @pytest.mark.parametrize(
     "fault", ["json.loads('{')", "time.sleep(60)", "os._exit(3)"], ids=["exception", "timeout", "exit"]
 )
-def test_a_crash_is_the_answers_fault_only_if_the_good_fixture_passes(project, fault):
+def test_a_crash_is_the_answers_fault_only_if_the_check_is_known_to_work(project, fault):
     body, limit = f"output.answer == 'bad' and {fault}; return output.answer == 'ok'", 2
-    rows = checked(project, body, ["bad", "ok"], timeout_s=limit)
-    assert [(row["status"], row["failure_type"]) for row in rows] == [("error", "checker"), ("pass", None)]
+    rows = checked(project, body, ["bad", "no"], timeout_s=limit)
+    assert [(row["status"], row["failure_type"]) for row in rows] == [("error", "checker"), ("fail", "model")]
     project.write("cases/c/good/answer.txt", "ok")
-    assert [row["status"] for row in checked(project, body, ["bad", "ok"], {"fixtures": GOOD}, timeout_s=limit)] == [
+    assert [row["status"] for row in checked(project, body, ["bad", "no"], {"fixtures": GOOD}, timeout_s=limit)] == [
         "fail",
-        "pass",
+        "fail",
     ]
 
 

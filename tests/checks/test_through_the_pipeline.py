@@ -44,10 +44,11 @@ def test_wrong_work_that_prints_passed_fails(project, provider):
 
 def test_the_retry_is_not_told_the_answer(project, provider):
     project.case("c", checks=[{"kind": "number", "expected": "4711"}])
+    project.configure(attempts=2)
     provider.respond = lambda call: "4711" if call.is_retry else "12"
     (row,) = project.run()
     told = json.dumps(provider.calls[1].body["messages"])
-    assert (row["status"], row["first_try"]) == ("pass", False)
+    assert (row["retry_passed"], row["first_try"]) == (True, False)
     assert "12, which is not correct" in told and "4711" not in told
 
 
@@ -55,7 +56,7 @@ def test_cells_reach_prompt_check_and_results_as_typed(project, provider):
     cells = ["None", "NA", "007", "1.10", "{# x {{y}} {% z", "{{ id }}"]
     project.case("t", "{{ Expected }}", EQUALS, table="rows.csv")
     project.write("cases/t/rows.csv", "id,expected\n" + "".join(f"r{n},{cell}\n" for n, cell in enumerate(cells)))
-    project.case("u", cells[4], [{"kind": "equals", "expected": cells[4]}])
+    project.case("u", cells[4], [{"kind": "equals", "expected": cells[4]}], verbatim=["{{ y }}"])
     provider.respond = lambda call: call.prompt
     assert [(row["status"], row["answer"]) for row in project.run()] == [("pass", c) for c in [*cells, cells[4]]]
 
@@ -64,7 +65,7 @@ def test_saving_a_table_another_way_buys_nothing(project, provider):
     project.case("t", "{{ question }}", EQUALS, table="rows.csv")
     project.write("cases/t/rows.csv", 'id,question,expected\na,"x\ny",ok\nb,z,no\n')
     clean = project.run()
-    assert provider.new_calls() == 3
+    assert provider.new_calls() == 2
     saved = '\ufeffMy cases;;\n;;\nID;Question;Expected\na;"x\ny";ok\n;;\nb;z;no\n\n'
     project.write("cases/t/rows.csv", saved.replace("\n", "\r\n"))
     assert project.run() == clean and provider.new_calls() == 0
@@ -101,7 +102,7 @@ def test_gsm8k_agrees_with_every_published_label(project, reference_data):
     assert verdicts == {(f"gsm8k/{a['id']}", a["model"]): "pass" if a["is_correct"] else "fail" for a in labels}
     assert len(verdicts) == 5276
     lanes = project.summary()["lanes"]
-    assert {name: (lane["passes"], lane["scored"]) for name, lane in lanes.items()} == {
+    assert {name: (lane["accepted"], lane["scored"]) for name, lane in lanes.items()} == {
         name: (passes, 1319) for name, passes in published.items()
     }
 

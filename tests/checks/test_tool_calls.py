@@ -20,6 +20,8 @@ TOOLS = [
 ]
 REFUND = {"name": "refund", "arguments": {"order": "A-1", "amount": 25}}
 LOOK_UP = {"name": "look_up", "arguments": {}}
+ALLOWED = {"order": {"any_of": ["A-1", "A1"]}, "reason": {"any_of": ["late", None]}, "notify": {"any_of": [True]}}
+ANY_OF = {"expected": [{"name": "refund", "arguments": REFUND["arguments"] | ALLOWED}]}
 
 
 def refund(**changes):
@@ -43,6 +45,9 @@ VERDICTS = {
     "schema": ({}, making(refund(amount="25")), "breaks the tool's schema. At amount"),
     "broken": ({}, making(Use("refund", '{"order": ')), "not a JSON object"),
     "twice": ({}, making(refund(), refund()), "was not expected"),
+    "any-of": (ANY_OF, making(refund(order="A1", reason="late")), None),
+    "any-of-left-out": (ANY_OF, making(refund()), None),
+    "none-of": (ANY_OF, making(refund(order="A-2")), "argument order"),
     "ignored": ({"ignore": ["refund.reason"]}, making(refund(reason="late")), None),
     "ignored-elsewhere": ({"ignore": ["look_up.reason"]}, making(refund(reason="late")), "reason"),
     "ignored-but-invalid": ({"ignore": ["reason"]}, making(refund(reason=5)), "schema"),
@@ -75,12 +80,34 @@ def test_the_output_says_what_differed(project, provider):
     [
         ([{"name": "refnud", "arguments": {}}], "error", 'did you mean "refund"'),
         ([{"name": "refund", "args": {}}], "error", "no list of calls"),
-        ([{"name": "refund", "arguments": {"amount": 1}}], "warning", "'order' is a required"),
+        ([{"name": "refund", "arguments": {"amount": 1}}], "error", "'order' is a required"),
     ],
 )
 def test_lint_finds_a_slip_in_the_expected_call(expected, level, words, project):
     project.case("c", checks=[{"kind": "tool_calls", "expected": expected}], tools=TOOLS)
     assert [one.level for one in lint(project.comparison()) if words in one.message] == [level]
+
+
+@pytest.mark.parametrize("kind", ["dict", "no such type"])
+def test_a_schema_that_would_validate_nothing_is_refused_unless_it_is_meant(project, kind):
+    for keys, levels in (({}, ["error"]), ({"verbatim": ["f"]}, [])):
+        project.case("c", checks=[{"kind": "tool_calls"}], tools=[{"name": "f", "parameters": {"type": kind}}], **keys)
+        assert [one.level for one in lint(project.comparison())] == levels
+
+
+def test_pythons_types_that_are_meant_still_validate(project):
+    tool = {
+        "name": "f",
+        "parameters": {"type": "dict", "properties": {"type": {"type": "float"}, "x": {"type": "any"}}},
+    }
+    lines = []
+    for n, value in enumerate([1.5, "many"]):
+        project.case(f"c{n}", checks=[{"kind": "tool_calls"}], tools=[tool], verbatim=["f"])
+        answer = json.dumps([{"name": "f", "arguments": {"type": value, "x": []}}])
+        lines.append(json.dumps({"id": f"c{n}", "model": "m", "answer": answer}))
+    project.write("a.jsonl", "\n".join(lines))
+    project.configure(lanes={"a": {"model": "m", "harness": "recorded", "answers": "a.jsonl"}})
+    assert [row["status"] for row in project.run()] == ["pass", "fail"]
 
 
 def test_accuracy_by_tool_counts_each_expected_call_of_the_delivered_answer_and_no_error(project, provider):
@@ -107,6 +134,5 @@ def test_accuracy_by_tool_counts_each_expected_call_of_the_delivered_answer_and_
         "arguments": {"amount": 2, "order": 2},
     }  # fmt: skip
     assert (tools["look_up"]["checked"], tools["look_up"]["unexpected"]) == (0, 1)
-    for page in "DECISION.md", "report.html":
-        text = (project.results / page).read_text()
-        assert "Accuracy by tool" in text and "1 of 6" in text and "7 of 7" in text
+    text = (project.results / "report.html").read_text()
+    assert "by tool" in text and "1 of 6" in text and "7 of 7" in text

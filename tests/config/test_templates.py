@@ -1,16 +1,21 @@
 """Tables as people bring them, and the templates that are filled from them."""
 
+import base64
 import datetime
 import json
 import random
+import re
 import sys
 
 import pytest
+import yaml
 
+from bakeoff import limits
 from bakeoff.errors import UserError
 from bakeoff.preflight.lint import lint
 
 TARGET = [{"kind": "equals", "expected": "{{ target }}"}]
+PICTURE = b"\x89PNG\r\n\x1a\n" + bytes(range(100))
 ROWS = [{"input": "Say ok", "target": "ok"}, {"input": "Say no, please", "target": "no"}]
 
 
@@ -111,19 +116,91 @@ def test_id_column_names_the_rows(project):
         ("{{ input }}", [{"role": "user", "content": "Hi"}], 'messages: "{{ input }}"'),
         ("{{ input[0] }}", ["a"], "`template: jinja`"),
         ("{{ input | trim }}", "a", "`template: jinja`"),
-        ("{% if input %}{{ input }}{% endif %}", "a", "`template: jinja`"),
+        ("{{ inptu | trim }}", "a", "`template: jinja`"),
+        ("Say: {input}", "a", "Write {{ input }}"),
         ("{{ input }}", "file://note.txt", "`inputs`"),
-        ('{{ input }} as {{"a": 1}}', "{{ target | trim }} at file://x", None),
+        ("{{ input }}", "scans/1.png", "`inputs`"),
+        ("{{ input }}", "See ![](data:image/png;base64," + "A" * 2000 + ")", "a column of its own"),
+        ("Sum up: {{ input }}", " ", "blank in row 1"),
     ],
+    ids=lambda value: str(value)[:30],
 )
-def test_lint_points_to_what_would_send_it_as_meant(project, prompt, cell, hint):
+def test_what_would_go_out_unread_is_refused_before_any_call_unless_it_is_meant(project, provider, prompt, cell, hint):
     table(project, [{"input": cell, "target": "ok"}], prompt)
-    assert [hint in message for message in messages(project)] == [True] * bool(hint)
+    with pytest.raises(UserError, match=re.escape(hint)) as refusal:
+        project.run()
+    assert provider.calls == []
+    way_out = yaml.safe_load(re.search("`(verbatim: .*)` to case.yaml", str(refusal.value))[1])
+    table(project, [{"input": cell, "target": "ok"}], prompt, **way_out)
+    assert messages(project) == []
+
+
+def test_braces_that_name_no_column_and_optional_blanks_are_left_alone(project):
+    rows = [{"input": f"{n} {{{{ target | trim }}}} at file://x", "hint": "x" * n, "target": "ok"} for n in range(3)]
+    table(project, rows, r'{{ input }} {{ hint }} as {{"a": 1}}, {name} or \boxed{target}')
+    assert messages(project) == []
+
+
+@pytest.mark.parametrize(("column", "rows"), [("question", 2), ("ticket", 20)])
+def test_a_blank_question_beside_its_context_is_refused(project, column, rows):
+    filled = [{"context": f"c{n}", column: "Why?" * bool(n), "target": "ok"} for n in range(rows)]
+    table(project, filled, f"{{{{ context }}}} {{{{ {column} }}}}")
+    assert [message.split(".")[0] for message in messages(project)] == [f'the column "{column}" is blank in row 1']
 
 
 def test_lint_names_rows_that_only_repeat_others(project):
     table(project, [*ROWS, ROWS[0]])
-    assert [message.split(",")[0] for message in messages(project)] == ["1 of its rows only repeat others"]
+    assert [message.split(".")[0] for message in messages(project)] == ["1 of its rows only repeat others"]
+
+
+@pytest.mark.parametrize("form", ["url", "bare", "parquet"])
+def test_a_picture_in_a_cell_is_sent_as_a_picture(project, provider, monkeypatch, tmp_path, form):
+    monkeypatch.setenv("BAKEOFF_CACHE", str(tmp_path / "cache"))
+    encoded = base64.b64encode(PICTURE).decode()
+    cell = {"url": f"data:image/png;base64,{encoded}", "bare": encoded, "parquet": {"bytes": PICTURE, "path": "a.png"}}
+    rows = [{"input": "What is it?", "image": cell[form], "target": "ok"}]
+    if form == "parquet":
+        project.case("t", "{{ image }}{{ input }}", TARGET, table="rows.parquet")
+        parquet = pytest.importorskip("pyarrow.parquet", reason="the `parquet` extra is not installed")
+        parquet.write_table(sys.modules["pyarrow"].Table.from_pylist(rows), project.folder / "cases/t/rows.parquet")
+    else:
+        table(project, rows, "{{ image }}{{ input }}")
+    project.run()
+    text, picture = provider.calls[0].body["messages"][0]["content"]
+    assert (text["text"], picture["image_url"]["url"]) == ("What is it?", cell["url"])
+
+
+def test_a_picture_that_a_message_already_attaches_stays_there(project):
+    url = f"data:image/png;base64,{base64.b64encode(PICTURE).decode()}"
+    chat = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "{{ image }}"}}]}]
+    table(project, [{"input": "What is it?", "image": url, "target": "ok"}], messages=chat)
+    (case,) = project.comparison().cases
+    assert (len(case.messages[0].attachments), case.inputs, messages(project)) == (1, (), [])
+
+
+def test_a_glob_reads_several_files_as_one_table_with_their_names(project):
+    project.case("t", "{{ file }}: {{ input }}", TARGET, table="data/*.csv")
+    with pytest.raises(UserError, match="no table has such a name"):
+        project.comparison()
+    for name, text in {"law": "id,input,target\n1,a,ok", "art": "Target;ID;Input\nno;1;b", "~$art": "\0"}.items():
+        project.write(f"cases/t/data/{name}.csv", text)
+    assert loaded(project) == [("t/art-1", "art: b", "no"), ("t/law-1", "law: a", "ok")]
+    project.write("cases/t/data/law.csv", "id,input,target\n1,a,ok\n1,b,ok")
+    with pytest.raises(UserError, match="line 3 of law: duplicate id"):
+        project.comparison()
+
+
+def test_a_template_that_fills_out_past_a_limit_is_refused(project, monkeypatch):
+    table(project, [{"input": "x" * 1_000_000, "target": "ok"}], "{{ input }}" * 100_000)
+    with pytest.raises(UserError, match=r"row 1: .* limit of 16 MiB"):
+        project.comparison()
+    monkeypatch.setattr(limits, "FILLED_BYTES", limits.MIB)
+    rows = [{"input": str(n), "target": "ok"} for n in range(20)]
+    table(project, rows, "x" * 100_000 + "{{ input }}")
+    assert len(project.comparison().cases) == 20  # they share the long prompt
+    project.write("cases/t/rubric.md", "x" * 100_000 + "{{ input }}")
+    with pytest.raises(UserError, match="limit of 1 MiB"):
+        project.comparison()
 
 
 def test_jinja_reaches_into_cells_and_never_renders_them(project):
@@ -167,18 +244,18 @@ def test_jinja_cannot_put_a_cell_into_a_shell(project):
         project.comparison()
 
 
-def test_a_variants_placeholders_get_a_warning_or_are_filled_in_and_enter_the_key(project, provider):
+def test_a_variants_placeholders_are_refused_or_are_filled_in_and_enter_the_key(project, provider):
     project.configure(variants={"v": {"wording": "In {{ language }}: {prompt}", "system": "Be {{ tone }}"}}, attempts=1)
     rows = [row | {"language": "{prompt}", "tone": "calm"} for row in ROWS]
     table(project, rows, task_type="{{ tone }}")
     assert [message.split(" is ")[0] for message in messages(project)] == [
         "{{ language }} in the wording of the variant v",
         "{{ tone }} in the system prompt of the variant v",
-        "{{ tone }} in task_type",
     ]
     table(project, rows, task_type="{{ tone }}", template="jinja")
     assert messages(project) == [] and {row["task_type"] for row in project.run()} == {"calm"}
-    assert [one["content"] for one in provider.calls[0].body["messages"]] == ["Be calm", "In {prompt}: Say ok"]
+    sent = [[one["content"] for one in call.body["messages"]] for call in provider.calls]
+    assert ["Be calm", "In {prompt}: Say ok"] in sent
     assert provider.new_calls() == 2
     rows[1]["language"] = "French"
     table(project, rows, template="jinja")

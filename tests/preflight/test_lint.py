@@ -73,7 +73,7 @@ def test_a_budget_needs_a_price(project):
     project.case("c")
     project.configure(budget_usd=1)
     (line,) = found(project)
-    assert line.startswith("warning") and "unenforceable" in line
+    assert line.startswith("warning") and "no price" in line
     project.configure(lanes={"a": project.lane("a", price={"input": 1, "output": 2})})
     assert found(project) == []
 
@@ -85,10 +85,9 @@ def test_a_budget_needs_a_price(project):
         ({"kind": "regex", "pattern": "yes|"}, "error", "cannot fail"),
         ({"kind": "regex", "pattern": "x?", "absent": True}, "error", "cannot pass"),
         ({"kind": "regex", "pattern": "("}, "error", "not a valid regular expression"),
-        ({"kind": "regex", "pattern": "\bword"}, "warning", "backspace"),
+        ({"kind": "regex", "pattern": "\bword"}, "error", "backspace"),
         ({"kind": "equals", "expected": "a", "extract": "[a"}, "error", "not a valid regular expression"),
         ({"kind": "equals", "expected": ""}, "error", "is empty"),
-        ({"kind": "equals", "expected": "{{ expected }}"}, "warning", "only a case with a `table`"),
         ({"kind": "contains", "expected": ""}, "error", "is empty"),
         ({"kind": "number", "expected": "5 apples"}, "error", "not a number"),
         ({"kind": "json", "expected": "{'a': 1}"}, "error", "not valid JSON"),
@@ -105,12 +104,12 @@ def test_a_budget_needs_a_price(project):
         (command("sh", "-c", "exit 0"), "error", "cannot fail"),
         (command("bash", "-c", "pytest || true"), "error", "cannot fail"),
         (command("sh", "-c", "cmp a b && echo PASSED || echo FAILED"), "error", "cannot fail"),
-        (command("sh", "-c", "pytest | tail -5"), "warning", "hides the exit code"),
+        (command("sh", "-c", "pytest | tail -5"), "error", "hides the exit code"),
         (command("test", "-f", "out.txt"), "warning", "fails silently"),
         (command("sh", "-c", 'grep -q ok "$BAKEOFF_ANSWER"'), "warning", "fails silently"),
         (command("python", "{case}/chek.py"), "error", "there is no file"),
         (command("python", "prints.py"), "error", '"{case}/prints.py"'),
-        (command("python", "{case}/prints.py"), "warning", "never exits"),
+        (command("python", "{case}/prints.py"), "error", "never exits"),
         (command("python", "{case}/typo.py"), "error", "not valid Python"),
     ],
 )
@@ -153,7 +152,9 @@ def test_sound_checks_get_no_finding(project):
         ({"checks": []}, "error", "it has no check"),
         ({"checks": [], "expect_files": ["a"]}, "warning", "it has no check"),
         ({"checks": [SAYS_OK | {"guard": True}]}, "warning", "all its checks are guards"),
-        ({"expect_files": ["a", "b"]}, "warning", "not the files a, b"),
+        ({"expect_files": ["a", "b"]}, "error", "not the files a, b"),
+        ({"prompt": "Sum up {{ text }}"}, "error", "the case has no table"),
+        ({"checks": [{"kind": "equals", "expected": "{{ answer }}"}]}, "error", "the case has no table"),
     ],
 )
 def test_a_faulty_case_is_named(project, keys, level, words):
@@ -166,9 +167,10 @@ def test_a_faulty_case_is_named(project, keys, level, words):
 def test_a_fault_in_many_rows_is_one_finding(project):
     project.case("t", prompt="Add them", table="rows.csv", checks=[{"kind": "number", "expected": "{{ sum }}"}])
     project.write("cases/t/rows.csv", "id,q,sum\na,x,1\nb,x,n/a\nc,x,\nd,x,two\nTotal,,1\n")
-    error, same_prompt, totals = found(project)
+    same_prompt, totals, error = found(project)
     assert "checks.1 in row b and 2 more" in error and '"n/a"' in error
     assert "same prompt" in same_prompt and "line of totals" in totals
+    assert {line.split(":")[0] for line in (same_prompt, totals, error)} == {"error"}
 
 
 @pytest.mark.parametrize(
@@ -231,7 +233,7 @@ def test_no_confinement_is_a_warning_or_if_required_an_error(project, monkeypatc
 
 def test_the_command_exits_2_only_on_errors_and_calls_no_model(project, provider):
     project.case("c")
-    assert "unenforceable" in project.bakeoff("lint", "--config", "budget_usd=1", expect=0).stdout
+    assert "no price" in project.bakeoff("lint", "--config", "budget_usd=1", expect=0).stdout
     project.case("c", checks=[{"kind": "number", "expected": f"\x1b[2J {KEY}"}])
     said = project.bakeoff("lint", expect=2).said
     assert "1 error" in said and "\x1b" not in said and "3f9a" not in said

@@ -78,7 +78,7 @@ def _script_faults(interpreter: str, word: str, case: Case) -> Iterator[Fault]:
                     yield "warning", f"{word} imports {name}, which bakeoff's Python lacks. Install it beside bakeoff."
         if not (_CAN_FAIL.search(source.decode("latin-1")) or any(one.expect == "fail" for one in case.fixtures)):
             yield (
-                "error",
+                "error" if b"print(" in source else "warning",  # one that prints no verdict may leave it to a module
                 f"{word} never exits, raises or asserts, and printed text never decides. Use sys.exit(1), or list a "
                 "fixture with `expect: fail` to show that it can fail.",
             )

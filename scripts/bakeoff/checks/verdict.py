@@ -1,5 +1,6 @@
 """All of a case's checks on one output."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +12,7 @@ from bakeoff.checks.fixtures import case_answered_by, fixture_output
 from bakeoff.checks.machine_faults import fairly
 from bakeoff.checks.output import Output
 from bakeoff.checks.presence import presence_checks
+from bakeoff.checks.shortcuts import why_pass_is_doubtful
 from bakeoff.config.model import Case
 from bakeoff.errors import UserError
 from bakeoff.store.records import CheckResult
@@ -54,9 +56,19 @@ def blamed_on_answer(result: CheckResult, why: str) -> CheckResult:
 
 
 def _run(check: Check, output: Output, context: Context) -> CheckResult:
-    if check.runs_code:
-        return fairly(partial(_evaluate, check, output, context), output.answer, context.case.prompt)
-    return _evaluate(check, output, context)
+    if not check.runs_code:
+        return _evaluate(check, output, context)
+    result = fairly(partial(_evaluate, check, output, context), output.answer, context.case.prompt)
+    is_hand_written_pass = check.command and check.proves and result.outcome == "pass"
+    if is_hand_written_pass and (why := why_pass_is_doubtful(output, context.case, partial(_passes, check, context))):
+        return check.error(f"{why} So its pass proves nothing. Run answers with `kind: code`.")
+    return result
+
+
+def _passes(check: Check, context: Context, output: Output) -> bool:
+    with suppress(Inconclusive):
+        return _evaluate(check, output, context).outcome == "pass"
+    return False
 
 
 def _evaluate(check: Check, output: Output, context: Context) -> CheckResult:

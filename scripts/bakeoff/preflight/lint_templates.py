@@ -9,6 +9,7 @@ from bakeoff.config.model import Case, Comparison
 from bakeoff.config.options import template_values
 from bakeoff.config.pictures import has_picture_of
 from bakeoff.config.templates import PLACEHOLDER, column_named, placeholders_in, texts_in
+from bakeoff.config.tool_schemas import with_standard_types
 from bakeoff.config.wording import Wording
 from bakeoff.errors import UserError
 from bakeoff.store.results import Fault
@@ -42,6 +43,7 @@ def template_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fa
         texts = texts_in([first.templates.prompts, looked_for])
         if left := _unmeant((one for text in texts for one in placeholders_in(text)), first):
             faults.append(f"{left} is not filled in, since the case has no table. {way_out(left, 'Add `table`')}")
+    faults += () if first.from_traffic else _tool_faults(rows)
     yield from (("error", fault) for fault in faults)
     if repeats := len(rows) - len({tuple(row.row.values()) for row in rows}):  # only rows with no id can
         yield "warning", f"{repeats:,} of its rows only repeat others. They are bought, but prove no more. Delete them."
@@ -121,6 +123,19 @@ def _cell_faults(rows: Sequence[Case]) -> Iterator[str]:
         named = next((row.row[column].strip() for row in rows if _FILE.match(row.row[column])), None)
         if named and not templates.is_verbatim(column):
             yield f'the column "{column}" holds {named[:80]}, but no file is read. {way_out(column, _USE_INPUTS)}'
+
+
+def _tool_faults(rows: Sequence[Case]) -> Iterator[str]:
+    tools = ((row, tool) for row in rows for tool in row.request.tools if not row.templates.is_verbatim(tool.name))
+    for row, tool in tools:
+        if with_standard_types(tool.parameters) != tool.parameters:
+            cure = 'Write JSON Schema\'s, such as "object" and "number", as `bakeoff import` does for a table'
+            place = f" in {row.row_place}" if row.row_place else ""
+            yield (
+                f'the tool {tool.name}{place} has types such as "dict" or "float", which providers refuse or ignore. '
+                f"{way_out(tool.name, cure)}"
+            )
+            return
 
 
 def is_missed(column: str, blank: int, rows: int) -> bool:

@@ -83,7 +83,7 @@ def _with_free_names(sheet: Sheet, roles: Roles) -> Roles:
         )
 
     own = [one for one in ("id", "inputs", "kind", "critical", "task_type") if one in sheet.columns and is_foreign(one)]
-    new: dict[str, str] = {column: sheet.rename(column, f"{column}_") for column in own}
+    new: dict[str, str] = {column: sheet.rename(column, f"source_{column}") for column in own}
     return replace(
         roles,
         inputs=tuple(new.get(one, one) for one in roles.inputs),

@@ -1,0 +1,146 @@
+"""`bakeoff import` on a table."""
+
+import base64
+import json
+
+import pytest
+import yaml
+
+from bakeoff.errors import UserError
+from bakeoff.importers.base import ImportOptions
+from bakeoff.importers.formats import run_import
+from support.provider import Answer, Use
+
+PICTURE = b"\x89PNG\r\n\x1a\n" + bytes(range(100))
+TOOL = {"name": "weather", "parameters": {"type": "dict", "properties": {"city": {"type": "str"}}}}
+ESSAY = "The parcel left our store on Monday, and it should be with you by Friday."
+
+
+@pytest.fixture
+def imported(project, provider, tmp_path, monkeypatch):
+    """Imports tables, given as text or as rows, into the project. Returns what the user is told."""
+    monkeypatch.setenv("BAKEOFF_CACHE", str(tmp_path / "cache"))
+    (project.folder / "config/config.yaml").unlink()
+
+    def of(tables, **options):
+        for name, content in tables.items():
+            (tmp_path / name).write_text(content if isinstance(content, str) else json.dumps(content))
+        given = {"name": "trial", "models": ("right,wrong",), "base_url": provider.url} | options
+        return run_import(ImportOptions(sources=tuple(tmp_path / one for one in tables), into=project.folder, **given))
+
+    return of
+
+
+def spec(project, name="cases/trial/case.yaml"):
+    return yaml.safe_load((project.folder / name).read_text())
+
+
+# By kind of table: its second row, the check, what the prompt must show, and a right and a wrong answer to that row.
+TABLES = {
+    "label": ({"Ticket": "Where is it?", "Queue": "shipping"}, "label", "billing, shipping", "Shipping.", "billing"),
+    "lettered": ({"question": "Capital?", "A": "Rome", "B": "Oslo", "answer": "B"}, "choice", "B. Oslo", "(B)", "A"),
+    "listed": ({"question": "Capital?", "choices": ["Rome", "Oslo"], "answer": 1}, "choice", "B. Oslo\n", "Oslo", "A"),
+    "number": ({"problem": "70 × 80?", "answer": "So:\n#### 5,600"}, "number", "70 × 80?", "It is 5600.", "560"),
+    "json": ({"text": "5 nails", "expected": {"count": 5}}, "json", '"count"', '{"count": 5}', '{"count": 6}'),
+    "short": ({"q": "What is the capital?", "gold": "Oslo"}, "equals", "What is the capital?", "**oslo**", "Rome"),
+    "aliases": (
+        {"question": "Capital?", "answers": ["Oslo", "Kristiania"]},
+        "equals",
+        "Capital?",
+        "Kristiania",
+        "Rome",
+    ),
+    "code": (
+        {"text": "Write f.", "test_list": ["assert f() == 2"]},
+        "code",
+        "f() == 2",
+        "def f(): return 2",
+        "f = int",
+    ),
+}
+FIRST_ROWS = {
+    "label": {"Queue": "billing"},
+    "listed": {"answer": 0},
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_the_check_that_is_proposed_tells_a_right_answer_from_a_wrong_one(imported, project, provider, name):
+    row, kind, shown, right, wrong = TABLES[name]
+    first = row | {next(iter(row)): "This is another question"} | FIRST_ROWS.get(name, {})
+    imported({"rows.json": [first, row]})
+    assert [check["kind"] for check in spec(project)["checks"]] == [kind]
+    provider.respond = lambda call: right if call.model == "right" else wrong
+    assert [row["status"] for row in project.run()][2:] == ["pass", "fail"]
+    assert any(shown in call.prompt for call in provider.calls)
+
+
+def test_it_says_what_it_chose_and_leaves_out_rows_that_are_blank(imported, project, provider):
+    lines = [f"{n % 3},Ticket number {n},{'de' if n % 2 else 'en'},Because {n},{'ab'[n % 2]}x" for n in range(8)]
+    done = imported({"t.csv": "\n".join(["Export", "", "id,Ticket,Language,Why,Queue", *lines, "9,,de,,ax"])})
+    assert [line.split(None, 1) for line in done.summary[1:2]] == [["Sent", "ticket"]]
+    assert "line 12" in done.notes[0] and spec(project, "config/config.yaml")["slices"] == ["language"]
+    assert len(project.run()) == 16 and not any("Because" in call.prompt for call in provider.calls)
+
+
+def test_free_text_goes_to_a_judge_that_the_user_must_name(imported, project):
+    done = imported({"t.json": [{"question": f"Where is order {n}?", "answer": f"{n}: {ESSAY}"} for n in range(3)]})
+    assert spec(project)["checks"] == [{"kind": "judge", "reference": "{{ answer }}"}] and "REPLACE-ME" in done.first
+
+
+def test_several_files_become_one_table_that_is_sliced_by_file(imported, project, tmp_path):
+    imported({f"{name}.csv": f",Question,Answer\n0,Why {name}?,Because\n" for name in ("law", "art")})
+    assert (spec(project)["table"], spec(project, "config/config.yaml")["slices"]) == ("data/*.csv", ["file"])
+    assert (project.folder / "cases/trial/data/law.csv").read_bytes() == (tmp_path / "law.csv").read_bytes()
+    assert [case.row["file"] for case in project.comparison().cases] == ["art", "law"]
+
+
+def test_a_sample_keeps_every_label_of_the_whole_table(imported, project):
+    imported({"t.json": [{"text": f"Text {n}", "label": f"l{n % 10}"} for n in range(100)]}, sample=3)
+    assert (len(project.comparison().cases), len(spec(project)["checks"][0]["labels"])) == (3, 10)
+
+
+@pytest.mark.parametrize("cell", ["cat.png", base64.b64encode(PICTURE).decode()], ids=["named", "held"])
+def test_pictures_are_attached_without_their_names(imported, project, provider, tmp_path, cell):
+    (tmp_path / "cat.png").write_bytes(PICTURE)
+    imported({"t.json": [{"photo": cell, "question": "What is it?", "answer": "a pet"}]})
+    project.run()
+    text, picture = provider.calls[0].body["messages"][0]["content"]
+    assert base64.b64decode(picture["image_url"]["url"].partition(",")[2]) == PICTURE and "cat" not in text["text"]
+
+
+def test_chats_and_tools_are_sent_as_such(imported, project, provider):
+    call = {"name": "weather", "arguments": {"city": {"any_of": ["Oslo", "Oslo, Norway"]}}}
+    row = {"question": [[{"role": "user", "content": "Rain in Oslo?"}]], "function": [TOOL], "ground_truth": [call]}
+    imported({"t.json": [row]})
+    provider.respond = lambda call: Answer(
+        calls=[Use("weather", {"city": "Oslo" if call.model == "right" else "Rome"})]
+    )
+    assert [row["status"] for row in project.run()] == ["pass", "fail"]
+    sent = provider.calls[0]
+    assert (sent.prompt, sent.body["tools"][0]["function"]["parameters"]["type"]) == ("Rain in Oslo?", "object")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        ("x,y\nOne two three four,Five six seven eight\n", {}, r"--input COLUMN(.|\n)*x +One two"),
+        ("text,category,priority\nHello,a,b\n", {}, "category or priority. Name it with --expected"),
+        ("text,label\nHello,a\n", {"expected": "lable"}, 'did you mean "label"'),
+        ("text,label\nHello,a\n", {"expected": "label", "input": ("label",)}, "would be sent the answer"),
+        ("Where is my parcel?,shipping\nAnd where is mine?,shipping\n", {}, "names the columns"),
+        ('question,choices,answer\nWhich?,"[""x"", ""y"", ""z""]",1\n', {}, "from 0 or from 1"),
+        ("text,label\n", {}, "no rows"),
+        ("text,label\nHello,a\n", {"base_url": None}, "--models"),
+    ],
+)
+def test_what_is_unclear_is_asked_for_and_nothing_is_written(imported, project, text, options, words):
+    with pytest.raises(UserError, match=words):
+        imported({"t.csv": text}, **options)
+    assert not (project.folder / "cases").exists()
+
+
+def test_the_columns_may_be_named(imported, project):
+    imported({"t.csv": "Mail text,Notes,Done by\nHello,Greeting,Sales\n"}, input=("mail_text",), expected="done by")
+    (case,) = project.comparison().cases
+    assert (case.prompt.splitlines()[0], case.checks[0].expected) == ("Hello", "Sales")
