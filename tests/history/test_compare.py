@@ -54,8 +54,8 @@ def test_a_drop_between_rounds_is_paired_by_case_and_put_down_to_time(project, p
     assert change["interval"] == pytest.approx(tango(1, 8, 10))
     assert "Not compared: new (b) has nothing that counts in round none." in done.stderr
     said = project.bakeoff("compare", "rounds", "--lane", "A", expect=0).stdout
-    assert "First try 90% 20% -70" in " ".join(said.split()) and "can be put down to time" in said
-    assert compared("time", project, names=["june", "none"]).eventual.direction == "better"
+    assert "Accepted 90% 20% -70" in " ".join(said.split()) and "can be put down to time" in said
+    assert compared("time", project, names=["june", "none"]).production.direction == "better"
 
 
 def test_a_small_difference_is_within_chance(project, provider, run):
@@ -129,8 +129,8 @@ def test_two_systems_are_compared_on_the_round_that_both_ran(project, other, pro
     done = project.bakeoff("compare", "systems", "--project", ".", "--project", other.folder, "--json", expect=0)
     (found,) = json.loads(done.stdout)
     assert (found["first"], found["second"], found["attributed_to"]) == ("desk", "server", "system")
-    assert found["eventual"]["difference"] == -1
-    assert compared("time", project, other).eventual.difference == 0
+    assert found["production"]["difference"] == -1
+    assert compared("time", project, other).production.difference == 0
 
 
 def test_systems_weeks_apart_are_confounded_with_time(project, other, run):

@@ -9,6 +9,7 @@ from bakeoff.pipeline.in_process import rebuild_outputs
 from bakeoff.store.marks import save_marks
 from bakeoff.store.records import Mark, now
 from bakeoff.store.store import Store
+from support.judging import accepts, respond_with
 from support.project import Project
 from support.provider import Answer, Raw
 
@@ -26,7 +27,7 @@ def only_row(*projects, **filters):
 
 
 def history_files(project):
-    return sorted(project.evidence.glob("history/*/*/*.json"))
+    return sorted(path for path in project.evidence.glob("history/*/*/*.json") if '"key"' in path.read_text())
 
 
 def mark(project, case, **fields):
@@ -45,9 +46,9 @@ def test_tasks_and_attempts_are_counted_apart(project, provider):
     row = only_row(project)
     assert (row.model, row.lab, row.harness, row.effort) == ("acme/a", "acme", "api", "high")
     assert (row.task_type, row.tasks, row.cells, row.attempts) == ("extraction", 4, 8, 12)
-    assert (row.first_try_rate, row.eventual_rate, row.tier) == (0.5, 0.75, "probation")
+    assert (row.first_try_rate, row.rate, row.tier) == (0.5, 0.5, "probation")
     assert row.median_tokens == 45
-    assert row.cost_per_accepted == pytest.approx(12 * 0.05 / 6)
+    assert row.cost_per_accepted == pytest.approx(8 * 0.05 / 4)
     assert row.cost_per_accepted == pytest.approx(project.summary()["lanes"]["a"]["cost_per_accepted"])
     runs = [project.record("run", cell["case"], repeat=cell["repeat"]) for cell in project.rows()]
     assert row.last_used == max(run["attempts"][0]["started_at"] for run in runs)
@@ -95,7 +96,7 @@ def test_an_edited_check_changes_the_row_and_undoing_it_goes_back(project):
     project.cases(3, checks=SAYS_NO, task_type="other")
     project.run()
     row = only_row(project)
-    assert (row.task_type, row.attempts, row.eventual_rate) == ("other", 3, 0)
+    assert (row.task_type, row.attempts, row.rate) == ("other", 3, 0)
     project.cases(3)
     project.run()
     assert only_row(project) == before
@@ -233,8 +234,8 @@ def test_a_persons_verdict_and_minutes_count(project):
     project.run()
     mark(project, "c01", accepted=False, repair_minutes=3)
     project.run()
-    row = only_row(project)
-    assert (row.eventual_rate, row.cost_per_accepted, row.cost_per_accepted_at_least) == (0.5, None, 3)
+    row, reported = only_row(project), project.summary()["lanes"]["a"]["cost"]["per_accepted"]["total"]
+    assert (row.rate, row.cost_per_accepted, row.cost_per_accepted_at_least) == (0.5, None, reported)
 
 
 def test_a_case_with_no_check_counts_only_once_reviewed(project):
@@ -244,6 +245,38 @@ def test_a_case_with_no_check_counts_only_once_reviewed(project):
     mark(project, "c01", accepted=True)
     project.run()
     assert only_row(project).tasks == 1
+
+
+def test_the_row_has_the_reports_figures_with_a_judge_and_with_a_reviewed_sample(project, provider):
+    price = {"price": {"input": 1000, "output": 0}}
+    project.configure(lanes={"a": project.lane("a", **price)}, judge=project.lane("umpire"), hourly_rate_usd=60)
+    project.cases(30, checks=[], unchecked=True)
+    answers = {"a": lambda call: f"{'Good' if call.prompt[-1] in '01234' else 'Poor'} answer to {call.prompt}"}
+    respond_with(provider, answers, accepts(lambda answer: "Good" in answer))
+    project.run()
+    assert only_row(project).rate == project.summary()["lanes"]["a"]["rate"] == 0.5
+    for n in range(1, 22):
+        mark(project, f"c{n:02}", accepted=True, repair_minutes=2, random_sample=True)
+    rebuild_outputs(project.comparison())
+    row, lane = only_row(project), project.summary()["lanes"]["a"]
+    assert lane["estimated"]
+    assert (row.rate, *row.interval) == pytest.approx((lane["rate"], *lane["interval"]))
+    assert row.cost_per_accepted == pytest.approx(lane["cost_per_accepted"])
+
+
+def test_history_of_the_last_attempt_is_read_as_that_of_the_delivered_answer(project):
+    lane = {"id": "x", "name": "a", "model": "a", "harness": "api", "provider": "mock", "settings": {}}
+    endings = [
+        {"accepted": True, "attempts": 2, "passed": False},  # by a retry that production could not have made
+        {"accepted": True, "first_try": True, "passed": False, "left_out": "unchecked"},  # the judge rejects it
+        {"accepted": True, "first_try": True, "passed": False, "reviewed": True},
+        {"accepted": True, "first_try": True},
+    ]
+    same = {"at": now(), "task_type": "t", "prompt": "p", "checks": "c"}
+    cells = [{"key": f"k{n}", "attempt": f"a{n}", "case": f"c{n}", **same, **one} for n, one in enumerate(endings)]
+    record = {"schema_version": 1, "at": now(), "comparison": "trial", "lane": lane, "cells": cells}
+    project.write("results/evidence/history/ab/abc/outcomes.1.json", json.dumps(record))
+    assert (only_row(project).cells, only_row(project).rate) == (4, 0.5)
 
 
 def test_since_goes_by_when_the_answer_was_bought(project):

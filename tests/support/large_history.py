@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from bakeoff.config.digests import digest
-from bakeoff.store.history import SERIES, Outcome, Outcomes, PastLane, history_dir
+from bakeoff.store.history import SERIES, Outcomes, PastLane, PastOutcome, history_dir
 from bakeoff.store.store import Store
 
 
@@ -16,7 +16,7 @@ def write_history(project, lanes, rounds, cases):
         for year in map(str, range(1900, 1900 + rounds)):
             at = f"{year}-01-01T00:00:00.000+00:00"
             cells = tuple(
-                Outcome(
+                PastOutcome(
                     key=(key := digest([model, year, case])),
                     attempt=key[:20],
                     at=at,
@@ -35,7 +35,7 @@ def write_history(project, lanes, rounds, cases):
                 )
                 for case in range(cases)
             )
-            record = Outcomes(at=at, comparison="large", round=year, lane=lane, cells=cells)
+            record = Outcomes(at=at, comparison="large", round=year, lane=lane, cells=cells, as_reported=True)
             history_dir(store, "large", year, lane.id).append(SERIES, record, durable=False)
 
 

@@ -210,16 +210,31 @@ def test_a_run_whose_pulse_has_stopped_is_not_shown_as_running(project):
     assert overview.comparisons()[0].state == "stopped"
 
 
-def test_the_index_gives_a_comparisons_decision_and_none_for_a_race(project):
-    project.configure(lanes={"a": project.lane("m1"), "b": project.lane("m2")})
-    project.cases(1)
+def test_a_finished_comparison_shows_the_reports_headline_and_figures(project, provider, page):
+    project.configure(lanes={"a": project.lane("m1", **DIME), "b": project.lane("m2", **DIME)}, attempts=2)
+    project.cases(20)
+    provider.respond = lambda call: (
+        "no" if call.model == "m2" and call.prompt[-1] in "123" and not call.is_retry else "ok"
+    )
+    build = Build(project.comparison())
+    with Heartbeat(build):
+        build.allow_calls()
+        build.run_cells(build.comparison.cells)
+        build.close()
+        assert Overview(project.folder / "results").comparisons()[0].progress.lanes[1].ended == {"pass": 14, "fail": 6}
     project.run()
+    found = project.summary()["recommendation"]
     project.configure(name="sprint", mode="race")
     project.run()
+    project.write("results/older/summary.json", "{}")
     with serving(project, "serve") as served:
-        assert served.client.get("/").text.count("b: challenger") == 1
-        assert "Do not switch" not in served.client.get("/?show=sprint").text
-        assert "Do not switch" in served.client.get("/?show=trial").text
+        page.goto(f"{served.root}/?show=trial")
+        expect(page.locator(".headline")).to_have_text(found["headline"])
+        expect(page.locator('[data-label="Accepted"]')).to_contain_text(["20 of 20", "14 of 20"])
+        expect(page.locator('[data-label="Cost per accepted"]')).to_have_text(["$0.10", "$0.14"])
+        expect(page.locator('[data-label="Answer"]')).to_have_text(["–", found["headline"]])
+        expect(page.get_by_text("The outputs of older")).to_contain_text("bakeoff report")
+        page.goto("about:blank")
 
 
 def test_an_answer_that_nothing_checked_is_not_called_passed(project):
@@ -232,8 +247,8 @@ def test_an_answer_that_nothing_checked_is_not_called_passed(project):
             build.close()
             running = served.client.get("/").text
         project.run()
-        for text in running, served.client.get("/").text:
-            assert ">Answered<" in text and not re.search(">pass<|Passed", text)
+        assert ">answered<" in running and ">pass<" not in running
+        assert "2 unchecked" in served.client.get("/").text
 
 
 def test_files_in_results_are_served_as_text_and_no_others(project, provider, tmp_path):
@@ -277,7 +292,7 @@ def test_the_models_page_shows_the_scoreboard_and_filters_it(project, provider, 
             "Tier": ["proven", "probation"],
             "Tasks": ["3", "3"],
             "Attempts": ["6", "6"],
-            "First try": ["100%", "33.3%"],
+            "Accepted": ["100%", "33.3%"],
             "Cost per accepted": ["$0.10", "unknown"],
             "Drift": ["0 points", "0 points"],
         }.items():
@@ -302,7 +317,8 @@ def test_a_run_that_ended_short_shows_the_cause_and_the_next_step(project, provi
         for name, words in {"thrifty": "budget", "locked-out": "Incorrect API key"}.items():
             page.goto(f"{served.root}/?show={name}")
             expect(page.locator(".run .state")).to_have_text("incomplete")
-            expect(page.locator(".errors")).to_contain_text(re.compile(f"(?=.*{words}).*Next: ", re.DOTALL))
+            expect(page.locator(".errors")).to_contain_text(words)
+            expect(page.locator(".errors strong").first).to_contain_text(re.compile("again|key"))
         page.goto(f"{served.root}/?show=unsound")
         expect(page.locator(".run .state")).to_have_text("refused")
         expect(page.locator(".refusal")).to_contain_text(refusal)
@@ -352,7 +368,7 @@ def test_the_charges_have_the_judge_and_every_round_and_the_decision_is_rendered
     with serving(project, "serve") as served:
         page.goto(served.url)
         expect(figure(page, "spent")).to_have_text("$0.40")
-        expect(page.locator('[data-label="Charges, all runs"]')).to_have_text(["$0.30", "$0.30"])
+        expect(figure(page, "all-runs")).to_have_text(["$0.30", "$0.30"])
         page.get_by_role("link", name="Decision").click()
         expect(page.get_by_role("heading", level=1)).to_contain_text("trial")
         expect(page.locator("article")).to_contain_text("<b>as typed</b>")

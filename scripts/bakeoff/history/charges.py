@@ -5,7 +5,16 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from bakeoff.config.digests import digest
-from bakeoff.store.history import PREFIX, STOPPED, HistoryReader, Outcome, Outcomes, PastLane, history_dir, history_dirs
+from bakeoff.store.history import (
+    PREFIX,
+    STOPPED,
+    HistoryReader,
+    Outcomes,
+    PastLane,
+    PastOutcome,
+    history_dir,
+    history_dirs,
+)
 from bakeoff.store.records import now
 from bakeoff.store.results import RunRecord
 from bakeoff.store.store import Store
@@ -33,10 +42,10 @@ def record_stopped(store: Store, comparison: str, round: str | None, runs: Itera
             record_dir.append(PREFIX, Outcomes(at=now(), comparison=comparison, round=round, lane=lane, cells=cells))
 
 
-def _charge_only(run: RunRecord) -> Outcome:
+def _charge_only(run: RunRecord) -> PastOutcome:
     first = run.attempts[0]
     charge = None if run.charge.usd is None else run.paid_usd
-    return Outcome(
+    return PastOutcome(
         key=run.key,
         attempt=first.id,
         at=first.started_at,

@@ -5,7 +5,7 @@ from datetime import datetime
 from statistics import fmean, median
 from typing import Literal
 
-from bakeoff.history.past import PastCell, Verdict, eventual, first_try, grouped, unit_means
+from bakeoff.history.past import PastCell, Verdict, accepted, first_try, grouped, unit_means
 from bakeoff.scoring.paired import Paired
 from bakeoff.scoring.provenance import AGE_GAP, MODEL, VARIANT
 from bakeoff.scoring.statistics import Interval, mean
@@ -46,9 +46,8 @@ class Contrast(Record, frozen=True, kw_only=True):
     first: str  # the name of a round or of a system
     second: str
     cases: int  # that both sides have
-    first_try: Change | None  # null where no check or person has seen the answers
-    eventual: Change | None
-    production: Change | None  # the delivered answers, by their checks or else the judge
+    first_try: Change | None  # null where no check, judge or person has seen the answers
+    production: Change | None  # the share accepted, as the reports have it
     median_duration_s: tuple[float | None, float | None]
     median_output_tokens: tuple[float | None, float | None]
     judge_points: tuple[float | None, float | None]  # the means
@@ -84,8 +83,7 @@ def contrast(first: Cells, second: Cells, across: Across, names: tuple[str, str]
         second=names[1],
         cases=cases,
         first_try=_change(first_try, *counted_cells),
-        eventual=_change(eventual, *counted_cells),
-        production=_production(one, other),
+        production=_change(accepted, *counted_cells),
         median_output_tokens=(_median_output(one), _median_output(other)),
         judge_points=(_judge_points(one), _judge_points(other)),
         same_answers=_same_answers(one, other),
@@ -135,15 +133,6 @@ def _with_system(cell: PastCell) -> Hashable:
 
 def _with_round(cell: PastCell) -> Hashable:
     return cell.task, cell.round
-
-
-def _production(one: Cells, other: Cells) -> Change | None:
-    """Older records do not say which answer was delivered. Beside them, the first tries of both sides stand in."""
-    sides = [[cell for cell in side if cell.outcome.left_out is None] for side in (one, other)]
-    if any(cell.outcome.passed is None for side in sides for cell in side):
-        return _change(first_try, *sides)
-    sides = [[cell for cell in side if cell.outcome.passed is not None] for side in (one, other)]
-    return _change(lambda outcome: bool(outcome.passed), *sides)
 
 
 def _change(verdict: Verdict, first: Cells, second: Cells) -> Change | None:

@@ -9,21 +9,21 @@ from bakeoff.history.rows import EARLY_SIGNAL, Scoreboard, ScoreboardRow
 from bakeoff.terminal import columns
 from bakeoff.words import counted, listed, percent, seconds, signed, usd
 
-_HEADER = ("Tier", "Tasks", "Attempts", "First try", "Eventual", "Tokens", "Time", "Per accepted", "Last used")
+_HEADER = ("Tier", "Tasks", "Attempts", "Accepted", "First try", "Tokens", "Time", "Per accepted", "Last used")
 _DIRECTIONS = {"better": "better", "worse": "worse", "unclear": "within chance"}
 
 
 def cost_text(row: ScoreboardRow) -> str:
     if row.cost_per_accepted_at_least is not None:
         return f"at least {usd(row.cost_per_accepted_at_least)}"
-    return usd(row.cost_per_accepted) if row.accepted else "n/a"
+    return usd(row.cost_per_accepted) if row.rate else "n/a"
 
 
 def drift_text(drift: Contrast) -> str:
     confounded = f", confounded with {listed(one.axis for one in drift.confounded)}" if drift.confounded else ""
     found = "no rates"
-    if change := drift.first_try:
-        found = f"{signed(change.difference)} points at the first try on {counted(drift.cases, 'case')}"
+    if change := drift.production:
+        found = f"{signed(change.difference)} points on {counted(drift.cases, 'case')}"
         found += f", {_DIRECTIONS[change.direction]}"
     return f"drift from round {drift.first} to {drift.second}: {found}{confounded}"
 
@@ -42,8 +42,8 @@ def _figures(row: ScoreboardRow) -> list[str]:
         row.tier,
         f"{row.tasks:,}",
         f"{row.attempts:,}",
+        percent(row.rate),
         percent(row.first_try_rate),
-        percent(row.eventual_rate),
         "n/a" if row.median_tokens is None else f"{row.median_tokens:,.0f}",
         seconds(row.median_duration_s),
         cost_text(row),
@@ -100,9 +100,10 @@ def _change(title: str, change: Change) -> list[str]:
 
 
 def _rows(found: Contrast) -> list[list[str]]:
-    changes = {"First try": found.first_try, "Eventual": found.eventual}
-    if found.production not in changes.values():
-        changes["As delivered" if found.first_try else "Judge accepts"] = found.production
+    changes = {
+        "Accepted": found.production,
+        "First try": found.first_try if found.first_try != found.production else None,
+    }
     rows = [["", found.first, found.second, *(["Points", "95% interval"] if any(changes.values()) else ["", ""]), ""]]
     rows += [_change(title, change) for title, change in changes.items() if change]
     for title, figures in ("Judge points", found.judge_points), ("Median tokens out", found.median_output_tokens):

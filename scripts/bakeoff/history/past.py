@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import TypeVar
 
 import msgspec
@@ -13,7 +14,15 @@ from bakeoff.config.plugins import HARNESSES
 from bakeoff.errors import UserError
 from bakeoff.scoring.paired import Unit, rate_of
 from bakeoff.scoring.statistics import Rate
-from bakeoff.store.history import STOPPED, HistoryReader, Outcome, PastLane, RecordedOutcome, history_dirs, unreplaced
+from bakeoff.store.history import (
+    STOPPED,
+    HistoryReader,
+    PastLane,
+    PastOutcome,
+    RecordedOutcome,
+    history_dirs,
+    unreplaced,
+)
 from bakeoff.store.store import Store
 
 K = TypeVar("K", bound=Hashable)
@@ -22,7 +31,7 @@ K = TypeVar("K", bound=Hashable)
 class PastCell(msgspec.Struct, frozen=True, gc=False):
     """One cell of an earlier run, with its lane and round."""
 
-    outcome: Outcome
+    outcome: PastOutcome
     lane: PastLane
     round: str | None
     task: int  # the same for all cells of one case
@@ -105,7 +114,7 @@ class _Tasks:
         self._numbers: dict[tuple[object, ...], int] = {}
         self._joined: list[int] = []  # for each number, a lower one of the same task, or itself
 
-    def add(self, project: int, outcome: Outcome, comparison: str) -> int:
+    def add(self, project: int, outcome: PastOutcome, comparison: str) -> int:
         """A number to ask `task_of` with, once all outcomes are added."""
         if (whole := (outcome.case, outcome.prompt, project, comparison, outcome.folder)) in self._numbers:
             return self._numbers[whole]  # as for all but the first of a case's cells
@@ -141,7 +150,7 @@ def first_used(cells: Iterable[PastCell]) -> str:
     return min(cell.outcome.at for cell in cells)
 
 
-Verdict = Callable[[Outcome], bool]
+Verdict = Callable[[PastOutcome], bool]
 
 
 def unit_means(verdict: Verdict, *sides: Iterable[PastCell]) -> list[Unit]:
@@ -160,15 +169,26 @@ def unit_means(verdict: Verdict, *sides: Iterable[PastCell]) -> list[Unit]:
     return list(map(Unit.of, rows.values()))
 
 
-def first_try(outcome: Outcome) -> bool:
+def first_try(outcome: PastOutcome) -> bool:
     return outcome.first_try
 
 
-def eventual(outcome: Outcome) -> bool:
+def accepted(outcome: PastOutcome) -> bool:
     return outcome.accepted
 
 
 def rates(cells: Sequence[PastCell]) -> tuple[Rate, Rate, int]:
-    """The first-try rate, the eventual rate and the number of tasks."""
-    at_once, in_the_end = unit_means(first_try, cells), unit_means(eventual, cells)
-    return rate_of(at_once), rate_of(in_the_end), sum(unit.cases for unit in at_once)
+    """The share accepted at the first try, the share accepted, and the number of tasks."""
+    units = unit_means(accepted, cells)
+    at_once, in_all = (_corrected(rate_of(one), cells) for one in (unit_means(first_try, cells), units))
+    return at_once, in_all, sum(unit.cases for unit in units)
+
+
+def _corrected(counted: Rate, cells: Sequence[PastCell]) -> Rate:
+    """As reviewed samples correct it, for the cells that they speak for."""
+    if counted.rate is None or counted.interval is None or not any(cell.outcome.correction for cell in cells):
+        return counted
+    own = 0, counted.interval[0] - counted.rate, counted.interval[1] - counted.rate
+    shifts = map(fmean, zip(*(cell.outcome.correction or own for cell in cells), strict=True))
+    rate, low, high = (min(1, max(0, round(counted.rate + shift, 12))) for shift in shifts)
+    return Rate(rate=rate, interval=(low, high))

@@ -10,14 +10,16 @@ from bakeoff.config.digests import digest
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Comparison
 from bakeoff.config.text import shown
-from bakeoff.scoring import outcomes
+from bakeoff.decision.choice import Choice
 from bakeoff.scoring.bills import charged
+from bakeoff.scoring.figures import Figures, figures, rate_by
 from bakeoff.scoring.lane_summary import provider_or_plan
 from bakeoff.scoring.lanes import Scores
+from bakeoff.scoring.outcomes import Contender, Outcome
 from bakeoff.scoring.provenance import Trust
 from bakeoff.scoring.races import wording_digest
 from bakeoff.store.corrections import made_with
-from bakeoff.store.history import PREFIX, HistoryReader, Outcome, Outcomes, PastLane, history_dir, unreplaced
+from bakeoff.store.history import PREFIX, HistoryReader, Outcomes, PastLane, PastOutcome, history_dir, unreplaced
 from bakeoff.store.records import now
 from bakeoff.store.store import Store
 from bakeoff.terminal import say
@@ -35,23 +37,47 @@ class _CaseFacts(NamedTuple):
     group: str | None
 
 
+class _LaneFacts(NamedTuple):
+    """What a lane's figures hold beyond the sum of its cells."""
+
+    has_rate: bool
+    repair_usd: float  # of each result
+    repairs_are_priced: bool
+    correction: tuple[float, float, float] | None
+
+    @classmethod
+    def of(cls, side: Contender, found: Figures) -> "_LaneFacts":
+        correction = None
+        if found.estimated and found.rate is not None and found.interval:
+            low, high, counted = *found.interval, rate_by(side.scored, lambda one: bool(one.accepted)).rate or 0
+            correction = found.rate - counted, low - counted, high - counted
+        human = found.cost.spent.human
+        return cls(
+            found.rate is not None, human / (found.scored or 1), bool(human or not side.repair_minutes), correction
+        )
+
+
 def record_history(scores: Scores) -> None:
     """Appends only what history does not say already."""
     comparison, reader = scores.comparison, HistoryReader()
     store = Store(comparison.evidence_folder)
     facts = _case_facts(comparison)
+    reviewed = Choice(scores).figures if any(one.marks for one in scores.outcomes) else {}
     for name, side in scores.lanes.items():
         trust = scores.trust[name]
         lane = _past_lane(trust.lane, comparison)
         record_dir = history_dir(store, comparison.name, comparison.round, _history_id(trust.lane))
         standing = unreplaced(reader.latest(record_dir)).values()
         known = {outcome.key: outcome for outcome, record in standing if record.lane == lane}
+        whole = _LaneFacts.of(side, reviewed.get(name) or figures(side, comparison))
         cells = (
-            _outcome(one, _why_left_out(one, trust), facts[one.case.name], scores)
+            _outcome(one, _why_left_out(one, trust, whole), facts[one.case.name], whole, scores)
             for one in side.outcomes
             if one.result.run.attempts
         )
-        record = Outcomes(at=now(), comparison=comparison.name, round=comparison.round, lane=lane, cells=())
+        record = Outcomes(
+            at=now(), comparison=comparison.name, round=comparison.round, lane=lane, cells=(), as_reported=True
+        )
         if new := tuple(outcome for outcome in cells if known.get(outcome.key) != outcome):
             record_dir.append(PREFIX, replace(record, cells=new))
         if known or new:
@@ -108,7 +134,7 @@ def _past_lane(lane: Lane, comparison: Comparison) -> PastLane:
     )
 
 
-def _why_left_out(outcome: outcomes.Outcome, trust: Trust) -> str | None:
+def _why_left_out(outcome: Outcome, trust: Trust, lane: _LaneFacts) -> str | None:
     """Where another model answered some of a lane's cells, the others count only on the word of their receipt."""
     result, identity = outcome.result, outcome.result.receipt.identity
     if identity == "mismatch":
@@ -119,15 +145,17 @@ def _why_left_out(outcome: outcomes.Outcome, trust: Trust) -> str | None:
         return "unranked"
     if not outcome.scored:
         return "error"
-    return "unchecked" if outcome.unchecked else None
+    return "unchecked" if not lane.has_rate or (outcome.unchecked and not lane.correction) else None
 
 
-def _outcome(delivered: outcomes.Outcome, left_out: str | None, facts: _CaseFacts, scores: Scores) -> Outcome:
+def _outcome(
+    delivered: Outcome, left_out: str | None, facts: _CaseFacts, lane: _LaneFacts, scores: Scores
+) -> PastOutcome:
     result, spent, paid = delivered.result, delivered.spending, charged([delivered], scores)
     run = result.run
     first, receipt = run.attempts[0], result.receipt.attempts[0]
     system = None if first.evidence == "manual" else first.system
-    return Outcome(
+    return PastOutcome(
         key=run.key,
         attempt=first.id,
         at=first.started_at,
@@ -145,11 +173,11 @@ def _outcome(delivered: outcomes.Outcome, left_out: str | None, facts: _CaseFact
         input_tokens=run.charge.input_tokens,
         output_tokens=run.charge.output_tokens,
         duration_s=delivered.duration_s,
-        cost_usd=round(spent.money, 12),
-        cost_exact=spent.money_known,
+        cost_usd=round(spent.money + lane.repair_usd * delivered.scored, 12),
+        cost_exact=not spent.gaps and lane.repairs_are_priced,
         charge_usd=None if paid.unpriced else round(paid.provider, 12),
         corrections=tuple(made_with(first.reply.facts)),
-        passed=delivered.human if delivered.proxy is None else delivered.passed,
+        correction=lane.correction,
         judge_points=delivered.judge_points,
         answer=wording_digest(delivered)[:_SHORT] if left_out == "unchecked" else None,
         repeat=result.cell.repeat if result.cell.recorded else None,

@@ -36,11 +36,11 @@ class RoundRates(Record, frozen=True, kw_only=True):
     first_used: str
     tasks: int
     first_try_rate: float
-    eventual_rate: float
+    rate: float
 
 
 class ScoreboardRow(Record, frozen=True, kw_only=True):
-    """Rates are shares from 0 to 1, and null means unknown. Medians are over cells, with the retry."""
+    """Rates are shares from 0 to 1, and null means unknown. The figures are those of the reports."""
 
     schema_version: int = FORMAT
     model: str
@@ -57,10 +57,10 @@ class ScoreboardRow(Record, frozen=True, kw_only=True):
     accepted: int = 0
     errors: int = 0  # cells that ended in an error, which is not held against the model
     unverified: int = 0  # cells that count although no receipt names the model
+    rate: float | None = None  # the share accepted
+    interval: Interval | None = None
     first_try_rate: float | None = None
     first_try_interval: Interval | None = None
-    eventual_rate: float | None = None
-    eventual_interval: Interval | None = None
     median_tokens: float | None = None  # input and output
     median_duration_s: float | None = None
     median_tokens_per_s: float | None = None  # output only
@@ -98,9 +98,10 @@ def read_scoreboard(projects: Sequence[Path], task_type: str | None = None, sinc
     recent = [cell for cell in past.cells if cell.shown_in and cell.outcome.at >= start]
     chosen = [cell for cell in recent if task_type in (None, cell.outcome.task_type)]
     groups = grouped(
-        (cell for cell in chosen if cell.outcome.left_out in (None, "error")),
+        (cell for cell in chosen if cell.outcome.left_out in (None, "error", "unchecked")),
         lambda cell: (cell.lane.identity, cell.outcome.task_type),
     )
+    groups = {key: cells for key, cells in groups.items() if any(one.outcome.left_out != "unchecked" for one in cells)}
     rows = [_row(cells) for cells in groups.values()]
     if task_type in task_types:
         others = {cell.lane.identity: cell.lane for cell in recent if cell.outcome.left_out is None}
@@ -120,7 +121,7 @@ def _as_stored(since: date) -> str:
 
 
 def _place(row: ScoreboardRow) -> tuple[object, ...]:
-    merit = TIERS.index(row.tier), -(row.first_try_rate or 0), -row.tasks
+    merit = TIERS.index(row.tier), -(row.rate or 0), -row.tasks
     return row.task_type, merit, row.model, row.weights or "", row.harness, row.provider, row.effort or ""
 
 
@@ -146,14 +147,18 @@ def _row(all_cells: Sequence[PastCell]) -> ScoreboardRow:
     last = max(all_cells, key=lambda cell: cell.outcome.at)
     cells = [cell for cell in all_cells if cell.outcome.left_out is None]
     row = replace(
-        _untested(last.lane, last.outcome.task_type), errors=len(all_cells) - len(cells), last_used=last.outcome.at
+        _untested(last.lane, last.outcome.task_type),
+        errors=sum(cell.outcome.left_out == "error" for cell in all_cells),
+        last_used=last.outcome.at,
     )
     if not cells:
         return row
     outcomes = [cell.outcome for cell in cells]
-    first_try, eventual, tasks = rates(cells)
-    accepted, spent = sum(one.accepted for one in outcomes), fsum(one.cost_usd for one in outcomes)
-    exact = all(one.cost_exact for one in outcomes)
+    first_try, in_all, tasks = rates(cells)
+    accepted, spent = sum(one.accepted for one in outcomes), fsum(cell.outcome.cost_usd for cell in all_cells)
+    exact = all(cell.outcome.cost_exact for cell in all_cells)
+    share = in_all.rate or 0 if any(one.correction for one in outcomes) else accepted / len(cells)
+    per_accepted = spent / (share * (len(all_cells) - row.errors)) if share else None
     rounds = sorted(grouped(cells, lambda cell: cell.round).values(), key=first_used)
     return replace(
         row,
@@ -165,8 +170,8 @@ def _row(all_cells: Sequence[PastCell]) -> ScoreboardRow:
         unverified=sum(not one.verified for one in outcomes),
         first_try_rate=first_try.rate,
         first_try_interval=first_try.interval,
-        eventual_rate=eventual.rate,
-        eventual_interval=eventual.interval,
+        rate=in_all.rate,
+        interval=in_all.interval,
         median_tokens=_median(
             one.input_tokens + one.output_tokens
             for one in outcomes
@@ -176,21 +181,21 @@ def _row(all_cells: Sequence[PastCell]) -> ScoreboardRow:
         median_tokens_per_s=_median(
             one.output_tokens / one.duration_s for one in outcomes if one.output_tokens and one.duration_s
         ),
-        cost_per_accepted=spent / accepted if accepted and exact else None,
-        cost_per_accepted_at_least=spent / accepted if accepted and spent and not exact else None,
+        cost_per_accepted=per_accepted if exact else None,
+        cost_per_accepted_at_least=per_accepted if spent and not exact else None,
         rounds=tuple(map(_round_rates, rounds)),
         drift=_drift(cells) if len(rounds) > 1 else None,
     )
 
 
 def _round_rates(cells: Sequence[PastCell]) -> RoundRates:
-    first_try, eventual, tasks = rates(cells)
+    first_try, in_all, tasks = rates(cells)
     return RoundRates(
         round=cells[0].round,
         first_used=first_used(cells),
         tasks=tasks,
         first_try_rate=first_try.rate or 0,
-        eventual_rate=eventual.rate or 0,
+        rate=in_all.rate or 0,
     )
 
 

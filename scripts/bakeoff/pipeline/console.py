@@ -13,7 +13,7 @@ from bakeoff.config.model import Cell, Comparison
 from bakeoff.config.text import shown
 from bakeoff.decision.summary import Summary
 from bakeoff.engine.session import Session
-from bakeoff.pipeline.live import sentences
+from bakeoff.pipeline.live import sentences, so_far
 from bakeoff.store.results import Finding, RunRecord
 from bakeoff.terminal import say
 from bakeoff.words import printable
@@ -53,7 +53,7 @@ class RunProgress:
     def __init__(self, cells: Iterable[Cell], session: Session) -> None:
         cells = list(cells)
         self._totals = Counter(cell.lane.name for cell in cells)
-        self._unchecked = {cell.case.name for cell in cells if cell.case.unchecked and not cell.case.checks}
+        self._proved = {cell.case.name for cell in cells if cell.case.is_proved_by_checks}
         self._counts: dict[str, Counter[str]] = {lane: Counter() for lane in self._totals}
         self._session = session
         self._bars: Progress | None = None
@@ -100,7 +100,7 @@ class RunProgress:
         with self._lock:
             if (counts := self._counts.get(run.lane)) is None:
                 return
-            counts["unchecked" if run.status == "pass" and run.case in self._unchecked else run.status] += 1
+            counts[so_far(run, run.case in self._proved)] += 1
             if self._bars:
                 self._bars.update(self._tasks[run.lane], completed=counts.total(), tally=_tally(counts))
 
@@ -128,6 +128,4 @@ class RunProgress:
 
 
 def _tally(counts: Counter[str]) -> str:
-    return ", ".join(
-        f"{counts[status]} {status}" for status in ("pass", "unchecked", "fail", "error") if counts[status]
-    )
+    return ", ".join(f"{counts[status]} {status}" for status in ("pass", "answered", "fail", "error") if counts[status])

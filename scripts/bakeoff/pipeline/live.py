@@ -18,7 +18,7 @@ from bakeoff.history.charges import record_stopped
 from bakeoff.pipeline.build import Build
 from bakeoff.store.files import write_atomic
 from bakeoff.store.records import FORMAT, Record, now
-from bakeoff.store.results import RunRecord, Status
+from bakeoff.store.results import RunRecord
 from bakeoff.store.store import Store
 
 LIVE_FILE = ".live.json"  # from the start of a run until the outputs are written
@@ -26,7 +26,7 @@ PULSE_FILE = ".pulse"  # touched for as long as the run lives. It holds the Hold
 REFUSAL_FILE = ".refusal"  # the error that ended the last run, until the next one starts
 PULSE_S = 2
 UNREADABLE = (OSError, msgspec.DecodeError, UnicodeDecodeError)
-Checked = Literal["all", "some", "none"]  # how many cases have a check
+SoFar = Literal["pass", "answered", "fail", "error"]
 
 
 class LiveLane(Record, frozen=True, kw_only=True):
@@ -35,7 +35,7 @@ class LiveLane(Record, frozen=True, kw_only=True):
     name: str
     model: str
     harness: str
-    kept: dict[Status, int]  # the cells that this run leaves as they are
+    kept: dict[SoFar, int]  # the cells that this run leaves as they are
     known_usd: float  # before this run
     unpriced: bool
 
@@ -50,6 +50,7 @@ class LiveCell(Record, frozen=True, kw_only=True):
     to_run: bool
     to_call: bool
     to_judge: bool
+    proved: bool = True  # its checks can say that an answer is right
     known_usd: float  # before this run
     user_usd: float = 0  # likewise, of the lane that plays the user
 
@@ -62,7 +63,6 @@ class LiveRun(Record, frozen=True, kw_only=True):
     started_at: str
     budget_usd: float | None
     round: str | None = None
-    checked: Checked = "all"
     lanes: tuple[LiveLane, ...]
     cells: tuple[LiveCell, ...]  # only those with something to do
 
@@ -80,6 +80,13 @@ def sentences(holdups: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(f"{', '.join(names)}: {holdup}" for holdup, names in lanes.items())
 
 
+def so_far(run: RunRecord, proved: bool) -> SoFar:
+    """How the delivered answer stands before the judge and people have spoken."""
+    if run.status == "error":
+        return "error"
+    return "fail" if not run.passes_as_delivered else "pass" if proved else "answered"
+
+
 def is_unpriced(run: RunRecord) -> bool:
     return bool(run.charge.sources) and run.charge.usd is None
 
@@ -91,14 +98,14 @@ def user_usd(run: RunRecord) -> float:
 def _live_run(comparison: Comparison, staleness: Staleness) -> LiveRun:
     calls = {cell.path for cell, _ in staleness.calls}
     runs: dict[str, list[RunRecord]] = defaultdict(list)
-    kept: dict[str, Counter[Status]] = defaultdict(Counter)
+    kept: dict[str, Counter[SoFar]] = defaultdict(Counter)
     cells = []
     for cell in comparison.cells:
         run, stale = staleness.runs[cell.path], staleness.stale.get(cell.path, ())
         runs[run.lane].append(run)
         to_run, to_judge = "run" in stale, comparison.judge is not None and "judge" in stale
         if not to_run:
-            kept[run.lane][run.status] += 1
+            kept[run.lane][so_far(run, cell.case.is_proved_by_checks)] += 1
         if to_run or to_judge:
             cells.append(
                 LiveCell(
@@ -109,6 +116,7 @@ def _live_run(comparison: Comparison, staleness: Staleness) -> LiveRun:
                     to_run=to_run,
                     to_call=cell.path in calls,
                     to_judge=to_judge,
+                    proved=cell.case.is_proved_by_checks,
                     known_usd=run.paid_usd,
                     user_usd=user_usd(run),
                 )
@@ -124,13 +132,11 @@ def _live_run(comparison: Comparison, staleness: Staleness) -> LiveRun:
         )
         for lane in comparison.lanes
     )
-    unchecked = {not case.is_proved_by_checks for case in comparison.cases}
     return LiveRun(
         name=comparison.name,
         started_at=now(),
         budget_usd=comparison.budget_usd,
         round=comparison.round,
-        checked="some" if len(unchecked) > 1 else "none" if True in unchecked else "all",
         lanes=lanes,
         cells=tuple(cells),
     )

@@ -10,6 +10,7 @@ from bakeoff.config.digests import digest
 from bakeoff.errors import UserError
 from bakeoff.store.records import FORMAT, Record
 from bakeoff.store.store import RecordDir, Store, read_record
+from bakeoff.store.upgrade import todays_outcomes
 
 PREFIX = "outcomes"
 STOPPED = "stopped"  # its run ended with no report, so only its charge is known
@@ -34,7 +35,7 @@ class PastLane(Record, frozen=True, kw_only=True):
         return self.model, self.weights, self.harness, self.provider, self.effort
 
 
-class Outcome(Record, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+class PastOutcome(Record, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """One cell. It holds no prompt and no answer."""
 
     key: str
@@ -46,8 +47,8 @@ class Outcome(Record, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     checks: str  # a digest of its checks, and of what a retry is told
     left_out: str | None = None  # why it does not count: error, mismatched, simulated, unranked, unchecked or STOPPED
     attempts: int = 1
-    first_try: bool = False  # here and in `accepted`, a person's verdict overrides the checks'
-    accepted: bool = False
+    first_try: bool = False  # it is accepted, and took no retry
+    accepted: bool = False  # as the report has it
     reviewed: bool = False
     verified: bool = True  # whether its receipt names the model
     served_by: str | None = None  # the model that was reported, or the digest of its weights
@@ -56,16 +57,18 @@ class Outcome(Record, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     input_tokens: int | None = None
     output_tokens: int | None = None
     duration_s: float | None = None
-    cost_usd: float = 0  # the known parts: provider, tools and people
+    cost_usd: float = 0  # the known parts: provider, tools and its share of the repairs
     cost_exact: bool = True
     charge_usd: float | None = None  # the provider's part; null when it is unknown
     folder: str | None = None  # a digest of where its case folder lies
     corrections: tuple[str, ...] = ()  # that its first try was made with
-    passed: bool | None = None  # the delivered answer, by its checks or else the judge; null if neither spoke
+    passed: bool | None = None  # no longer written
     group: str | None = None  # a digest, where `group_column` joins its case to others
     judge_points: int | None = None
     answer: str | None = None  # a digest, where no check says more about it
     repeat: int | None = None  # only of an answer that was made elsewhere, which an edit can replace
+    # Where a reviewed sample corrects its lane's rate: what that adds to the rate, and how far the interval's ends lie.
+    correction: tuple[float, float, float] | None = None
 
 
 class Outcomes(Record, frozen=True, kw_only=True):
@@ -79,10 +82,11 @@ class Outcomes(Record, frozen=True, kw_only=True):
     comparison: str
     round: str | None = None
     lane: PastLane
-    cells: tuple[Outcome, ...]
+    cells: tuple[PastOutcome, ...]
+    as_reported: bool = False  # if not, `accepted` is of the last attempt and leaves out the judge
 
 
-RecordedOutcome = tuple[Outcome, Outcomes]  # with the record that it stands in
+RecordedOutcome = tuple[PastOutcome, Outcomes]  # with the record that it stands in
 
 
 def history_dir(store: Store, comparison: str, round: str | None, lane_id: str) -> RecordDir:
@@ -106,7 +110,7 @@ class HistoryReader:
         entries: dict[str, RecordedOutcome] = {}
         for path in record_dir.paths(PREFIX):
             try:
-                record = read_record(path, Outcomes)
+                record = todays_outcomes(read_record(path, Outcomes))
             except UserError as error:
                 self.unread.append(str(error))
             else:

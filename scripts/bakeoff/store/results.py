@@ -56,6 +56,11 @@ class RunRecord(CellRecord, frozen=True, kw_only=True):
     asked_again: bool = False  # its answer is a logged reply, and the model has since answered once more
 
     @property
+    def passes_as_delivered(self) -> bool:
+        """By the checks alone."""
+        return self.status == "pass" if self.delivered else self.first_try
+
+    @property
     def paid_usd(self) -> float:
         """All that the lane's own calls are known to have cost."""
         return self.charge.known_usd + (self.unfinished_charge.known_usd if self.unfinished_charge else 0)

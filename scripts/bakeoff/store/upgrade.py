@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -17,6 +17,9 @@ from bakeoff.store.price_lists import price_list_of
 from bakeoff.store.pricing import terms_of
 from bakeoff.store.records import Attempt, Failure, Reply, Request, Verdict
 from bakeoff.store.store import RecordDir
+
+if TYPE_CHECKING:
+    from bakeoff.store.history import Outcomes, PastOutcome
 
 _BROKEN_OFF = re.compile(rf'"(?:finish|stop)_reason": ?"({blame.ERROR_ENDINGS.replace(" ", "|")})"', re.IGNORECASE)
 _OVERRUN_S, _AGENT_OVERRUN_S = 1, 15  # past its time limit by more, a call was ended by a process that had stood still
@@ -56,6 +59,17 @@ def todays_attempt(attempt: Attempt, record_dir: RecordDir, fails: Fails | None 
 def todays_verdicts(verdicts: Iterable[Verdict]) -> list[Verdict]:
     """Without those that failed an answer on signs of a starved machine, and did not rule the machine out."""
     return [verdict for verdict in verdicts if verdict.blame_rules or not _shows_starving(verdict)]
+
+
+def todays_outcomes(record: "Outcomes") -> "Outcomes":
+    """Of the delivered answers, with the judge's verdicts. Their costs stay, until a report records them again."""
+    return record if record.as_reported else replace(record, cells=tuple(map(_as_reported, record.cells)))
+
+
+def _as_reported(cell: "PastOutcome") -> "PastOutcome":
+    accepted = cell.accepted if cell.reviewed else cell.first_try if cell.passed is None else cell.passed
+    left_out = None if cell.left_out == "unchecked" and cell.passed is not None else cell.left_out
+    return replace(cell, accepted=accepted, first_try=accepted and cell.first_try, left_out=left_out, passed=None)
 
 
 def _shows_starving(verdict: Verdict) -> bool:

@@ -53,7 +53,8 @@ class Dashboard:
         comparisons = self._overview.comparisons()
         chosen = [one for one in comparisons if one.folder.name == request.query_params.get("show")]
         shown = chosen or [one for one in comparisons if one.state == "running"] or comparisons[:1]
-        return page(request, "runs.html", project=self._project.name, comparisons=comparisons, shown=shown)
+        listed = {"comparisons": comparisons, "shown": shown, "outdated": self._overview.outdated(comparisons)}
+        return page(request, "runs.html", project=self._project.name, **listed)
 
     def _models(self, request: Request) -> Response:
         from bakeoff.history.rows import EARLY_SIGNAL, read_scoreboard

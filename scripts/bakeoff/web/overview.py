@@ -2,19 +2,19 @@
 
 import threading
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import msgspec
 
-from bakeoff.decision.summary import Summary, Verdict
+from bakeoff.decision.summary import Summary
 from bakeoff.history.charges import EarlierCharge, earlier_charges
-from bakeoff.pipeline.live import LIVE_FILE, UNREADABLE, Checked
-from bakeoff.reports.document import error_notes
-from bakeoff.reports.tables import is_tested
+from bakeoff.pipeline.live import LIVE_FILE, UNREADABLE
+from bakeoff.reports.document import Document, document
 from bakeoff.scoring.lane_summary import LaneSummary
 from bakeoff.store.store import Store
 from bakeoff.web.progress import Follower, LaneProgress, Progress
@@ -30,19 +30,23 @@ class Listed:
     progress: Progress
     round: str | None
     settled_usd: tuple[tuple[str, float], ...]  # each lane's charges as of `changed_ns`
-    checked: Checked
     summary: Summary | None = None  # once it is finished
 
     @property
     def state(self) -> str:
         if self.summary:
-            return "incomplete" if self.errors else "finished"
+            return "incomplete" if self.document.errors or self.not_run else "finished"
         return "running" if self.progress.alive else "refused" if self.progress.refusal else "stopped"
 
+    @cached_property
+    def document(self) -> Document:
+        """What the report says, once it is finished."""
+        assert self.summary
+        return document(self.summary)
+
     @property
-    def errors(self) -> list[tuple[str, str | None]]:
-        """What kept cells or verdicts from a result, each with its next step."""
-        return [(note.text, note.next_step) for note in error_notes(self.summary)] if self.summary else []
+    def not_run(self) -> int:
+        return sum(lane.waiting for lane in self.progress.lanes)
 
     @property
     def earlier(self) -> dict[str, EarlierCharge]:
@@ -52,11 +56,6 @@ class Listed:
     @property
     def changed(self) -> datetime:
         return datetime.fromtimestamp(self.changed_ns / 1e9)
-
-    @property
-    def decisions(self) -> dict[str, Verdict]:
-        """By lane or policy. A race or an olympiad decides nothing."""
-        return self.summary.verdicts if self.summary and self.summary.recommendation else {}
 
     def has(self, name: str) -> bool:
         return (self.folder / name).is_file()
@@ -84,6 +83,11 @@ class Overview:
             found = [self._under_way(folder) or self._ended(folder) for folder in self._results.glob("*/")]
         return sorted(filter(None, found), key=lambda one: (one.state != "running", -one.changed_ns))
 
+    def outdated(self, listed: Sequence[Listed]) -> list[str]:
+        """The folders whose summary cannot be read, as after an upgrade."""
+        known = {one.folder for one in listed}
+        return sorted(path.parent.name for path in self._results.glob("*/summary.json") if path.parent not in known)
+
     def _under_way(self, folder: Path) -> Listed | None:
         try:
             started_ns = (folder / LIVE_FILE).stat().st_ctime_ns
@@ -94,7 +98,7 @@ class Overview:
             return None
         follower = self._followers[folder]
         run, settled = follower.run, tuple((lane.name, lane.known_usd) for lane in follower.run.lanes)
-        return Listed(folder, run.name, started_ns, follower.progress(), run.round, settled, run.checked)
+        return Listed(folder, run.name, started_ns, follower.progress(), run.round, settled)
 
     def _ended(self, folder: Path) -> Listed | None:
         with suppress(*UNREADABLE):
@@ -105,16 +109,10 @@ class Overview:
                 progress = _final_progress(summary)
                 settled = tuple((lane.name, lane.known_usd) for lane in progress.lanes)
                 self._finished[folder] = Listed(
-                    folder, summary.name, written_ns, progress, summary.round, settled, _checked(summary), summary
+                    folder, summary.name, written_ns, progress, summary.round, settled, summary
                 )
             return self._finished[folder]
         return None
-
-
-def _checked(summary: Summary) -> Checked:
-    if all(lane.basis == "checks" and not lane.unchecked for lane in summary.lanes.values()):
-        return "all"
-    return "some" if is_tested(summary) and summary.mode != "race" else "none"
 
 
 def _final_progress(summary: Summary) -> Progress:
@@ -123,17 +121,19 @@ def _final_progress(summary: Summary) -> Progress:
 
 
 def _final(name: str, lane: LaneSummary) -> LaneProgress:
-    not_run = sum(
-        failure.count
-        for failure in lane.failures
-        if failure.detail in ("not_run", "no_answer", "budget", "stopped_early")
-    )
-    passes = lane.accepted + lane.unchecked
+    not_run = sum(one.count for one in lane.failures if one.detail in ("not_run", "no_answer", "budget"))
     return LaneProgress(
         name=name,
         model=lane.model,
         harness=lane.harness,
-        ended=Counter({"pass": passes, "fail": lane.scored - passes, "error": lane.errors + lane.left - not_run}),
+        ended=Counter(
+            {
+                "pass": lane.accepted,
+                "answered": lane.unchecked + lane.left,
+                "fail": lane.scored - lane.accepted - lane.unchecked,
+                "error": lane.errors - not_run,
+            }
+        ),
         known_usd=lane.known_charge_usd,
         unpriced=lane.provider_charge is None,
         waiting=not_run,

@@ -19,11 +19,13 @@ from bakeoff.pipeline.live import (
     Holdups,
     LiveCell,
     LiveRun,
+    SoFar,
     is_unpriced,
+    so_far,
     user_usd,
 )
 from bakeoff.store.records import Failure
-from bakeoff.store.results import JudgeRecord, RunRecord, Status
+from bakeoff.store.results import JudgeRecord, RunRecord
 
 SILENCE_S = 10 * PULSE_S  # after this long with no pulse, the run was killed
 _TAIL_BYTES = 4096
@@ -41,7 +43,7 @@ class LaneProgress:
     name: str
     model: str
     harness: str
-    ended: Counter[Status]
+    ended: Counter[SoFar]
     known_usd: float
     unpriced: bool
     running: int = 0
@@ -75,7 +77,7 @@ class Ended:
 
     cell: LiveCell
     written_ns: int
-    status: Status
+    status: SoFar
     failure: Failure | None
     duration_s: float | None
     usd: float  # in this run
@@ -86,9 +88,9 @@ class Ended:
     @classmethod
     def of(cls, cell: LiveCell, written_ns: int, run: RunRecord) -> "Ended":
         usd, for_user = max(0, run.paid_usd - cell.known_usd), max(0, user_usd(run) - cell.user_usd)
-        return cls(
-            cell, written_ns, run.status, run.failure, run.duration_s, usd, for_user, is_unpriced(run), last_log(run)
-        )
+        status = so_far(run, cell.proved)
+        failure = None if status in ("pass", "answered") else run.failure
+        return cls(cell, written_ns, status, failure, run.duration_s, usd, for_user, is_unpriced(run), last_log(run))
 
     @property
     def title(self) -> str:
