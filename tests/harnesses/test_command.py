@@ -94,9 +94,10 @@ def test_an_old_result_cannot_pass_for_an_agent_that_did_nothing(project):
 def test_a_retry_has_the_earlier_files_and_is_told_what_failed(project):
     project.write("cases/c/inputs/junk", "x")
     check = "ls one two > /dev/null 2>&1 && test ! -e inputs/junk || { echo two is lacking; exit 1; }"
-    project.case("c", checks=[{"kind": "command", "run": ["sh", "-c", check]}])
+    project.case("c", checks=[{"kind": "command", "run": ["sh", "-c", check], "in_production": True}])
     project.configure(
-        lanes={"a": shell("if [ -e one ]; then cat; touch two; else touch one; rm inputs/junk; echo first; fi")}
+        lanes={"a": shell("if [ -e one ]; then cat; touch two; else touch one; rm inputs/junk; echo first; fi")},
+        attempts=2,
     )
     [row] = project.run()
     assert (row["status"], row["attempts"]) == ("pass", 2)
@@ -112,6 +113,22 @@ def test_it_gets_its_skills_and_variables_and_no_others(project, monkeypatch):
     assert "skills/tidy/SKILL.mdBe tidy.fast [redacted] \nprompt.md\n" in reply.answer
     assert list(reply.files) == ["out"]
     assert KEY not in everything_stored(project)
+
+
+def test_every_passed_value_is_a_secret_of_that_lane_whatever_its_name(project, provider, monkeypatch):
+    values = {"DATABASE_URL": "postgres://app:s3cr%2Ft@db/shop", "DB_PASS": "hunter2", "PIN": "2026", "CI": "true"}
+    for name, value in values.items():
+        monkeypatch.setenv(name, value)
+    project.write("cases/c/inputs/notes", "Since 2026.")
+    project.case("c")
+    work = 'echo "$DATABASE_URL $DB_PASS $PIN $CI" s3"cr/t" 20260 | tee out; echo >> inputs/notes; env >&2'
+    provider.respond = lambda call: "It is 2026."
+    project.configure(lanes={"a": shell(work, pass_env=list(values)), "api": project.lane("m")}, attempts=1)
+    agent, other = project.run()
+    assert (agent["answer"], other["answer"]) == ("[redacted] " * 3 + "true [redacted] 20260\n", "It is 2026.")
+    stored = everything_stored(project)
+    assert "Since 2026.\n" in stored
+    assert not any(secret in stored for secret in ("hunter2", "s3cr"))
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def no_sandbox(tmp_path, monkeypatch):
 
 def checked(project, code, **options):
     """The row of an answer whose check runs this Python."""
-    project.write("cases/c/check.py", f"import os, sys\nopen(os.environ['BAKEOFF_ANSWER']).read()[0]\n{code}")
+    project.write("cases/c/check.py", f"import os, sys\nassert open(os.environ['BAKEOFF_ANSWER']).read()\n{code}")
     project.case("c", checks=[{"kind": "command", "run": ["python", "{case}/check.py"], **options}])
     project.configure(attempts=1)
     return project.run()[0]
@@ -197,6 +197,22 @@ os.makedirs("a/b"); open("a/b/c", "w"); os.rename("a/b/c", "c")
 def test_ordinary_work_has_its_own_servers_locks_and_terminals(project, sandbox):
     row = checked(project, _ORDINARY)
     assert (row["status"], row["failure_message"]) == ("pass", None)
+
+
+def test_checks_that_all_listen_on_one_port_do_not_fail_each_other(project, sandbox):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = free.getsockname()
+    code = "import os, socket, time; open(os.environ['BAKEOFF_ANSWER']).read()[0]"
+    code += f"; held = socket.create_server({address}); time.sleep(0.4)"
+    project.case("c", checks=[{"kind": "command", "run": ["python", "-c", code]}])
+    project.configure(lanes={name: project.lane(name) for name in "abc"}, attempts=1, concurrency=3)
+    assert [row["status"] for row in project.run()] == ["pass"] * 3
+
+
+def test_code_that_writes_to_tmp_by_name_leaves_nothing_there_and_is_not_failed_for_it(project, sandbox):
+    path = Path("/tmp", f"bakeoff-canary-{os.urandom(8).hex()}")
+    row = checked(project, f"open('{path}', 'w')")
+    assert (row["status"], path.exists()) == ("pass" if sandbox == "bubblewrap" else "error", False)
 
 
 _BUILDS = {

@@ -1,6 +1,7 @@
 """Keeping a busy, sleeping or full machine from failing an answer under a check that runs a program."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,11 @@ from bakeoff.store.records import CheckResult
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _FEW = max(1, min(_CORES // 2, 4))  # a container may show many more cores than it may use
+# Under Landlock, checks share this machine's ports, and have no /tmp.
+_PORT_TAKEN = re.compile(r"already in use|EADDRINUSE|Connection refused|ECONNREFUSED")
+_DENIED = re.compile(r"^.*(?:Permission denied|EACCES).*", re.IGNORECASE | re.MULTILINE)
+_IN_TMP = re.compile(r"(?<![\w}./])/tmp/[\w.-]+")
+_NO_TMP = "Landlock cannot give it a /tmp, so this is not held against the answer. Install bubblewrap, or use $TMPDIR."
 
 
 @dataclass(eq=False)
@@ -32,15 +38,15 @@ class _Crowd:
     def __init__(self) -> None:
         self.most: int | None = None
         self._running: set[_Turn] = set()
-        self._want_quiet = 0
+        self._wanted: list[int] = []
         self._changed = threading.Condition()
 
     @contextmanager
-    def turn(self, *, quiet: bool) -> Iterator[_Turn]:
-        """From when a quiet turn is asked for until its end, only a few checks run at once."""
+    def turn(self, most: int | None = None) -> Iterator[_Turn]:
+        """From when a turn is asked for until its end, no more than its `most` checks run at once."""
         turn = _Turn()
         with self._changed:
-            self._want_quiet += quiet
+            self._wanted += [most] if most else []
             self._changed.wait_for(self._has_room)
             self._running.add(turn)
             for one in self._running:
@@ -50,11 +56,12 @@ class _Crowd:
         finally:
             with self._changed:
                 self._running.remove(turn)
-                self._want_quiet -= quiet
+                if most:
+                    self._wanted.remove(most)
                 self._changed.notify_all()
 
     def _has_room(self) -> bool:
-        most = _FEW if self._want_quiet else self.most
+        most = min(self._wanted, default=self.most)
         return most is None or len(self._running) < most
 
 
@@ -67,11 +74,16 @@ def fairly(evaluate: Callable[[], CheckResult], *given: str) -> CheckResult:
     `given` are the texts that the check may quote, in which words about a full disk are no sign of one.
     """
     sleep = SleepTimer()
-    with _CROWD.turn(quiet=False) as turn:
+    with _CROWD.turn() as turn:
         result, concluded = _outcome(evaluate)
+    if _fails_under_landlock(result) and turn.most_at_once > 1 and _PORT_TAKEN.search(result.output):
+        with _CROWD.turn(most=1) as turn:
+            result, concluded = _outcome(evaluate)
+    if _fails_under_landlock(result) and not result.tests and _wanted_tmp(result.output):
+        return amend(result, outcome="error", output=f"{result.output}\n{_NO_TMP}", feedback="")
     starved = STARVED.search(result.output) and (turn.most_at_once > _FEW or sleep.slept_s)
     if result.outcome != "pass" and (starved or _speaks_of_space(result, given)):
-        with _CROWD.turn(quiet=True):
+        with _CROWD.turn(most=_FEW):
             result, concluded = _outcome(evaluate)
         if starved and result.outcome == "pass" and turn.most_at_once > _CORES:
             _CROWD.most = _CORES  # or every later wave of checks would time out too
@@ -81,6 +93,15 @@ def fairly(evaluate: Callable[[], CheckResult], *given: str) -> CheckResult:
     if not concluded or (result.outcome == "fail" and _speaks_of_space(result, given)):
         raise Inconclusive(result)
     return result
+
+
+def _fails_under_landlock(result: CheckResult) -> bool:
+    return result.outcome != "pass" and result.confinement == "landlock"
+
+
+def _wanted_tmp(printed: str) -> bool:
+    """Whether it was refused a new file in /tmp. One that is there is somebody else's in any sandbox."""
+    return any(not os.path.lexists(path) for line in _DENIED.findall(printed) for path in _IN_TMP.findall(line))
 
 
 def _outcome(evaluate: Callable[[], CheckResult]) -> tuple[CheckResult, bool]:
