@@ -1,6 +1,7 @@
 """Attempts of several turns, through whole runs against the strict provider."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -262,3 +263,22 @@ def test_a_loop_that_cannot_work_is_refused(project, keys, said):
     project.case("c", **keys)
     with pytest.raises(bakeoff.UserError, match=said):
         project.run()
+
+
+def test_the_evidence_grows_with_the_turns_and_not_with_their_square_and_loses_no_request(project, provider):
+    def evidence(turns):
+        project.case("c", turns=[f"Turn {n}. " + "More. " * 200 for n in range(turns)], max_turns=turns + 1)
+        shutil.rmtree(project.evidence, ignore_errors=True)
+        project.run()
+        return sum(file.stat().st_size for file in project.evidence.glob("cells/*/*/*"))
+
+    assert evidence(10) * 4 > evidence(40)
+    turns = [json.loads(file.read_bytes()) for file in project.evidence.glob("cells/*/*/turn-*.json")]
+    text, sent = "", []
+    for turn in sorted(turns, key=lambda turn: turn["reply"]["requests"][0]["response_id"].rjust(12)):
+        logged = (project.evidence / turn["log"]).read_text().partition("\n< 200")[0]
+        if cut := re.fullmatch(r"> \[the first (\d+) [^]]*](.*)\[and its last (\d+)]", logged):
+            logged = text[: int(cut[1])] + cut[2] + text[len(text) - int(cut[3]) :]
+        text = logged
+        sent.append(json.loads(text.partition("\n")[2]))
+    assert sent == [call.body for call in provider.calls[-41:]]

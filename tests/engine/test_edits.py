@@ -51,7 +51,7 @@ def test_an_edit_to_readable_code_is_noticed_also_where_its_state_was_never_note
 def test_a_comment_in_a_checks_script_checks_again_and_buys_no_retry(project, provider):
     provider.respond = lambda call: "ok" if call.is_retry else "no"
     project.write("cases/c/check.py", CHECK)
-    project.case("c", checks=RUNS_IT)
+    project.case("c", checks=[RUNS_IT[0] | {"in_production": True}])
     assert project.run()[0]["status"] == "pass"
     assert "line 4" in provider.calls[1].messages[-1]["content"] and provider.new_calls() == 2
 

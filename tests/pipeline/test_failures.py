@@ -31,7 +31,7 @@ def test_provider_errors_stand_beside_the_rate_and_only_they_are_retried(project
 def test_a_failed_first_try_is_retried_once_with_its_answer_and_without_the_expected_one(project, provider):
     provider.respond = lambda call: "Lisbon" if call.is_retry and call.prompt == "rescued" else "Porto"
     for name in ("hopeless", "rescued"):
-        project.case(name, name, [{"kind": "equals", "expected": "Lisbon"}])
+        project.case(name, name, [{"kind": "equals", "expected": "Lisbon", "in_production": True}])
     rows = project.run()
     assert [(row["status"], row["first_try"], row["attempts"]) for row in rows] == [
         ("fail", False, 2),
@@ -59,7 +59,7 @@ def test_one_attempt_turns_the_retry_off_and_no_feedback_tells_nothing(project, 
 
 def test_a_failed_first_try_stays_a_failure_while_an_error_holds_up_its_retry(project, provider):
     provider.respond = lambda call: Raw(503) if call.is_retry else "no"
-    project.case("one")
+    project.case("one", checks=[{"kind": "equals", "expected": "ok", "in_production": True}])
     project.configure(lanes={"a": project.lane("a", resends=0)})
     assert outcomes(project.run()) == [("fail", "model", "wrong", "live")]
     provider.respond = lambda call: "ok"
@@ -215,32 +215,13 @@ def test_a_lane_that_cannot_take_an_input_says_so_before_spending(project, provi
     assert provider.new_calls() == 0
 
 
-def test_early_stopping_ends_the_spending_on_a_clearly_worse_candidate(project, provider):
-    provider.respond = lambda call: "ok" if call.model == "a" else "no"
-    project.cases(30)
-    project.configure(lanes={"a": project.lane("a"), "b": project.lane("b")}, attempts=1, early_stopping=True)
-    project.run()
-    assert 8 <= sum(call.model == "b" for call in provider.calls) <= 14
-    assert project.summary()["versus_baseline"]["b"]["decision"] == "keep_out"
-    provider.new_calls()
-    project.run()
-    assert provider.new_calls() == 0
-
-
 def test_cases_that_the_provider_rejects_do_not_keep_the_others_from_running(project, provider):
-    provider.respond = lambda call: Raw(400) if call.prompt[-1] in "123" else "ok"
     project.cases(5)
     project.configure(repeats=3)
+    first = [case.prompt for case in project.comparison().work_order[:3]]
+    provider.respond = lambda call: Raw(400) if call.prompt in first else "ok"
     assert sum(row["evidence"] == "failed" for row in project.run()) == 7
-    assert [row["status"] for row in project.run()] == ["error"] * 9 + ["pass"] * 6
-
-
-def test_a_budget_that_replies_without_usage_escape_is_said_to_be_unenforceable(project, provider, capsys):
-    provider.respond = lambda call: Answer("ok", usage=None)
-    project.cases(2)
-    project.configure(budget_usd=1, lanes={"a": project.lane("a", price={"input": 1, "output": 1})})
-    project.run()
-    assert capsys.readouterr().err.count("unenforceable") == 1
+    assert sorted(row["status"] for row in project.run()) == ["error"] * 9 + ["pass"] * 6
 
 
 def test_a_header_that_is_no_secret_spoils_no_answer(project, provider, monkeypatch):

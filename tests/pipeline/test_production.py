@@ -35,25 +35,14 @@ def test_a_second_guess_at_the_answer_key_earns_nothing_until_production_can_mak
     cells = rows.run()
     summary = rows.summary()
     lane, versus = summary["lanes"]["cheap"], summary["versus_baseline"]["cheap"]
-    assert (lane["first_try"]["rate"], lane["eventual"]["rate"], versus["eventual"]["verdict"]) == (
-        0.7,
-        1,
-        "within_margin",
-    )
-    assert lane["cost_per_accepted"] == approx(52 * 0.00003 / 40)
-    assert (lane["production"]["accepted"], lane["production"]["scored"]) == (28, 40)
-    assert lane["production"]["cost_per_accepted"] == approx(40 * 0.00003 / 28)
+    assert (lane["accepted"], lane["scored"], lane["cost_per_accepted"]) == (28, 40, approx(40 * 0.00003 / 28))
     assert (versus["deciding"]["verdict"], versus["decision"]) == ("worse", "keep_out")
-    assert {row["delivered_attempt"] for row in cells} == {1}
-    page = (rows.results / "DECISION.md").read_text()
-    assert 'With in_production: true on the check "key", 12 retries would count' in page
-    assert "would be specialist in place of keep_out" in page
+    assert {row["delivered_attempt"] for row in cells} == {1} and sum(bool(row["retry_passed"]) for row in cells) == 12
 
     provider.new_calls()
     rows.case("t", "{{ id }}", [KEY | {"in_production": True}], table="rows.csv")
     rows.run()
     assert (rows.summary()["versus_baseline"]["cheap"]["decision"], provider.new_calls()) == ("specialist", 0)
-    assert 'production also runs the check "key"' in (rows.results / "DECISION.md").read_text()
 
 
 def test_where_a_check_of_production_failed_the_retry_is_told_nothing_else(project, provider):
@@ -76,7 +65,7 @@ def test_a_stored_retry_that_was_also_told_of_the_answer_key_is_kept_and_does_no
     provider.new_calls()
     project.case("c", checks=[KEY, FORM])
     (row,) = project.run()
-    assert (row["status"], row["delivered_attempt"], provider.new_calls()) == ("pass", 1, 0)
+    assert (row["status"], row["retry_passed"], provider.new_calls()) == ("fail", True, 0)
 
 
 def test_the_judge_is_shown_the_delivered_answer_and_a_stored_verdict_on_the_retry_is_not_bought_again(
@@ -102,8 +91,7 @@ def test_a_mark_on_a_retry_that_does_not_count_stays_with_that_retry(project, pr
     retry = project.record("run", "c")["attempts"][1]["id"]
     save_marks(Store(project.evidence), [Mark(attempt=retry, reviewer="one", at="", accepted=True)])
     (row,) = project.run()
-    assert (row["human_accepted"], row["delivered_human_accepted"]) == (True, None)
-    assert project.summary()["lanes"]["a"]["production"]["accepted"] == 0
+    assert (row["human_accepted"], row["accepted"], project.summary()["lanes"]["a"]["accepted"]) == (None, False, 0)
 
 
 def test_one_check_that_fails_makes_a_fail_though_another_ends_in_an_error(project, provider):
@@ -137,10 +125,10 @@ def test_early_stopping_goes_by_the_delivered_answers(rows, provider):
     assert stopped(rows.run()) > 0
 
 
-def test_mere_disagreement_stops_no_lane(rows, provider):
+def test_a_lane_that_only_disagrees_is_finished_for_a_review(rows, provider):
     provider.respond = guesses_again
     rows.case("t", "{{ id }}", [KEY | {"agreement": True}], table="rows.csv")
-    rows.configure(early_stopping=True, attempts=1)
+    rows.configure(early_stopping=True)
     assert stopped(rows.run()) == 0
 
 

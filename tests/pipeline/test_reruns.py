@@ -16,7 +16,7 @@ def matrix(project, provider):
     project.cases(5, checks=[{"kind": "contains", "expected": "ok"}])
     project.write("cases/c02/inputs/source.txt", "first")
     lanes = {"a": project.lane("a", effort="low"), "b": project.lane("b", price={"input": 1, "output": 2})}
-    project.configure(lanes=lanes, repeats=3, concurrency=4)
+    project.configure(lanes=lanes, repeats=3, concurrency=4, attempts=2)
     return project
 
 
@@ -253,6 +253,7 @@ def test_an_input_edited_during_the_run_is_never_answered_under_its_old_digest(p
 def test_a_check_that_fails_again_with_other_timings_buys_no_second_retry(project, provider):
     project.write("cases/one/check.py", "import time\nexit(f'1 failed in {time.time() % 1000:.6f}s')")
     project.case("one", checks=[{"kind": "command", "run": ["python", "{case}/check.py"]}])
+    project.configure(attempts=2)
     before = project.run()[0]["failure_message"]
     project.write("cases/one/NOTES.md", "Any file here could be one that the check reads.")
     assert project.run()[0]["failure_message"] != before

@@ -1,13 +1,11 @@
 """The one place where a call is made: within the limits, and stored before its slot is given up."""
 
-import shutil
 import threading
 import traceback
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from textwrap import shorten
 from typing import Any
 
@@ -26,8 +24,7 @@ from bakeoff.harnesses.base import Harness, Job, Retry, harness_for
 from bakeoff.harnesses.traffic import Endpoint, Traffic, endpoint_id
 from bakeoff.installation import commit
 from bakeoff.store.attempts import new_attempt, this_system
-from bakeoff.store.files import disk_turn
-from bakeoff.store.log import Log
+from bakeoff.store.log import LastRequest, Log
 from bakeoff.store.pricing import has_price, with_list_price
 from bakeoff.store.records import Attempt, Failure, Reply, now
 from bakeoff.store.redaction import Redactor
@@ -36,9 +33,9 @@ from bakeoff.store.store import RecordDir, Store
 _ENDING = Failure(layer="setup", detail="not_run", message="The run ended while this waited.", next_step="Run again.")
 
 
-def running_log(comparison: Comparison, cell: Cell) -> Path:
+def running_log(comparison: Comparison, cell: Cell) -> str:
     """This file exists while the cell's call is in flight. No slug holds a comma."""
-    return comparison.folder / f"running/{cell.path.replace('/', ',')}.log"
+    return f"{comparison.folder}/running/{cell.path.replace('/', ',')}.log"
 
 
 def _edited(cell: Cell) -> Failure | None:
@@ -110,6 +107,7 @@ class ModelCaller:
         prefix: str,
         retry: Retry | None = None,
         history: tuple[Message, ...] = (),
+        last: LastRequest | None = None,
     ) -> Attempt | Failure:
         """The new attempt, which may be an error, or why no call was made. The caller holds the folder's lock."""
         lane = cell.lane
@@ -125,7 +123,7 @@ class ModelCaller:
             traffic = self._traffic[lane.name]
             reservation = Reservation(self.budget, lane, traffic.lend_slot)
             try:
-                log = Log(running_log(self.comparison, cell), self.redactor)
+                log = Log(running_log(self.comparison, cell), self.redactor, self.store.scribe, last)
                 job = Job(cell, retry, log, self.store, reservation, history, traffic)
                 attempt = self._attempt(harness, job, reservation, record_dir, prefix)
             except UserError as error:
@@ -210,7 +208,7 @@ class ModelCaller:
             if self.budget.holds(lane):
                 refused = reservation.take(harness.most_usd(job)) or self.breaker.blocked_reason(lane)
                 if refused := refused or job.traffic.stopped:
-                    log.path.unlink(missing_ok=True)
+                    log.discard()
                     return refused
                 started_at = now()
             reply = harness.work(job)
@@ -226,7 +224,7 @@ class ModelCaller:
             log.close()
         self.halt_if_abandoned()
         if reply.failure and reply.failure is job.traffic.stopped and not reply.requests:
-            log.path.unlink(missing_ok=True)
+            log.discard()
             return reply.failure
         requests = tuple(with_list_price(request, lane) for request in reply.requests)
         reservation.close(requests)
@@ -237,15 +235,7 @@ class ModelCaller:
             concurrency=self.comparison.concurrency,
             feedback=retry.feedback if retry else None,
         )
-        attempt = replace(attempt, log=self._keep(log, f"{record_dir.folder}/{attempt.id}.log"))
+        if log.keep(target := f"{record_dir.folder}/{attempt.id}.log"):
+            attempt = replace(attempt, log=target.removeprefix(f"{self.store.folder}/"))
         record_dir.append(prefix, attempt, durable=lane.makes_calls)
         return attempt
-
-    def _keep(self, log: Log, target: str) -> str | None:
-        with suppress(OSError), disk_turn:
-            if log.is_empty:
-                log.path.unlink()
-            else:
-                shutil.move(log.path, target)
-                return target.removeprefix(f"{self.store.folder}/")
-        return None

@@ -15,8 +15,9 @@ from bakeoff.store.results import (
 from bakeoff.store.store import Store
 
 
-def collect(comparison: Comparison, preflight: Preflight) -> Results:
-    files, marks = CellFiles(comparison), MarkedAnswers(Store(comparison.evidence_folder))
+def collect(comparison: Comparison, preflight: Preflight, files: CellFiles | None = None) -> Results:
+    """`files` are those of the run that wrote them, which remember what they hold."""
+    files, marks = files or CellFiles(comparison), MarkedAnswers(Store(comparison.evidence_folder))
     cells = []
     for cell in comparison.cells:
         run = files.read(cell, RunRecord)

@@ -22,6 +22,7 @@ from bakeoff.engine.toolbox import Toolbox, open_toolbox
 from bakeoff.sandbox.processes import ServiceError
 from bakeoff.store.attempts import OWN_TURN, USER_TURN, current_attempt, new_attempt, read_attempts
 from bakeoff.store.identity import identity_of
+from bakeoff.store.log import LastRequest
 from bakeoff.store.records import Attempt, Failure, Reply, now
 from bakeoff.store.store import RecordDir
 
@@ -65,6 +66,7 @@ class _Conversation:
         self._so_far = digest(call.prefix)
         self._own: list[Attempt] = []
         self._users: list[Attempt] = []
+        self._last = {OWN_TURN: LastRequest(), USER_TURN: LastRequest()}
         self._turns = list(loop.turns)
         self._user_has_left = False
 
@@ -199,7 +201,7 @@ class _Conversation:
         prefix = f"{who}-{self._so_far[:16]}"
         calls = list(filter(usable, read_attempts(self._record_dir, prefix, fails=lambda turn: True)))
         stored = current_attempt(calls, cell.lane.timeout_s, cell.case.form_digest)
-        call = stored or self._caller.buy(cell, self._record_dir, prefix, history=history)
+        call = stored or self._caller.buy(cell, self._record_dir, prefix, history=history, last=self._last[who])
         if isinstance(call, Failure):
             raise _Blocked(call)
         return call

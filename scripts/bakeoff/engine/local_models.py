@@ -10,7 +10,7 @@ from bakeoff.config.model import Cell, Comparison
 def turn_of(lane: str, comparison: Comparison) -> int:
     """Work is done turn by turn. Lanes share the first, but each local model after the first waits for its own."""
     local = [one.name for one in comparison.all_lanes if one.runs_model]
-    local.sort(key=lambda name: name != comparison.baseline)  # early stopping needs the baseline's answers first
+    local.sort(key=lambda name: name != comparison.baseline)  # every candidate is set against it
     return local.index(lane) if lane in local else 0
 
 

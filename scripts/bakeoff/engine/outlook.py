@@ -37,6 +37,9 @@ class Outlook:
     def __init__(self, budget: Budget, lanes: Iterable[Lane], judge: str | None) -> None:
         self._budget, self.judge = budget, judge
         self._tallies = {lane.name: _Tally(lane) for lane in lanes}
+        for tally in self._tallies.values():
+            if usd := budget.guess(tally.lane, 0):  # from an earlier batch or round
+                tally.paid, tally.paid_usd, tally.dearest_usd = 1, usd, usd
         self.is_short = False  # at the mean costs so far, the money will not last
 
     def expect(self, lane: str) -> None:

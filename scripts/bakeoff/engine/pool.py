@@ -6,7 +6,7 @@ import os
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 from bakeoff.config.model import Cell
@@ -18,6 +18,8 @@ from bakeoff.engine.slots import worker
 from bakeoff.engine.staleness import Staleness, known_calls
 
 Task = Callable[[], None]
+
+_WORTH_A_SECOND_PROCESS = 200  # cells
 
 
 class Pool:
@@ -153,7 +155,13 @@ class Pool:
 
 
 def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> None:
-    """Redo what is stale. `cells` holds whole cases, since a case is judged once all its cells have run."""
+    """Redo what is stale. A case is judged once all its cells among these have run."""
+    is_large = sum(cell.path in staleness.stale for cell in cells) >= _WORTH_A_SECOND_PROCESS
+    with session.store.scribe.apart() if is_large else nullcontext():
+        _run_cells(session, cells, staleness)
+
+
+def _run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> None:
     run_limits = session.caller.run_limits if session.caller else None
     stale = staleness.stale
     comparison, in_flight = session.comparison, run_limits.concurrency if run_limits else 0
@@ -184,7 +192,7 @@ def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> 
                 session.judge(cell)
 
     def run(cell: Cell) -> None:
-        session.run_steps(cell, stale[cell.path])
+        session.run_steps(cell, stale[cell.path], staleness.states.pop(cell.path, None))
         with counting:
             unfinished[cell.case.name] -= 1
             last = not unfinished[cell.case.name]

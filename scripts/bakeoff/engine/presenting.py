@@ -3,6 +3,7 @@
 from bakeoff.checks.verdict import all_checks
 from bakeoff.config.model import Cell, Judge
 from bakeoff.engine.state import Call, CellState
+from bakeoff.scoring.outcomes import LEFT
 from bakeoff.store.identity import receipt_of, worst
 from bakeoff.store.pricing import charge_of
 from bakeoff.store.records import Failure
@@ -61,7 +62,7 @@ def run_record(cell: Cell, state: CellState, hold: Failure | None = None) -> Run
         first_try=_first_try(state),
         failure=failure or (hold if status == "error" else None),
         hold=hold,
-        pending=state.need is not None and not waiting,
+        pending=state.need is not None and not waiting and not (hold and hold.detail == LEFT),
         evidence=evidence,
         answer=attempts[-1].reply.answer if state.tries else None,
         duration_s=round(sum(durations), 4) if durations else None,

@@ -1,6 +1,6 @@
 """The steps run, check, receipt and judge. Every route through the workflow calls these."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 
 from msgspec.structs import replace
@@ -13,13 +13,13 @@ from bakeoff.config.model import Cell, Comparison
 from bakeoff.engine.caller import ModelCaller
 from bakeoff.engine.cell_files import CellFiles
 from bakeoff.engine.conversation import buy_attempt
-from bakeoff.engine.early_stop import EarlyStop
 from bakeoff.engine.presenting import check_record, lacks_recording, receipt_record, run_record
+from bakeoff.engine.search import searches
 from bakeoff.engine.state import Call, CellState, Checking, read_state
 from bakeoff.engine.working_checks import WorkingChecks
 from bakeoff.errors import UserError
+from bakeoff.scoring.outcomes import LEFT
 from bakeoff.store.attempts import FIRST_TRY
-from bakeoff.store.files import disk_turn
 from bakeoff.store.records import BLAME_RULES, Attempt, Failure, Verdict
 from bakeoff.store.results import CellResult, JudgeRecord, RunRecord
 from bakeoff.store.store import RecordDir, Store
@@ -32,12 +32,11 @@ class Session:
         self.comparison = comparison
         self.caller = caller
         self.store = Store(comparison.evidence_folder)
-        self.files = CellFiles(comparison)
+        self.files = CellFiles(comparison, self.store.scribe)
         self._working = WorkingChecks()
-        self.early_stop = EarlyStop(comparison)
+        self.holds: Mapping[str, Failure] = {}  # by lane, why the search buys nothing for it
         # A verdict can be filed by hand where no judge is configured.
         self._judging = comparison.judge is not None or self.store.record_dir("verdicts").folder.exists()
-        self._last_judged: tuple[str | None, Sequence[tuple[Cell, RunRecord]]] = None, ()
         self.on_run: Callable[[RunRecord], None] = lambda run: None
 
     def state(self, cell: Cell) -> CellState:
@@ -48,9 +47,9 @@ class Session:
         record_dir = self.store.record_dir("cells", cell.key)
         return read_state(cell, self.comparison, record_dir, partial(self._verdict, cell))
 
-    def run(self, cell: Cell, *, with_check_and_receipt: bool = False) -> None:
-        """Attempt, check and retry, each only if the store lacks it."""
-        state, hold = self.state(cell), None
+    def run(self, cell: Cell, *, with_check_and_receipt: bool = False, state: CellState | None = None) -> None:
+        """Attempt, check and retry, each only if the store lacks it. `state` is where it stood, if that is known."""
+        state, hold = state or self.state(cell), None
         if isinstance(state.need, Call):
             hold = self._hold(cell, state)
         if state.need and not hold and not (isinstance(state.need, Call) and self._cannot_call(cell)):
@@ -60,12 +59,10 @@ class Session:
         if self.caller:
             self.caller.finished(cell)
         run = run_record(cell, state, hold)
-        with disk_turn:
-            self.files.write(cell, run)
-            if with_check_and_receipt:
-                self.files.write(cell, check_record(cell, state, run, self.comparison.judge))
-                self.files.write(cell, receipt_record(cell, run))
-        self.early_stop.note(run)
+        self.files.write(cell, run)
+        if with_check_and_receipt:
+            self.files.write(cell, check_record(cell, state, run, self.comparison.judge))
+            self.files.write(cell, receipt_record(cell, run))
         self.on_run(run)
 
     def ask_again(self, cell: Cell) -> bool:
@@ -87,11 +84,7 @@ class Session:
         self.files.write(cell, receipt_record(cell, self.files.read(cell, RunRecord)))
 
     def judge(self, cell: Cell) -> None:
-        # All runs of a case end before it is judged, so its cells can share one reading of them.
-        name, case_runs = self._last_judged
-        if name != cell.case.name:
-            case_runs = [(other, self.files.read(other, RunRecord)) for other in self.judged_with(cell)]
-            self._last_judged = cell.case.name, case_runs
+        case_runs = [(other, self.files.read(other, RunRecord)) for other in self.judged_with(cell)]
         record = self.judge_record(cell, case_runs, self.caller)
         # As with a held call, a rebuilt report should still say why the judge was not asked.
         earlier = self.files.find(cell, JudgeRecord) if record.pending and not self.caller else None
@@ -101,10 +94,10 @@ class Session:
             record = replace(record, hold=self.caller.blocked_reason(self.comparison.judge.lane))
         self.files.write(cell, record)
 
-    def run_steps(self, cell: Cell, steps: Collection[str]) -> None:
+    def run_steps(self, cell: Cell, steps: Collection[str], state: CellState | None = None) -> None:
         """Does those of run, check and receipt that are named. As with the rules, a new run means the other two."""
         if "run" in steps:
-            self.run(cell, with_check_and_receipt=True)
+            self.run(cell, with_check_and_receipt=True, state=state)
             return
         if "check" in steps:
             self.check(cell)
@@ -132,8 +125,17 @@ class Session:
             self.caller.wait_for_calls(UserError("Interrupted."))
 
     def judged_with(self, cell: Cell) -> Sequence[Cell]:
-        """The cells whose runs its judging depends on."""
-        return self.comparison.cells_by_case[cell.case.name] if self._judging else ()
+        """The cells whose runs its judging depends on. A search sets no candidate against another."""
+        cells = self.comparison.cells_by_case[cell.case.name] if self._judging else ()
+        if searches(self.comparison):
+            sides = cell.lane.name, self.comparison.baseline
+            return [one for one in cells if one.repeat == cell.repeat and one.lane.name in sides]
+        return cells
+
+    def left(self, cell: Cell) -> Failure | None:
+        """Why the search has no more need of its lane, if so."""
+        hold = self.holds.get(cell.lane.name)
+        return hold if hold and hold.detail == LEFT else None
 
     def judge_record(
         self, cell: Cell, case_runs: Sequence[tuple[Cell, RunRecord]], caller: ModelCaller | None
@@ -142,7 +144,11 @@ class Session:
             return JudgeRecord(case=cell.case.name, lane=cell.lane.name, repeat=cell.repeat, status="not_requested")
         from bakeoff.engine.judging import judge_cell
 
-        return judge_cell(cell, case_runs, self.comparison, self.store, caller)
+        left = self.left(cell)
+        record = judge_cell(cell, case_runs, self.comparison, self.store, None if left else caller)
+        if left and record.pending and record.status != "judged":
+            record = replace(record, status="not_requested", reason=left.message)
+        return replace(record, pending=False) if left else record
 
     def _verdict(self, cell: Cell, attempt: Attempt) -> Verdict:
         results = check_output(
@@ -159,14 +165,14 @@ class Session:
         return self.caller is None or lacks_recording(cell)
 
     def _hold(self, cell: Cell, state: CellState) -> Failure | None:
+        if (hold := self.holds.get(cell.lane.name)) and cell.lane.makes_calls:
+            return hold
         if self.caller:
-            return (None if state.tries else self.early_stop.blocked_reason(cell.lane)) or self.caller.blocked_reason(
-                cell.lane
-            )
+            return self.caller.blocked_reason(cell.lane)
         # Why the last run made no call is no evidence, but a rebuilt report should still say it.
         earlier = self.files.find(cell, RunRecord)
         same = earlier and earlier.key == cell.key and len(earlier.attempts) == len(state.tries)
-        return earlier.hold if earlier and same else None
+        return earlier.hold if earlier and same and earlier.hold and earlier.hold.detail != LEFT else None
 
     def _run_missing(self, cell: Cell, record_dir: RecordDir) -> tuple[CellState, Failure | None]:
         """Each missing thing is tried once. What ends in an error is left for the next invocation."""

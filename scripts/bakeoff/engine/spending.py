@@ -11,7 +11,7 @@ from bakeoff.store.identity import identity_of
 from bakeoff.store.records import Attempt, Failure
 
 STREAK = 3
-_OF_THE_CASE = ("bad_request", "prompt_cut", "workspace", "blocked", "server_error", "broken_reply")
+OF_THE_CASE = ("bad_request", "prompt_cut", "workspace", "blocked", "server_error", "broken_reply")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class CircuitBreaker:
         incurable = ("identity_mismatch", "unreachable", *(("server_error", "broken_reply") if in_outage else ()))
         lasting = cause and ((cause.layer == "setup" and cause.detail != "slept") or cause.detail in incurable)
         # A refused request may be the fault of one case, which must not keep the others from ever running.
-        of_the_case = cause is not None and cause.detail in _OF_THE_CASE
+        of_the_case = cause is not None and cause.detail in OF_THE_CASE
         with self._lock:
             streak = self._streaks[lane.name]
             if not lasting:

@@ -8,10 +8,9 @@ from bakeoff.config.model import Cell
 from bakeoff.engine.cell_files import STEPS
 from bakeoff.engine.presenting import check_record, receipt_record, run_record
 from bakeoff.engine.session import Session
-from bakeoff.engine.state import Call
-from bakeoff.store.files import encode
+from bakeoff.engine.state import Call, CellState
 from bakeoff.store.records import Attempt
-from bakeoff.store.results import CellRecord, JudgeRecord, RunRecord
+from bakeoff.store.results import JudgeRecord, RunRecord
 
 
 @dataclass
@@ -23,6 +22,7 @@ class Staleness:
     unchecked: list[Cell] = field(default_factory=list)  # with an answer that today's checks have not seen
     judge_pending: list[Cell] = field(default_factory=list)
     runs: dict[str, RunRecord] = field(default_factory=dict)  # by cell path, as the store has them
+    states: dict[str, CellState] = field(default_factory=dict)  # of the cells to run; each is taken out when it is used
 
     def attempts_of(self, lane: Lane) -> list[Attempt]:
         runs = (run for run in self.runs.values() if run.lane == lane.name)
@@ -41,7 +41,7 @@ def find_stale(session: Session) -> Staleness:
             judged: JudgeRecord = session.judge_record(cell, case_runs, None)
             if judged.pending:
                 found.judge_pending.append(cell)
-            if judged.pending or (unsettled and case_runs) or _differs(session, cell, judged):
+            if judged.pending or (unsettled and case_runs) or not session.files.holds(cell, judged):
                 found.stale.setdefault(cell.path, set()).add("judge")
     return found
 
@@ -55,19 +55,14 @@ def known_calls(session: Session, found: Staleness, wanted: Callable[[Cell], boo
 
 def _inspect_cell(session: Session, cell: Cell, found: Staleness) -> None:
     state = session.state(cell)
-    run = found.runs[cell.path] = run_record(cell, state)
-    session.early_stop.note(run)
+    run = found.runs[cell.path] = run_record(cell, state, session.left(cell) if cell.lane.makes_calls else None)
     if run.pending and isinstance(state.need, Call):
         found.calls.append((cell, state.need))
     elif run.pending:
         found.unchecked.append(cell)
-    if run.pending or _differs(session, cell, run):
-        found.stale[cell.path] = set(STEPS.values())
+    if run.pending or not session.files.holds(cell, run):
+        found.stale[cell.path], found.states[cell.path] = set(STEPS.values()), state
         return
     for record in (check_record(cell, state, run, session.comparison.judge), receipt_record(cell, run)):
-        if _differs(session, cell, record):
+        if not session.files.holds(cell, record):
             found.stale.setdefault(cell.path, set()).add(STEPS[type(record)])
-
-
-def _differs(session: Session, cell: Cell, record: CellRecord) -> bool:
-    return session.files.content(cell, type(record)) != encode(record)

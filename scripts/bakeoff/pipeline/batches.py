@@ -6,6 +6,7 @@ from statistics import fmean
 
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Cell, Comparison
+from bakeoff.engine.search import searches
 from bakeoff.engine.spending import Limits
 from bakeoff.engine.staleness import Staleness
 from bakeoff.harnesses.base import harness_for
@@ -29,6 +30,8 @@ class Needs(Record, frozen=True, kw_only=True):
 def batches_of(comparison: Comparison, *, on_cluster: bool = False) -> list[Batch]:
     """On one machine a single batch is best: its pool never waits at the end of one batch for the next to begin."""
     cells, per_case = comparison.cells_in_work_order, comparison.repeats * len(comparison.lanes)
+    if searches(comparison):  # it must see every answer before it buys the next
+        return [cells]
     if comparison.batch_size or not on_cluster:
         cases = (comparison.batch_size or len(cells)) // per_case
     else:

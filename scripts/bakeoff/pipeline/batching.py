@@ -5,6 +5,7 @@ from functools import cached_property
 
 from bakeoff.config.digests import digest, slug
 from bakeoff.config.model import Cell, Comparison
+from bakeoff.engine.search import searches
 from bakeoff.errors import UserError
 from bakeoff.pipeline.adapter import SnakemakeAdapter
 from bakeoff.pipeline.batches import MOST_BATCHES, Batch, batches_of
@@ -37,7 +38,8 @@ class Batching:
         self._job: BatchJob | None = None
         elsewhere = adapter.in_job or adapter.on_cluster or adapter.is_module or adapter.spawns_jobs
         # A job for each cell could not fill the slots with fewer cores than calls. A batch needs only one.
-        self.in_use = elsewhere or adapter.cores < comparison.concurrency or len(comparison.cells) > self._most_alone()
+        needs_one = elsewhere or searches(comparison) or adapter.cores < comparison.concurrency
+        self.in_use = needs_one or len(comparison.cells) > self._most_alone()
         if not adapter.is_module:
             adapter.use_threads()
             adapter.start_jobs_freely()

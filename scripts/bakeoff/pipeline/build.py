@@ -1,6 +1,7 @@
 """One build of a comparison's results: what is out of date, and the actions that bring it up to date."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,6 +19,8 @@ from bakeoff.engine.cell_files import STEPS
 from bakeoff.engine.collecting import collect
 from bakeoff.engine.local_models import UnfinishedCells
 from bakeoff.engine.pool import run_cells
+from bakeoff.engine.rounds import Rounds
+from bakeoff.engine.search import searches
 from bakeoff.engine.session import Session
 from bakeoff.engine.spending import STREAK, Limits
 from bakeoff.engine.staleness import find_stale
@@ -57,8 +60,10 @@ class Build:
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
         self.session = Session(comparison)
+        self._rounds = Rounds(self.session) if searches(comparison) else None
         self.staleness = find_stale(self.session)
-        for cell in next_wave(self.session):  # as when the logged model's key has been set since the last run
+        # As when the logged model's key has been set since the last run.
+        for cell in [*next_wave(self.session), *(self._rounds.to_ask_again() if self._rounds else ())]:
             self.staleness.stale.setdefault(cell.path, set()).add("run")
         self._stamp_file = comparison.folder / ".built"
 
@@ -127,13 +132,20 @@ class Build:
         return preflight
 
     def run_cells(self, cells: Sequence[Cell]) -> None:
-        run_cells(self.session, cells, self.staleness)
+        """A search is one batch, so it has all of the cells."""
+        if self._rounds:
+            self._rounds.run(self.staleness)
+        else:
+            run_cells(self.session, cells, self.staleness)
         ask_again(self.session)
 
     def write_outputs(self) -> None:
+        for lane in self.comparison.lanes:
+            harness_for(lane, self.comparison).note_conditions(self.session.store)
         self._remove_former_cells()
-        results = collect(self.comparison, gate.stored_preflight(self.comparison) or Preflight())
+        results = collect(self.comparison, gate.stored_preflight(self.comparison) or Preflight(), self.session.files)
         if Session(self.comparison).settle_doubts(results.cells):
+            self.session.files.forget()
             results = collect(self.comparison, results.preflight)
         if any(result.waits_for_money for result in results.cells):
             results = replace(results, finishing_usd=self._finishing_usd())
@@ -142,15 +154,15 @@ class Build:
 
     def _finishing_usd(self) -> float | None:
         """The figure that `bakeoff plan` gives from now on."""
-        session = Session(self.comparison)
-        return make_plan(session, find_stale(session), show_requests=False).estimated_usd
+        now = Build(self.comparison)
+        return make_plan(now.session, now.staleness, show_requests=False).estimated_usd
 
     def _stamp(self) -> str:
         """Ties the outputs, as they are on disk, to all that they were made from."""
         cells = hashlib.sha256()
         for cell in self.comparison.cells:
             for kind in STEPS:
-                cells.update(self.session.files.content(cell, kind) or b"")
+                cells.update(self.session.files.digest(cell, kind))
         cells.update(encode(MarkedAnswers(self.session.store).all))
         outputs = [file_digest(self.comparison.folder / name) for name in (*OUTPUTS, *race_files(self.comparison))]
         return digest([self._preflight_digest, cells.hexdigest(), outputs])
@@ -161,7 +173,6 @@ class Build:
         parents = {path[:n] for path in current for n, letter in enumerate(path) if letter == "/"}
         root = self.comparison.folder / "cells"
         for parent in ["", *parents]:
-            for folder in (root / parent).iterdir():
-                path = f"{parent}/{folder.name}".lstrip("/")
-                if path not in current and path not in parents and folder.is_dir():
-                    shutil.rmtree(folder, ignore_errors=True)
+            for name in os.listdir(f"{root}/{parent}"):  # noqa: PTH208  (Paths are slow)
+                if (path := f"{parent}/{name}".lstrip("/")) not in current and path not in parents:
+                    shutil.rmtree(root / path, ignore_errors=True)

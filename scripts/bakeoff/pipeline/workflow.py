@@ -201,6 +201,8 @@ class Pipeline:
             elif step == "batch":
                 self._batching.run(int(wildcards.batch))
             elif step == "report":
+                if self._batching.submitter:
+                    self.build.session.files.forget()
                 self.build.write_outputs()
                 self.reported = True
             else:

@@ -15,6 +15,7 @@ from bakeoff.config.templates import texts_in
 from bakeoff.engine.asking_again import can_ask_again
 from bakeoff.engine.judge_plan import CHARACTERS_PER_TOKEN, plan_judging
 from bakeoff.engine.logged import shows_agreement
+from bakeoff.engine.search import searches
 from bakeoff.engine.session import Session
 from bakeoff.engine.staleness import Staleness, known_calls
 from bakeoff.engine.toolbox import as_first_sent
@@ -73,6 +74,7 @@ class Plan(Record, frozen=True, kw_only=True):
     margin: float | None  # null in a race, which decides nothing
     smallest_margin: float
     lanes: dict[str, LanePlan]
+    searches: bool = False  # the figures are then for finishing the lanes whose turn it is
 
 
 def make_plan(session: Session, staleness: Staleness, *, show_requests: bool = True) -> Plan:
@@ -95,6 +97,7 @@ def make_plan(session: Session, staleness: Staleness, *, show_requests: bool = T
         margin=comparison.margin if comparison.mode == "bakeoff" else None,
         smallest_margin=smallest_margin(groups),
         lanes=lanes,
+        searches=searches(comparison),
     )
 
 
@@ -113,12 +116,12 @@ def _is_free(lane: Lane) -> bool:
 
 def _lane_plan(lane: Lane, session: Session, staleness: Staleness, show_request: bool) -> LanePlan:
     comparison = session.comparison
-    stopped = session.early_stop.blocked_reason(lane)
+    stopped = session.holds.get(lane.name)
     halted = session.caller.breaker.blocked_reason(lane) if session.caller else None
     needs = [] if halted else known_calls(session, staleness, lambda cell: cell.lane is lane)
     rechecks = sum(cell.lane is lane and _may_retry_later(cell.case, comparison) for cell in staleness.unchecked)
     damage = [run.hold for run in staleness.runs.values() if run.lane == lane.name and run.evidence == "unknown"]
-    first = [cell for cell, call in needs if call.prefix == FIRST_TRY and not stopped]
+    first = [cell for cell, call in needs if call.prefix == FIRST_TRY]
     retries = [cell for cell, call in needs if call.prefix != FIRST_TRY]
     former = {cell.path: run for cell in first if (run := session.files.find(cell, RunRecord)) and run.attempts}
     answered = staleness.attempts_of(lane)

@@ -18,7 +18,9 @@ def plan_text(plan: Plan) -> str:
     ]
     if rechecks := sum(lane.rechecks for lane in plan.lanes.values()):
         lines.append(f"That leaves out up to {counted(rechecks, 'retry', 'retries')} after the commands have checked.")
-    if plan.budget_usd is not None and (plan.estimated_usd or 0) > plan.budget_usd:
+    if plan.searches and plan.calls:
+        lines.append("That would finish these lanes. early_stopping leaves each as soon as it is out of the running.")
+    elif plan.budget_usd is not None and (plan.estimated_usd or 0) > plan.budget_usd:
         lines.append(f"That is more than the budget of {usd(plan.budget_usd)}, so it will take more than one run.")
     return "\n\n".join([*parts, "\n".join([*lines, *_margin(plan)])])
 

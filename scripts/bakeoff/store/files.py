@@ -65,16 +65,20 @@ def open_to_write(path: Path | str, flags: int = 0) -> int:
         try:
             return os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o666)
         except FileNotFoundError:
-            _make_folder(os.path.dirname(path))
+            make_folder(os.path.dirname(path))
             return os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o666)
 
 
-def _make_folder(path: str) -> None:
-    with suppress(FileExistsError):
+def make_folder(path: str) -> bool:
+    """With those above it. False if it was there."""
+    try:
         try:
             os.mkdir(path)
         except FileNotFoundError:
             os.makedirs(path)
+    except FileExistsError:
+        return False
+    return True
 
 
 def write_in_place(path: Path | str, content: bytes) -> None:

@@ -3,7 +3,7 @@
 A released format, like records.py. Each record stands by itself, so a damaged one loses nothing but its own cells.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from bakeoff.config.digests import digest
@@ -94,8 +94,8 @@ def history_dir(store: Store, comparison: str, round: str | None, lane_id: str) 
     return store.record_dir("history", digest([comparison, round, lane_id]))
 
 
-def history_dirs(store: Store) -> Iterator[RecordDir]:
-    return map(RecordDir, sorted(path for path in store.record_dir("history").folder.glob("*/*") if path.is_dir()))
+def history_dirs(store: Store) -> list[RecordDir]:
+    return store.record_dirs("history")
 
 
 @dataclass

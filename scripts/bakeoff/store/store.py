@@ -1,12 +1,12 @@
 """The append-only store. No file in it is ever changed, and none is a rule's output."""
 
-import fcntl
 import os
 import random
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,8 +14,10 @@ import msgspec
 
 from bakeoff.config.digests import file_digest
 from bakeoff.errors import UserError
-from bakeoff.store.files import disk_turn, encode, naming, open_to_write, read_bytes, scratch_name, write_atomic
+from bakeoff.store.files import disk_turn, encode, make_folder, naming, read_bytes, scratch_name, write_atomic
+from bakeoff.store.locks import locked
 from bakeoff.store.records import FORMAT, Record, StoredFile, Verdict
+from bakeoff.store.scribe import Scribe
 
 R = TypeVar("R", bound=Record)
 
@@ -54,16 +56,20 @@ def read_record(path: Path | str, kind: type[R]) -> R:
 class RecordDir:
     """A folder of numbered records, `<prefix>.<number>.json`, such as all the evidence about one cell."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, store: "Store", name: str) -> None:
+        self._store, self._name, self._path = store, name, f"{store.folder}/{name}"
         self._held: dict[str, Record | None] | None = None  # while it is locked: its files, and what was added
+
+    @cached_property
+    def folder(self) -> Path:
+        return Path(self._path)
 
     def _names(self) -> Iterable[str]:
         if self._held is not None:
             return self._held
         try:
             with disk_turn:
-                return os.listdir(self.folder)  # noqa: PTH208  (Paths are slow)
+                return os.listdir(self._path)  # noqa: PTH208  (Paths are slow)
         except FileNotFoundError:
             return ()
 
@@ -96,32 +102,33 @@ class RecordDir:
 
     def _record(self, name: str, kind: type[R]) -> R:
         record = self._held.get(name) if self._held else None
-        return record if isinstance(record, kind) else read_record(f"{self.folder}/{name}", kind)
+        return record if isinstance(record, kind) else read_record(f"{self._path}/{name}", kind)
 
     def append(self, prefix: str, record: Record, *, durable: bool = True) -> None:
         """Adds a record, whole or not at all. Its name is its own, so writers need no lock and no hard links."""
         last = max(self._numbered(prefix), default=(0, ""))[0]
         name, content = f"{prefix}.{_number_after(last)}.json", encode(record)
-        write_atomic(f"{self.folder}/{name}", content, durable=durable)
+        if durable:
+            write_atomic(f"{self._path}/{name}", content, durable=True)
+        else:
+            self._store.scribe.add(f"{self._path}/{name}", content)
         if self._held is not None:  # as it will be read back, where 900 has become 900.0
             self._held[name] = msgspec.json.decode(content, type=type(record))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Held from looking at the folder until what was missing has been bought. It dies with its process."""
-        with naming(self.folder, "write"):
-            lock = open_to_write(f"{self.folder}/.lock")
-        try:
-            with naming(self.folder, "lock"):
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                self._held = dict.fromkeys(self._names())
-            # An old lock file opens even in a folder that would refuse the answer, once that has been paid for.
-            if len(self._held) > 1 and not os.access(self.folder, os.W_OK):
-                raise UserError(f"{self.folder}: cannot write it: the folder is read-only. Mend this and run again.")
-            yield
-        finally:
-            self._held = None
-            os.close(lock)
+        with locked(self._store.lock_file, self._name):
+            with naming(self._path, "write"):
+                is_new = make_folder(self._path)
+                held: dict[str, Record | None] = {} if is_new else dict.fromkeys(self._names())
+            if not (is_new or os.access(self._path, os.W_OK)):  # or it would refuse an answer that has been paid for
+                raise UserError(f"{self._path}: cannot write it: the folder is read-only. Mend this and run again.")
+            self._held = held
+            try:
+                yield
+            finally:
+                self._held = None
 
 
 def _number_after(last: int) -> int:
@@ -138,10 +145,20 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.scribe = Scribe()
+
+    @cached_property
+    def lock_file(self) -> str:
+        return os.path.realpath(self.folder / ".lock")
 
     def record_dir(self, section: str, key: str | None = None) -> RecordDir:
         """Sections are `cells`, `judge`, `verdicts`, `versions` and `history`, each with keys, and `marks`."""
-        return RecordDir(self.folder / (section if key is None else f"{section}/{key[:2]}/{key}"))
+        return RecordDir(self, section if key is None else f"{section}/{key[:2]}/{key}")
+
+    def record_dirs(self, section: str) -> list[RecordDir]:
+        """Those of all its keys."""
+        folders = sorted(path for path in (self.folder / section).glob("*/*") if path.is_dir())
+        return [RecordDir(self, folder.relative_to(self.folder).as_posix()) for folder in folders]
 
     def path_of(self, file: StoredFile) -> Path:
         return self.folder / "files" / file.blob[:2] / file.blob

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx2
 import psutil
@@ -62,7 +63,7 @@ def test_a_prompt_past_the_context_is_the_models_failure(bench, tiny):
 def test_the_server_wants_a_key_that_is_on_no_command_line_and_in_no_log(bench, tiny):
     lane = bench(tiny).started()
     assert lane.ask().answer
-    [server], log, key = servers_of(os.getpid()), lane.log.path.read_text(), lane.worker._key
+    [server], log, key = servers_of(os.getpid()), Path(lane.log.path).read_text(), lane.worker._key
     assert key not in f"{server.cmdline()} {server.environ()} {log} {lane.worker.describe(lane.comparison.cases[0])}"
     url = re.search(r"http://127\.0\.0\.1:\d+\S+", log)[0]
     assert httpx2.post(url, json={"messages": []}, trust_env=False).status_code == 401

@@ -134,7 +134,7 @@ class ApiHarness(Harness[Lane]):
         """Adds each sending to `requests`. Each has the whole time limit, since waiting is not the model's time."""
         body = request_body(case, self.lane, job.retry, job.history)
         content = self._content(body)
-        job.log.write(f"> {self._logged(content)}")
+        job.log.write_request(f"> {self._logged(content)}")
         delivery = Delivery(job.traffic, self.lane, case.name, job.traffic.lend_slot)
         if not delivery.wait():
             return Reply(failure=job.traffic.stopped, requests=tuple(requests), harness_version=__version__)
