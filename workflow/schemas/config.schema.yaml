@@ -44,6 +44,7 @@ properties:
     additionalProperties: false
     properties: {memory_gib: &most {type: number, exclusiveMinimum: 0, maximum: 1000000}, processes: *most, disk_gib: *most}
   report_text: {type: boolean}
+  recheck: {type: string, minLength: 1, description: a file that bakeoff recheck has written}
   batch_above: {type: integer, minimum: 0}
   batch_size: {type: integer, minimum: 1}
 $defs:

@@ -1,6 +1,7 @@
 """Parsing lanes: presets, variants and sanctioned routes."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import fields
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -20,9 +21,16 @@ _PINNED = {"only", "quantizations", "allow_fallbacks", "require_parameters"}
 
 
 def parse_lanes(config: Spec, project: Path, source: str) -> tuple[Lane, ...]:
-    lanes = []
+    each = lane_specs(config)
+    lanes = [parse_lane(name, spec, config, project, f"{source}: lanes.{written}") for name, spec, written in each]
+    if len({lane.name for lane in lanes}) < len(lanes):
+        raise UserError(f"{source}: two lanes' names collide once their variants are added. Rename one.")
+    return tuple(lanes)
+
+
+def lane_specs(config: Spec) -> Iterator[tuple[str, Spec, str]]:
+    """Each lane's name and keys with its variant filled in, and the name that it is written under."""
     for name, spec in config["lanes"].items():
-        where = f"{source}: lanes.{name}"
         # No variant can change an answer that was made elsewhere.
         variants = config.get("variants", {}) if lane_class(spec.get("harness", "api")).makes_calls else {}
         for variant, changes in variants.items():
@@ -35,12 +43,9 @@ def parse_lanes(config: Spec, project: Path, source: str) -> tuple[Lane, ...]:
                 merged["logged"] = False
             if "system" in changes or "system_file" in changes:
                 merged = {key: value for key, value in merged.items() if key in changes or not key.startswith("system")}
-            lanes.append(parse_lane(f"{name}+{variant}", merged | {"variant": variant}, config, project, where))
+            yield f"{name}+{variant}", merged | {"variant": variant}, name
         if not variants:
-            lanes.append(parse_lane(name, spec, config, project, where))
-    if len({lane.name for lane in lanes}) < len(lanes):
-        raise UserError(f"{source}: two lanes' names collide once their variants are added. Rename one.")
-    return tuple(lanes)
+            yield name, spec, name
 
 
 def parse_lane(name: str, spec: Spec, config: Spec, project: Path, where: str) -> Lane:

@@ -13,6 +13,7 @@ from bakeoff.config.lane import Lane
 from bakeoff.config.lanes import parse_lane, parse_lanes
 from bakeoff.config.model import Comparison, Judge
 from bakeoff.config.policies import parse_policies, parse_slices
+from bakeoff.config.recheck import read_recheck
 from bakeoff.config.recorded import load_recorded
 from bakeoff.config.text import read_text, shown, suggestion
 from bakeoff.config.validation import validated
@@ -109,6 +110,7 @@ def parse_comparison(document: Mapping[str, Any], project: Path, source: str) ->
         slices=parse_slices(config.get("slices", ()), cases, source),
         policies=parse_policies(config.get("policies", {}), lanes, cases, source),
         recorded=load_recorded(lanes, cases, project),
+        recheck=read_recheck(config["recheck"], project) if "recheck" in config else None,
         always_retries=config.get("attempts") == 2,
         **_budget(config),
         **{key: config[key] for key in _PASSED_ON if key in config},

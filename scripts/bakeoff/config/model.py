@@ -16,6 +16,7 @@ from bakeoff.config.inputs import InputFile
 from bakeoff.config.lane import Lane
 from bakeoff.config.logged import Logged
 from bakeoff.config.options import Json, keyed_values
+from bakeoff.config.recheck import Recheck
 from bakeoff.config.templates import Filler
 from bakeoff.config.wording import Wording, filled_wording
 
@@ -346,6 +347,7 @@ class Comparison:
     sandbox: Literal["required", "auto", "off"] = "required"  # `auto` is another name for `required`
     limits: Mapping[str, float] = field(default_factory=dict)  # on agents, setups and MCP servers, where they are set
     report_text: bool = True  # false leaves prompts and answers out of report.html
+    recheck: Recheck | None = None  # where its cases are a sample of a log from after a switch
     batch_above: int | None = None
     batch_size: int | None = None
     recorded: Mapping[tuple[str, str, int], RecordedAnswer] = field(default_factory=dict)  # by case, lane, repeat

@@ -72,7 +72,7 @@ class Choice:
         """The lanes, the config's policies and those that a search finds."""
         scores, comparison = self.scores, self.comparison
         usable = {name: lane for name, lane in scores.lanes.items() if self._may_serve(name)}
-        found = find_policies(usable, scores) if comparison.mode == "bakeoff" else []
+        found = find_policies(usable, scores) if comparison.mode == "bakeoff" and not comparison.recheck else []
         written = [replace(policy, name="", held_out=True) for policy in comparison.policies]
         policies = [*comparison.policies, *(one for one in found if replace(one, name="") not in written)]
         each = [Candidate(self._beside_baseline(scores.lanes[name])) for name in scores.varies]

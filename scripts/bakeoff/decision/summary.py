@@ -10,6 +10,7 @@ from bakeoff.decision.assessment import Assessment, Decision
 from bakeoff.decision.choice import Candidate, Choice
 from bakeoff.decision.fairness import fairness_of
 from bakeoff.decision.gates import Gate
+from bakeoff.decision.recheck import RecheckFigures, Rechecking
 from bakeoff.decision.recommendation import Recommendation, config_line, recommend, rule_of
 from bakeoff.decision.variants import VariantEffect, variant_effects
 from bakeoff.decision.warnings import ComparisonWarning, find_warnings
@@ -140,6 +141,7 @@ class Summary(Record, frozen=True, kw_only=True):
     judge: JudgeTally | None  # over all lanes
     warnings: tuple[ComparisonWarning, ...]
     comparison_cost: ComparisonCost
+    recheck: RecheckFigures | None = None  # where `bakeoff recheck` made it
 
     @property
     def contenders(self) -> dict[str, LaneSummary | PolicySummary]:
@@ -156,6 +158,7 @@ def summarize(choice: Choice) -> Summary:
     fields, fairness = expected_fields(scores.outcomes), fairness_of(scores, scores.varies)
     versus = {name: _versus(choice, name) for name in scores.varies}
     apart = fairness.kind == "confounded" and any(one.comparison != "confounded" for one in versus.values())
+    recheck = Rechecking(choice) if comparison.recheck else None
     return Summary(
         name=comparison.name,
         job=comparison.job or comparison.name,
@@ -168,7 +171,8 @@ def summarize(choice: Choice) -> Summary:
         hourly_rate_usd=comparison.hourly_rate_usd,
         volume_per_month=comparison.volume_per_month,
         baseline=comparison.baseline,
-        recommendation=recommend(choice),
+        recommendation=recheck.recommendation if recheck else recommend(choice),
+        recheck=recheck.figures if recheck else None,
         comparison=fairness.kind,
         varies=tuple(dict.fromkeys(name for own in scores.varies.values() for name in own)),
         explanation=fairness.explanation + " Each candidate is still compared with the baseline on its own." * apart,

@@ -58,7 +58,9 @@ class _LaneFacts(NamedTuple):
 
 
 def record_history(scores: Scores) -> None:
-    """Appends only what history does not say already."""
+    """Appends only what history does not say already. A recheck, whose key is one lane's answers, stays out."""
+    if scores.comparison.recheck:
+        return
     comparison, reader = scores.comparison, HistoryReader()
     store = Store(comparison.evidence_folder)
     facts = _case_facts(comparison)

@@ -16,6 +16,7 @@ from bakeoff.engine.staleness import Staleness
 from bakeoff.errors import UserError
 from bakeoff.history.charges import record_stopped
 from bakeoff.pipeline.build import Build
+from bakeoff.scoring.outcomes import NOT_RUN
 from bakeoff.store.files import write_atomic
 from bakeoff.store.records import FORMAT, Record, now
 from bakeoff.store.results import RunRecord
@@ -26,7 +27,7 @@ PULSE_FILE = ".pulse"  # touched for as long as the run lives. It holds the Hold
 REFUSAL_FILE = ".refusal"  # the error that ended the last run, until the next one starts
 PULSE_S = 2
 UNREADABLE = (OSError, msgspec.DecodeError, UnicodeDecodeError)
-SoFar = Literal["pass", "answered", "fail", "error"]
+SoFar = Literal["pass", "answered", "fail", "error", "not run"]
 
 
 class LiveLane(Record, frozen=True, kw_only=True):
@@ -83,7 +84,7 @@ def sentences(holdups: Mapping[str, str]) -> tuple[str, ...]:
 def so_far(run: RunRecord, proved: bool) -> SoFar:
     """How the delivered answer stands before the judge and people have spoken."""
     if run.status == "error":
-        return "error"
+        return "not run" if run.failure and run.failure.detail in NOT_RUN else "error"
     return "fail" if not run.passes_as_delivered else "pass" if proved else "answered"
 
 

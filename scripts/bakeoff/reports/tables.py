@@ -137,7 +137,7 @@ def lane_table(summary: Summary) -> Table:
     if any(one.p95_latency_s is not None for one in sides.values()):
         columns["95% within"] = [Entry(seconds(one.p95_latency_s)) for one in sides.values()]
     standings = [_standing(summary, name) for name in sides]
-    if any(one.text for one in standings):
+    if any(one.text for one in standings) and not summary.recheck:
         columns["Standing"] = standings
     return Table("lanes", "Lanes", list(columns), list(zip(*columns.values(), strict=True)), ["Standing"])
 

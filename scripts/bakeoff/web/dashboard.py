@@ -12,7 +12,7 @@ from starlette.routing import Route
 
 from bakeoff.pipeline.live import UNREADABLE
 from bakeoff.store.results import RunRecord
-from bakeoff.web.overview import Overview
+from bakeoff.web.overview import Overview, rechecks_by_comparison
 from bakeoff.web.pages import INERT, application, page
 from bakeoff.web.progress import last_log
 from bakeoff.web.rendering import markdown_parser
@@ -52,9 +52,12 @@ class Dashboard:
     def _runs(self, request: Request) -> Response:
         comparisons = self._overview.comparisons()
         chosen = [one for one in comparisons if one.folder.name == request.query_params.get("show")]
-        shown = chosen or [one for one in comparisons if one.state == "running"] or comparisons[:1]
-        listed = {"comparisons": comparisons, "shown": shown, "outdated": self._overview.outdated(comparisons)}
-        return page(request, "runs.html", project=self._project.name, **listed)
+        rechecks, outdated = rechecks_by_comparison(comparisons), self._overview.outdated(comparisons)
+        running = [one for one in comparisons if one.state == "running"]
+        below = {recheck.folder for one in comparisons for recheck in rechecks.get(one.name, ())}
+        comparisons = [one for one in comparisons if one.folder not in below]
+        listed = {"comparisons": comparisons, "shown": chosen or running or comparisons[:1], "rechecks": rechecks}
+        return page(request, "runs.html", project=self._project.name, outdated=outdated, **listed)
 
     def _models(self, request: Request) -> Response:
         from bakeoff.history.rows import EARLY_SIGNAL, read_scoreboard

@@ -1,7 +1,7 @@
 """All comparisons of a project, as its results folder has them: running, stopped or finished."""
 
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -59,6 +59,15 @@ class Listed:
 
     def has(self, name: str) -> bool:
         return (self.folder / name).is_file()
+
+
+def rechecks_by_comparison(listed: Sequence[Listed]) -> dict[str, list[Listed]]:
+    """The finished ones, by the name of the comparison that they recheck, with the latest log first."""
+    found = defaultdict(list)
+    for one in listed:
+        if one.summary and (recheck := one.summary.recheck):
+            found[recheck.of].append((recheck.period[-10:] or f"{one.changed:%Y-%m-%d}", one.changed_ns, one))
+    return {name: [one for *_, one in sorted(own, key=lambda entry: entry[:2])][::-1] for name, own in found.items()}
 
 
 @lru_cache(maxsize=32)
@@ -129,7 +138,8 @@ def _final(name: str, lane: LaneSummary) -> LaneProgress:
         ended=Counter(
             {
                 "pass": lane.accepted,
-                "answered": lane.unchecked + lane.left,
+                "answered": lane.unchecked,
+                "not run": lane.left,
                 "fail": lane.scored - lane.accepted - lane.unchecked,
                 "error": lane.errors - not_run,
             }

@@ -121,6 +121,11 @@ class Progress:
         return max(known, default=None)
 
     @property
+    def not_run(self) -> int:
+        """Cells that the search had no need of, or the budget no room for."""
+        return sum(lane.ended["not run"] for lane in self.lanes)
+
+    @property
     def has_unknown_pace(self) -> bool:
         lanes = any(lane.calls_left and lane.left_s is None for lane in self.lanes)
         return lanes or bool(self.unjudged and self.judge_left_s is None)
