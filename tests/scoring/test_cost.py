@@ -1,61 +1,66 @@
+"""What a lane's results cost, and what a month of them would."""
+
 from dataclasses import replace
 
 import pytest
-from bakeoff.reports.summarize import summarize
 from pytest import approx
 
-from bakeoff.config.lane import Costs
-from bakeoff.store.records import Mark
+from bakeoff.config.lane import Costs, Price
+from bakeoff.config.model import Cascade
+from bakeoff.store.pricing import priced
+from bakeoff.store.records import Usage
 from bakeoff.words import usd
-from support.scripted import Script, scripted
+from support.scripted import Script, decided, scripted, versus
 
 LOCAL = {"harness": "local", "provider": None}
 PLAN = {"harness": "codex", "plan": "Pro", "sign_in": True}
 
 
 def lane(script, **config):
-    return summarize(scripted({"only": script}, **config)).lanes["only"]
+    return decided(scripted({"only": script}, **config)).lanes["only"]
 
 
-def compared(base, new, **config):
-    return summarize(scripted({"base": base, "new": new}, **config)).versus_baseline["new"].cost
+def at_price(price, outcomes="p" * 40, cached=0, **settings):
+    """A lane whose every request has 10,000 tokens in and none out."""
+    usage = Usage(input_tokens=10_000, output_tokens=0, cache_read_tokens=cached)
+    own = {"provider": None, "base_url": "http://ours/v1", "price": price}
+    return Script(outcomes, usd=None, lane=own | settings, request={"usage": usage})
+
+
+def bills(base, new, **config):
+    summary = decided(scripted({"base": base, "new": new}, volume_per_month=100_000, **config))
+    return [one.monthly_usd for one in summary.lanes.values()], summary.versus_baseline["new"].cheaper
 
 
 def test_failed_tries_and_retries_are_paid_for_by_the_accepted_results():
     found = lane("prf")
     assert (found.provider_charge, found.cost_per_accepted) == approx((0.05, 0.025))
-    assert (found.cost.basis, found.cost.sources, found.reviewed) == ("exact", ("bill",), 0)
+    assert (found.cost.basis, found.charge_sources) == ("exact", ("bill",))
 
 
-def test_the_cost_is_split_into_provider_tools_and_people():
+def test_the_cost_is_split_into_provider_tools_and_repairs():
     script = Script("pp", lane={"costs": Costs(tools_usd=1)}, marks=[{"review_minutes": 1, "repair_minutes": 2}])
     split = lane(script, hourly_rate_usd=60).cost.per_accepted
-    assert (split.provider, split.tools, split.human, split.total) == approx((0.01, 0.5, 3, 3.51))
+    assert (split.provider, split.tools, split.human, split.total) == approx((0.01, 0.5, 2, 2.51))
 
 
 def test_a_lane_with_cheaper_tokens_and_more_repair_loses():
-    base = Script("p" * 40, usd=0.10, marks=[{"review_minutes": 1}])
-    new = Script("p" * 40, usd=0.01, marks=[{"review_minutes": 1, "repair_minutes": 3}])
-    summary = summarize(scripted({"base": base, "new": new}, hourly_rate_usd=90))
-    found = summary.versus_baseline["new"]
-    assert [each.cost_per_accepted for each in summary.lanes.values()] == approx([1.60, 6.01])
-    assert (found.cost.cheaper, found.decision) == (False, "challenger")
-    assert (found.cost.break_even_hourly_usd, found.cost.cheaper_below_break_even) == (approx(1.80), "new")
-    assert compared(base, new, hourly_rate_usd=1.79).cheaper
-    assert not compared(base, new, hourly_rate_usd=1.81).cheaper
-    assert compared(base, new).cheaper is None
+    base = Script("p" * 40, usd=0.10, marks=[{}])
+    new = Script("p" * 40, usd=0.01, marks=[{"repair_minutes": 3}])
+    found = versus(base, new, hourly_rate_usd=90)
+    assert (found.cheaper, found.decision, found.break_even_hourly_usd) == (False, "challenger", approx(1.80))
+    assert [versus(base, new, hourly_rate_usd=rate).cheaper for rate in (1.79, 1.81, None)] == [True, False, None]
 
 
 def test_a_lane_that_saves_both_money_and_minutes_is_cheaper_at_any_rate():
-    found = compared(
-        Script("pp", marks=[{"repair_minutes": 3}]), Script("pp", usd=0.001, marks=[{"repair_minutes": 1}])
-    )
+    found = versus(Script("pp", marks=[{"repair_minutes": 3}]), Script("pp", usd=0.001, marks=[{"repair_minutes": 1}]))
     assert (found.cheaper, found.break_even_hourly_usd) == (True, None)
 
 
 def test_a_lane_is_not_cheaper_because_nobody_has_reviewed_it_yet():
-    found = compared(Script("pp", marks=[{"review_minutes": 5}]), Script("pp", usd=0.02), hourly_rate_usd=90)
-    assert (found.cheaper, found.ratio) == (None, None)
+    assert (
+        versus(Script("pp", marks=[{"repair_minutes": 5}]), Script("pp", usd=0.02), hourly_rate_usd=90).cheaper is False
+    )
 
 
 def test_an_unknown_charge_is_never_zero():
@@ -67,7 +72,7 @@ def test_an_unknown_charge_is_never_zero():
 
 def test_one_unknown_charge_makes_a_lower_bound():
     known, unknown = scripted({"only": "pp"}), scripted({"only": Script("pp", usd=None)})
-    found = summarize(replace(known, cells=(known.cells[0], unknown.cells[1]))).lanes["only"]
+    found = decided(replace(known, cells=(known.cells[0], unknown.cells[1]))).lanes["only"]
     assert (found.provider_charge, found.cost_per_accepted, found.cost.basis) == (None, None, "lower_bound")
     assert found.cost.per_accepted.total == approx(0.005)
 
@@ -107,27 +112,53 @@ def test_what_the_user_enters_completes_the_cost(settings, charge, expected):
 
 def test_a_plans_list_price_stands_apart_from_every_total():
     found = lane(Script("pp", lane=PLAN))
-    assert (found.cost.plan_estimate_usd, found.cost.spent.total, found.provider_charge) == (approx(0.02), 0, None)
+    assert (found.plan_estimate_usd, found.cost.spent.total, found.provider_charge) == (approx(0.02), 0, None)
+
+
+def test_a_flat_plan_is_not_multiplied_by_the_volume():
+    on_plan = Script("p" * 40, lane=PLAN | {"costs": Costs(plan_share_usd=20)})
+    assert bills(on_plan, Script("p" * 40, usd=0.001)) == (approx([20, 100]), False)
+
+
+def test_a_policy_pays_for_the_whole_plan_of_a_lane_that_it_seldom_asks():
+    lanes = {
+        "base": Script("p" * 40, lane=PLAN | {"costs": Costs(plan_share_usd=20)}),
+        "new": Script("p" * 36 + "w" * 4),
+    }
+    summary = decided(scripted(lanes, volume_per_month=100, policies=(Cascade("both", ("new", "base")),)))
+    assert summary.policies["both"].monthly_usd == approx(21) and not summary.policies["both"].versus_baseline.cheaper
+
+
+def test_a_stated_cached_share_moves_the_bills():
+    base, new = at_price(Price(3, 15, cache_read=0.3)), at_price(Price(1, 5))
+    assert bills(base, new) == (approx([3000, 1000]), True)
+    assert bills(base, new, production_cached_share=0.9) == (approx([570, 1000]), False)
+    assert bills(base, at_price(Price(1, 5, cache_read=0.1)), production_cached_share=0.9) == (approx([570, 190]), True)
+
+
+def test_a_repeat_that_finds_its_prompt_in_the_cache_makes_no_lane_cheaper():
+    price = Price(2, 0, cache_read=0)
+    cold, warm = (scripted({"only": at_price(price, "pppp", cached)}, repeats=2) for cached in (0, 10_000))
+    cells = tuple((cold if cell.run.repeat == 1 else warm).cells[n] for n, cell in enumerate(cold.cells))
+    found = decided(replace(cold, cells=cells)).lanes["only"]
+    assert (found.cost_per_accepted, found.provider_charge) == approx((0.02, 0.04))
+
+
+def test_a_providers_bill_is_moved_by_the_cache_as_its_price_is():
+    usage = Usage(input_tokens=10_000, output_tokens=0, cache_read_tokens=10_000)
+    billed = Script("pp", usd=0.002, request={"usage": usage}, lane={"price": Price(1, 0, cache_read=0.1)})
+    assert lane(billed, production_cached_share=0).cost_per_accepted == approx(0.02)
+
+
+def test_writes_to_a_cache_for_an_hour_have_their_own_rate():
+    usage = Usage(input_tokens=10**6, output_tokens=0, cache_write_tokens=10**6, cache_write_1h_tokens=500_000)
+    assert priced(usage, Price(3, 15, cache_write=3.75)) == approx((3.75 + 6) / 2)
+    assert priced(usage, Price(3, 15, cache_write=3.75, cache_write_1h=5)) == approx((3.75 + 5) / 2)
 
 
 def test_a_second_reviewer_does_not_double_the_cost():
     marks = [{"reviewer": "one", "repair_minutes": 2}, {"reviewer": "two", "repair_minutes": 4}]
     assert lane(Script("p", marks=marks)).cost.repair_minutes == 3
-
-
-def test_a_mark_on_a_first_try_counts_for_the_first_try_and_its_minutes():
-    results = scripted({"only": "r"})
-    first = results.cells[0].run.attempts[0].id
-    mark = Mark(attempt=first, reviewer="one", at="", accepted=True, review_minutes=2)
-    found = summarize(replace(results, cells=(replace(results.cells[0], marks={first: (mark,)}),))).lanes["only"]
-    assert (found.first_try_passes, found.first_try_accepted, found.reviewed, found.cost.review_minutes) == (0, 1, 0, 2)
-
-
-@pytest.mark.parametrize(("cases", "has_interval"), [(49, False), (50, True)])
-def test_the_cost_ratio_has_an_interval_only_from_fifty_cases(cases, has_interval):
-    found = compared("p" * cases, Script("r" * 10 + "p" * (cases - 10), usd=0.005))
-    assert found.ratio == approx((cases + 10) / cases / 2)
-    assert (found.interval is not None and found.interval[0] < found.ratio < found.interval[1]) == has_interval
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,13 @@ def logged(messages, reply, *, around=None, **request):
     return {"request": {"model": "gpt-4o", "messages": messages, **request}, "response": response, **(around or {})}
 
 
+def used(line, prompt, output, cached=None, **more):
+    """The line with token counts in OpenAI's form."""
+    details = {} if cached is None else {"prompt_tokens_details": {"cached_tokens": cached}}
+    line["response"]["usage"] = {"prompt_tokens": prompt, "completion_tokens": output, **details, **more}
+    return line
+
+
 def requests_of(messages, **request):
     """A line for each reply of a conversation."""
     return [logged(messages[:n], reply, **request) for n, reply in enumerate(messages) if reply["role"] == "assistant"]
@@ -53,6 +60,13 @@ class Import:
     @property
     def config(self):
         return yaml.safe_load((self.folder / "config/config.yaml").read_text())
+
+    def change_lane(self, name, **settings):
+        """None removes a setting."""
+        config = self.config
+        changed = config["lanes"][name] | settings
+        config["lanes"][name] = {key: value for key, value in changed.items() if value is not None}
+        (self.folder / "config/config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
 
     @property
     def cases(self):

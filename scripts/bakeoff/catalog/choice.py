@@ -80,7 +80,7 @@ def choose(
     """The cheapest first. `standing` says of a `plain_id` whether it has done well here, where it has been tried."""
     known = standing or {}
     general = [model for model in catalog.models if _is_for_general_use(model, catalog)]
-    behind = _generations_behind(general)
+    behind = _generations_behind(catalog.models)
     able = (
         model
         for model in general
@@ -117,20 +117,16 @@ def _is_large_enough(model: CatalogModel, needs: Needs) -> bool:
 
 
 def _generations_behind(models: Sequence[CatalogModel]) -> dict[str, float]:
-    """How far each is from the newest that its lab has under the same first word: claude-3 is 2 from claude-5.
+    """How far each is from its lab's newest, by the version in its name: claude-3 is 2 from claude-5.
 
     A model with a date is judged by that, and counts as current here.
     """
     names = {model.id: parse_name(model.id) for model in models}
     versions = {key: float(".".join(map(str, name.version[:2])) or 0) for key, name in names.items()}
-    newest: dict[object, float] = defaultdict(float)
+    newest: dict[str | None, float] = defaultdict(float)
     for model in models:
-        series = model.lab, names[model.id].words[:1]
-        newest[series] = max(newest[series], versions[model.id] * (versions[model.id] < 10))
-    return {
-        model.id: 0 if model.added else max(0, newest[model.lab, names[model.id].words[:1]] - versions[model.id])
-        for model in models
-    }
+        newest[model.lab] = max(newest[model.lab], versions[model.id] * (versions[model.id] < 10))
+    return {model.id: 0 if model.added else max(0, newest[model.lab] - versions[model.id]) for model in models}
 
 
 def _newest_of_each_line(choices: Sequence[Choice]) -> list[Choice]:
@@ -150,13 +146,13 @@ def _age(model: CatalogModel) -> tuple[str, tuple[int, ...], str]:
 def _spread(
     pool: Sequence[Choice], count: int, taken: Sequence[Choice], behind: Mapping[str, float]
 ) -> Iterator[Choice]:
-    """One from each of `count` bands of price: of a lab that is not yet in, of a large lab, and then the newest."""
+    """One from each of `count` bands of price. It prefers a lab that is not yet in, a large lab and a new model."""
     by_price = sorted(pool, key=lambda one: (one.cost, one.model.id))
     labs, bands = Counter(one.model.lab for one in taken), min(count, len(pool))
     for n in range(bands):
         band = by_price[n * len(pool) // bands : (n + 1) * len(pool) // bands]
         band.sort(key=lambda one: one.model.added or "", reverse=True)
-        best = min(band, key=lambda one: (labs[lab := one.model.lab] + 1.5 * (lab not in _LABS), behind[one.model.id]))
+        best = min(band, key=lambda one: labs[lab := one.model.lab] + 1.5 * (lab not in _LABS) + behind[one.model.id])
         labs[best.model.lab] += 1
         yield best
 

@@ -33,6 +33,10 @@ def import_source(
     candidate: Annotated[
         list[str] | None, typer.Option(metavar="MODEL", help="Log: a model to try. Repeat it for more.")
     ] = None,
+    candidates: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=50, help="Log: how many models to pick. Default: 8, with no --candidate."),
+    ] = None,
     provider: Annotated[
         str | None, typer.Option(metavar="NAME", help="Log: the provider of the candidates and the judge.")
     ] = None,
@@ -79,6 +83,7 @@ def import_source(
         expected=expected,
         model=model,
         candidate=tuple(candidate or ()),
+        candidates=candidates,
         provider=provider,
         base_url=base_url,
         judge=judge,

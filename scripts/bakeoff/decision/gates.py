@@ -237,6 +237,16 @@ def _why_people(found: Standing) -> str:
     return f"{name} differs from the reference in places, and an answer that differs can still be right."
 
 
+def _or_ask_again(found: "Assessment") -> str:
+    """A logged reply agrees with itself, which its model may not."""
+    ours, theirs = found.pairing.sides
+    lane, was_asked = theirs.lanes[0].lane, any(one.result.run.asked_again for one in theirs.every)
+    could_do = found.basis == "checks" and not found.unchecked and any(one.only_disagrees for one in ours.every)
+    if lane.logged and lane.api_key_env and could_do and not was_asked and (found.rates[0] or 0) > 0.5:
+        return f". Or set {lane.api_key_env} and run again, to see how often {found.names[1]} differs from itself."
+    return ""
+
+
 def _good_enough(found: "Assessment") -> Gates:
     name, verdict = found.names[0], found.verdict
     problem, next_step = f"{name} is worse", "Try a better prompt, or another model."
@@ -244,7 +254,7 @@ def _good_enough(found: "Assessment") -> Gates:
         next_step = f"If you doubt that, review {counted(found.review.open, 'case')}: {found.review_command}"
     elif verdict == "undecided" and found.more_reviews:
         problem = f"{name} needs a review"
-        next_step = f"Review {counted(found.more_reviews, 'case')}: {found.review_command}"
+        next_step = f"Review {counted(found.more_reviews, 'case')}: {found.review_command}{_or_ask_again(found)}"
     elif verdict == "undecided" and (more := found.more_cases):
         problem = f"{name} needs more cases" if more.is_likely else f"{name} is close to your margin"
         price = "" if more.usd is None else f", for about {usd(more.usd)}"
@@ -399,8 +409,8 @@ def _cheaper(found: "Assessment") -> Gates:
     detail = f"A result of {name} costs {usd(ours)}, against {usd(theirs)}."
     problem, next_step = f"{name} is not cheaper", "Try a cheaper model."
     if found.cheaper is None:
-        sides = [side for side in found.pairing.sides if side.spending.missing]
-        parts = dict.fromkeys(part for side in sides for part in side.spending.missing)
+        sides = [side for side in found.pairing.sides if side.spending.missing or side.spending.doubts]
+        parts = dict.fromkeys(part for side in sides for part in side.spending.missing or side.spending.in_doubt)
         whose = listed(found.scores.title(side.name) for side in sides)
         detail, problem = f"Whether {name} is cheaper is not known.", "a cost is missing"
         next_step = f"Enter for {whose}: {listed(parts)}." if parts else "Set hourly_rate_usd, to price the repairs."
@@ -410,7 +420,7 @@ def _cheaper(found: "Assessment") -> Gates:
     elif costs.less_per_result and not found.cheaper:
         detail = f"{detail} Its further failures outweigh that."
     elif saving and saving.usd < 0:
-        problem = f"{name} costs {dollars(-saving.usd)} a month more"
+        problem = f"{name} costs {'up to ' * saving.is_least}{dollars(-saving.usd)} a month more"
     # More evidence can still show a dearer lane to be better, or a cheaper one to fail no more often.
     may_turn = found.verdict == "undecided" and bool(
         costs.less_per_result or (costs.less_with_failures if comparison.failure_cost_usd else costs.less_per_accepted)

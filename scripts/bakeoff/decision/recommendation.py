@@ -88,7 +88,8 @@ def _switch(choice: Choice, chosen: Candidate) -> _Words:
     found = choice.assessments[chosen.name]
     (name, baseline), saving = found.names, monthly_saving(chosen.evidence.pairing, choice.comparison)
     headline = f"Switch from {baseline} to {'the policy ' * bool(chosen.policy)}{name}"
-    headline += f", and save about {dollars(saving.usd)} a month" if saving and saving.usd > 0 else ""
+    if saving and saving.usd > 0:
+        headline += f", and save {'at least' if saving.is_least else 'about'} {dollars(saving.usd)} a month"
     headline += " (the money ran out, on a fair sample)" * _ran_out(found)
     gates = {gate.name: gate for gate in found.gates}
     reason = gates["good_enough"].detail

@@ -14,7 +14,7 @@ from bakeoff.decision.recheck import RecheckFigures, Rechecking
 from bakeoff.decision.recommendation import Recommendation, config_line, recommend, rule_of
 from bakeoff.decision.variants import VariantEffect, variant_effects
 from bakeoff.decision.warnings import ComparisonWarning, find_warnings
-from bakeoff.scoring.bills import ComparisonCost, comparison_cost, monthly_saving, monthly_usd
+from bakeoff.scoring.bills import ComparisonCost, comparison_cost, monthly_saving, monthly_usd, price_notes
 from bakeoff.scoring.breakdowns import Agreement, JudgeTally, agreements, expected_fields, judge_tally
 from bakeoff.scoring.figures import AgreementChecks, Basis, Figures, Tally, tally
 from bakeoff.scoring.labels import Confusion, confusions
@@ -141,6 +141,7 @@ class Summary(Record, frozen=True, kw_only=True):
     judge: JudgeTally | None  # over all lanes
     warnings: tuple[ComparisonWarning, ...]
     comparison_cost: ComparisonCost
+    price_notes: tuple[str, ...]  # on the baseline and the candidate that the recommendation names
     recheck: RecheckFigures | None = None  # where `bakeoff recheck` made it
 
     @property
@@ -188,6 +189,7 @@ def summarize(choice: Choice) -> Summary:
         judge=judge_tally(scores.outcomes, scores.veil),
         warnings=find_warnings(scores),
         comparison_cost=comparison_cost(scores.outcomes, scores),
+        price_notes=tuple(price_notes(scores, [scores.baseline, *([choice.named.side] if choice.named else [])])),
     )
 
 

@@ -21,6 +21,7 @@ class ImportOptions:
     expected: str | None = None
     model: str | None = None
     candidate: tuple[str, ...] = ()
+    candidates: int | None = None
     provider: str | None = None
     base_url: str | None = None
     judge: str | None = None

@@ -210,6 +210,7 @@ def _small_print(summary: Summary, named: str | None) -> Iterator[str]:
         low, high = map(_more_or_fewer, found.monthly_extra_failures_interval)
         change = _more_or_fewer(found.monthly_extra_failures) if round(found.monthly_extra_failures) else "as many"
         yield f"Expect about {change} results a month that are not accepted (between {low} and {high})."
+    yield from summary.price_notes
     if named:
         yield from summary.verdicts[named].rests_on
     if named and (versus := summary.versus_baseline.get(named)):

@@ -1,7 +1,7 @@
 """Money beyond the cost of a result: who is cheaper, a month's bill, and what the comparison itself cost."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -14,7 +14,9 @@ from bakeoff.scoring.outcomes import Contender, Outcome
 from bakeoff.scoring.paired import units_of
 from bakeoff.scoring.pairing import Pairing
 from bakeoff.scoring.statistics import Interval, student_t
+from bakeoff.store.price_lists import price_list_title
 from bakeoff.store.records import Record
+from bakeoff.words import listed, percent
 
 
 class ComparisonCost(Record, frozen=True, kw_only=True):
@@ -33,6 +35,7 @@ class Saving(NamedTuple):
 
     usd: float
     interval: Interval | None
+    is_least: bool  # a bill is one end of a range, so it may well be more
 
 
 class _Price(NamedTuple):
@@ -49,10 +52,24 @@ class _Price(NamedTuple):
         return _Price(self.least + usd, self.most + usd, self.hours)
 
 
-def _price(side: Contender) -> _Price:
+def _price(side: Contender, comparison: Comparison) -> _Price:
     spent, results = side.spending, len(side.scored) or math.inf
-    most = (spent.money + spent.lost_usd) / results if side.scored and spent.money_bounded else math.inf
-    return _Price(spent.money / results, most, (side.repair_minutes or 0) / 60 / results)
+    most = spent.money + spent.lost_usd + spent.more_usd if side.scored and spent.money_bounded else math.inf
+    price = _Price(
+        (spent.money - spent.less_usd) / results,
+        most / (len(side.scored) or 1),
+        (side.repair_minutes or 0) / 60 / results,
+    )
+    return price.plus(_idle_plans(side, comparison.volume_per_month))
+
+
+def _idle_plans(side: Contender, volume: float | None) -> float:
+    """For each result. A policy pays for a lane's whole plan, however seldom it asks that lane."""
+    plans = {trust.lane.name: usd for trust in side.lanes if side.made_of and (usd := trust.lane.costs.plan_share_usd)}
+    if not (plans and volume and side.scored):
+        return 0
+    used = (sum(plans.get(asked.lane, 0) for asked in one.asked) for one in side.scored)
+    return (sum(plans.values()) - fmean(used)) / volume
 
 
 @dataclass(frozen=True)
@@ -66,7 +83,7 @@ class Costs:
     @cached_property
     def prices(self) -> tuple[_Price, _Price]:
         """Repairs that nobody has yet looked for in the candidate's answers are no saving."""
-        ours, theirs = map(_price, self.pairing.sides)
+        ours, theirs = (_price(side, self.comparison) for side in self.pairing.sides)
         return ours, theirs._replace(hours=0) if self.pairing.candidate.repair_minutes is None else theirs
 
     @property
@@ -113,10 +130,11 @@ class Costs:
 
 def monthly_usd(side: Contender, comparison: Comparison) -> float | None:
     """Provider and tool costs. A dropped call counts at its reservation, unless that would add to a saving."""
-    price, volume = _price(side), comparison.volume_per_month
-    if volume is None or math.isinf(price.most):
+    spent, volume = side.spending, comparison.volume_per_month
+    if volume is None or not (side.scored and spent.money_bounded):
         return None
-    return round((price.least if side.name == comparison.baseline else price.most) * volume, 6)
+    each = (spent.money + spent.lost_usd * (side.name != comparison.baseline)) / len(side.scored)
+    return round((each + _idle_plans(side, volume)) * volume, 6)
 
 
 def monthly_saving(pairing: Pairing, comparison: Comparison) -> Saving | None:
@@ -124,20 +142,38 @@ def monthly_saving(pairing: Pairing, comparison: Comparison) -> Saving | None:
     ours, theirs = (monthly_usd(side, comparison) for side in pairing.sides)
     if ours is None or theirs is None or not comparison.volume_per_month:
         return None
-    saved = round(theirs - ours, 6)
+    saved, is_least = round(theirs - ours, 6), any(side.spending.doubts for side in pairing.sides)
     units = units_of((row.case, row.means(lambda one: one.spending.money)) for row in pairing.rows)
     if len(units) < 2:
-        return Saving(saved, None)
+        return Saving(saved, None, is_least)
     gaps, rows = [unit.means[1] - unit.means[0] for unit in units], [unit.cases for unit in units]
     centre, usual = fmean(gaps, rows), fmean(rows)
     squares = math.fsum(((gap - centre) * count / usual) ** 2 for gap, count in zip(gaps, rows, strict=True))
     reach = comparison.volume_per_month * student_t(len(units) - 1) * math.sqrt(squares / (len(units) - 1) / len(units))
-    return Saving(saved, (round(saved - reach, 6), round(saved + reach, 6)))
+    return Saving(saved, (round(saved - reach, 6), round(saved + reach, 6)), is_least)
+
+
+def price_notes(scores: Scores, sides: Sequence[Contender]) -> Iterator[str]:
+    """Which list the prices are from, and each of these costs that is one end of a range."""
+    for side in (side for side in sides if side.spending.doubts and side.scored and side.spending.money):
+        spent = side.spending
+        reach, way = (spent.more_usd, "more") if side.name == scores.comparison.baseline else (spent.less_usd, "less")
+        if (share := round(reach / spent.money, 2)) > 0:
+            yield f"{scores.title(side.name)} may cost up to {percent(share)} {way}. Unknown: {listed(spent.in_doubt)}."
+    if any(_is_at_list_price(one) for side in sides for one in side.scored):
+        yield f"List prices are those of the next 30 days, by {price_list_title()}."
+
+
+def _is_at_list_price(outcome: Outcome) -> bool:
+    cell = outcome.result.cell
+    if logged := cell.logged:
+        return bool(logged.price_list) and not (logged.billed or cell.lane.price)
+    return "genai-prices" in outcome.result.run.charge.sources
 
 
 def charged(outcomes: Sequence[Outcome], scores: Scores) -> Spending:
     """For all their attempts in this comparison, whether or not production would have made them."""
-    return Spending.sum(scores.ledgers[one.lane].spending_on(one.result) for one in outcomes)
+    return Spending.sum(scores.ledgers[one.lane].paid_for(one.result) for one in outcomes)
 
 
 def comparison_cost(outcomes: Sequence[Outcome], scores: Scores) -> ComparisonCost:

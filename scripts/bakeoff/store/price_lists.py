@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
+from operator import mul
 from typing import TYPE_CHECKING
 
 from bakeoff.config.lane import Lane
@@ -18,6 +19,16 @@ if TYPE_CHECKING:
 Terms = Mapping[str, str]  # how a request is served, where that changes its price: {"processing": "batch"}
 
 _DAYS = 30
+# The package's name for each rate, and then for those that stand in for it.
+_RATES = (
+    ["input_mtok"],
+    ["cache_read_mtok", "input_mtok"],
+    ["cache_write_mtok", "input_mtok"],
+    ["cache_write_1h_mtok", "cache_write_mtok", "input_mtok"],
+    ["output_mtok"],
+    ["web_searches_kcount"],
+    ["requests_kcount"],
+)
 _HALF_HOURS = tuple(time(hour, minute, tzinfo=UTC) for hour in range(24) for minute in (0, 30))
 # The list cannot say that DeepSeek's peak hours are on weekdays only. At the weekend, noon stands for the whole day.
 _PEAKS_ON_WEEKDAYS, _OFF_PEAK = re.compile(r"deepseek/deepseek-(flash|v4)"), time(12, tzinfo=UTC)
@@ -64,17 +75,19 @@ class Tariff:
     changes: bool  # the list has other prices for it at other times
 
     def __call__(self, usage: Usage) -> float:
-        import genai_prices
-
-        counts = genai_prices.Usage(
-            input_tokens=max(usage.input_tokens, usage.cache_read_tokens + usage.cache_write_tokens),
-            cache_read_tokens=usage.cache_read_tokens,
-            cache_write_tokens=usage.cache_write_tokens,
-            cache_write_1h_tokens=min(usage.cache_write_1h_tokens, usage.cache_write_tokens),
-            output_tokens=usage.output_tokens,
-            web_searches=usage.web_searches,
+        """As the package would reckon it, which takes a hundred times as long. A log has millions of requests."""
+        cached = usage.cache_read_tokens + usage.cache_write_tokens
+        tokens, for_an_hour = (
+            max(usage.input_tokens, cached),
+            min(usage.cache_write_1h_tokens, usage.cache_write_tokens),
         )
-        return sum(float(price.calc_price(counts)["total_price"]) * share for price, share in self.prices)
+        written = usage.cache_write_tokens - for_an_hour
+        counts = tokens - cached, usage.cache_read_tokens, written, for_an_hour, usage.output_tokens
+        counts_in_millionths = (*counts, 1000 * usage.web_searches, 1000)
+        return (
+            sum(share * sum(map(mul, counts_in_millionths, _rates(price, tokens))) for price, share in self.prices)
+            / 1e6
+        )
 
     @property
     def has_cache(self) -> bool:
@@ -83,6 +96,15 @@ class Tariff:
     @property
     def has_searches(self) -> bool:
         return all(price.web_searches_kcount or price.requests_kcount for price, _ in self.prices)
+
+
+def _rates(price: "ModelPrice", input_tokens: int) -> Iterator[float]:
+    """A request above a tier's start pays that tier's rate on all its tokens."""
+    given = vars(price)
+    for keys in _RATES:
+        rate = next((given[key] for key in keys if given.get(key) is not None), 0)
+        above = [tier.price for tier in getattr(rate, "tiers", ()) if input_tokens > tier.start]
+        yield float(above[-1] if above else getattr(rate, "base", rate))
 
 
 def tariff_at(price_list: str | None, model: str, terms: Terms, moment: datetime) -> Tariff | None:

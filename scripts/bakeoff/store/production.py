@@ -192,7 +192,7 @@ def logged_cost(logged: Logged, price: Price | None = None, cached_share: float 
 def production_cost(request: Request, lane: Lane, production: Production) -> Bounds | None:
     """What production would pay for a request that the comparison made. None where its price is unknown."""
     charged, source = cost_of(request, lane)
-    if charged is None or not charged or (usage := request.usage) is None:
+    if charged is None or (usage := request.usage) is None:
         return None if charged is None else Bounds.of(charged).times(production.weight)
     if lane.cached_share is not None:
         usages = [_cached(usage, lane.cached_share, production.written, production.written_1h)]

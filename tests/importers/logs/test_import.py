@@ -2,16 +2,22 @@
 
 import json
 import tracemalloc
+from collections import Counter
 
 import pytest
 
 import bakeoff
 from bakeoff import limits
+from bakeoff.config.loading import load_comparison
+from bakeoff.engine.collecting import collect
 from bakeoff.errors import UserError
-from support.logs import calls, import_files, import_records, logged, requests_of, says, system, user
+from bakeoff.scoring.lanes import Scores
+from bakeoff.store.results import Preflight
+from support.logs import calls, import_files, import_records, logged, requests_of, says, system, used, user
 from support.provider import Answer, Use
 
 REFUND = {"type": "function", "function": {"name": "refund", "parameters": {"type": "object"}}}
+BOOK = {"type": "function", "function": {"name": "book", "parameters": {"type": "object"}}}
 AZURE = "https://shop.openai.azure.com/openai"
 PROSE = "We have looked into this and will write to you by Monday."
 
@@ -91,7 +97,7 @@ def test_memory_does_not_grow_with_the_log(tmp_path):
 def test_a_sample_of_long_requests_stops_at_its_limit_and_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "LOG_SAMPLE_BYTES", 35_000)
     done = import_records(tmp_path, [logged(f"{n} {'word ' * 2000}", "ok") for n in range(10)])
-    assert len(done.cases) == 3 and "the sample stops at" in done.said
+    assert sum(not case.top_up for case in done.cases) == 3 and "the sample stops at" in done.said
 
 
 def mixed_traffic():
@@ -107,9 +113,9 @@ def mixed_traffic():
 def test_each_kind_of_reply_gets_a_folder_whose_checks_find_a_wrong_answer(tmp_path, provider):
     lines = list(mixed_traffic())
     done = import_records(tmp_path, lines, base_url=provider.url, candidate=("wrong",))
-    assert sorted(done.rows_by_folder) == ["json", "json-2", "labels", "text", "text-2", "tool-calls"]
+    assert sorted(done.rows_by_folder) == ["json", "json-2", "labels", "text", "text-2", "tool-calls-with-text"]
     assert set(done.rows_by_folder.values()) == {6}
-    assert 'ignore: ["refund.why"]' in done.said and "users' text" in done.said
+    assert "but for refund.why" in done.said and "users' text" in done.said
     replies = {line["request"]["messages"][1]["content"]: line["response"]["choices"][0]["message"] for line in lines}
     wrong = {
         "Ticket": "fraud",
@@ -129,17 +135,18 @@ def test_each_kind_of_reply_gets_a_folder_whose_checks_find_a_wrong_answer(tmp_p
     provider.respond = respond
     results = bakeoff.run(done.folder)
     jobs = {case.name: case.messages[1].content.split()[0] for case in done.cases}
-    failed = {(cell["lane"], jobs[cell["case"]]) for cell in results.cells if not cell["accepted"]}
+    failed = {(cell["lane"], jobs[cell["case"]]) for cell in results.cells if cell["accepted"] is False}
     assert failed == {("wrong", job) for job in ("Ticket", "Invoice", "Refund", "Chat")}
-    assert results.summary["lanes"]["current"]["production"]["unchecked"] == 18  # free text waits for the review
-    assert provider.new_calls() == 72  # no retry, as in production
+    assert results.summary["lanes"]["gpt-4o"]["unchecked"] == 24  # free text waits for the review
+    assert provider.new_calls() == 36  # no retry, as in production
 
 
 def test_with_a_judge_free_text_is_judged_against_the_logged_reply(tmp_path):
     done = import_records(tmp_path, mixed_traffic(), judge="wise")
     judged = [case for case in done.cases if case.checks[-1].is_opinion]
-    assert len(judged) == 18 and not any(case.unchecked for case in done.cases)
-    assert all(case.checks[-1].agreement and case.checks[-1].reference == case.row["reply"] for case in judged)
+    assert len(judged) == 24 and not any(case.unchecked for case in done.cases)
+    assert all(case.checks[-1].agreement for case in judged)
+    assert all(case.checks[-1].reference == case.row.get("calls", case.row.get("reply")) for case in judged)
     assert done.config["judge"]["model"] == "wise"
 
 
@@ -149,6 +156,7 @@ def test_every_lane_is_sent_what_production_sent(tmp_path, provider):
     sent = {"temperature": 0.3, "stop": ["END"], "max_tokens": 50, "tools": [REFUND], "tool_choice": "none"}
     line = logged(messages, PROSE, logit_bias={"7": 5}, n=2, **sent)
     done = import_records(tmp_path, [line], base_url=provider.url)
+    done.change_lane("gpt-4o", logged=None)
     bakeoff.run(done.folder)
     assert len(provider.calls) == 2 and "n: no lane is sent this" in done.said
     for call in provider.calls:
@@ -197,7 +205,7 @@ def test_no_key_reaches_the_project_or_the_terminal(tmp_path):
             {},
             {"base_url": "http://gpu:8000/v1"},
         ),
-        ("ours", {}, {}, {"provider": "REPLACE-ME"}),
+        ("ours", {}, {}, {}),
         (
             "ours",
             {"url": f"{AZURE}/deployments/ours/chat/completions"},
@@ -206,18 +214,18 @@ def test_no_key_reaches_the_project_or_the_terminal(tmp_path):
         ),
     ],
 )
-def test_current_keeps_the_logged_provider_and_no_key_goes_to_an_address_from_the_log(
+def test_the_logged_model_keeps_the_logged_provider_and_no_key_goes_to_an_address_from_the_log(
     model, around, flags, current, tmp_path
 ):
     done = import_records(tmp_path, [logged("Hello", "Hi", model=model, around=around)], base_url=None, **flags)
-    assert done.config["lanes"]["current"] == {"model": model} | current
-    assert ("fill in each" in done.said) == ("REPLACE-ME" in current.values())
+    assert done.config["lanes"][model.rpartition("/")[2]] == {"model": model, "logged": True} | current
+    assert ("fill in each" in done.said) == (not current)
 
 
 def test_the_most_frequent_model_is_taken_and_the_others_are_named(tmp_path):
     lines = [logged(f"Question {n}", "ok", model=model) for n, model in enumerate(["small", "big", "big"])]
     done = import_records(tmp_path / "a", lines)
-    assert done.config["lanes"]["current"]["model"] == "big" and "also has requests to small (1)" in done.said
+    assert list(done.config["lanes"]) == ["big", "cheap"] and "also has requests to small (1)" in done.said
     assert [case.prompt for case in import_records(tmp_path / "b", lines, model="small").cases] == ["Question 0"]
     with pytest.raises(UserError, match=r"It has big \(2\) and small \(1\)"):
         import_records(tmp_path / "c", lines, model="tiny")
@@ -234,11 +242,61 @@ def test_half_a_character_is_replaced(tmp_path):
     assert import_records(tmp_path, [logged("Cut \ud83d", "ok")]).cases[0].prompt == "Cut \ufffd"
 
 
-def test_the_volume_and_the_cached_share_come_from_the_whole_log(tmp_path):
+def test_the_volume_comes_from_the_whole_log(tmp_path):
     lines = [logged(str(n), "ok", around={"timestamp": 1_800_000_000 + 3600 * n}) for n in range(49)]
-    for line in lines:
-        line["response"]["usage"] = {"prompt_tokens": 200, "prompt_tokens_details": {"cached_tokens": 50}}
     done = import_records(tmp_path / "a", lines, sample=5)
-    assert (done.config["volume_per_month"], done.config["production_cached_share"]) == (730, 0.25)  # one an hour
+    assert done.config["volume_per_month"] == 730  # one an hour
     assert "49 requests in 2 days" in done.said
     assert "volume_per_month" not in import_records(tmp_path / "b", lines[:1]).config
+
+
+def rare_traffic():
+    """One request in a hundred is of each rare kind."""
+    for n in range(600):
+        tool, label, mood = ("book", "fraud", "angry") if n % 100 == 7 else ("refund", "billing", "calm")
+        yield logged([system("Help."), user(f"Order {n}")], calls(tool, order=n), tools=[REFUND, BOOK])
+        yield logged([system("Sort."), user(f"Ticket {n}")], "spam" if n % 40 == 1 else label)
+        yield logged([system("Rate."), user(f"Call {n}")], json.dumps({"mood": mood, "call": f"C-{n}"}))
+        yield logged([system("Name it."), user(f"Story {n}")], f"Tale {n}")
+
+
+def test_rare_tools_and_labels_are_topped_up_beside_a_sample_that_stays_random(tmp_path):
+    done = import_records(tmp_path, rare_traffic(), sample=80)
+    cases = done.cases
+    counts = Counter(case.value_of(column) for case in cases for column in ("tool", "reply", "reply_mood"))
+    assert [counts[value] for value in ("book", "fraud", "angry", "spam")] == [6, 6, 6, 10]
+    assert sum(not case.top_up for case in cases) == 80 and all(case.from_traffic for case in cases)
+    assert not any(case.top_up for case in cases if "Story" in case.prompt) and "reply_mood" in done.config["slices"]
+
+
+def test_a_candidate_that_never_uses_a_rare_tool_does_not_earn_the_work(tmp_path, provider):
+    lines = [used(line, 900, 20, 0) for line in rare_traffic() if "tools" in line["request"]]
+    done = import_records(tmp_path, lines, sample=60, base_url=provider.url)
+    done.change_lane("cheap", price={"input": 0.1, "output": 0.1})
+    provider.respond = lambda call: Answer(calls=[Use("refund", {"order": int(call.prompt.split()[1])})])
+    done.change_lane("gpt-4o", api_key_env="A_KEY_THAT_IS_NOT_SET")
+    summary = bakeoff.run(done.folder).summary
+    assert summary["lanes"]["cheap"]["scored"] == 60 and summary["lanes"]["cheap"]["rate"] > 0.95
+    (gate,) = (gate for gate in summary["versus_baseline"]["cheap"]["gates"] if gate["name"] == "slices")
+    assert summary["recommendation"]["answer"] != "switch" and not gate["met"] and "book" in gate["detail"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "other", "broken"),
+    [
+        ('{"total": 1}', '{"total": 2}', ['Here it is: {"total": 1}', '```json\n{"total": 1}\n```', '{"Total": 1}']),
+        ("billing", "late (again)", ["**billing**", "Billing", "It is billing", "invoices"]),
+    ],
+)
+def test_what_productions_parser_could_not_use_is_a_failure_and_no_disagreement(
+    reply, other, broken, tmp_path, provider
+):
+    answers = [reply, other, *broken]
+    lines = [logged(str(n), reply) for n in range(len(answers))] + [logged(f"0 {n}", other) for n in range(2)]
+    done = import_records(tmp_path, lines, base_url=provider.url)
+    done.change_lane("gpt-4o", api_key_env="A_KEY_THAT_IS_NOT_SET")
+    provider.respond = lambda call: answers[int(call.prompt[0])]
+    bakeoff.run(done.folder)
+    outcomes = Scores(collect(load_comparison(done.folder), Preflight())).lanes["cheap"].outcomes
+    assert {one.answer for one in outcomes if one.unusable} == set(broken)
+    assert {one.answer for one in outcomes if one.only_disagrees} == {reply, other}

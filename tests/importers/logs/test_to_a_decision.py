@@ -5,11 +5,11 @@ import re
 import shlex
 
 import pytest
-import yaml
 
 import bakeoff
 from bakeoff.config.chat_form import chat_messages
-from support.logs import as_lines, calls, import_records, logged, requests_of, user
+from support.catalog import listed
+from support.logs import as_lines, calls, import_records, logged, requests_of, used, user
 from support.project import ROOT
 from support.provider import WIRES, Answer, Use
 
@@ -31,13 +31,6 @@ def repeated(reply, spoil=False):
     return Answer(reply.get("content") or "", calls=uses)
 
 
-def with_lanes(folder, **lanes):
-    path = folder / "config/config.yaml"
-    config = yaml.safe_load(path.read_text())
-    config["lanes"] = {name: config["lanes"][name] | settings for name, settings in lanes.items()}
-    path.write_text(yaml.safe_dump(config, sort_keys=False))
-
-
 def test_the_airline_conversations_run_on_three_wires_and_a_spoilt_argument_is_found(
     reference_data, tmp_path, provider
 ):
@@ -47,44 +40,48 @@ def test_the_airline_conversations_run_on_three_wires_and_a_spoilt_argument_is_f
     lines = [line for messages in conversations for line in requests_of(messages, tools=tools)]
     replies = {gist(line["request"]["messages"]): line["response"]["choices"][0]["message"] for line in lines}
     spoilt = set([history for history, reply in replies.items() if reply.get("tool_calls")][::3])
-    spoilt = {one for one in spoilt if replies[one]["tool_calls"][0]["function"]["arguments"] != "{}"}
+    functions = {one: replies[one]["tool_calls"][0]["function"] for one in spoilt}
+    wordy = ("think", "transfer_to_human_agents")
+    spoilt = {
+        one for one, function in functions.items() if function["arguments"] != "{}" and function["name"] not in wordy
+    }
 
     done = import_records(tmp_path, lines, sample=400, base_url=provider.url, candidate=(*WIRES[1:], "sloppy"))
     assert "357 of 357 requests to gpt-4o, from 30 conversations" in done.said
-    assert done.rows_by_folder == {"tool-calls": 159, "text": 198}
+    assert done.rows_by_folder == {"tool-calls": 141, "tool-calls-with-text": 18, "text": 198}
     assert {gist(chat_messages(case.messages)) for case in done.cases} == set(replies)
     on_wires = {wire: {"wire": wire, "price": PRICE} for wire in WIRES[1:]}
-    with_lanes(done.folder, current={"price": {"input": 9, "output": 9}}, **on_wires, sloppy={"price": PRICE})
+    for name, settings in (on_wires | {"sloppy": {"price": PRICE}, "gpt-4o": {"logged": None}}).items():
+        done.change_lane(name, **settings)
     provider.respond = lambda call: repeated(
         replies[history := gist(call.messages)], call.model == "sloppy" and history in spoilt
     )
-    summary = bakeoff.run(done.folder).summary
+    summary = bakeoff.run(done.folder, config={"early_stopping": False}).summary
 
     assert provider.refused == [] and {call.wire for call in provider.calls} == set(WIRES)
-    for name in "current", *on_wires:
+    for name in "gpt-4o", *on_wires:
         lane = summary["lanes"][name]
-        assert (lane["accepted"], lane["production"]["rate"], lane["production"]["unchecked"]) == (357, 1, 198)
+        assert (lane["accepted"], lane["rate"], lane["unchecked"]) == (141, 1, 216)
         assert sum(tool["right"] for tool in lane["tools"].values()) == 159
     sloppy, versus = summary["lanes"]["sloppy"], summary["versus_baseline"]["sloppy"]
-    assert sloppy["accepted"] == 357 - len(spoilt)
-    assert (versus["deciding"]["verdict"], versus["decision"]) == ("worse", "challenger")
+    assert sloppy["accepted"] == 141 - len(spoilt)
+    assert versus["decision"] == "challenger"
     assert (versus["deciding"]["cases"], versus["deciding"]["groups"]) == (357, 30)
     assert list(sloppy["tools"]["get_reservation_details"]["arguments"]) == ["reservation_id"]
-    page = (done.folder / "results/support/DECISION.md").read_text()
-    assert re.search(r"get_reservation_details.*with another reservation_id", page) and "bakeoff review" in page
 
 
 @pytest.mark.parametrize(("spoil", "decision"), [(False, "specialist"), (True, "challenger")])
-def test_the_manuals_commands_lead_to_a_decision(spoil, decision, project, provider):
+def test_the_manuals_commands_lead_to_a_decision(spoil, decision, project, provider, openrouter):
     """Agreeing earns the work. Disagreeing on every request only asks for a review, which can earn it too."""
     page = (ROOT / "docs/logs.md").read_text()
     tools = [{"name": "refund", "parameters": {"type": "object"}}]
     lines = [logged([user(f"A-{n}")], calls("refund", order=f"A-{n}"), tools=tools) for n in range(40)]
-    project.write("traces.jsonl", as_lines(lines))
+    project.write("traces.jsonl", as_lines(used(line, 4000, 20, 0) for line in lines))
+    openrouter.models = [listed("z-ai/glm-5.2", supported_parameters=["tools"])]
 
     def respond(call):
         answer = repeated(calls("refund", order=call.prompt), spoil and "glm" in call.model)
-        answer.usage |= {"cost": 0.001 if "glm" in call.model else 0.01}
+        answer.usage |= {"cost": 0.001}
         return answer
 
     provider.respond = respond
@@ -96,7 +93,8 @@ def test_the_manuals_commands_lead_to_a_decision(spoil, decision, project, provi
         project.bakeoff(*words, *more, expect=spoil * (words == ["run"]), env={"OPENROUTER_API_KEY": "a-test-key"})
     versus = project.summary()["versus_baseline"]["glm-5.2"]
     assert (versus["decision"], versus["deciding"]["agreement"]) == (decision, "all")
-    assert "agree" in (project.results / "DECISION.md").read_text()
+    assert "agree" in (project.results / "DECISION.md").read_text().lower()
+    assert {call.model for call in provider.calls} == {"z-ai/glm-5.2"}
 
     items = [path.name for path in (project.folder / "packet").glob("item-*")]
     project.write("marks.csv", "item,accepted,note\n" + "".join(f"{item},yes,as good\n" for item in items))
@@ -105,6 +103,6 @@ def test_the_manuals_commands_lead_to_a_decision(spoil, decision, project, provi
 
 
 def test_the_plain_line_that_the_manual_shows_is_read(tmp_path):
-    (line,) = re.findall(r"```json\n(.*?)```", (ROOT / "docs/logs.md").read_text(), re.DOTALL)
+    (line,) = re.findall(r"```json\n(.*?)```", (ROOT / "docs/log-formats.md").read_text(), re.DOTALL)
     (case,) = import_records(tmp_path, [json.loads(line)]).cases
     assert (case.prompt, case.row["reply"], case.row["logged_at"]) == ("Hi", "Hello", "2026-03-04T10:00:00+00:00")

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from bakeoff.config.conversation import Tool
 from bakeoff.config.options import Json
@@ -16,9 +17,8 @@ from bakeoff.importers.logs.examples import Example
 from bakeoff.importers.logs.keys import scrubbed
 from bakeoff.importers.logs.proposal import Folder
 from bakeoff.importers.logs.request import LoggedRequest
+from bakeoff.importers.logs.strata import field_values
 from bakeoff.importers.writing import yaml_text
-
-SLICES = ("tool", "system_prompt", "length")
 
 _SENT = ("messages", "tools", "tool_choice", "response_format", "settings")
 _RUBRIC = """\
@@ -46,7 +46,8 @@ class CaseFiles:
 
 def slices_of(example: Example) -> dict[str, str]:
     tool = " + ".join(sorted({call.name for call in example.calls})) or "none"
-    return dict(zip(SLICES, (tool, example.job, example.length), strict=True))
+    labels = {column: value for column, value in field_values(example.data).items() if column in example.fields}
+    return {"tool": tool, "system_prompt": example.job, "length": example.length} | labels
 
 
 def case_files(
@@ -57,7 +58,10 @@ def case_files(
     table, columns, with_keys = io.BytesIO(), set[str](), 0
     files: dict[str, bytes] = {}
     for example, request in zip(folder.examples, requests, strict=True):
-        row = _row(example, request, request.tools or rebuilt.get(example.job, ()))
+        tools_offered = request.tools or rebuilt.get(example.job, ())
+        row = _row(
+            example, request, tools_offered, is_rebuilt=bool(folder.response_format) or tools_offered != request.tools
+        )
         clean = scrubbed(row)
         with_keys += clean != row
         if share_tools and (tools := clean.pop("tools", None)) and not files:
@@ -66,7 +70,8 @@ def case_files(
         # Straight to bytes: as text, a row with an image and one emoji would take four times its size.
         table.writelines([msgspec.json.format(msgspec.json.encode(clean), indent=0), b"\n"])
     spec: dict[str, Any] = {"table": "rows.jsonl", "task_type": task_type, "group_column": "conversation"}
-    spec["reply_columns"] = [column for column in ("tool", "calls", "reply") if column in columns]
+    of_the_reply = ("tool", "calls", "reply", "logged", "top_up", *folder.examples[0].fields)
+    spec |= {"from_traffic": True, "reply_columns": [column for column in of_the_reply if column in columns]}
     spec |= {key: f"{{{{ {key} }}}}" for key in _SENT if key in columns}
     spec |= {"tools": "tools.json"} if files else {}
     spec |= {"response_format": folder.response_format} if folder.response_format else {}
@@ -81,15 +86,17 @@ def case_files(
     return CaseFiles(files, with_keys)
 
 
-def _row(example: Example, request: LoggedRequest, tools: tuple[Tool, ...]) -> dict[str, Json]:
+def _row(example: Example, request: LoggedRequest, tools: tuple[Tool, ...], *, is_rebuilt: bool) -> dict[str, Json]:
     row = {
         "id": example.id,
         "conversation": f"c{example.conversation + 1}",
+        "top_up": example.top_up,
         **slices_of(example),
         "logged_at": request.time and datetime.fromtimestamp(request.time, UTC).isoformat(timespec="seconds"),
         "logged_id": request.response_id or request.record_id,
         "calls": [{"name": call.name, "arguments": call.arguments} for call in example.calls],
         "reply": example.text if example.data is None else json.dumps(example.data, ensure_ascii=False),
+        "logged": json.loads(json.dumps(msgspec.to_builtins(replace(example.logged, rebuilt=is_rebuilt)))),
         **sent_columns(request, tools),
     }
     return {column: value for column, value in row.items() if value}

@@ -1,4 +1,4 @@
-"""The lanes of an imported log: `current`, which is the logged model asked again, the candidates and the judge."""
+"""The lanes of an imported log: the logged model, the candidates and the judge."""
 
 import re
 from collections.abc import Sequence
@@ -9,10 +9,11 @@ from bakeoff.config.providers import PROVIDERS, preset_name
 from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
 from bakeoff.importers.base import ImportOptions, Notes
-from bakeoff.importers.logs.request import LoggedRequest
-from bakeoff.importers.logs.route import BASELINE, Spec, hosted_preset, logged_route, logged_wire, most_frequent
+from bakeoff.importers.logs.examples import Example
+from bakeoff.importers.logs.route import BASELINE, Spec, hosted_preset, logged_route, logged_wire
 from bakeoff.importers.names import Names
 from bakeoff.importers.writing import TO_FILL_IN
+from bakeoff.words import listed
 
 
 def named_route(options: ImportOptions) -> Spec:
@@ -29,31 +30,32 @@ def named_route(options: ImportOptions) -> Spec:
     return {key: value for key, value in (("provider", options.provider), ("base_url", options.base_url)) if value}
 
 
-def lane_settings(options: ImportOptions, model: str, requests: Sequence[LoggedRequest], notes: Notes) -> Spec:
-    """The keys `lanes` and `judge` of the config."""
-    named = named_route(options)
+def logged_lane(options: ImportOptions, model: str, examples: Sequence[Example], notes: Notes) -> tuple[Spec, Spec]:
+    """The logged model's lane, and the route of the candidates and the judge."""
+    requests, named = [example.request for example in examples], named_route(options)
     logged = logged_route(model, requests, notes)
     route = logged or named or _maker_of(model)
-    current = {"model": model or TO_FILL_IN, **route}
-    if not logged:
-        if route.get("provider") == "openrouter" and "/" not in model and (lab := lab_of(model)):
-            current["model"] = f"{lab}/{model}"
-        where = route.get("base_url") or route["provider"]
-        asked = f"It is asked at {where}; change that if production asks elsewhere."
-        notes.add(BASELINE, f"the log names no provider that has a preset. {asked * (where != TO_FILL_IN)}")
-    current |= logged_wire(model, requests, route)
-    served = most_frequent(request.served_model for request in requests if request.served_model)
-    if served and not same_model(model, served):
-        current["accept_models"] = [served]
-        notes.add(BASELINE, f"the log shows {served} answering for {model}, so that name is accepted.")
-    names = Names("candidate")
-    names.take(BASELINE)
-    others = named or route
+    lane: Spec = {"model": model or TO_FILL_IN, "logged": True}
+    if TO_FILL_IN not in str(route):  # its answers are in the log, so it can do without an address
+        lane |= route | logged_wire(model, requests, route)
+    if not logged and route.get("provider") == "openrouter" and "/" not in model and (lab := lab_of(model)):
+        lane["model"] = f"{lab}/{model}"
+    served = sorted({name for one in examples if (name := one.logged.model) and not same_model(lane["model"], name)})
+    if served:
+        lane["accept_models"] = served
+        notes.add(BASELINE, f"the log shows {listed(served)} answering for {model}, so that is accepted.")
+    return lane, named or route
+
+
+def lane_settings(logged: Spec, candidates: Sequence[Spec], route: Spec, judge: str | None) -> Spec:
+    """The config's keys for these lanes, each of which is named after its model."""
+    names, others = Names("model"), [candidate | route for candidate in candidates or [{"model": TO_FILL_IN}]]
     lanes = {
-        names.take(name.rpartition("/")[2]): {"model": name, **others} for name in dict.fromkeys(options.candidate)
+        names.take(fallback if lane["model"] == TO_FILL_IN else lane["model"].rpartition("/")[2]): lane
+        for fallback, lane in [("logged", logged), *(("candidate", lane) for lane in others)]
     }
-    judge = {"judge": {"model": options.judge, **others}} if options.judge else {}
-    return {"lanes": {BASELINE: current} | (lanes or {"candidate": {"model": TO_FILL_IN, **others}})} | judge
+    settings: Spec = {"lanes": lanes, "judge": judge and {"model": judge, **route}, "early_stopping": len(others) > 1}
+    return {key: value for key, value in settings.items() if value}
 
 
 def _maker_of(model: str) -> Spec:

@@ -1,6 +1,7 @@
 """Proposing checks from the traffic: a case folder for each kind of reply."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,14 +10,14 @@ from typing import Any, TypeVar
 from bakeoff.config.conversation import Tool
 from bakeoff.config.options import Json
 from bakeoff.importers.logs.examples import Example
-from bakeoff.importers.logs.shapes import schema_of, text_fields
+from bakeoff.importers.logs.replies import could_be_a_label
+from bakeoff.importers.logs.shapes import field_names, schema_of, text_fields
 from bakeoff.words import listed
 
 T = TypeVar("T")
 
-_LABEL_WORDS, _LABEL_LENGTH = 4, 40
 _NO_CALL = {"kind": "tool_calls", "name": "no call", "expected": [], "agreement": True}
-_JUDGE = {"kind": "judge", "reference": "{{ reply }}", "agreement": True}
+_ONE_WORD = r"\A[^\s*`\"]+\Z"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,19 +38,20 @@ def propose(examples: Sequence[Example], rebuilt_jobs: Iterable[str], has_judge:
     """`rebuilt_jobs` are those whose requests are given tools that the log lacks."""
     with_tools = set(rebuilt_jobs)
     calling = [example for example in examples if example.calls]
-    folders = [_tool_calls(calling)] if calling else []
+    folders = list(_tool_calls(calling))
     answering = (example for example in examples if not example.calls)
     for offered, alike in _grouped(answering, lambda one: bool(one.tools) or one.job in with_tools).items():
         for folder in _answers(alike):
-            checks, words = list(folder.checks), [folder.compares]
-            if offered:
-                checks.insert(0, _NO_CALL)
-                words.insert(0, "no tool call")
-            if folder.has_free_text:
-                checks += [_JUDGE] * has_judge
-                words.append("the judge reads the text" if has_judge else "the text waits for your review")
-            folders.append(replace(folder, checks=checks, compares="; ".join(filter(None, words))))
-    return folders
+            words = "; ".join(filter(None, ["no tool call", folder.compares]))
+            folders.append(replace(folder, checks=[_NO_CALL, *folder.checks], compares=words) if offered else folder)
+    return [_with_a_reader(folder, has_judge) if folder.has_free_text else folder for folder in folders]
+
+
+def _with_a_reader(folder: Folder, has_judge: bool) -> Folder:
+    reference = "{{ calls }}" if folder.examples[0].calls else "{{ reply }}"
+    judge = {"kind": "judge", "reference": reference, "agreement": True}
+    words = [folder.compares, "the judge reads the text" if has_judge else "the text waits for your review"]
+    return replace(folder, checks=[*folder.checks, *[judge] * has_judge], compares="; ".join(filter(None, words)))
 
 
 def rebuilt_tools(examples: Sequence[Example]) -> dict[str, tuple[Tool, ...]]:
@@ -72,41 +74,49 @@ def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Any, list
     return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
-def _tool_calls(examples: Sequence[Example]) -> Folder:
-    prose, _ = text_fields([{call.name: call.arguments} for example in examples for call in example.calls])
-    # They stay in the comparison: a query or a mail's text may be all that the call is about.
-    note = (
-        f"{listed(prose)} {'holds' if len(prose) == 1 else 'hold'} free text, which even the same model will word "
-        f"anew. If the wording does not matter, add `ignore: {json.dumps(prose, ensure_ascii=False)}` to the check."
-    )
-    return Folder(
-        kind="tool-calls",
-        examples=examples,
-        compares="the same tool calls",
-        checks=[{"kind": "tool_calls", "expected": "{{ calls }}", "agreement": True}],
-        notes=[note] if prose else [],
-    )
+def _tool_calls(examples: Sequence[Example]) -> Iterator[Folder]:
+    """Even the same model words a query or a mail anew each time, and that text may be all that the call is about."""
+
+    def arguments(some: Iterable[Example]) -> list[Json]:
+        return [{call.name: call.arguments} for example in some for call in example.calls]
+
+    prose, _ = text_fields(arguments(examples))
+    same = {"kind": "tool_calls", "expected": "{{ calls }}", "agreement": True}
+    kinds = _grouped(examples, lambda one: not field_names(arguments([one])).isdisjoint(prose))
+    if plain := kinds.get(False):
+        yield Folder(kind="tool-calls", examples=plain, compares="the same tool calls", checks=[same])
+    if wordy := kinds.get(True):
+        compares = f"the same tool calls, but for {listed(prose, most=3)}"
+        checks = [same | {"ignore": prose}]
+        yield Folder(kind="tool-calls-with-text", examples=wordy, compares=compares, checks=checks, has_free_text=True)
 
 
 def _answers(examples: Sequence[Example]) -> Iterator[Folder]:
     yield from map(_json, _grouped((one for one in examples if one.data is not None), _json_form).values())
     jobs = _grouped((one for one in examples if one.data is None), lambda one: one.job).values()
     kinds = _grouped(jobs, _gives_labels)
-    if labelled := [example for job in kinds.get(True, ()) for example in job if _is_short(example.text)]:
-        check = {"kind": "label", "expected": "{{ reply }}", "agreement": True}
-        yield Folder(kind="labels", examples=labelled, compares="the same label", checks=[check])
-    strays = [example for job in kinds.get(True, ()) for example in job if not _is_short(example.text)]
+    if labelled := [example for job in kinds.get(True, ()) for example in job if could_be_a_label(example.text)]:
+        yield _labels(labelled)
+    strays = [example for job in kinds.get(True, ()) for example in job if not could_be_a_label(example.text)]
     if texts := [example for job in kinds.get(False, ()) for example in job] + strays:
         yield Folder(kind="text", examples=texts, has_free_text=True)
 
 
-def _is_short(text: str) -> bool:
-    return 0 < len(text.split()) <= _LABEL_WORDS and len(text) <= _LABEL_LENGTH and not set(text) & set("\n?!。？！")
+def _labels(examples: Sequence[Example]) -> Folder:
+    """Production acts on the labels that it knows, as they are spelt. Any other text is a failure, however apt."""
+    spellings = sorted({example.text for example in examples})
+    checks = [{"kind": "label", "expected": "{{ reply }}", "loose": False, "agreement": True}]
+    if 2 * len(spellings) <= len(examples):
+        pattern = rf"\A(?:{'|'.join(map(re.escape, spellings))})\Z"
+        checks.append({"kind": "regex", "name": "a known label", "pattern": pattern, "in_production": True})
+    elif all(re.match(_ONE_WORD, spelling) for spelling in spellings):
+        checks.append({"kind": "regex", "name": "one word", "pattern": _ONE_WORD, "in_production": True})
+    return Folder(kind="labels", examples=examples, compares="the same label", checks=checks)
 
 
 def _gives_labels(examples: Sequence[Example]) -> bool:
     """Titles are short too, but they do not recur. A chat's "Yes." is one short reply among long ones."""
-    short = Counter(example.text.casefold() for example in examples if _is_short(example.text))
+    short = Counter(example.text.casefold() for example in examples if could_be_a_label(example.text))
     recur = 2 * len(short) <= short.total() or all(text.isascii() and " " not in text for text in short)
     return short.total() >= 0.9 * len(examples) and recur
 
@@ -130,7 +140,7 @@ def _json(examples: Sequence[Example]) -> Folder:
     prose, has_others = text_fields(values)
     form: dict[str, Any] = {"kind": "json", "name": "schema", "schema": "schema.json"}
     form |= {"bare": True} if all(example.is_bare for example in examples) else {}
-    form |= {} if asked else {"agreement": True}
+    form |= {"in_production": True}  # its parser counts on what every logged reply has
     same = {"kind": "json", "name": "values", "expected": "{{ reply }}", "agreement": True}
     lost = not asked and examples[0].request.schema_lost and schema["type"] == "object"
     note = (

@@ -15,7 +15,7 @@ from bakeoff.importers.writing import TO_FILL_IN
 
 Spec = dict[str, Any]
 
-BASELINE = "current"
+BASELINE = "the logged model"  # the place that notes name
 
 # As OpenTelemetry, LiteLLM and LangChain write them.
 _LOGGED_NAMES = {
@@ -51,7 +51,7 @@ def logged_route(model: str, requests: Sequence[LoggedRequest], notes: Notes) ->
             notes.add(BASELINE, f"production reached {provider} through {root}. Add that as base_url to do the same.")
         return {"provider": provider}
     if root:
-        notes.add(BASELINE, f"it is asked at {root}, as in the log. If that needs a key, name it in api_key_env.")
+        notes.add(BASELINE, f"it may be asked again at {root}, as in the log. Name any key for that in api_key_env.")
     return {"base_url": root} if root else {}
 
 
@@ -74,7 +74,7 @@ def _at_cloud(name: str, root: str, notes: Notes) -> Spec:
     """The customer's address alone, below which each lane finds the API for its own model."""
     cloud, address = CLOUDS[name], urlsplit(root)
     if not cloud.api_key_env:
-        notes.add(BASELINE, f"name the variable that holds your key for {name} in api_key_env.")
+        notes.add(BASELINE, f"to let it be asked again, name the variable with your key for {name} in api_key_env.")
     if root and (found := re.match(cloud.root, address.path)):
         return {"provider": name, "base_url": f"https://{address.hostname}{found[0]}"}
     notes.add(BASELINE, f"production asks at {name}, and the log lacks your address there: {cloud.example}.")

@@ -36,6 +36,11 @@ def text_fields(values: Sequence[Json]) -> tuple[list[str], bool]:
     return prose, len(prose) < len(is_prose) or not prose
 
 
+def field_names(values: Sequence[Json]) -> set[str]:
+    """The dotted names of the fields that hold anything."""
+    return {name for value in values for name, _ in _leaves(value, "")}
+
+
 def _leaves(value: Json, path: str) -> Iterator[tuple[str, Json]]:
     if isinstance(value, dict):
         for key, item in value.items():

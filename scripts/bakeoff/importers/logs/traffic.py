@@ -1,42 +1,40 @@
 """One pass over a log: what it holds, and a random sample of the requests to each model. Memory stays flat."""
 
-import heapq
 import json
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import msgspec
 
 from bakeoff import limits
 from bakeoff.config.json_text import whole_characters
 from bakeoff.importers.logs.conversations import Conversations, fingerprint
+from bakeoff.importers.logs.production import Totals
+from bakeoff.importers.logs.replies import job_of, logged_of
 from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable
+from bakeoff.importers.logs.strata import Lot, Strata, keep_lowest
+from bakeoff.store.production import Bounds, logged_cost
 
 _SEED = "sample 1"
 
 
 @dataclass
-class ModelTraffic:
-    """Totals of the usable requests to one model."""
+class ModelTraffic(Totals):
+    """With the lots of the requests that are kept."""
 
-    requests: int = 0
-    timed: int = 0  # those with a time stamp
-    first: float = float("inf")
-    last: float = 0
-    input_tokens: int = 0  # of those that say how many were cached
-    cached_tokens: int = 0
-    lots: list[tuple[int, int]] = field(default_factory=list)  # a heap of (-lot, number): the sample so far
+    lots: list[Lot] = field(default_factory=list)  # a heap: the sample so far
+    strata: Strata = field(default_factory=Strata)
 
-    def add(self, request: LoggedRequest) -> None:
-        self.requests += 1
-        if request.time:
-            self.timed += 1
-            self.first, self.last = min(self.first, request.time), max(self.last, request.time)
-        if request.usage and request.tells_cache:
-            self.input_tokens += request.usage.input_tokens
-            self.cached_tokens += request.usage.cache_read_tokens
+
+class JobBill(NamedTuple):
+    """What the logged requests with one system prompt cost."""
+
+    job: str
+    requests: int
+    usd: Bounds | None
 
 
 @dataclass(frozen=True)
@@ -67,9 +65,11 @@ class Traffic:
         self.skipped: Counter[Skip] = Counter()
         self._size, self._database = size, database
         self._conversations = Conversations(database)
+        self._holders: Counter[int] = Counter()  # by a request's number, how many heaps have its lot
         database.executescript(
             "create table seen (identity primary key, response_id) without rowid; create table bare (response_id);"
-            "create table sample (number integer primary key, id, request)"
+            "create table sample (number integer primary key, id, request);"
+            "create table bills (model, job, least, most)"
         )
         for reading in readings:
             if isinstance(reading, LoggedRequest):
@@ -94,29 +94,48 @@ class Traffic:
         if not run("insert or ignore into seen values (?, ?)", (identity, fingerprint(request.response_id))).rowcount:
             self.skipped[Skip.DOUBLED] += 1
             return
-        traffic = self.models[whole_characters(model)]
-        traffic.add(request)
+        traffic, job, logged = self.models[model := whole_characters(model)], job_of(request), logged_of(request)
+        traffic.add(request, logged, cost := logged_cost(logged))
+        run("insert into bills values (?, ?, ?, ?)", (model, job, *(cost or (None, None))))
         number = self._conversations.add(request)
         lot = -int.from_bytes(identity), number
-        if len(traffic.lots) < self._size:
-            heapq.heappush(traffic.lots, lot)
-        elif (out := heapq.heappushpop(traffic.lots, lot)) is lot:
-            return
-        else:
-            run("delete from sample where number = ?", (out[1],))
-        run("insert into sample values (?, ?, ?)", (number, identity.hex()[:12], _encoded(request)))
+        taken, let_go = traffic.strata.add(request, job, lot)
+        self._holders[number] = 1 + taken
+        for _, out in (*let_go, *filter(None, [keep_lowest(traffic.lots, lot, self._size)])):
+            self._holders[out] -= 1
+            if not self._holders[out]:
+                del self._holders[out]
+                run("delete from sample where number = ?", (out,))
+        if number in self._holders:
+            run("insert into sample values (?, ?, ?)", (number, identity.hex()[:12], _encoded(request)))
 
     def sample(self, model: str) -> list[int]:
         """The numbers of the requests that were drawn, in the order of their lots, as far as a table has room."""
-        numbers: list[int] = []
-        room = limits.LOG_SAMPLE_BYTES
-        for _, number in sorted(self.models[model].lots, reverse=True):
+        lots = sorted(self.models[model].lots, reverse=True)
+        return self._fitting(lots, limits.LOG_SAMPLE_BYTES) or [lots[0][1]]
+
+    def top_ups(self, model: str) -> list[int]:
+        """The further requests that it takes to have some of each tool and label. They get half as much room again."""
+        sample = set(self.sample(model))
+        lots = sorted((lot for lot in self.models[model].strata.lots if lot[1] not in sample), reverse=True)
+        return self._fitting(lots, limits.LOG_SAMPLE_BYTES // 2)
+
+    def _fitting(self, lots: Iterable[Lot], room: int) -> list[int]:
+        numbers = []
+        for _, number in lots:
             found = self._database.execute("select length(request) from sample where number = ?", (number,))
-            room -= found.fetchone()[0]
-            if room < 0 and numbers:
+            if (room := room - found.fetchone()[0]) < 0:
                 break
             numbers.append(number)
         return numbers
+
+    def dearest_jobs(self, model: str, count: int) -> list[JobBill]:
+        rows = self._database.execute(
+            "select job, count(*), avg(least) * count(*), avg(most) * count(*) from bills where model = ? "
+            "group by job order by 4 desc, 2 desc, job limit ?",
+            (model, count),
+        )
+        return [JobBill(job, n, None if least is None else Bounds(least, most)) for job, n, least, most in rows]
 
     def drawn(self, numbers: Iterable[int]) -> Iterator[Drawn]:
         for number in numbers:

@@ -1,0 +1,3 @@
+from support.catalog import openrouter
+
+__all__ = ["openrouter"]
