@@ -72,30 +72,28 @@ def test_the_reference_names_every_key():
         assert [key for part in parts for key in part["properties"] if f"`{key}" not in text] == []
 
 
-def test_the_tutorial_leads_to_the_decisions_that_it_promises(project, provider):
+def test_the_tutorial_prints_what_it_shows(project, provider):
     page = ROOT / "docs/tutorial.md"
-    for name, content in re.findall(
-        r"^`([\w/.]+)`[^\n]*:\n\n```\w+\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE
-    ):
-        project.write(
-            name, content.replace("provider: openrouter", f"provider: openrouter, base_url: '{provider.url}'")
-        )
-    project.config["name"] = "tickets"
-    queues = {"charged": "Billing", "crashes": "technical", "PARCEL": "shipping", "lamp": "shipping", "Thanks": "none"}
+    imported, too_few, enough = (" ".join(block.split()) for block in blocks(page, "text"))
+    table = project.write("tickets.csv", blocks(page, "csv")[0])
+    assert imported in " ".join(project.bakeoff(*shlex.split(blocks(page, "sh")[0])[1:], expect=0).said.split())
+
+    project.folder /= "tickets"
+    project.write("cases/tickets/prompt.md", blocks(page, "markdown")[0])
+    project.config = yaml.safe_load((project.folder / "config/config.yaml").read_text())
+    lanes = {name: lane | {"base_url": provider.url} for name, lane in project.config["lanes"].items()}
+    project.configure(lanes=lanes, volume_per_month=200000)
+    rows = [line.split(",") for line in table.read_text().splitlines()[1:]]
 
     def respond(call):
         usage = {"prompt_tokens": 9, "completion_tokens": 1, "cost": 0.01 if "gpt" in call.model else 0.001}
-        return Answer(next(queue for word, queue in queues.items() if word in call.prompt), usage=usage)
+        return Answer(next(queue for ticket, _, queue in rows if ticket in call.prompt), usage=usage)
+
+    def run():
+        return " ".join(project.bakeoff("run", expect=0, env={"OPENROUTER_API_KEY": "a-key-for-the-test"}).said.split())
 
     provider.respond = respond
-    key = {"OPENROUTER_API_KEY": "a-key-for-the-test"}
-    for line in "".join(blocks(page, "sh")).splitlines():
-        project.bakeoff(*shlex.split(line)[1:], expect=0, env=key)
-    versus = project.summary()["versus_baseline"]["cheaper"]
-    assert (versus["eventual"]["verdict"], versus["decision"], provider.new_calls()) == ("undecided", "challenger", 10)
-
-    with (project.folder / "cases/tickets/tickets.csv").open("a") as table:
-        table.writelines(f"more-{n},ordinary,I was charged {n} times.,billing\n" for n in range(30))
-    said = project.bakeoff("run", expect=0, env=key).said
-    assert (project.summary()["versus_baseline"]["cheaper"]["decision"], provider.new_calls()) == ("specialist", 60)
-    assert " ".join(blocks(page, "text")[-1].split()) in " ".join(said.split())
+    assert too_few in run() and provider.new_calls() == 12
+    with (project.folder / "cases/tickets/tickets.csv").open("a") as file:
+        file.writelines(f"Order {n}: {','.join(rows[n % 6])}\n" for n in range(65))
+    assert enough in run() and provider.new_calls() == 130

@@ -130,10 +130,10 @@ def test_the_manuals_checks_do_what_it_says(project):
         assert verdicts_on(project, f"{{kind: number, expected: {value}}}", written) == ["pass"], written
 
 
-def test_the_manuals_table_is_proved_and_runs(project, provider):
-    for name, content in re.findall(r"^`(cases/\S+)`\n```\w*\n(.*?)^```", TABLES_PAGE, re.MULTILINE | re.DOTALL):
-        project.write(name, content)
-    provider.respond = lambda call: "**B**" if call.prompt.startswith("Which is prime?\nA. 4\nB. 7\n") else "A: -5"
-    assert statuses(project) == ["pass", "pass", "fail"]
-    preflight = json.loads((project.results / "preflight.json").read_bytes())
-    assert (preflight["findings"], preflight["proofs"][1]["status"]) == ([], "proved")
+def test_the_manuals_table_and_template_run(project, provider):
+    spec, prompt = re.findall(r"^```(?:yaml|jinja)\n(.*?)^```", TABLES_PAGE, re.MULTILINE | re.DOTALL)
+    project.write("cases/t/case.yaml", f"{spec}template: jinja")
+    project.write("cases/t/prompt.md", prompt)
+    project.write("cases/t/rows.csv", 'question,choices,answer\n Which is prime? ,"[4, 7]",7\n')
+    provider.respond = lambda call: "7" if call.prompt.startswith("Which is prime?\nA. 4\nB. 7\n") else "4"
+    assert statuses(project) == ["pass"]

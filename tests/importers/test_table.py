@@ -77,7 +77,9 @@ def test_the_check_that_is_proposed_tells_a_right_answer_from_a_wrong_one(import
 
 def test_it_says_what_it_chose_and_leaves_out_rows_that_are_blank(imported, project, provider):
     lines = [f"{n % 3},Ticket number {n},{'de' if n % 2 else 'en'},Because {n},{'ab'[n % 2]}x" for n in range(8)]
-    done = imported({"t.csv": "\n".join(["Export", "", "id,Ticket,Language,Why,Queue", *lines, "9,,de,,ax"])})
+    done = imported(
+        {"t.csv": "\n".join(["Export", "", "id,Ticket,Language,Why,Queue", *lines, "9,,de,,ax", "Total,8,,,x"])}
+    )
     assert [line.split(None, 1) for line in done.summary[1:2]] == [["Sent", "ticket"]]
     assert "line 12" in done.notes[0] and spec(project, "config/config.yaml")["slices"] == ["language"]
     assert len(project.run()) == 16 and not any("Because" in call.prompt for call in provider.calls)
@@ -130,6 +132,8 @@ def test_chats_and_tools_are_sent_as_such(imported, project, provider):
         ("text,label\nHello,a\n", {"expected": "label", "input": ("label",)}, "would be sent the answer"),
         ("Where is my parcel?,shipping\nAnd where is mine?,shipping\n", {}, "names the columns"),
         ('question,choices,answer\nWhich?,"[""x"", ""y"", ""z""]",1\n', {}, "from 0 or from 1"),
+        ("question,answer\na,1.5\nb,2\nc,#DIV/0!\n", {}, "line 4: the answers are numbers"),
+        ("question;answer\na;1,5\nb;5.600\n", {}, 'not clear which "5.600" is'),
         ("text,label\n", {}, "no rows"),
         ("text,label\nHello,a\n", {"base_url": None}, "--models"),
     ],

@@ -20,7 +20,7 @@ from bakeoff.harnesses.base import harness_for
 from bakeoff.preflight.folders import case_folders, missing_programs
 from bakeoff.preflight.lint_catalog import catalog_faults, catalog_obstacles
 from bakeoff.preflight.lint_keys import keys_in_cases, keys_in_config, without_keys
-from bakeoff.preflight.lint_templates import template_faults
+from bakeoff.preflight.lint_templates import TOTALS, template_faults
 from bakeoff.sandbox.confinement import confinement
 from bakeoff.store.pricing import has_price
 from bakeoff.store.results import Fault, Finding
@@ -33,7 +33,6 @@ _PLACEHOLDER_MODEL = re.compile(
     |(?:^|/)your[-_\ ](?:[\w-]*model|exact))""",
     re.VERBOSE,
 )
-_TOTALS = re.compile(r"(?:grand )?totals?:?|sum", re.IGNORECASE)
 _ROUTER = re.compile(r"(?:^|/)(?:auto|default)$", re.IGNORECASE)
 
 
@@ -174,7 +173,7 @@ def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault
         cannot_pass = not first.from_traffic and any(row.checks != first.checks for row in rows)
         message = "every row has the same prompt. Put a column into prompt.md, as {{ column }}."
         yield "error" if cannot_pass and not first.templates.names(first.templates.sent) else "warning", message
-    if _TOTALS.fullmatch(rows[-1].row_id or "") and "" in rows[-1].row.values():
+    if TOTALS.fullmatch(rows[-1].row_id or "") and "" in rows[-1].row.values():
         yield (
             "error",
             f'the last row, "{rows[-1].row_id}", looks like a line of totals, but is a case. Delete or rename it.',

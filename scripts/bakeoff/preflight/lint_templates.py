@@ -14,6 +14,7 @@ from bakeoff.config.wording import Wording
 from bakeoff.errors import UserError
 from bakeoff.store.results import Fault
 
+TOTALS = re.compile(r"(?:grand )?totals?:?|sum", re.IGNORECASE)  # how a last line of totals starts
 _EXPRESSION = re.compile(r"\{\{([^\n]{1,200}?)\}\}")
 _FILTERED = re.compile(r"\s*[\w.]+\s*(?:\|\s*[a-z]|\[)")
 _STATEMENT = re.compile(r"\{%[-+]?\s*(?:if|for|set|raw|macro|filter)\b[^\n]{0,200}?%\}")

@@ -23,6 +23,7 @@ from bakeoff.words import counted, listed
 _MOST_LABELS, _MOST_NUMBERED_LABELS = 200, 10
 _LABEL_COLUMNS = ("label", "gold_label", "category", "class", "intent", "queue", "sentiment", "priority", "team")
 _LISTS_OF_RIGHT_ANSWERS = ("answers", "accepted", "aliases", "ideal", "possible_answers", "references")
+_NO_PLAIN_NUMBER = re.compile(r"n/?a|nan|-?inf(?:inity)?|null|[-–?]|#[\w/]+[!?]?|\([\d.]+\)|[\d.,]+-", re.IGNORECASE)
 _WORKED_SOLUTION = re.compile(r".*\n#### *(\S+)\s*", re.DOTALL)  # as in GSM8K
 
 
@@ -124,8 +125,12 @@ def _put_letters(sheet: Sheet, options: Sequence[str], column: str) -> None:
     def positions(first: int) -> Callable[[Values], list[str]]:
         return lambda row: [str(first + n) for n in range(len(choices(row)))]
 
+    def answer(row: Values) -> str:
+        cell = row[column].strip()
+        return cell if cell in choices(row) else re.sub(r"(?<=\d)\.0$", "", cell)  # as pandas writes a whole number
+
     def fits(keys: Callable[[Values], list[str]]) -> bool:
-        return all(row[column].strip() in keys(row) for row in sheet.rows)
+        return all(answer(row) in keys(row) for row in sheet.rows)
 
     if not all(letters_of(cell) <= set(ascii_uppercase[:10]) and letters_of(cell) for cell in sheet.cells(column)):
         numbered = list(filter(fits, (positions(0), positions(1))))
@@ -133,7 +138,7 @@ def _put_letters(sheet: Sheet, options: Sequence[str], column: str) -> None:
         if keys is None:
             fault = "may count from 0 or from 1" if numbered else "holds neither letters, positions nor the choices"
             raise UserError(f'{sheet.where}: the column "{column}" {fault}. Write the letter of the right choice.')
-        sheet.put(column, lambda row: ascii_uppercase[keys(row).index(row[column].strip())])
+        sheet.put(column, lambda row: ascii_uppercase[keys(row).index(answer(row))])
     if len(options) == 1 and not all(cell.startswith('["') for cell in sheet.cells(options[0])):
         sheet.put(options[0], lambda row: json.dumps(choices(row), ensure_ascii=False))
 
@@ -203,6 +208,14 @@ def _number(sheet: Sheet, roles: Roles, column: str) -> Proposal | None:
         return found[1] if (found := _WORKED_SOLUTION.fullmatch(cell)) else cell
 
     cells = list(map(last, sheet.cells(column)))
+    numbers = [cell for cell in cells if number_of(cell) is not None]
+    has_decimal_comma = any(re.fullmatch(r"[^,]*,(?:\d\d?|\d{4,})\D*", cell) for cell in numbers)
+    for cell, place in zip(cells, sheet.places, strict=True) if 2 * len(numbers) > len(cells) else ():
+        if _NO_PLAIN_NUMBER.fullmatch(cell) or (has_decimal_comma and re.fullmatch(r"\D*[1-9]\d?\d?\.\d{3}\D*", cell)):
+            raise UserError(
+                f'{sheet.where}: {place}: the answers are numbers, but it is not clear which "{cell}" is. '
+                "Write it like -1234.5, or leave the cell empty."
+            )
     if any(number_of(cell) is None or re.match(r"0\d", cell) for cell in cells):  # 007 is a code
         return None
     sheet.put(column, lambda row: last(row[column]))

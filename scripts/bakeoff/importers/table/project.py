@@ -17,7 +17,7 @@ from bakeoff.importers.table.roles import LIKELY, Roles, find_roles, slice_colum
 from bakeoff.importers.table.sheet import Sheet
 from bakeoff.importers.writing import TO_FILL_IN, Destination, yaml_text
 from bakeoff.preflight.lint_keys import without_keys
-from bakeoff.preflight.lint_templates import is_missed
+from bakeoff.preflight.lint_templates import TOTALS, is_missed
 from bakeoff.terminal import columns
 from bakeoff.words import counted, listed
 
@@ -57,7 +57,9 @@ def import_table(options: ImportOptions) -> Imported:
     return Imported(
         destination=to,
         summary=list(map(without_keys, [f"Imported {rows} into {to.folder / table}.", *choices, *hint])),
-        notes=[f"{counted(len(blank), 'row')} with a blank input or answer: {listed(blank)}."] if blank else [],
+        notes=[f"{counted(len(blank), 'row')} left out for lack of an input or an answer: {listed(blank)}."]
+        if blank
+        else [],
         first=" and ".join(steps),
         next_commands=("plan", "run"),
     )
@@ -97,6 +99,8 @@ def _drop_blank_rows(sheet: Sheet, roles: Roles) -> list[str]:
     sent = (*asked, *roles.options[:2], *filter(None, [roles.system]))
     needed = [one for one in sent if is_missed(one, len(rows) - len(sheet.cells(one)), len(rows))]
     needed += filter(None, [roles.expected, roles.tests])
+    if any(TOTALS.fullmatch(cell.strip()) for cell in list(rows[-1].values())[:1]):
+        rows[-1] |= dict.fromkeys(asked, "")
     blank = sheet.keep(
         lambda n: all(rows[n][one].strip() for one in needed) and any(rows[n][one].strip() for one in asked)
     )
