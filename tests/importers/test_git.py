@@ -145,7 +145,8 @@ def test_code_under_a_folder_named_spec_is_the_works_to_change(project, tmp_path
     project.configure(cases=["cases/trial"], attempts=1)
     lines = {"half": "echo rest > code", "own_way": "echo rest > code; echo half more > lib/spec/b.js"}
     project.configure(lanes={name: shell(line) for name, line in lines.items()})
-    assert {(row["lane"], row["status"]) for row in project.run()} == {("half", "fail"), ("own_way", "pass")}
+    seen = {(row["lane"], row["status"], row["touched_tests"]) for row in project.run()}
+    assert seen == {("half", "fail", False), ("own_way", "pass", False)}
 
 
 def test_a_test_file_that_lacks_a_package_stops_the_import(project, tmp_path):
@@ -239,6 +240,20 @@ def test_it_works_with_node(project, tmp_path):
     rows = try_work(project, right="sed -i s/-/+/ add.js", cheat="sed -i s/--test/-v/ package.json; echo > test/b.js")
     seen = [(row["status"], row["tests"]["fixed"], row["touched_tests"]) for row in rows.values()]
     assert seen == [("pass", 1, False), ("fail", 0, True)]
+
+
+@pytest.mark.skipif(not shutil.which("cargo"), reason="cargo is not on PATH")
+def test_the_manuals_lines_for_cargo_work(project, tmp_path):
+    [(setup, test)] = re.findall(r"\| Cargo \| `(.*)` \| `(.*)` \|", (ROOT / "docs/repositories.md").read_text())
+    code = "pub fn add(a: i32, b: i32) -> i32 { a - b }\n#[test] fn zero() { assert_eq!(add(0, 0), 0) }\n"
+    package = '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n'
+    commit(tmp_path / "r", "Start", {"Cargo.toml": package, "src/lib.rs": code})
+    new = '#[test] fn sum() { println!("<]]>"); assert_eq!(calc::add(1, 2), 3) }\n'
+    commit(tmp_path / "r", "add must give the sum", {"src/lib.rs": code.replace("a - b", "a + b"), "tests/sum.rs": new})
+    imported(project, tmp_path / "r", test, setup=(setup,))
+    project.configure(cases=["cases/trial"])
+    rows = try_work(project, right="sed -i 's/a - b/b + a/' src/lib.rs", wrong="sed -i 's/a - b/3/' src/lib.rs")
+    assert [(row["status"], row["tests"]["broken"]) for row in rows.values()] == [("pass", 0), ("fail", 1)]
 
 
 @pytest.mark.parametrize(

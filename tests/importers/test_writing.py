@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from itertools import count
 from pathlib import Path
 
@@ -12,9 +13,8 @@ from bakeoff.cli.init import init
 from bakeoff.config.loading import load_comparison
 from bakeoff.errors import UserError
 from bakeoff.importers.writing import Destination
-from bakeoff.review.items import Selection, items_to_review
-from bakeoff.review.packet import export_packet
 from support.logs import import_records, logged
+from support.project import BAKEOFF
 from support.repositories import git
 
 CANARY = "canary@example.org"
@@ -48,8 +48,8 @@ def imported(tmp_path, provider):
 def test_git_takes_no_row_result_packet_or_key(imported):
     assert leaks(imported.parents[1]) == []
     bakeoff.run(imported)
-    comparison = load_comparison(imported)
-    export_packet(comparison, items_to_review(comparison, Selection()), imported.parent)
+    subprocess.run([*BAKEOFF, "review", "--export", ".."], cwd=imported, check=True)
+    assert list(imported.parent.glob("item-*/answer.txt"))
     (imported.parent / "notes.txt").write_text("mine")
     assert leaks(imported.parents[1]) == []
     names = {Path(name).name for name in staged(imported.parents[1])}
@@ -59,6 +59,9 @@ def test_git_takes_no_row_result_packet_or_key(imported):
 def test_a_run_protects_a_project_that_has_no_gitignore(imported):
     for path in list(imported.rglob(".gitignore")):
         path.unlink()
+    (imported / "packet/item-1").mkdir(parents=True)
+    for name in "marks.csv", "item-1/answer.txt":
+        (imported / "packet" / name).write_text(CANARY)
     bakeoff.run(imported)
     assert leaks(imported.parents[1]) == []
 

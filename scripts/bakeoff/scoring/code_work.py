@@ -46,12 +46,15 @@ def delivered_work(outcome: Outcome, store: Store) -> CodeWork | None:
 
 
 def touched_tests(attempt: Attempt, verdict: Verdict | None, case: Case) -> tuple[str, ...]:
-    """By their names, and by what a check found inside files such as pyproject.toml."""
+    """As the checks found them. Where none has run hidden tests, also by their names."""
     if not case.repository:
         return ()
-    changed = (*(attempt.reply.files or ()), *attempt.reply.deleted)
-    found = (name for result in (verdict.results if verdict else ()) for name in result.touched_tests)
-    return tuple(sorted({*found, *(name for name in changed if is_suite_file(name, case.repository.test_paths))}))
+    results = verdict.results if verdict else ()
+    touched = {name for result in results for name in result.touched_tests}
+    if not any(result.tests_digest for result in results):
+        changed = (*(attempt.reply.files or ()), *attempt.reply.deleted)
+        touched |= {name for name in changed if is_suite_file(name, case.repository.test_paths)}
+    return tuple(sorted(touched))
 
 
 def code_tally(outcomes: Iterable[Outcome], store: Store) -> CodeTally | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from bakeoff.config.model import Case
 
 _HEADING = "# Added by bakeoff. To share what a line keeps out of git, put # before it. A deleted line comes back."
-_LOGGED_ROWS = "rows.jsonl"
+_LOGGED_ROWS, _SHEET = "rows.jsonl", "marks.csv"
 
 
 def keep_out_of_git(folder: Path, patterns: Sequence[str]) -> None:
@@ -42,6 +42,10 @@ def protect_project(project: Path, cases: Iterable[Case]) -> None:
     with suppress(OSError):
         if (project / ".env").is_file():
             keep_out_of_git(project, [".env"])
+    with suppress(OSError):
+        for sheet in (sheet for depth in ("", "*/") for sheet in project.glob(f"{depth}{_SHEET}")):
+            if any(sheet.parent.glob("item-*/")):
+                keep_out_of_git(sheet.parent, ["/item-*/", f"/{_SHEET}"])
     for folder in {case.folder for case in cases if case.reply_columns}:
         with suppress(OSError):
             if (folder / _LOGGED_ROWS).exists() and not _is_covered(folder.parent):
