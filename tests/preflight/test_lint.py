@@ -1,7 +1,7 @@
 import pytest
 
-from bakeoff.preflight import lint as linting
 from bakeoff.preflight.lint import lint, lint_machine
+from bakeoff.sandbox import confinement
 
 KEY = "sk-or-v1-" + "3f9a" * 12
 SAYS_OK = {"kind": "equals", "expected": "ok"}
@@ -221,14 +221,14 @@ def test_what_this_machine_lacks_is_an_error(project, monkeypatch):
     assert "TRIAL_KEY" in key and "no-such-program" in program and "chmod +x" in script
 
 
-def test_no_confinement_is_a_warning_or_if_required_an_error(project, monkeypatch):
-    monkeypatch.setattr(linting, "confinement", lambda: "unavailable")
+def test_no_sandbox_is_an_error_only_where_a_program_would_run_in_one(project, monkeypatch):
+    monkeypatch.setattr(confinement, "fault_of", lambda kind: "it is not installed")
     project.case("c")
     assert found_here(project) == []
     project.case("c", checks=[command("python", "-V")])
-    assert [line.split(":")[0] for line in found_here(project)] == ["warning"]
-    project.configure(sandbox="required")
     assert [line.split(":")[0] for line in found_here(project)] == ["error"]
+    project.configure(sandbox="off")
+    assert found_here(project) == []
 
 
 def test_the_command_exits_2_only_on_errors_and_calls_no_model(project, provider):

@@ -9,6 +9,7 @@ import pytest
 
 from bakeoff.errors import UserError
 from bakeoff.sandbox.proxy import Host
+from bakeoff.store import corrections
 from support.agents import attempt, needs_sandbox
 from support.repositories import START, commit
 
@@ -80,6 +81,25 @@ def test_a_command_with_no_relay_keeps_the_network_except_on_a_repository(fetch,
     assert fetch(url, relayed=False, network=False).answer == "closed\n"
     project.case("c01", repository={"source": str(tmp_path / "shop"), "commit": commit(tmp_path / "shop", "S", START)})
     assert fetch(url, relayed=False).answer == "closed\n"
+
+
+@needs_sandbox
+def test_an_answer_made_with_the_network_open_stays_and_is_not_compared_with_new_ones(project, upstream, monkeypatch):
+    project.cases(2, checks=[{"kind": "equals", "expected": "200"}])
+    lane = {
+        "harness": "command",
+        "command": ["python", "-c", CLIENT],
+        "base_url": upstream.url,
+        "api_key_env": "MOCK_KEY",
+    }
+    project.configure(lanes={"a": lane | {"model": "m"}})
+    with monkeypatch.context() as before:
+        before.setattr(corrections, "CORRECTIONS", ())
+        project.run()
+    project.configure(lanes={"a": lane | {"model": "m"}, "b": lane | {"model": "m", "effort": "low"}})
+    project.run()
+    assert len(upstream.seen) == 4
+    assert "kept from all of the network" in str(project.summary()["versus_baseline"]["b"])
 
 
 def test_listed_hosts_go_through_the_users_proxy_and_others_are_refused_by_name(fetch, files, monkeypatch, sandbox):

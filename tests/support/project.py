@@ -10,6 +10,7 @@ import yaml
 
 import bakeoff
 from bakeoff.pipeline.build import open_comparison
+from bakeoff.sandbox.confinement import best_sandbox
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
@@ -25,7 +26,7 @@ class Project:
         self.folder = folder
         self.provider = provider
         self.config = {"name": "trial", "cases": ["cases"], "lanes": {"a": self.lane("a")}}
-        self.configure()
+        self.configure(sandbox=None if best_sandbox() else "off")
 
     @property
     def results(self):

@@ -20,6 +20,7 @@ from bakeoff.config.digests import digest
 from bakeoff.config.model import Fixture, Repository
 from bakeoff.errors import UserError
 from bakeoff.sandbox.case_commands import run_case_command
+from bakeoff.sandbox.confinement import confinement
 from bakeoff.sandbox.programs import script_of
 from bakeoff.sandbox.repository import Checkout, prepared
 from bakeoff.sandbox.repository_cache import cache_entry, made_once
@@ -172,6 +173,7 @@ class Suite:
         case, setup = self.context.case, self._checkout.setup
         given = [[[file.name, file.digest] for file in case.scripts], dict(case.row)] if case.scripts else None
         state = [case.inputs_digest, setup and setup.id, fixture_digest(self.good, case), given]
+        state.append(confinement(self.context.comparison))  # a test that needs /tmp or UDP passes only in some
         key = digest([_RULES, *state, self.command, self.network, self.pass_env, self.test_paths, needs_work])
         reference = made_once(cache_entry("references", key), Reference, partial(self._find_reference, needs_work))
         self._refuse_unloaded(reference.unloaded)

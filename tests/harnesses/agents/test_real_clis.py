@@ -22,9 +22,8 @@ SIGN_IN_TOKEN = "dummy-sign-in-token-0123456789"
 
 
 def installed(*harnesses):
-    absent = {
-        h: pytest.mark.skip(f"{cli.program} is not on PATH") for h, cli in CLIS.items() if not shutil.which(cli.program)
-    }
+    needed = [*((h, cli.program) for h, cli in CLIS.items()), ("opencode", "rg")]
+    absent = {h: pytest.mark.skip(f"{program} is not on PATH") for h, program in needed if not shutil.which(program)}
     return pytest.mark.parametrize("harness", [pytest.param(h, marks=absent.get(h, ())) for h in harnesses or CLIS])
 
 

@@ -2,20 +2,31 @@
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from bakeoff.config.model import Case
 from bakeoff.config.providers import PROVIDERS
 from bakeoff.harnesses.agents import codex
 from bakeoff.harnesses.agents.cli import CliHarness
 from bakeoff.harnesses.agents.launch import AgentReport, Cli, Launch, LaunchContext, SignIn, Spent, events, last
 from bakeoff.harnesses.api.completion import count, dig
+from bakeoff.sandbox.confinement import OFF
 from bakeoff.sandbox.processes import Finished
+from bakeoff.sandbox.programs import find_program
 from bakeoff.store.records import Usage
 
 _OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD")
 _INSTRUCTIONS = ("CLAUDE_CODE", "PROJECT_CONFIG")  # what reads CLAUDE.md and AGENTS.md
 _ENDINGS = {"length": "cut_off", "content-filter": "refusal"}
+# At every start it installs the library for plug-ins from npm, unless that seems to be there.
+_NOTHING_TO_INSTALL = {
+    ".config/opencode/node_modules/.keep": "",
+    ".config/opencode/package-lock.json": json.dumps(
+        {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+    ),
+}
 _SERVICES = {  # by its names for providers, where the preset of that name does not say
     "openai": codex.SERVICES,
     "google": ("https://generativelanguage.googleapis.com",),
@@ -74,6 +85,7 @@ def _launch(setting: LaunchContext) -> Launch:
             **({"BAKEOFF_API_KEY": setting.key} if setting.key else {}),
             "OPENCODE_CONFIG_CONTENT": json.dumps(config),
         },
+        files=_NOTHING_TO_INSTALL if setting.offline else {},
         links={".local/share/opencode/auth.json": _auth_file()} if lane.prepaid else {},
         services=_services(name) if lane.prepaid else (),
     )
@@ -112,3 +124,9 @@ class OpenCode(CliHarness):
     """The `opencode` harness."""
 
     cli = Cli("opencode", "opencode-ai", _launch, _read, sign_in=SignIn(_auth_file, "opencode auth login"))
+
+    def problems(self, cases: Sequence[Case]) -> list[str]:
+        problems = super().problems(cases)
+        if self.comparison.sandbox != OFF and self.lane.is_kept_offline(on_repository=False) and not find_program("rg"):
+            problems.append("opencode searches files with ripgrep, and may not download it. Install `ripgrep`.")
+        return problems
