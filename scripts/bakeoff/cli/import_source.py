@@ -64,6 +64,9 @@ def import_source(
         list[str] | None,
         typer.Option(metavar="COMMAND", help="Repository: what installs its dependencies. Repeat it for more."),
     ] = None,
+    no_sandbox: Annotated[
+        bool, typer.Option("--no-sandbox", help="Repository: run its setup and tests with your own rights.")
+    ] = False,
 ) -> None:
     """Make a config and cases from a table, a log, a promptfoo config, a repository or a manifest.
 
@@ -91,6 +94,7 @@ def import_source(
         commits=commits,
         test=test,
         setup=tuple(setup or ()),
+        no_sandbox=no_sandbox,
     )
     done = run_import(options, format_name)
     lines = list(done.summary)

@@ -29,6 +29,7 @@ class ImportOptions:
     commits: int | None = None
     test: str | None = None
     setup: tuple[str, ...] = ()
+    no_sandbox: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -55,8 +55,10 @@ def import_repository(options: ImportOptions) -> Imported:
     if not find_program("git"):
         raise UserError("git is not installed. Install it.")
     to = Destination.free(options.into, options.name or source.name.removesuffix(".git"))
-    working_sandbox(way_round="write the cases by hand, with `sandbox: off` in the config")
-    selection = Selector(source, setup, check, to).select(history(source), wanted)
+    if not options.no_sandbox:
+        working_sandbox(way_round="add --no-sandbox")
+    selector = Selector(source, setup, check, to, "off" if options.no_sandbox else "required")
+    selection = selector.select(history(source), wanted)
     if selection.is_stopped and not (selection.kept and _is_wanted(len(selection.kept))):
         say("Nothing was written. The same command goes on where this one stopped.")
         raise KeyboardInterrupt
@@ -75,7 +77,8 @@ def import_repository(options: ImportOptions) -> Imported:
     if selection.flaky:
         spec["checks"][0]["ignore"] = sorted(selection.flaky)
     files = {"prompt.md": _PROMPT, "case.yaml": yaml_text(spec), _TABLE: _table(selection.kept, warnings)}
-    to.write(yaml_text(to.settings) + _LANES, {Path(name): text.encode() for name, text in files.items()})
+    settings = to.settings | ({"sandbox": "off"} if options.no_sandbox else {})
+    to.write(yaml_text(settings) + _LANES, {Path(name): text.encode() for name, text in files.items()})
     summary = [
         f"Imported {counted(len(warnings), 'commit')} into {to.project / to.folder / _TABLE}.",
         *_dropped(selection, wanted),
@@ -147,5 +150,5 @@ IMPORTER = Importer(
     what="a git repository",
     recognises=is_repository,
     run=import_repository,
-    options=("name", "commits", "test", "setup"),
+    options=("name", "commits", "test", "setup", "no_sandbox"),
 )

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from bakeoff.checks.base import Context
 from bakeoff.checks.suite import DoesNotLoad, NoReference, NothingToFix, Reference, Suite
@@ -88,6 +89,7 @@ class Selector:
     setup: tuple[str, ...]
     check: Tests
     to: Destination
+    sandbox: Literal["required", "off"]
 
     def select(self, commits: Iterable[Commit], wanted: int) -> Selection:
         selection, running = Selection(), _Running()
@@ -153,7 +155,9 @@ class Selector:
             fixtures=(Fixture(project / self.to.folder, "pass", commit=commit.id),),
             repository=Repository(str(self.source), commit.parent, self.setup, fix=commit.id),
         )
-        comparison = Comparison(name=self.to.name, project=project, source="", cases=(case,), lanes=(), baseline="")
+        comparison = Comparison(
+            name=self.to.name, project=project, source="", cases=(case,), lanes=(), baseline="", sandbox=self.sandbox
+        )
         return self.check.suite(Context(case, comparison))
 
 
