@@ -1,5 +1,6 @@
 """From the bodies of a request and its response, in any API's form, to a LoggedRequest."""
 
+import ast
 import json
 import re
 from contextlib import suppress
@@ -23,6 +24,14 @@ def parsed(value: Json) -> Json:
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         with suppress(ValueError):
             return json.loads(value)
+    return value
+
+
+def unpacked(cell: Json) -> Json:
+    """Like `parsed`, and also for a list or a mapping that pandas wrote into a table as Python spells it."""
+    if isinstance(value := parsed(cell), str) and value.startswith(("{'", "['", "[{'", "[[{'")):
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return json.loads(json.dumps(ast.literal_eval(value)))
     return value
 
 
@@ -56,7 +65,7 @@ def _facts(request: Chat, response: Json, usage: Json, around: dict[str, Any]) -
         "response_id": text_of(body.get("id")),
         "time": time_of(body.get("created"), body.get("created_at")),
         "wire": "responses" if "input" in request else "anthropic" if "stop_reason" in body else "openai",
-        "cut_off": _is_cut_off(response),
+        "cut_off": _ending(response) in ("cut_off", "length", "max_tokens", "max_output_tokens"),
         "batched": tier == "batch",
     }
     known = from_body | counted | {name: value for name, value in around.items() if value not in (None, "")}
@@ -139,17 +148,20 @@ def _reply(response: Json) -> Message:
     calls = tuple(tool_call_from(call) for message in said for call in message["tool_calls"])
     if not all(isinstance(parsed(call.arguments), dict) for call in calls):
         raise Unusable(Skip.BROKEN_CALL)
+    if not calls and _ending(response) in ("tool_calls", "tool_call", "tool_use"):  # the logger lost them
+        raise Unusable(Skip.INCOMPLETE)
     if not (calls or "".join(texts).strip()):
         raise Unusable(Skip.EMPTY)
     return Message("assistant", "\n".join(filter(None, texts)), tool_calls=calls)
 
 
-def _is_cut_off(response: Json) -> bool:
+def _ending(response: Json) -> str:
     match response:
         case {"choices": [last, *_]} | [*_, last] | last if isinstance(last, dict):
-            reasons = last.get("finish_reason"), last.get("stop_reason"), dig(last, "incomplete_details", "reason")
-            return any(reason in ("length", "max_tokens", "max_output_tokens") for reason in reasons)
-    return False
+            return text_of(
+                last.get("finish_reason"), last.get("stop_reason"), dig(last, "incomplete_details", "reason")
+            )
+    return ""
 
 
 def _tools(request: Chat, is_responses: bool) -> tuple[Tool, ...]:

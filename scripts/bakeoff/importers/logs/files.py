@@ -1,4 +1,4 @@
-"""The JSON records of a log file, as a stream."""
+"""The records of a log file, as a stream: JSON, or the rows of a table."""
 
 import gzip
 import io
@@ -14,11 +14,15 @@ from bakeoff import limits
 from bakeoff.config.options import Json
 from bakeoff.errors import UserError
 from bakeoff.importers.logs.request import Skip
+from bakeoff.importers.logs.tables import delimited_records, parquet_records
 
 _LONGEST = limits.LOG_RECORD_CHARACTERS
 _CHUNK = 1 << 20
 # A list of records, or records that are indented over several lines.
 _NOT_BY_LINE = re.compile(r'\s*(?:\[\s*\{|\{\s*\n\s*")')
+_PAGES = ("data", "runs", "events", "logEvents")  # where an API's page has its records
+_BEFORE_A_RECORD = re.compile(r"\A\ufeff?(?:\d{4}-[\d-]+T[\d:.]+Z )?")  # CloudWatch exports a time stamp first
+_ENDS_EARLY = (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError)  # as while it is being written
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 
 
@@ -35,18 +39,44 @@ def _opened(path: Path) -> Iterator[TextIO]:
         raise UserError(f"{path}: cannot read it: {error.strerror or error}") from error
 
 
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def is_table(path: Path) -> bool:
+    return _suffix(path) in (".csv", ".tsv", ".parquet")
+
+
 def records_in(path: Path) -> Iterator[Json | Skip]:
     """Each record, and Skip.TORN for each piece that is not one."""
+    if _suffix(path) == ".parquet":
+        yield from parquet_records(path)
+        return
     with _opened(path) as text:
         try:
-            start = text.readline(_CHUNK)
-            start += text.readline(_CHUNK) if start.strip() in ("", "[", "{") else ""
-            for value in _values(start, text) if _NOT_BY_LINE.match(start) else _lines(start, text):
-                # An API's page of records, or a logger's batch of them.
-                records = value.get("data") if isinstance(value, dict) else value
-                yield from records if isinstance(records, list) and records else [value]
-        except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError):  # it ends early, as while it is being written
+            yield from delimited_records(text) if is_table(path) else _json_records(text)
+        except _ENDS_EARLY:
             yield Skip.TORN
+
+
+def document_in(path: Path) -> Json:
+    """The one JSON value that a file holds. Raises ValueError."""
+    with _opened(path) as text:
+        try:
+            return json.loads(text.read(_LONGEST))
+        except _ENDS_EARLY as error:
+            raise ValueError(error) from error
+
+
+def _json_records(text: TextIO) -> Iterator[Json | Skip]:
+    start = text.readline(_CHUNK)
+    start += text.readline(_CHUNK) if start.strip() in ("", "[", "{") else ""
+    for value in _values(start, text) if _NOT_BY_LINE.match(start) else _lines(start, text):
+        records = value
+        if isinstance(value, dict):  # a span has `events` too, and a page has no name
+            pages = ("data",) if "name" in value or "id" in value else _PAGES
+            records = next((value[key] for key in pages if isinstance(value.get(key), list)), None)
+        yield from records if isinstance(records, list) and records else [value]
 
 
 def _lines(line: str, text: TextIO) -> Iterator[Json | Skip]:
@@ -61,7 +91,7 @@ def _lines(line: str, text: TextIO) -> Iterator[Json | Skip]:
             try:
                 if not line.isascii():
                     line.encode()  # refuses the bytes that were not UTF-8
-                value = json.loads(line.removeprefix("\ufeff"))
+                value = json.loads(line if line[0] == "{" else _BEFORE_A_RECORD.sub("", line))
             except (ValueError, RecursionError):
                 value = Skip.TORN
             del line  # it can take four times the memory of its record

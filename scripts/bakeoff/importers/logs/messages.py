@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from bakeoff.config.chat_form import CACHE_MARKS
 from bakeoff.config.options import Json
+from bakeoff.harnesses.api.completion import dig
 from bakeoff.importers.logs.request import Skip, Unusable
 
 Chat = dict[str, Json]
@@ -14,6 +15,12 @@ Chat = dict[str, Json]
 _ROLES = {"model": "assistant", "ai": "assistant", "human": "user", "function": "tool"}
 _TEXT = ("text", "input_text", "output_text", "refusal")
 _THINKING = ("thinking", "redacted_thinking", "reasoning")
+_OF_CLAUDE = {  # the blocks of a reply, with the fields that they go back with
+    "thinking": ("type", "thinking", "signature"),
+    "redacted_thinking": ("type", "data"),
+    "text": ("type", "text", "cache_control"),
+    "tool_use": ("type", "id", "name", "input", "cache_control"),
+}
 # What loggers put in the place of content.
 _WITHHELD = ("redacted-by-litellm", "__REDACTED__")
 _CUT = re.compile(r"litellm_truncated|@@@langfuseMedia:")
@@ -58,7 +65,7 @@ def _given(written: Chat, names: Iterable[str]) -> Chat:
 def _message(item: Chat) -> list[Chat]:
     """Tool results, which some APIs put inside a user's message, come first as messages of their own."""
     role = _ROLES.get(written := str(item["role"]).lower(), written)
-    extras = _given(item, ("name", "cache_control", "instructions"))
+    extras = _given(item, ("name", "cache_control", "instructions", "is_error"))
     if role == "tool" and "parts" not in item:
         return [_result(item.get("tool_call_id") or item.get("name"), item.get("content")) | extras]
     content = item["parts"] if "parts" in item else item.get("content") or item.get("refusal")
@@ -67,12 +74,13 @@ def _message(item: Chat) -> list[Chat]:
     calls = [_chat_call(call) for call in item.get("tool_calls") or ()]
     if legacy := item.get("function_call"):
         calls.append(_call(legacy["name"], legacy["name"], legacy.get("arguments")))
-    results, parts = [], []
+    results, parts, listed = [], [], [call["id"] for call in calls]
     written_parts: list[Json] = content if isinstance(content, list) else [content or ""]
     for part in written_parts:
         match part:
-            case {"type": "tool_use" | "tool_call"}:
-                calls.append(_call(part.get("id"), part["name"], part.get("input", part.get("arguments"))))
+            case {"type": "tool_use" | "tool_call" | "function_call"}:
+                call = _call(part.get("call_id") or part.get("id"), part["name"], _arguments(part))
+                calls += [call] * (not call["id"] or call["id"] not in listed)  # LangChain has each in both places
                 extras |= _given(part, ["cache_control"])
             case {"type": "tool_result"}:
                 marks = _given(part, ("is_error", "cache_control"))
@@ -83,26 +91,32 @@ def _message(item: Chat) -> list[Chat]:
                 pass
             case _:
                 parts.append(_part(part))
-    if role == "assistant" and (data := _provider_data(item, written_parts)):
+    if role == "assistant" and (data := _provider_data(item, written_parts, len(calls))):
         extras["provider_data"] = data
     own = [{"role": role, "content": parts or None, "tool_calls": calls, **extras}]
     return results + own if parts or calls or not results else results
 
 
-def _provider_data(message: Chat, parts: list[Json]) -> Chat:
+def _provider_data(message: Chat, parts: list[Json], call_count: int) -> Chat:
     """The reasoning in an earlier reply, in the form in which its wire sends it back."""
-    if any(isinstance(p, dict) and p.get("type") in _THINKING and (p.get("signature") or p.get("data")) for p in parts):
-        return {"anthropic": [_given(part, part) for part in parts]}
+    kinds = [dig(part, "type") for part in parts]
+    is_whole = kinds.count("tool_use") == call_count and all(kind in _OF_CLAUDE for kind in kinds)
+    if is_whole and any(part.get("signature") or part.get("data") for part in parts):
+        return {"anthropic": [_given(part, _OF_CLAUDE[part["type"]]) for part in parts]}
     calls = [_given(call, ["extra_content"]) for call in message.get("tool_calls") or ()]
     own = _given(message, ("reasoning_content", "reasoning", "reasoning_details", "extra_content"))
     return {"openai": {"message": own, "calls": calls}} if any(own.values()) or any(calls) else {}
 
 
 def _chat_call(call: Chat) -> Chat:
-    if call.get("type") not in (None, "function"):
+    if call.get("type") not in (None, "function", "tool_call", "invalid_tool_call"):
         raise Unusable(Skip.NOT_PORTABLE)
     function = call.get("function") or call
-    return _call(call.get("id"), function["name"], function.get("arguments"))
+    return _call(call.get("id"), function["name"], _arguments(function))
+
+
+def _arguments(call: Chat) -> Json:
+    return next((call[name] for name in ("input", "arguments", "args") if name in call), None)
 
 
 def _call(call_id: Json, name: Json, arguments: Json) -> Chat:
@@ -143,7 +157,9 @@ def _plain_part(part: Json) -> Chat:
             return _text(text)
         case {"source": {"media_type": str(media), "data": str(data)}}:
             return _attachment(f"data:{media};base64,{data}")
-        case {"type": "blob", "mime_type": str(media), "content": str(data)}:
+        case {"type": "image", "url": str(url)}:
+            return _attachment(url)
+        case {"mime_type": str(media), "content": str(data)} | {"mime_type": str(media), "base64": str(data)}:
             return _attachment(f"data:{media};base64,{data}")
         case {"type": "file", "file": {"file_data": str(url)}} | {"type": "input_file", "file_data": str(url)}:
             return _attachment(url)

@@ -5,30 +5,46 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
 
 from bakeoff.config.options import Json
 from bakeoff.errors import UserError
-from bakeoff.importers.logs.files import records_in
+from bakeoff.importers.logs.files import is_table, records_in
 from bakeoff.importers.logs.formats import (
     batch,
+    bedrock,
+    braintrust,
     fine_tuning,
     genai,
     langfuse,
+    langsmith,
     litellm,
+    mlflow,
     openinference,
     openllmetry,
     otlp,
+    phoenix,
     plain,
 )
 from bakeoff.importers.logs.request import LoggedRequest, Reading, Skip, Unusable, refusal
 from bakeoff.importers.logs.spool import Spool
 
-_ONE_REQUEST_A_RECORD = (litellm, langfuse, plain, fine_tuning)
+_ONE_REQUEST_A_RECORD = (litellm, langfuse, langsmith, plain, fine_tuning)
 _RECORDS_TO_KNOW_A_LOG_BY = 10_000
+_ROWS_TO_KNOW_A_TABLE_BY = 50
 _FILES_TO_KNOW_A_FOLDER_BY = 10
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".log")
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".log", ".csv", ".tsv", ".parquet")
 # What a record raises whose values are not of the kind that its format has there.
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+
+
+class _Held(NamedTuple):
+    """The pieces of the formats that spread a request over several records."""
+
+    batches: Spool
+    spans: Spool
+    traces: Spool
 
 
 def log_files(sources: Sequence[Path]) -> list[Path]:
@@ -38,15 +54,19 @@ def log_files(sources: Sequence[Path]) -> list[Path]:
 
 def _files_in(folder: Path) -> list[Path]:
     found = (path for path in folder.rglob("*") if path.suffix.lower() in _SUFFIXES and path.is_file())
+    found = (path for path in found if not bedrock.is_large_body(path))
     return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
 
 
 def is_log(path: Path) -> bool:
     if path.is_dir():
         return not (path / ".git").exists() and any(map(is_log, _files_in(path)[:_FILES_TO_KNOW_A_FOLDER_BY]))
-    formats = (otlp, batch, *_ONE_REQUEST_A_RECORD)
+    formats: tuple[ModuleType, ...] = (otlp, phoenix, mlflow, braintrust, bedrock, batch, *_ONE_REQUEST_A_RECORD)
+    most = _RECORDS_TO_KNOW_A_LOG_BY
+    if is_table(path):  # one with only a column of messages is a data set
+        formats, most = tuple(one for one in formats if one is not fine_tuning), _ROWS_TO_KNOW_A_TABLE_BY
     try:
-        records = (r for r in islice(records_in(path), _RECORDS_TO_KNOW_A_LOG_BY) if isinstance(r, dict))
+        records = (r for r in islice(records_in(path), most) if isinstance(r, dict))
         return any(one.recognises(record) for record in records for one in formats)
     except (UserError, *_MALFORMED):
         return False
@@ -65,27 +85,36 @@ def requests_in(paths: Sequence[Path], database: sqlite3.Connection) -> Iterator
 
 
 def _readings(paths: Sequence[Path], database: sqlite3.Connection) -> Iterator[Reading]:
-    batches, spans = Spool(database, "batches"), Spool(database, "spans")
+    held = _Held(*(Spool(database, name) for name in _Held._fields))
     for path in paths:
         for record in records_in(path):
             try:
-                yield from _of_record(record, path, batches, spans)
+                yield from _of_record(record, path, held)
             except _MALFORMED:
                 yield refusal(Skip.FOREIGN)
-    yield from batch.joined(batches)
-    yield from genai.joined(spans)
+    yield from batch.joined(held.batches)
+    yield from genai.joined(held.spans)
+    yield from braintrust.joined(held.traces)
 
 
-def _of_record(record: Json | Skip, path: Path, batches: Spool, spans: Spool) -> Iterator[Reading]:
+def _of_record(record: Json | Skip, path: Path, held: _Held) -> Iterator[Reading]:
     if not isinstance(record, dict):
         yield refusal(record if isinstance(record, Skip) else Skip.FOREIGN)
     elif otlp.recognises(record):
         for entry in otlp.entries(record):
-            yield from _of_entry(entry, spans)
+            yield from _of_entry(entry, held.spans)
+    elif phoenix.recognises(record):
+        yield from _of_entry(phoenix.entry(record), held.spans)
+    elif mlflow.recognises(record):
+        yield from mlflow.readings(record)
+    elif braintrust.recognises(record):
+        yield from braintrust.hold(record, held.traces)
+    elif bedrock.recognises(record):
+        yield partial(bedrock.read, record, path)
     elif reader := next((one for one in _ONE_REQUEST_A_RECORD if one.recognises(record)), None):
         yield partial(reader.read, record)
     elif batch.recognises(record):
-        batch.hold(record, path, batches)
+        batch.hold(record, path, held.batches)
     else:
         yield refusal(Skip.FOREIGN)
 

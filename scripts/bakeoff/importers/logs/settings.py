@@ -27,6 +27,11 @@ _ACCOUNTED_FOR = (
     "store", "include", "safety_identifier", "prompt_cache_key", "timeout", "max_retries", "api_key", "headers",
     "extra_headers", "anthropic_version",
 )  # fmt: skip
+_OF_LANGCHAIN = ("_type", "model_name", "model_id", "model_kwargs", "streaming", "default_request_timeout")
+# What is the request's own, where a logger mixes that with fields of its own.
+REQUEST_FIELDS = frozenset(
+    {*_SHARED, *_SPELLINGS, *_OWN, *_ACCOUNTED_FOR, "n", "extra_body", "previous_response_id", "conversation"}
+)
 
 
 def settings_of(request: Chat, model: str) -> tuple[Chat, tuple[str, ...]]:
@@ -49,7 +54,7 @@ def settings_of(request: Chat, model: str) -> tuple[Chat, tuple[str, ...]]:
     shared = {key: msgspec.convert(named[key], kind, strict=False) for key, kind in _SHARED.items() if key in named}
     if "max_completion_tokens" in given:  # a deployment or a gateway may know no other spelling
         own["max_completion_tokens"] = shared["max_tokens"]
-    known = (*_SHARED, *_SPELLINGS, *_OWN, *_ACCOUNTED_FOR)
+    known = (*_SHARED, *_SPELLINGS, *_OWN, *_ACCOUNTED_FOR, *_OF_LANGCHAIN)
     dropped = tuple(key for key, value in given.items() if key not in known and (key, value) != ("n", 1))
     return shared | ({ONLY_FOR: {model: own}} if own and model else {}), dropped
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from bakeoff.importers.logs.bodies import from_bodies, is_request_body
+from bakeoff.importers.logs.bodies import from_bodies, is_request_body, parsed
 from bakeoff.importers.logs.messages import Chat
 from bakeoff.importers.logs.request import LoggedRequest, Reading, Skip, Unusable, refusal, text_of
 from bakeoff.importers.logs.spool import Spool
@@ -37,9 +37,9 @@ def joined(batches: Spool) -> Iterator[Reading]:
 
 
 def _read(request: Chat, result: Chat) -> LoggedRequest:
-    response = result.get("response") or {}
-    if not is_request_body(request["body"]):
+    body, response = parsed(request["body"]), parsed(result.get("response")) or {}
+    if not is_request_body(body):
         raise Unusable(Skip.FOREIGN)
     failed = bool(result.get("error")) or response.get("status_code", 200) >= 400
     record_id = text_of(result.get("id"))
-    return from_bodies(request["body"], response.get("body"), failed=failed, record_id=record_id, batched=True)
+    return from_bodies(body, response.get("body"), failed=failed, record_id=record_id, batched=True)

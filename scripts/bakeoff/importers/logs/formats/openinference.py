@@ -1,6 +1,8 @@
 """OpenInference, as Arize Phoenix uses it: the bodies in `input.value` and `output.value`, or else flat attributes."""
 
 from bakeoff.config.options import Json
+from bakeoff.harnesses.api.completion import dig
+from bakeoff.importers.logs import langchain
 from bakeoff.importers.logs.bodies import from_bodies, is_request_body, parsed
 from bakeoff.importers.logs.formats.otlp import Entry
 from bakeoff.importers.logs.messages import Chat
@@ -19,7 +21,10 @@ def recognises(entry: Entry) -> bool:
 def read(entry: Entry) -> LoggedRequest:
     request, response = parsed(entry.text("input.value")), parsed(entry.text("output.value"))
     # A framework's instrumentation puts its own objects there. The flat form is second best, since it is cut short.
-    if not (is_request_body(request) and "model" in request and _is_response_body(response)):
+    if langchain.is_batch(dig(request, "messages")):
+        request = _with_tools(entry, langchain.request_body(request["messages"], _parameters(entry)))
+        response = langchain.response_body(response)
+    elif not (is_request_body(request) and "model" in request and _is_response_body(response)):
         request, response = _from_flat(entry)
     return from_bodies(
         request,
@@ -39,12 +44,19 @@ def _is_response_body(body: Json) -> bool:
 def _from_flat(entry: Entry) -> tuple[Chat, Json]:
     if entry.lost_attributes and not entry.failed:
         raise Unusable(Skip.INCOMPLETE)
-    request = dict(parsed(entry.text("llm.invocation_parameters")) or {})
+    request = _parameters(entry)
     request["model"] = entry.text("llm.request.model_name") or request.get("model")
     request["messages"] = [_message(item["message"]) for item in entry.under("llm.input_messages")]
-    if tools := entry.under("llm.tools"):
-        request["tools"] = [parsed(item["tool"]["json_schema"]) for item in tools]
-    return request, [_message(item["message"]) for item in entry.under("llm.output_messages")]
+    return _with_tools(entry, request), [_message(item["message"]) for item in entry.under("llm.output_messages")]
+
+
+def _parameters(entry: Entry) -> Chat:
+    return dict(parsed(entry.text("llm.invocation_parameters")) or {})
+
+
+def _with_tools(entry: Entry, request: Chat) -> Chat:
+    tools = [parsed(item["tool"]["json_schema"]) for item in entry.under("llm.tools")]
+    return request | {"tools": tools or request.get("tools")}
 
 
 def _message(flat: Chat) -> Chat:

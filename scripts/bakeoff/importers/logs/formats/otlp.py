@@ -1,6 +1,8 @@
 """OpenTelemetry's JSON export (OTLP): the spans and log records in which three families of tracing carry requests."""
 
+import re
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import Any
 
 import msgspec
@@ -9,7 +11,7 @@ from bakeoff.config.options import Json
 from bakeoff.importers.logs.messages import Chat
 from bakeoff.importers.logs.request import count_of, seconds_between, text_of, time_of
 
-_NESTING = (("resourceSpans", "scopeSpans", "spans"), ("resourceLogs", "scopeLogs", "logRecords"))
+_NESTING = (("resource_spans", "scope_spans", "spans"), ("resource_logs", "scope_logs", "log_records"))
 _SESSION = ("gen_ai.conversation.id", "session.id", "traceloop.association.properties.session_id")
 
 
@@ -62,27 +64,46 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def recognises(record: Chat) -> bool:
-    return "resourceSpans" in record or "resourceLogs" in record
+    """The names of its fields are in camelCase, or in snake_case as protobuf has them."""
+    return _is_span(record) or any(_field(record, resources) is not None for resources, _, _ in _NESTING)
+
+
+def _is_span(record: Chat) -> bool:
+    return isinstance(record.get("attributes"), list) and _field(record, "start_time_unix_nano") is not None
+
+
+@cache
+def _camel_case(name: str) -> str:
+    return re.sub("_(.)", lambda found: found[1].upper(), name)
+
+
+def _field(holder: Chat, name: str) -> Json:
+    return holder.get(_camel_case(name), holder.get(name))
 
 
 def entries(record: Chat) -> Iterator[Entry]:
+    if _is_span(record):
+        yield _entry(record, is_span=True)
     for resources, scopes, items in _NESTING:
-        for scope in (scope for resource in record.get(resources, ()) for scope in resource.get(scopes, ())):
-            for item in scope.get(items, ()):
-                attributes = _mapping(item.get("attributes"))
-                status = (item.get("status") or {}).get("code")
-                yield Entry(
-                    name=text_of(item.get("name"), item.get("eventName"), attributes.get("event.name")),
-                    is_span=items == "spans",
-                    trace_id=text_of(item.get("traceId")),
-                    span_id=text_of(item.get("spanId")),
-                    attributes=attributes,
-                    body=_value(item.get("body")),
-                    time=time_of(*map(item.get, ("startTimeUnixNano", "timeUnixNano", "observedTimeUnixNano"))),
-                    duration_s=seconds_between(item.get("startTimeUnixNano"), item.get("endTimeUnixNano")),
-                    failed=status in (2, "STATUS_CODE_ERROR") or "error.type" in attributes,
-                    lost_attributes=bool(item.get("droppedAttributesCount")),
-                )
+        for resource in _field(record, resources) or ():
+            for scope in _field(resource, scopes) or ():
+                yield from (_entry(item, is_span=items == "spans") for item in _field(scope, items) or ())
+
+
+def _entry(item: Chat, is_span: bool) -> Entry:
+    field, attributes = partial(_field, item), _mapping(item.get("attributes"))
+    return Entry(
+        name=text_of(field("name"), field("event_name"), attributes.get("event.name")),
+        is_span=is_span,
+        trace_id=text_of(field("trace_id")),
+        span_id=text_of(field("span_id")),
+        attributes=attributes,
+        body=_value(field("body")),
+        time=time_of(*map(field, ("start_time_unix_nano", "time_unix_nano", "observed_time_unix_nano"))),
+        duration_s=seconds_between(field("start_time_unix_nano"), field("end_time_unix_nano")),
+        failed=(field("status") or {}).get("code") in (2, "STATUS_CODE_ERROR") or "error.type" in attributes,
+        lost_attributes=bool(field("dropped_attributes_count")),
+    )
 
 
 def _mapping(pairs: Json) -> Chat:
@@ -91,11 +112,13 @@ def _mapping(pairs: Json) -> Chat:
 
 def _value(typed: Json) -> Json:
     for kind, value in (typed or {}).items():
-        if kind == "arrayValue":
-            return [_value(item) for item in value.get("values", ())]
-        if kind == "kvlistValue":
+        if value is None:
+            continue
+        if kind.startswith("array"):
+            return [_value(item) for item in value.get("values") or ()]
+        if kind.startswith("kvlist"):
             return _mapping(value.get("values"))
-        return int(value) if kind == "intValue" else value
+        return int(value) if kind.startswith("int") else value
     return None
 
 
