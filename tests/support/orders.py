@@ -3,11 +3,12 @@
 import csv
 import io
 
-# Right; wrong but well formed; malformed, which production's check catches. Any other letter is a missing answer.
-ANSWERS = {"p": "order 7", "w": "order 8", "m": "no idea"}
+# Right; right in other letters; wrong but well formed; malformed, which production's check catches.
+# Any other letter is a missing answer.
+ANSWERS = {"p": "order 7", "q": "Order 7", "w": "order 8", "m": "no idea"}
 CHECKS = [
-    {"kind": "regex", "name": "form", "pattern": r"^order \d+$"},
-    {"kind": "equals", "name": "key", "expected": "{{ order }}"},
+    {"kind": "regex", "name": "form", "pattern": r"^[Oo]rder \d+$"},
+    {"kind": "equals", "name": "key", "expected": "{{ order }}", "ignore_case": True},
 ]
 
 
