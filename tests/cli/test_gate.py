@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import subprocess
@@ -8,6 +9,7 @@ from typer.testing import CliRunner
 from bakeoff.cli.main import app
 from bakeoff.errors import UserError
 from bakeoff.store.files import encode
+from bakeoff.words import percent
 from support.project import BIN, ROOT
 from support.scripted import Script, decided, scripted
 
@@ -138,3 +140,15 @@ def test_the_documented_recipe_passes_and_then_fails_when_a_lane_regresses(proje
     done = run_job()
     assert done.returncode == 1
     assert "FAIL a: acceptance fell from 80% to 60%" in done.stdout
+
+
+def test_the_gate_goes_by_the_decision_that_allows_for_the_number_of_candidates(gate):
+    lanes = {"base": "p" * 40, "level": Script("p" * 40, usd=0.001), "bad": "pw" * 20, "worse": "w" * 40}
+    assert "FAIL level: the decision is challenger" in gate(lanes, "--require", "specialist", "--lane", "level").output
+
+
+def test_a_stored_summary_of_the_release_serves_as_the_previous_one(gate):
+    stored = next((ROOT / "tests/evidence/format-1-reviewed").rglob("summary.json"))
+    name, lane = next(iter(json.loads(stored.read_bytes())["lanes"].items()))
+    done = gate({name: "w" * 10}, "--previous", str(stored))
+    assert f"FAIL {name}: acceptance fell from {percent(lane['production']['rate'])} to 0%" in done.output

@@ -1,6 +1,6 @@
 """Seeded simulations of how often luck alone gives a recommendation, or an alarm in a slice.
 
-BAKEOFF_SIMULATIONS sets the number of runs. docs/policies.md has the figures of a long one.
+BAKEOFF_SIMULATIONS sets the number of runs. docs/decision.md has the figures of a long one.
 """
 
 import os
@@ -8,12 +8,13 @@ import random
 from dataclasses import replace
 
 import pytest
-from bakeoff.scoring.scored_lanes import ScoredLanes
 from msgspec.structs import replace as amend
 
 from bakeoff.checks.equals import Equals
 from bakeoff.checks.regex_match import RegexMatch
 from bakeoff.config.model import Cascade, Route
+from bakeoff.decision.choice import Choice
+from bakeoff.scoring.lanes import Scores
 from support.scripted import Script, scripted
 
 RUNS = int(os.environ.get("BAKEOFF_SIMULATIONS", "40"))
@@ -29,7 +30,7 @@ class World:
             lanes = {name: Script(letter * cases, usd) for name, usd in prices.items()}
             return scripted(lanes, case=lambda n: {"row": row(n)}, attempts=1, **config)
 
-        right, wrong = every("p"), every("h")
+        right, wrong = every("p"), every("w")
         own = {case.name: replace(case, checks=(KEY, FORM)) for case in right.comparison.cases}
         self.results = replace(right, comparison=replace(right.comparison, cases=tuple(own.values())))
 
@@ -46,7 +47,7 @@ class World:
 
     def draw(self, letter_for):
         cells = tuple(ways[letter_for(ways["p"].cell)] for ways in self.cells)
-        return ScoredLanes(replace(self.results, cells=cells))
+        return Choice(Scores(replace(self.results, cells=cells)))
 
 
 def recommendations(chances, seed):
@@ -65,7 +66,7 @@ def recommendations(chances, seed):
         weights = (0.98, 0.02, 0) if cell.lane.name == "big" else chances(cell.case.row["language"])
         return rng.choices("pwm", weights)[0]
 
-    return sum(bool(world.draw(letter_for).choice.earned) for _ in range(RUNS)) / RUNS
+    return sum(bool(world.draw(letter_for).earned) for _ in range(RUNS)) / RUNS
 
 
 @pytest.mark.parametrize(
@@ -93,14 +94,8 @@ def test_twenty_slices_of_equal_lanes_seldom_raise_an_alarm():
     assessments = (world.draw(lambda cell: "pw"[rng.random() < 0.25]).assessments["small"] for _ in range(RUNS))
     alarms, uncorrected = zip(
         *(
-            (
-                bool(assessment.broken_slices),
-                any(
-                    replace(part.pairing, among=1).deciding.verdict == "worse"
-                    for part in assessment.slices["shop"].values()
-                ),
-            )
-            for assessment in assessments
+            (bool(found.evidence.behind), any(one.paired.verdict(0.1) == "worse" for one in found.evidence.measures))
+            for found in assessments
         ),
         strict=True,
     )

@@ -28,13 +28,17 @@ def report(project, page):
 
 
 def test_the_first_screen_leads_with_the_recommendation_and_the_plot_has_the_policies(report):
-    for words in "Switch from big to the policy english, and save about $720 a month", "This comparison cost $1.10":
-        expect(report.locator("#recommendation").get_by_text(words)).to_be_in_viewport()
-    assert report.locator("#options td:nth-last-child(2)").all_inner_texts() == ["$1,000", "$100", "$280"]
+    expect(report.locator("#recommendation h2")).to_have_text(
+        "Switch from big to the policy english, and save about $720 a month"
+    )
+    assert report.locator(".large").all_inner_texts() == ["$720 a month", "2 points behind", "8 points behind at worst"]
+    for part in "#recommendation", "#figures", "#lanes", "#plot-scatter", ".leads":
+        expect(report.locator(part)).to_be_in_viewport(ratio=1)
+    assert report.locator("#lanes td:nth-last-child(3)").all_inner_texts() == ["$1,000", "$100", "$280"]
     big, small, english = (one.bounding_box() for one in report.locator("#plot-scatter .point circle").all())
     assert small["x"] < english["x"] < big["x"] and big["y"] < english["y"] < small["y"]
     assert accessibility_faults(report) == []
-    expect(report.locator("#plot-difference")).to_contain_text("english policy")
+    expect(report.locator("#plot-difference")).to_contain_text("english")
     report.set_viewport_size(PHONE)
     assert not scrolls_sideways(report)
     report.wait_for_function(TABLES_FIT)
@@ -44,7 +48,6 @@ def test_the_dashboard_gives_the_recommendation_and_the_policies(report, project
     with serving(project, "serve") as served:
         report.goto(served.url)
         expect(report.locator(".run .headline")).to_contain_text("Switch from big to the policy english")
-        expect(report.locator("#index")).to_contain_text("english: specialist recommended")
         report.set_viewport_size(PHONE)
         report.get_by_role("link", name="Decision").click()
         report.wait_for_function(TABLES_FIT)
@@ -59,7 +62,7 @@ def test_a_picture_opens_its_own_cases_in_a_report_that_leaves_some_out(report, 
     expect(report.locator("#left-out")).to_be_visible()
     report.locator(".failure-groups").get_by_role("link", name="2 results").click()
     expect(report.locator("#grid tbody th")).to_contain_text(["mail/21", "mail/23"])
-    report.get_by_role("link", name="The 2 cases that english lost").click()
+    report.get_by_role("link", name="2 cases lost").click()
     expect(report.locator("#set")).to_contain_text("cases that english lost")
     expect(report.locator("#grid tbody th")).to_contain_text(["mail/21", "mail/23"])
 
@@ -74,7 +77,7 @@ def test_a_slice_a_square_and_a_group_of_failures_open_their_cases(report):
 
     worst = report.locator(".slice").first
     expect(worst).to_contain_text(ODD)
-    expect(worst).to_contain_text("small 50%, worse")
+    expect(worst).to_contain_text("small 50% against 100%, worse")
     opens(worst, range(20))
     opens(report.locator(".confusion", has_text="small: label").locator(".miss a", has_text="10"), range(0, 20, 2))
     opens(report.locator(".failure-groups").get_by_role("link", name="2 results"), [21, 23])

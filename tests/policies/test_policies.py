@@ -52,16 +52,14 @@ def test_the_example_agrees_to_the_cent_with_the_figures_worked_out_by_hand(proj
     assert found["monthly_extra_failures"] == approx(1234.56)
     assert summary["comparison_cost"]["total_usd"] == approx(1.10)
     manual = " ".join((ROOT / "docs/policies.md").read_text().split())
-    assert found["headline"] in manual and found["reason"] in manual
+    assert found["headline"] in manual
 
 
-def test_only_the_recommended_one_is_said_to_take_the_job_and_every_report_leads_with_it(project):
+def test_every_report_gives_the_one_headline_once(project):
     headline = by_hand(project)["recommendation"]["headline"]
     said = " ".join(project.bakeoff("report").said.split())
     for text in said, *((project.results / name).read_text() for name in ("DECISION.md", "summary.md")):
-        assert text.index(headline) < text.index("Accepted")
-        assert "This comparison cost $1.10" in text
-        assert re.findall(r"(\S+) can take this job", text.replace("*", "")) == ["english"]
+        assert (text.count(headline), text.count("Switch"), text.count("recommended")) == (1, 1, 1)
 
 
 def test_a_cascades_times_add_up_and_hold_it_back_past_the_limit(project):
@@ -97,11 +95,11 @@ def test_a_cascade_asks_on_after_a_cut_off_and_pays_for_the_retry_but_not_for_on
     project.configure(lanes=lanes, policies=CASCADE)
     cascade = summary_of(project)["policies"]["cheap_first"]
     assert (cascade["accepted"], cascade["cost"]["spent"]["total"]) == (2, (1 + 1 + 10) + (1 + 1) + 1)
-    assert provider.new_calls() == 3 + 6
+    assert provider.new_calls() == 3 + 5 and "once more" in cascade["rule"]
 
 
 def test_a_policy_is_calibrated_by_the_marks_on_the_answers_that_it_delivers(project):
-    lanes = {"big": ("p" * 60, 0.01, 1), "small": ("p" * 40 + "m" * 20, 0.001, 1)}
+    lanes = {"big": ("p" * 60, 0.01, 1), "small": ("q" * 40 + "m" * 20, 0.001, 1)}
     orders(project, lanes, policies=CASCADE, hourly_rate_usd=60)
     assert summary_of(project)["recommendation"]["choice"] == "cheap_first"
     marks = [
@@ -137,7 +135,7 @@ def test_a_policy_has_the_faults_of_its_lanes(project, fault, gate):
     project.config["lanes"]["big"]["vouched"] = False
     project.configure()
     summary = summary_of(project)
-    assert missing(summary["policies"]["cheap_first"]["versus_baseline"]) == [gate]
+    assert summary["policies"]["cheap_first"]["versus_baseline"]["obstacle"]["name"] == gate
     assert summary["recommendation"]["choice"] == "big"
 
 

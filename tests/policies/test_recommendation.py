@@ -2,9 +2,9 @@
 
 import pytest
 import yaml
-from bakeoff.scoring.policy_search import is_held_out
 from pytest import approx
 
+from bakeoff.decision.policy_search import is_held_out
 from support.judging import fair
 from support.orders import missing, orders, summary_of
 from support.provider import Answer
@@ -21,7 +21,6 @@ def test_the_cheapest_that_earned_the_work_is_chosen_unless_failures_cost_more(p
     lanes = {"big": BIG, "mid": ("p" * 100, 0.004, 1), "low": ("ww" + "p" * 98, 0.002, 1), "bad": ("wp" * 50, 1e-4, 1)}
     found = recommended(project, lanes)
     assert (found["choice"], found["runner_up"], found["monthly_saving_usd"]) == ("low", "mid", None)
-    assert "$0.00204 per accepted result" in found["reason"]
     found = recommended(project, lanes, failure_cost_usd=0.2)
     assert (found["choice"], found["runner_up"]) == ("mid", "low")
 
@@ -31,17 +30,17 @@ def test_a_lane_that_is_good_enough_alone_may_be_luck_among_several(project):
     assert recommended(project, lanes)["choice"] == "small"
     found = recommended(project, lanes | {f"other{n}": ("wwpp" * 10, 0.001, 1) for n in range(3)})
     versus = project.summary()["versus_baseline"]["small"]
-    assert (versus["decision"], found["choice"], found["nearest"]) == ("specialist", "big", "small")
-    assert "may be luck" in versus["headline"] and "among 4 candidates" in found["reason"]
-    # With no disagreement the interval reaches z² / (n + z²), and z is 2.4977 among four: 57 cases.
-    assert (found["more_cases"], found["more_cases_usd"]) == (17, approx(17 * 0.011))
+    assert (versus["decision"], found["choice"], found["nearest"]) == ("challenger", "big", "small")
+    assert "allowing for 4 candidates" in found["reason"]
+    # With no disagreement the interval reaches z² / (n + z²), and z is 2.4977 + 0.8416 among four: 101 cases.
+    assert (found["more_cases"], found["more_cases_usd"]) == (61, approx(61 * 0.011))
 
 
 def test_if_none_earned_the_work_the_baseline_stays_and_saves_nothing(project):
     lanes = {"big": ("p" * 20, 0.01, 1), "bad": ("w" * 20, 1e-4, 1), "dear": ("p" * 20, 0.1, 1)}
     found = recommended(project, lanes | {"near": ("p" * 20, 0.001, 1)}, volume_per_month=100_000)
     assert (found["choice"], found["nearest"], found["monthly_saving_usd"]) == ("big", "near", 0)
-    assert "If near earned the work, it would save about $900." in found["notes"][0]
+    assert project.summary()["versus_baseline"]["near"]["monthly_saving_usd"] == 900
 
 
 @pytest.mark.parametrize("unpriced", ["big", "small"])
@@ -54,7 +53,7 @@ def test_an_unknown_price_gives_no_saving(project, unpriced):
         None,
         None,
     )
-    assert f"Missing for {unpriced}" in found["notes"][0]
+    assert f"Enter for {unpriced}" in found["next_step"]
     assert summary["comparison_cost"]["exact"] is False
 
 
@@ -63,19 +62,6 @@ def test_a_slow_or_untimed_lane_stays_challenger_and_a_slow_baseline_is_named(pr
     found = recommended(project, lanes, max_p95_latency_s=2)
     assert [missing(versus) for versus in project.summary()["versus_baseline"].values()] == [["latency"]] * 2
     assert found["choice"] == "big" and "big misses your limit itself" in found["notes"][0]
-
-
-@pytest.mark.parametrize(
-    ("production", "said"), [(None, "State it as"), (0.2, "unlike 20% in production"), (0.85, None)]
-)
-def test_a_share_of_cached_tokens_unlike_productions_is_said(project, provider, production, said):
-    usage = {"prompt_tokens": 100, "completion_tokens": 1, "prompt_tokens_details": {"cached_tokens": 90}}
-    provider.respond = lambda call: Answer("ok", usage=usage)
-    project.cases(2)
-    lanes = {name: project.lane(name, price={"input": usd, "output": 0}) for name, usd in (("big", 10), ("small", 1))}
-    project.configure(lanes=lanes, margin=0.7, volume_per_month=1000, production_cached_share=production)
-    notes = [note for note in summary_of(project)["recommendation"]["notes"] if "prompt cache" in note]
-    assert [said in note and "90% for small" in note for note in notes] == ([True] if said else [])
 
 
 def test_the_cost_of_the_comparison_holds_the_judge_and_the_simulated_user(project, provider):
@@ -148,3 +134,8 @@ def test_the_search_routes_by_no_column_that_production_may_lack_and_adds_nothin
     assert (found["choice"], project.summary()["policies"]) == ("big", {})
     found = recommended(project, {"big": ("p" * 150, 0.01, 1), "small": (("m" + "p" * 49) * 3, 0.001, 1)}, columns)
     assert (found["choice"], project.summary()["policies"]) == ("small", {})
+
+
+def test_of_many_open_candidates_the_nearest_is_the_cheapest_that_looks_good_enough(project):
+    lanes = {"big": ("p" * 20, 0.01, 1), "poor": ("pppw" * 5, 1e-4, 1), "dear": ("p" * 20, 0.009, 1)}
+    assert recommended(project, lanes | {"cheap": ("w" + "p" * 19, 0.001, 1)})["nearest"] == "cheap"

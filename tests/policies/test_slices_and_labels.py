@@ -6,7 +6,7 @@ from pytest import approx
 from bakeoff.store.marks import save_marks
 from bakeoff.store.records import Mark, now
 from bakeoff.store.store import Store
-from support.orders import CHECKS, missing, orders, record, summary_of, table
+from support.orders import missing, orders, record, summary_of, table
 
 
 def test_a_lane_that_is_level_overall_and_fails_all_german_rows_stays_challenger_unless_they_are_routed(project):
@@ -20,7 +20,7 @@ def test_a_lane_that_is_level_overall_and_fails_all_german_rows_stays_challenger
     summary = summary_of(project)
     versus, german = summary["versus_baseline"]["small"], summary["by_slice"]["Language"]["de"]
     assert (versus["deciding"]["difference"], versus["decision"], missing(versus)) == (0, "challenger", ["slices"])
-    assert "small is worse where Language is de (0% against 100%, on 10 cases)." in versus["reasons"]
+    assert "where Language is de, it gets 0% against 100% on 10 cases" in versus["obstacle"]["detail"]
     assert {name: (lane["accepted"], lane["scored"]) for name, lane in german["lanes"].items()} == {
         "big": (10, 10),
         "small": (0, 10),
@@ -34,27 +34,8 @@ def test_a_gap_within_the_margin_does_not_hold_a_lane_back_in_a_slice_either(pro
     lanes = {"big": ("p" * 240, 0.01, 1), "small": (("w" * 6 + "p" * 114) * 2, 0.001, 1)}
     orders(project, lanes, {"shop": ["a"] * 120 + ["b"] * 120}, slices=["shop"])
     summary = summary_of(project)
-    assert summary["by_slice"]["shop"]["a"]["versus_baseline"]["small"]["deciding"]["verdict"] == "worse"
+    assert summary["by_slice"]["shop"]["a"]["versus_baseline"]["small"]["deciding"]["interval"][1] < 0
     assert summary["recommendation"]["choice"] == "small"
-
-
-def test_a_recommended_route_names_the_values_on_which_it_is_behind_by_the_margin(project):
-    lanes = {"big": ("p" * 120, 0.01, 1), "small": ("p" * 98 + "ww" + "m" * 20, 0.001, 1)}
-    route = {"route": "language", "to": {"de": "big"}, "otherwise": "small"}
-    orders(project, lanes, {"language": ["en"] * 90 + ["fr"] * 10 + ["de"] * 20}, policies={"mine": route})
-    project.case("orders", "{{ text }}", CHECKS[1:], table="rows.csv")
-    summary = summary_of(project)
-    assert summary["recommendation"]["choice"] == "mine"
-    assert "margin where language is fr (80% against 100%, on 10 cases)." in summary["recommendation"]["notes"][1]
-    steps = {gate["name"]: gate["next_step"] for gate in summary["policies"]["mine"]["versus_baseline"]["gates"]}
-    assert steps["data_path"] == "Set data_path on the lanes big and small."
-
-
-def test_a_slice_too_small_to_rule_out_luck_is_named_and_holds_nothing_back(project):
-    lanes = {"big": ("p" * 200, 0.01, 1), "small": ("w" * 5 + "p" * 195, 0.001, 1)}
-    orders(project, lanes, {"shop": [n // 5 for n in range(200)]}, slices=["shop"])
-    found = summary_of(project)["recommendation"]
-    assert found["choice"] == "small" and "far behind where shop is 0" in found["notes"][0]
 
 
 def test_the_rarest_values_of_a_column_with_very_many_share_a_slice(project):
@@ -67,7 +48,7 @@ def mail(project, answers, spam=20, **check):
     """Nine ham rows to each spam. The baseline is always right; `answers` are the candidate's to the spam."""
     truth = ["spam"] * spam + ["ham"] * 9 * spam
     project.write("cases/mail/rows.csv", table([{"id": n, "truth": label} for n, label in enumerate(truth)]))
-    check = {"kind": "label", "expected": "{{ truth }}", "labels": ["ham", "spam"]} | check
+    check = {"kind": "label", "expected": "{{ truth }}", "labels": ["ham", "spam"], "loose": True} | check
     project.case("mail", "Mail {{ id }}", [{key: value for key, value in check.items() if value}], table="rows.csv")
     lanes = {"big": (dict(enumerate(truth)), 0.01, 1), "small": (dict(enumerate(answers + truth[spam:])), 0.001, 1)}
     record(project, lanes, margin=0.2)
@@ -83,8 +64,7 @@ def test_a_model_that_always_says_ham_shows_no_recall_of_spam(project, labels):
     assert (spam["recall"]["rate"], spam["recall"]["interval"]) == (0, approx([0, 0.1611], abs=1e-4))
     assert (spam["precision"]["rate"], ham["recall"]["rate"], ham["precision"]["rate"]) == (None, 1, approx(180 / 198))
     assert "recurring_failure" not in [warning["kind"] for warning in summary["warnings"]]
-    assert "0% (0 of 20" in (project.results / "DECISION.md").read_text()
-    assert "small finds 0 of 20 spam" in (project.results / "summary.md").read_text()
+    assert summary["recommendation"]["headline"] == "Keep big: small is worse where label is spam"
 
 
 @pytest.mark.parametrize(
@@ -140,3 +120,22 @@ def test_a_finding_keeps_what_its_answers_share_and_quotes_none_without_report_t
     assert "order 8" not in str(summary_of(project)["lanes"])
     for name in "DECISION.md", "report.html", "summary.md":
         assert "order 8" not in (project.results / name).read_text()
+
+
+@pytest.mark.parametrize(
+    ("check", "written", "column"),
+    [
+        ("label", "{}", "label"),
+        ("equals", "{}", "label"),
+        ("json", '{{"risk": "{}", "id": 7}}', "risk"),
+    ],
+)
+def test_a_lane_that_never_gives_a_rare_label_gets_no_switch_under_any_check(project, check, written, column):
+    rows = [{"id": n, "truth": written.format("fraud" if n < 6 else "fine")} for n in range(200)]
+    project.write("cases/pay/rows.csv", table(rows))
+    project.case("pay", "Payment {{ id }}", [{"kind": check, "expected": "{{ truth }}"}], table="rows.csv")
+    right = {row["id"]: row["truth"] for row in rows}
+    record(project, {"big": (right, 0.01, 1), "small": (dict.fromkeys(right, written.format("fine")), 0.001, 1)})
+    summary = summary_of(project)
+    assert summary["versus_baseline"]["small"]["deciding"]["verdict"] == "within_margin"
+    assert summary["recommendation"]["headline"] == f"Keep big: small is worse where {column} is fraud"

@@ -176,7 +176,7 @@ def test_config_sets_the_keys_of_a_race_and_its_own_options_win(bare, provider):
     ).said
     assert [bare.summary()[key] for key in ("repeats", "note", "round")] == [3, "From March", "y"]
     assert "profile" not in said
-    assert "variance" in said and bare.summary()["explanation"] in " ".join(said.split())
+    assert bare.summary()["comparison"] == "variance"
     assert "sets this itself" in race(bare, "--models", "a", "--config", "cases=[x]", expect=2).said
     assert 'did you mean "repeats"' in race(bare, "--models", "a", "--config", "repeat=2", expect=2).said
 
@@ -196,22 +196,22 @@ def test_a_judged_race_leads_with_the_judges_order_the_answers_time_and_cost(bar
     answers = {"a": "Sydney", "b": "I don't know.", "c": "Canberra"}
     respond_with(provider, answers, accepts(lambda answer: answer == "Canberra"))
     words = ["--prompt", "Capital of Australia?", "--name", "race-q", "--models", "a,b,c", "--judge-model", "umpire"]
-    said = bare.bakeoff("race", *words, "--base-url", provider.url, expect=0).stdout
+    said = bare.bakeoff("race", *words, "--base-url", provider.url, expect=1).stdout
     page, report = ((bare.results / name).read_text() for name in ("RACE.md", "report.html"))
     for text in said, page, re.sub("<[^>]*>", " ", report[report.index("<main") :]):
         plain = " ".join(text.replace("|", " ").split())
         assert re.search(
-            r"1 c 20 of 20 yes Canberra [\d.]+ s \S+ 2 a 4 of 20 no Sydney .*? 2 b 4 of 20 no I don", plain
+            r"c 1 20 of 20 yes Canberra [\d.]+ s \S+ a 2 4 of 20 no Sydney .*? b 2 4 of 20 no I don", plain
         )
     assert "100%" not in said
-    assert [lane["production"]["accepted"] for lane in bare.summary()["lanes"].values()] == [0, 0, 1]
+    assert [lane["accepted"] for lane in bare.summary()["lanes"].values()] == [0, 0, 1]
 
 
 def test_a_judged_twin_says_which_variant_helped(bare, provider):
     answers = {"a": lambda call: "Canberra" if "step by step" in call.prompt else "Sydney"}
     respond_with(provider, answers, accepts(lambda answer: answer == "Canberra"))
     words = ["--prompt", "Capital of Australia?", "--name", "race-q", "--models", "a", "--judge-model", "umpire"]
-    said = bare.bakeoff("race", "--twin", *words, "--base-url", provider.url, expect=0).stdout
+    said = bare.bakeoff("race", "--twin", *words, "--base-url", provider.url, expect=1).stdout
     for text in said, (bare.results / "RACE.md").read_text(), (bare.results / "report.html").read_text():
         assert "a+cot helped: the judge gives it 20 points, against 4 for a+base." in text
         assert "a+fewshot made no difference" in text and "may be luck" in text

@@ -7,10 +7,6 @@ from xml.etree import ElementTree
 
 import openpyxl
 import pytest
-from bakeoff.reports.decision_page import decision_markdown
-from bakeoff.reports.markdown_summary import summary_markdown
-from bakeoff.reports.plain_text import markdown_list, markdown_table
-from bakeoff.reports.summarize import summarize
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -19,11 +15,16 @@ from rich.console import Console
 
 from bakeoff.config.lane import Costs
 from bakeoff.reports.cell_rows import cells_jsonl
+from bakeoff.reports.document import document
 from bakeoff.reports.junit import junit_xml
+from bakeoff.reports.markdown import decision_markdown, markdown_list, markdown_table, summary_markdown
 from bakeoff.reports.score_sheet import score_sheet
-from bakeoff.reports.terminal import print_summary
+from bakeoff.reports.tables import plain_table
+from bakeoff.reports.terminal import print_document
+from bakeoff.scoring.lanes import Scores
+from bakeoff.store.results import Finding, Preflight
 from bakeoff.words import one_line
-from support.scripted import Script, scripted
+from support.scripted import KEYED, Script, decided, scripted
 
 COLUMNS = (
     "case_type,exact_model_id,lab,harness,provider_or_plan,harness_version,first_try_acceptance,"
@@ -35,7 +36,9 @@ GFM = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
 def written(writer, results):
-    return writer(results, summarize(results))
+    if writer in (decision_markdown, summary_markdown):
+        return writer(document(decided(results)))
+    return writer(Scores(results), decided(results)) if writer is score_sheet else writer(Scores(results))
 
 
 def sheet_rows(results):
@@ -44,7 +47,7 @@ def sheet_rows(results):
 
 def printed(results, **options):
     console = Console(file=io.StringIO(), width=80, **options)
-    print_summary(summarize(results), console)
+    print_document(document(decided(results)), console)
     return console.file.getvalue()
 
 
@@ -113,7 +116,7 @@ def test_junit_tells_failures_from_errors_and_follows_the_review():
     assert [root.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["10", "2", "1", "1"]
     outcomes = [[child.tag for child in test] for test in root.find("testsuite").iter("testcase")]
     assert outcomes == [[], ["system-out"], ["failure"], ["error"], ["skipped"]]
-    assert root.find("testsuite[@name='b']/testcase/failure").text == "wrong tone"
+    assert "wrong tone" in root.find("testsuite[@name='b']/testcase/failure").text
 
 
 def test_junit_stays_well_formed_whatever_a_check_printed():
@@ -141,31 +144,15 @@ def test_names_and_outputs_stay_text_in_markdown(writer):
 @example("---")
 @example("snake_case_ _name_")
 def test_any_text_is_rendered_as_it_was_typed(text):
-    for source in markdown_list([text]), markdown_table([text], []):
+    for source in markdown_list([text]), markdown_table(plain_table("", "", [text], [])):
         (inline,) = (token for token in GFM.parse(source) if token.type == "inline")
         assert [(child.type, child.content) for child in inline.children] == [("text", one_line(text))]
-
-
-def test_the_decision_page_gives_the_answer_first_and_the_sentence_last_in_plain_words():
-    results = scripted({"base": "p" * 40, "new": Script("p" * 40, usd=0.001)})
-    page = written(decision_markdown, results)
-    top, *_, end = page.split("\n## ")
-    assert "new can take this job from base" in top
-    assert summarize(results).versus_baseline["new"].sentence in end
-    assert "| Reviewed blind | being the default | NO |" in page
-    assert not any(term in page.lower() for term in ("interval", "tango", "wilson", "p-value", "significan"))
-
-
-def test_a_task_type_that_a_lane_earned_is_named_beside_the_overall_decision():
-    lanes = {"base": "p" * 80, "new": Script("p" * 40 + "f" * 40, usd=0.001)}
-    page = written(decision_markdown, scripted(lanes, case=lambda n: {"task_type": "sums" if n < 40 else "law"}))
-    assert "it earned the work for: sums." in page.split("\n## ")[0]
 
 
 @pytest.mark.parametrize("mode", ["race", "olympiad"])
 def test_a_race_or_olympiad_draws_no_conclusion(mode):
     results = scripted({"a": "p" * 20, "b": "f" * 20}, mode=mode)
-    assert "keep_out" not in written(decision_markdown, results) + written(summary_markdown, results) + printed(results)
+    assert "Keep" not in written(decision_markdown, results) + written(summary_markdown, results) + printed(results)
 
 
 def test_the_terminal_fits_eighty_columns_and_gives_errors_their_layer_and_next_step():
@@ -173,14 +160,13 @@ def test_the_terminal_fits_eighty_columns_and_gives_errors_their_layer_and_next_
     text = printed(scripted({"base": "pp" * 600, "the-candidate-with-a-long-name+variant": long}))
     assert max(map(len, text.splitlines())) <= 80
     assert "…" not in text
-    for words in "600 provider errors", "Next: Run again later.", "1,200/1,200", "$0.000001", "0 reviewed":
+    for words in "600 provider errors", "Next: Run again later.", "1,200/1,200", "$0.000001":
         assert words in " ".join(text.split())
 
 
 def test_a_wrong_model_is_loud_in_the_terminal():
     text = " ".join(printed(scripted({"a": "p", "b": Script("p", request={"reported_model": "mini"})})).split())
-    assert "ALERT b asked for b-model but mini answered" in text
-    assert "NOT RANKED" in text and "(no_decision)" in text
+    assert "Not known yet: the answers of b do not count. b is not ranked: mini answered in place of b-model" in text
 
 
 def test_names_and_outputs_cannot_steer_the_terminal():
@@ -199,3 +185,33 @@ def test_any_outcomes_can_be_exported(outcomes, repeats, usd):
     assert sum(int(row["cells"]) for row in sheet_rows(results)) == len(results.cells)
     for text in written(decision_markdown, results), written(summary_markdown, results), printed(results):
         assert "lane0" in text and "None" not in text
+
+
+def words(text):
+    return len([word for word in text.split() if any(letter.isalnum() for letter in word)])
+
+
+@pytest.mark.parametrize("letters", ["p" * 40, "p" * 30 + "w" * 10, "p" * 36 + "rrwe", "p" * 10 + "e" * 30])
+def test_two_lanes_are_read_in_150_words_or_500_however_much_there_is_to_warn_of(letters):
+    findings = tuple(
+        Finding(level="warning", where="cases", message="Something is not quite right here. " * 8) for _ in range(9)
+    )
+    new = Script(letters, usd=0.001, day="2026-09-01", machine="laptop", lane={"host": "one"}, request={"host": "Two"})
+    results = scripted(
+        {"base": "p" * 40, "new": new},
+        volume_per_month=1e5,
+        preflight=Preflight(findings=findings),
+        case=lambda n: {"kind": "ordinary"},
+    )
+    page = written(decision_markdown, results)
+    assert words(printed(results)) <= 145 and words(page) <= 500  # the terminal adds the report's path
+    assert not any(term in page.lower() for term in ("interval", "tango", "wilson", "p-value", "significan"))
+
+
+def test_each_further_candidate_adds_a_row_to_the_decision_page():
+    def lines(count):
+        others = {f"other{n}": Script("pw" * 40, usd=0.001) for n in range(count)}
+        lanes = {"base": "p" * 80, "new": Script("p" * 80, usd=0.001)} | others
+        return written(decision_markdown, scripted(lanes, case=lambda n: KEYED)).count("\n")
+
+    assert lines(14) == lines(1) + 13

@@ -1,14 +1,13 @@
 import pytest
-from bakeoff.reports.summarize import summarize
 
-from support.scripted import Script, scripted
+from support.scripted import Script, decided, scripted
 
 SAME = {"model": "base-model"}
 LOCAL = {"harness": "local", "provider": None}
 
 
 def summary_of(base, new, **others):
-    return summarize(scripted({"base": Script("pp", **base), "new": Script("pp", **new), **others}))
+    return decided(scripted({"base": Script("pp", **base), "new": Script("pp", **new), **others}))
 
 
 def kinds(summary):
@@ -32,11 +31,13 @@ def kinds(summary):
 def test_a_comparison_is_named_by_what_varies(lane, comparison, varies, axes):
     summary = summary_of({}, {"lane": lane})
     assert (summary.comparison, set(summary.varies), summary.versus_baseline["new"].axes) == (comparison, varies, axes)
-    assert ("confounded" in kinds(summary)) == (comparison == "confounded")
+    assert (summary.versus_baseline["new"].decision == "no_decision" and "simulated" not in lane) == (
+        comparison == "confounded"
+    )
 
 
 def test_one_lane_with_repeats_measures_variance():
-    summary = summarize(scripted({"only": "pfp"}, repeats=3))
+    summary = decided(scripted({"only": "pfp"}, repeats=3))
     assert (summary.comparison, summary.varies, summary.versus_baseline) == ("variance", (), {})
 
 
@@ -69,7 +70,7 @@ def test_two_versions_of_one_cli_are_two_routes():
 def test_two_lanes_served_by_one_model_are_no_comparison_at_all(base, new):
     summary = summary_of(base, new)
     assert (summary.comparison, summary.versus_baseline["new"].decision) == ("confounded", "no_decision")
-    assert summary.warnings[0].message.startswith("No comparison at all")
+    assert summary.explanation.startswith("This is no comparison at all")
     assert not any(lane.ranked for lane in summary.lanes.values())
 
 

@@ -39,11 +39,11 @@ def test_gsm8k_gives_the_paired_difference_of_its_published_labels(project, refe
     project.run()
     summary = project.summary()
     found = summary["versus_baseline"]["6b_verification"]
-    for view in found["first_try"], found["eventual"]:
-        assert (view["difference"], *view["interval"]) == approx((0.0432, 0.0151, 0.0715), abs=5e-5)
-        assert (view["verdict"], view["wins"], view["losses"]) == ("better", 209, 152)
+    view = found["deciding"]
+    assert (view["difference"], *view["interval"]) == approx((0.0432, 0.0151, 0.0715), abs=5e-5)
+    assert (view["verdict"], view["wins"], view["losses"]) == ("better", 209, 152)
     assert (summary["comparison"], found["decision"]) == ("model-only", "challenger")
-    assert "between 1.5 and 7.1 points ahead" in (project.results / "DECISION.md").read_text()
+    assert "is better: at least 1.5 points ahead" in (project.results / "report.html").read_text()
 
 
 def test_tau_airline_gives_its_published_pass_hat_k(project, reference_data):
@@ -94,8 +94,9 @@ def two_lanes(project):
 
 def test_repair_minutes_turn_a_cheaper_lane_into_a_dearer_one_with_no_new_call(two_lanes, provider):
     project = two_lanes
-    project.cases(16)
     project.configure(margin=0.2, hourly_rate_usd=60)
+    provider.respond = lambda call: "ok" if call.model == "dear" else "OK"
+    project.cases(16, checks=[{"kind": "equals", "expected": "ok", "ignore_case": True}])
     project.run()
     assert project.summary()["versus_baseline"]["cheap"]["decision"] == "specialist"
     provider.new_calls()
@@ -116,7 +117,7 @@ def test_an_outage_stands_beside_the_rate_and_leaves_the_cost_known(two_lanes, p
     provider.respond = lambda call: Raw(503) if call.model == "cheap" and call.prompt[-1] in "258" else "ok"
     two_lanes.run()
     lane = two_lanes.summary()["lanes"]["cheap"]
-    assert (lane["passes"], lane["scored"], lane["errors"], lane["provider_charge"]) == (7, 7, 3, approx(0.00021))
+    assert (lane["accepted"], lane["scored"], lane["errors"], lane["provider_charge"]) == (7, 7, 3, approx(0.00021))
     assert "cheap: 3 provider errors" in (two_lanes.results / "DECISION.md").read_text()
 
 
@@ -124,7 +125,8 @@ def test_answers_that_were_cut_off_are_shown_apart_from_wrong_ones(two_lanes, pr
     two_lanes.cases(3)
     provider.respond = lambda call: "no" if call.prompt.endswith("1") else Answer("", finish="length")
     two_lanes.run()
-    assert "Failures of cheap: 2 cut off, 1 wrong." in (two_lanes.results / "DECISION.md").read_text()
+    failures = two_lanes.summary()["lanes"]["cheap"]["failures"]
+    assert [(one["detail"], one["count"]) for one in failures] == [("cut_off", 2), ("wrong", 1)]
 
 
 def test_one_model_behind_two_names_is_no_comparison_at_all(two_lanes, provider):
@@ -132,7 +134,7 @@ def test_one_model_behind_two_names_is_no_comparison_at_all(two_lanes, provider)
     provider.respond = lambda call: Answer("ok", model="dear")
     two_lanes.run()
     assert two_lanes.summary()["versus_baseline"]["cheap"]["decision"] == "no_decision"
-    assert "No comparison at all" in (two_lanes.results / "DECISION.md").read_text().split("##")[0]
+    assert "the same model served" in (two_lanes.results / "DECISION.md").read_text().split("##")[0]
 
 
 def test_an_unreadable_answer_gets_every_field_wrong(two_lanes, provider):
@@ -144,15 +146,3 @@ def test_an_unreadable_answer_gets_every_field_wrong(two_lanes, provider):
         for name, lane in two_lanes.summary()["lanes"].items()
     }
     assert found == {"dear": {"total": (1, 1), "currency": (0, 1)}, "cheap": {"total": (0, 1), "currency": (0, 1)}}
-
-
-@pytest.mark.parametrize("repeats", [1, 2])
-def test_a_lane_that_was_stopped_early_is_kept_out(two_lanes, provider, repeats):
-    two_lanes.cases(30)
-    two_lanes.configure(early_stopping=True, attempts=1, repeats=repeats)
-    provider.respond = lambda call: "no" if call.model == "cheap" and call.number % (2 * repeats) == 0 else "ok"
-    rows = two_lanes.run()
-    summary = two_lanes.summary()
-    assert any(row["failure_detail"] == "stopped_early" for row in rows)
-    assert summary["versus_baseline"]["cheap"]["decision"] == "keep_out"
-    assert "early_stop" in [warning["kind"] for warning in summary["warnings"]]

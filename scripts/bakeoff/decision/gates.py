@@ -297,7 +297,7 @@ def _measures(found: "Assessment") -> Gates:
     labels = {"slice": "No slice behind", "score": "No mean score behind", "preference": "Not less preferred"}
     for kind, tested in Counter(one.kind for one in evidence.measures).items():
         behind = [one for one in evidence.behind if one.kind == kind]
-        small = evidence.wiped_out if kind == "slice" else []
+        small = [one for one in (*evidence.wiped_out, *evidence.looks_behind) if one.kind == kind]
         sure = [one for one in behind if not doubtful_losses(found, one)]
         detail = f"{name} is not shown to be {points(found.margin)} behind in any of {tested:,}."
         problem, next_step = "", "Try a better prompt, or another model."
@@ -307,15 +307,19 @@ def _measures(found: "Assessment") -> Gates:
             problem = (
                 f"{name} is worse where {_slice_name(first)}" if kind == "slice" else _measure_gap(first, baseline)
             )
+        elif small and kind != "slice":
+            problem = _measure_gap(small[0], baseline)
+            detail = f"{name} may be behind by more than your margin: {problem}."
+            next_step = f"Add {counted(small[0].paired.more_cases(found.margin, evidence.measures_z)[0], 'case')}."
         elif small:
             each = (f"none of {one.lost_all:,} where {_slice_name(one)}" for one in small)
             detail, problem = f"{name} got right {listed(each, 3)}.", f"{name} fails where {_slice_name(small[0])}"
             next_step = f"Add {counted(max(10, small[0].lost_all), 'case')} where {_slice_name(small[0])}."
         if sure and kind == "slice":
             next_step = _route_round(found, sure) or next_step
-        elif sure and kind == "preference" and sure[0].name == "judge":
+        elif kind == "preference" and any(one.name == "judge" for one in (*sure, *small)):
             next_step = f"If you doubt the judge, compare them yourself: {found.review_command}"
-        elif found.review.picked and kind == "slice":
+        elif not sure and found.review.open and (found.review.picked if kind == "slice" else kind == "preference"):
             next_step = f"Review {counted(found.review.open, 'case')}: {found.review_command}"
         gate = {"slice": "slices", "score": "scores"}.get(kind, kind)
         yield _gate(

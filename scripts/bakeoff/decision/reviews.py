@@ -11,8 +11,6 @@ from bakeoff.scoring.pairing import Row, is_good
 from bakeoff.scoring.sample import SMALLEST_SAMPLE
 from bakeoff.scoring.statistics import GOOD_ENOUGH
 
-_MOST_DOUBLINGS = 2  # in one step: an early estimate is too rough to ask for more
-
 
 @dataclass(frozen=True)
 class Review:
@@ -35,7 +33,10 @@ def review_for(standing: Standing, seed: int | None = None) -> Review:
     sample = standing.evidence.sample
     order = sample.in_order(sample.seed if seed is None else seed)
     if sample.speaks and standing.verdict_of(sample.paired) != "undecided":
-        return Review([], _picked(standing), can_settle=True)
+        is_unsure = standing.verdict in GOOD_ENOUGH and any(
+            one.name == "reviewers" for one in standing.evidence.looks_behind
+        )
+        return Review(order[: _size(standing, order)] if is_unsure else [], _picked(standing), can_settle=True)
     ends = [if_the_rest_tie(standing)]
     ends += [sample.difference(sample.drawn, len(order))] if sample.speaks else []
     can_settle = any(standing.verdict_of(table) != "undecided" for table in ends)
@@ -67,11 +68,6 @@ def _size(standing: Standing, order: list[Row]) -> int:
         return size
     while size <= done:
         size *= 2
-    for _ in range(_MOST_DOUBLINGS - 1 if sample.speaks else 0):
-        if size < len(order) and not sample.difference(sample.drawn, size).is_likely_settled(
-            standing.margin, standing.z
-        ):
-            size *= 2
     return size
 
 

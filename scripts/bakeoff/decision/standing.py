@@ -107,6 +107,24 @@ class Evidence:
         return sorted(worse, key=lambda one: one.paired.estimate)
 
     @cached_property
+    def looks_behind(self) -> list[Measure]:
+        """The scores and preferences that are not shown to be behind, and whose estimate is.
+
+        People's preference comes from a sample that was sized for acceptance. While there is more to review, half the
+        margin is reason enough to go on.
+        """
+        margin, is_all = self.scores.comparison.margin, self.sample.is_complete
+        others = (
+            one for one in self.measures if one.kind != "slice" and not any(one is other for other in self.behind)
+        )
+        return [
+            one
+            for one in others
+            if round(one.paired.estimate + margin / (1 if is_all or one.name != "reviewers" else 2), 9) <= 0
+            and one.paired.losses >= FEW
+        ]
+
+    @cached_property
     def wiped_out(self) -> list[Measure]:
         """The other slices in which it has nothing right. They are too small to tell, and too bad to pass."""
         return [one for one in self.measures if one.lost_all >= FEW and not any(one is other for other in self.behind)]

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from bakeoff.reports.document import Document
 from bakeoff.reports.tables import Table
 from bakeoff.words import counted, listed, one_line, printable
 
+MOST_WORDS = 480
 MOST_NOTES = 3  # of errors, and of warnings; report.html has all
 
 # An underscore inside a word starts no emphasis, and a dollar before a digit ends no formula.
@@ -46,16 +48,24 @@ def _answer(document: Document) -> Iterator[str]:
     yield markdown_list([*document.remarks, *document.errors[:MOST_NOTES]])
 
 
-def _rest(document: Document) -> str:
-    count = len(document.errors[MOST_NOTES:]) + len(document.warnings[MOST_NOTES:])
-    return f"report.html has {counted(count, 'more error or warning', 'more errors and warnings')}." * bool(count)
+def _within_limit(blocks: list[str], document: Document) -> str:
+    """With as many warnings as there is room for. The rows of further lanes take none of that room."""
+    rows = sum(len(str(entry).split()) for table in document.tables for row in table.rows[2:] for entry in row)
+    room, shown = MOST_WORDS + rows - len(re.findall(r"[^\s|-]\S*", " ".join(blocks))), []
+    for note in document.warnings[:MOST_NOTES]:
+        if (room := room - len(str(note).split())) < 0:
+            break
+        shown.append(note)
+    rest = len(document.errors[MOST_NOTES:]) + len(document.warnings) - len(shown)
+    more = [f"report.html has {counted(rest, 'more warning or error', 'more warnings and errors')}."] * bool(rest)
+    return page([*blocks, *(["## Warnings", markdown_list([*shown, *more])] if shown or more else [])])
 
 
 def summary_markdown(document: Document) -> str:
     """summary.md: for a CI job's page, or a comment on a pull request."""
-    warnings = (note._replace(quote=None) for note in document.warnings[:MOST_NOTES])
     title = f"## bakeoff: {markdown(document.title)} ({document.subtitle})"
-    return page([title, *_answer(document), markdown_list(warnings), _rest(document)])
+    unquoted = replace(document, warnings=[note._replace(quote=None) for note in document.warnings])
+    return _within_limit([title, *_answer(document)], unquoted)
 
 
 def decision_markdown(document: Document) -> str:
@@ -67,10 +77,10 @@ def decision_markdown(document: Document) -> str:
     sections = {
         "Before it becomes the default": markdown_list(document.checklist, "- [ ] "),
         "How it fails": markdown_list(failures),
-        "What this rests on": markdown_list([*document.small_print, *document.warnings[:MOST_NOTES]]),
+        "What this rests on": markdown_list(document.small_print),
     }
     blocks = [block for title, text in sections.items() if text for block in (f"## {title}", text)]
-    return page([f"# {markdown(document.title)}: {document.subtitle}", *_answer(document), *blocks, _rest(document)])
+    return _within_limit([f"# {markdown(document.title)}: {document.subtitle}", *_answer(document), *blocks], document)
 
 
 def race_markdown(document: Document) -> str:

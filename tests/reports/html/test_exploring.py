@@ -45,7 +45,7 @@ def test_each_filter_keeps_its_cases(showcase, visit):
         "Failures": ["cut-off", "rejected", "wrong"],
         "Errors": ["outage", "wrong"],
         "Rescued by retry": ["rescued"],
-        "Lanes disagree": [found["case"] for found in showcase.summary()["disagreements"]],
+        "Lanes disagree": ["cut-off", "rejected", "wrong"],
         "All cases": list(CASES),
     }.items():
         page.get_by_role("button", name=f"{name} {len(cases)}").click()
@@ -156,7 +156,7 @@ def test_a_link_to_a_case_that_is_gone_says_so(showcase, visit):
 
 def test_the_cases_that_a_candidate_lost_are_one_click_from_its_verdict(showcase, visit):
     page = visit(showcase)
-    page.locator(".decision").get_by_role("link", name="The 3 cases that small lost").click()
+    page.get_by_role("link", name="3 cases lost").click()
     expect(page.locator("#grid tbody th")).to_contain_text(["cut-off", "rejected", "wrong"])  # not the outage
     assert len(listed(page)) == showcase.summary()["versus_baseline"]["small"]["deciding"]["losses"]
 
@@ -170,7 +170,7 @@ def test_cases_won_by_the_judges_verdict_are_linked_too(project, provider, visit
     )
     project.run()
     page = visit(project)
-    page.get_by_role("link", name="The case that b won").click()
+    page.get_by_role("link", name="1 case won").click()
     expect(page.locator("#grid .badge")).to_have_text(["✗ rejected by the judge", "✓ accepted by the judge"])
 
 
@@ -182,9 +182,9 @@ def test_where_reviewers_decide_only_their_verdicts_win_and_lose_cases(project, 
     ]
     project.bakeoff("review", "--import", project.write("labels.csv", table(labels)), "--random-sample", expect=0)
     page = visit(project)
-    page.get_by_role("link", name="The reviewed case that small lost").click()
+    page.get_by_role("link", name="1 case lost").click()
     expect(page.locator("#grid tbody th")).to_contain_text(["orders/7"])
-    page.locator("#alerts").get_by_role("link").click()
+    page.get_by_role("button", name="Overruled on review").click()
     expect(page.locator("#grid").get_by_text("accepted on review")).to_have_count(29)
 
 
@@ -351,3 +351,40 @@ def test_a_code_case_shows_the_changes_to_its_repository(project, visit):
     expect(cell.locator("details", has_text="Deleted files")).to_contain_text("gone.txt")
     expect(cell.locator(".removed").last).to_have_text("-old")
     expect(cell.locator(".added").last).to_have_text("+new")
+
+
+def test_a_wrong_argument_is_one_click_from_the_verdict_and_marked_in_the_call(project, provider, visit):
+    right = {"order": {"id": "a", "note": "x"}, "id": "b"}
+    project.case(
+        "c",
+        checks=[{"kind": "tool_calls", "expected": [{"name": "refund", "arguments": right}]}],
+        tools=[{"name": "refund", "parameters": {"type": "object"}}],
+    )
+    given = {"a": right, "b": right | {"order": {"id": "z", "note": "x"}}}
+    provider.respond = lambda call: Answer("", calls=[Use("refund", given[call.model])])
+    project.configure(lanes={name: project.lane(name) for name in given})
+    project.run()
+    page = visit(project)
+    page.locator(".leads").get_by_role("link", name="refund: wrong order.id").click()
+    expect(page.locator(".chosen mark")).to_have_text(['"id": "z",'])
+
+
+def test_the_address_keeps_the_filters_through_a_jump_to_a_section_and_back(showcase, visit):
+    page = visit(showcase)
+    page.get_by_role("link", name="3 cases lost").click()
+    page.get_by_role("link", name="Conditions").click()
+    page.reload()
+    expect(page.locator("#conditions-title")).to_be_in_viewport()
+    assert listed(page) == ["cut-off", "rejected", "wrong"]
+    page.go_back()
+    page.go_back()
+    expect(page.locator("#grid tbody th")).to_have_count(len(CASES))
+
+
+def test_on_a_phone_the_pager_is_in_reach_from_the_top_of_the_grid(project, visit):
+    orders(project, {"big": ("p" * 60, 0.01, 1)})
+    project.run()
+    page = visit(project)
+    page.set_viewport_size(PHONE)
+    page.locator("#grid tbody th").nth(2).scroll_into_view_if_needed()
+    expect(page.locator("#next-page")).to_be_in_viewport()

@@ -3,11 +3,11 @@
 import json
 import shutil
 
-from bakeoff.reports.html.plots import Scale
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bakeoff.reports.html.texts import Texts
+from bakeoff.reports.pictures import Scale
 from support.project import Project
 from support.showcase import CASES, PRIVATE
 
@@ -33,16 +33,17 @@ def test_the_same_evidence_gives_the_same_file(project):
     assert report(project) == before
 
 
-def test_no_text_leaves_out_all_that_can_quote_a_prompt_or_an_answer(showcase, tmp_path, visit):
+def test_no_text_leaves_out_all_that_can_quote_a_prompt_or_an_answer(showcase, tmp_path, page):
     copy = Project(tmp_path / "copy", showcase.provider)
     shutil.copytree(showcase.folder, copy.folder, dirs_exist_ok=True)
     quotes = (PRIVATE, "12.80", "approved", "letter.txt", "Reason for quality", "Overloaded")
     assert all(quote in report(copy) for quote in quotes)
     copy.bakeoff("report", "--no-text", expect=0)
-    assert [quote for quote in quotes if quote in report(copy)] == []
-    page = visit(copy, "#case=rescued&lane=small")
+    bare = copy.results / "report-no-text.html"
+    assert [quote for quote in quotes if quote in bare.read_text()] == [] and PRIVATE in report(copy)
+    page.goto(f"{bare.as_uri()}#case=rescued&lane=small")
     shown = page.locator(".chosen").inner_text()
-    assert all(words in shown for words in ("pass on retry", "check: number", "quality: 4 of 5"))
+    assert all(words in shown for words in ("pass on retry", "check: number", "criterion 1: 4 of 5"))
     assert "left out" in page.locator("#no-text").inner_text()
 
 
@@ -51,7 +52,7 @@ def test_report_text_false_also_drops_a_quote_in_a_warning(project, provider):
     provider.respond = lambda call: PRIVATE
     project.configure(report_text=False)
     project.run()
-    assert any(PRIVATE in (warning["quote"] or "") for warning in project.summary()["warnings"])
+    assert "recurring_failure" in [warning["kind"] for warning in project.summary()["warnings"]]
     assert PRIVATE not in report(project)
 
 

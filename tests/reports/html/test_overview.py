@@ -10,26 +10,24 @@ from support.judging import fair, respond_with
 from support.provider import Raw
 
 
-def test_the_first_screen_gives_the_decisions_the_kind_and_the_warnings(showcase, visit):
+def test_the_first_screen_gives_the_headline_and_says_what_went_wrong(showcase, visit):
     page, summary = visit(showcase), showcase.summary()
-    for versus in summary["versus_baseline"].values():
-        expect(page.get_by_role("heading", name=versus["headline"])).to_be_in_viewport()
-    for words in (summary["comparison"], "Letters from March.", "other-9 answered", "identity unverified", "errors"):
+    expect(page.get_by_role("heading", name=summary["recommendation"]["headline"])).to_be_in_viewport()
+    for words in ("Letters from March.", "other-9 answered", "! errors"):
         expect(page.locator("#answer").get_by_text(words).first).to_be_in_viewport()
 
 
 def test_unproved_checks_are_flagged_on_the_first_screen(project, visit):
     project.case("c", checks=[{"kind": "command", "run": ["grep", "-q", "ok", "{case}/prompt.md"]}])
     project.run()
-    expect(visit(project).get_by_role("link", name="checks unproved")).to_be_in_viewport()
+    expect(visit(project).get_by_role("link", name="warning")).to_be_in_viewport()
 
 
 def test_the_answer_and_the_lanes_can_be_read_without_javascript(showcase, chromium):
     with watched_page(chromium, java_script_enabled=False) as page:
         page.goto((showcase.results / "report.html").as_uri())
-        assert page.locator(".decision").count() == 3
         row = page.locator("#lanes tbody tr").nth(1).locator("td").all_inner_texts()
-        assert row[:4] + row[5:] == ["50%\n3 of 6", "33.3%\n2 of 6", "1", "1", "$1.04", "match"]
+        assert row[:2] == ["50%\n3 of 6", "1"]
         assert "needs JavaScript" in page.locator("#results").inner_text()
 
 
@@ -41,10 +39,9 @@ def across(mark, track):
 
 def test_rates_and_their_intervals_are_drawn_where_the_summary_has_them(showcase, visit):
     track, lane = visit(showcase).locator("#plot-rates .track").nth(1), showcase.summary()["lanes"]["small"]
-    for series, found in (("first", lane["first_try"]), ("eventual", lane["eventual"])):
-        assert across(track.locator(f".{series} circle"), track) == pytest.approx(found["rate"], abs=0.005)
-        ends = [float(track.locator(f".{series} line").get_attribute(end)[:-1]) / 100 for end in ("x1", "x2")]
-        assert ends == pytest.approx(found["interval"], abs=0.001)
+    assert across(track.locator(".eventual circle"), track) == pytest.approx(lane["rate"], abs=0.005)
+    ends = [float(track.locator(".eventual line").get_attribute(end)[:-1]) / 100 for end in ("x1", "x2")]
+    assert ends == pytest.approx(lane["interval"], abs=0.001)
 
 
 def test_the_difference_is_drawn_to_scale_with_the_margin(showcase, visit):
@@ -55,16 +52,16 @@ def test_the_difference_is_drawn_to_scale_with_the_margin(showcase, visit):
 
 def test_the_other_plots_give_their_figures_in_words(showcase, visit):
     page = visit(showcase)
-    expect(page.locator("#plot-cost")).to_contain_text("$0.069 provider + $0.13 tools + $0.83 human time")
+    expect(page.locator("#plot-cost")).to_contain_text("$0.069 provider + $0.13 tools + $4.00 repairs")
     expect(page.locator("#plot-cost .plot-row").last).to_have_text("agent unknown")
-    expect(page.locator("#plot-scatter li").nth(1)).to_have_text("small 50% at $1.04")
-    expect(page.locator("#plot-failures")).to_contain_text("model: 1 cut off, 1 wrong; provider: 1 server error")
+    expect(page.locator("#plot-scatter title").nth(1)).to_have_text("small: 50% at $4.20")
+    expect(page.locator("#plot-failures")).to_contain_text("1 wrong; provider: 1 server error")
     expect(page.locator("#plot-latency circle")).to_have_count(4)
 
 
 def test_every_gate_and_the_conditions_are_shown(showcase, visit):
     page, versus = visit(showcase), showcase.summary()["versus_baseline"]["small"]
-    shown = page.locator("#reasons article").first.locator(".gate .badge").all_text_contents()
+    shown = page.locator("#reasons details").first.locator("table .badge").all_text_contents()
     assert shown == ["✓ met" if gate["met"] else "✗ missing" for gate in versus["gates"]]
     conditions = page.locator("#conditions").inner_text()
     for fact in ("config/config.yaml", "small-1", showcase.provider.url, "python agent.py", "bakeoff 0.", "x-team"):
@@ -123,7 +120,7 @@ def test_an_olympiad_shows_medals_and_no_conclusion(project, provider, visit):
     page = visit(project)
     assert page.locator("#medals tbody").inner_text().split() == ["a", "1", "0", "0", "b", "1", "0", "0"]
     assert page.locator("#disciplines .badge").all_inner_texts() == ["gold", "nothing passed", "nothing passed", "gold"]
-    expect(page.locator(".decision, #reasons, #plot-difference")).to_have_count(0)
+    expect(page.locator("#recommendation, #reasons, #plot-difference")).to_have_count(0)
     assert accessibility_faults(page) == []
 
 
@@ -133,8 +130,8 @@ def test_a_race_shows_its_tally_and_calls_no_unchecked_answer_a_pass(project, pr
     project.configure(mode="race", repeats=2, lanes={name: project.lane(name) for name in "ab"})
     project.run()
     page = visit(project)
-    expect(page.locator(".tally")).to_contain_text("The same answer: a (repeats 1, 2).")
-    assert page.locator("#grid .badge").all_inner_texts() == ["• answered"] * 4
+    expect(page.locator(".tally")).to_contain_text("The same answer came from a (run 1, 2).")
+    assert page.locator("#grid .badge").all_inner_texts() == ["• unchecked"] * 4
     expect(page.locator("#plot-rates")).to_have_count(0)
     page.get_by_role("link", name="Read the answers side by side").click()
     (shade,) = (row["answer"] for row in project.rows() if (row["lane"], row["repeat"]) == ("b", 1))
@@ -146,9 +143,7 @@ def test_a_twin_shows_each_variant(project, provider, visit):
     provider.respond = lambda call: "ok" if call.body["messages"][0]["role"] == "system" else "no"
     project.configure(variants={"plain": {}, "terse": {"system": "Be short."}})
     project.run()
-    twins = visit(project).locator("#twins")
-    expect(twins.locator("thead th")).to_have_text(["Lane", "plain", "terse"])
-    expect(twins.locator("strong")).to_have_text(["0% accepted", "100% accepted"])
+    expect(visit(project).locator("#remarks")).to_contain_text("100% accepted, against 0% for a+plain")
 
 
 def test_a_report_before_any_call_shows_blocked_cells(project, visit):
@@ -168,7 +163,6 @@ def test_with_errors_each_rate_has_the_count_that_it_was_made_from(project, prov
     project.run()
     page = visit(project)
     assert page.locator("#lanes td").first.inner_text() == "66.7%\n2 of 3 cases"
-    expect(page.locator("#repeats th[scope=row]")).to_contain_text("1 case left out for errors")
     assert page.locator("#repeats td").last.inner_text() == "100%\n2 of 2 cases"
 
 
@@ -180,7 +174,7 @@ def test_scores_on_different_scales_are_not_averaged_together(project, provider,
     respond_with(provider, {"a": "ok"}, lambda call: fair(call, 50 if "0 to 100" in call.prompt else 5))
     project.run()
     rows = [" ".join(text.split()) for text in visit(project).locator("#judge tbody tr").all_inner_texts()]
-    assert rows[:2] == ["quality 1 to 5 5.0 1 answer", "quality 0 to 100 50.0 1 answer"]
+    assert rows[:2] == ["quality (1 to 5) 5.0", "quality (0 to 100) 50.0"]
     assert rows[2].endswith("75%")
     assert project.summary()["judge"]["mean_scores"] == {"quality (1 to 5)": 5, "quality (0 to 100)": 50}
 
@@ -189,7 +183,7 @@ def test_on_a_phone_no_table_hides_a_column(showcase, visit):
     page = visit(showcase)
     page.set_viewport_size(PHONE)
     page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
-    expect(page.locator("#lanes td").last).to_have_attribute("data-label", "Identity")
+    expect(page.locator("#lanes td").last).to_have_attribute("data-label", "Standing")
     page.wait_for_function(TABLES_FIT)
     page.set_viewport_size(WIDE)
     expect(page.locator(".stacks")).to_have_count(0)
