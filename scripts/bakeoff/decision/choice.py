@@ -142,7 +142,9 @@ class Choice:
                 self.cost(candidate.name),
             )
 
-        return None if self.earned else min(self.candidates.values(), key=distance, default=None)
+        if self.earned or len(self.candidates) < 2:
+            return None if self.earned else next(iter(self.candidates.values()), None)
+        return min(self.candidates.values(), key=distance)
 
     @property
     def named(self) -> Candidate | None:

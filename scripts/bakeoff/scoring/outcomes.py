@@ -40,7 +40,7 @@ class Outcome:
     human: bool | None = None  # their majority
     passed_over: tuple["Outcome", ...] = ()  # of the lanes that a cascade asked first; `spending` includes theirs
 
-    @property
+    @cached_property
     def accepted(self) -> bool | None:
         """Null for an error, and where nothing has checked it."""
         if not self.scored:

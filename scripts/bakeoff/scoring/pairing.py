@@ -34,10 +34,9 @@ class Row:
 
     def means(self, *values: Value) -> tuple[float, ...]:
         """By one function for both sides, or one for each."""
-        return tuple(
-            values[-n](side[0]) if len(side) == 1 else sum(map(values[-n], side)) / len(side)
-            for n, side in enumerate(self.sides)
-        )
+        if len(self.sides) == 2 and len(self.sides[0]) == len(self.sides[1]) == 1:  # as most are, of thousands
+            return values[0](self.sides[0][0]), values[-1](self.sides[1][0])
+        return tuple(sum(map(values[-n], side)) / len(side) for n, side in enumerate(self.sides))
 
     def gap(self, value: Value) -> float:
         ours, theirs = self.means(value)
