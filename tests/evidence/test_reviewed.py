@@ -17,7 +17,7 @@ from bakeoff.preflight.plan import make_plan
 from bakeoff.store.results import Preflight
 
 SAMPLE = Path(__file__).with_name("format-1-reviewed")
-KEPT = ("key", "status", "answer", "provider_charge", "judge_scores", "human_accepted")
+KEPT = ("key", "first_try", "answer", "provider_charge", "judge_scores", "human_accepted")
 
 
 def cells(path):

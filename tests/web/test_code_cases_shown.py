@@ -19,7 +19,7 @@ def test_the_diff_the_broken_test_and_the_deleted_one_are_in_plain_view(project,
     page.locator("#grid a").click()
 
     def shows_the_work():
-        expect(page.locator(".notice", has_text="changes tests")).to_contain_text("tests/test_stock.py")
+        expect(page.locator(".notice", has_text="changes tests").first).to_contain_text("tests/test_stock.py")
         expect(page.locator(".added", has_text="return sum(prices)")).to_be_visible()
         assert accessibility_faults(page) == []
 
