@@ -10,6 +10,7 @@ from bakeoff.checks.output import sole_expected_file
 from bakeoff.config.digests import slug
 from bakeoff.config.duplicates import assignment_of
 from bakeoff.config.lane import Lane
+from bakeoff.config.loop import mcp_address
 from bakeoff.config.model import Case, Comparison
 from bakeoff.config.providers import is_hosted
 from bakeoff.config.text import shown
@@ -77,7 +78,7 @@ def lint_machine(comparison: Comparison, lanes: Sequence[Lane]) -> list[Finding]
         except UserError as error:
             findings.append(Finding(level="error", where=shown(case.folder, comparison.project), message=str(error)))
     runs_programs = any(harness_for(lane, comparison).wants_sandbox for lane in lanes) or any(
-        case.runs_code or (case.request.loop and case.request.loop.mcp) for case in firsts
+        case.runs_code or _starts_server(case) for case in firsts
     )
     if runs_programs:
         try:
@@ -195,13 +196,18 @@ def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault
     yield from _request_faults(rows, comparison)
     files = {*first.expect_files, *(name for check in checks_of(first) if (name := check.file_read(first)))}
     files -= {sole_expected_file(first), *(file.name for file in first.inputs if file.name not in first.expect_files)}
-    has_server = first.request.loop and first.request.loop.mcp
+    has_server = _starts_server(first)
     if files and not has_server and (folderless := [lane.name for lane in comparison.lanes if not lane.has_workspace]):
         yield (
             "error",
             f"{', '.join(folderless)} can give only an answer, not the files {', '.join(sorted(files))}, and so cannot "
             "pass. An answer stands for a file when `expect_files` names exactly one.",
         )
+
+
+def _starts_server(case: Case) -> bool:
+    command = case.request.loop.mcp if case.request.loop else ()
+    return bool(command) and not mcp_address(command)
 
 
 def _unlisted_fixtures(case: Case) -> list[str]:

@@ -133,6 +133,14 @@ def test_a_log_reads_the_same_as_parquet(name, tmp_path):
     assert read(tmp_path / "log.parquet") == read(SAMPLES / f"{name}.jsonl")
 
 
+def test_a_log_that_went_through_a_spreadsheet(tmp_path):
+    line = logged("a: Hello", "Hi")
+    row = {"Request": json.dumps(line["request"]), "Response": json.dumps(line["response"]), "Cost USD": "0,0125"}
+    write_csv(tmp_path / "log.csv", [row, row | {"Request": row["Request"][:-9]}], delimiter=";")
+    found, skipped = read(tmp_path / "log.csv")
+    assert (found["a"].cost_usd, skipped) == (0.0125, {Skip.INCOMPLETE: 1})
+
+
 def test_parquet_without_its_extra_says_how_to_get_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     (tmp_path / "log.parquet").write_bytes(b"PAR1")

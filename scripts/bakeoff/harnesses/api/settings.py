@@ -19,6 +19,7 @@ _SPELLINGS = {
 _NAMES = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings}
 # What only OpenAI's chat format has.
 CHAT_ONLY = frozenset({"seed", "frequency_penalty", "presence_penalty", "logit_bias", "logprobs", "prediction"})
+_NEWER_LIMIT = "max_completion_tokens"
 ONLY_FOR = "only_for"  # among a case's settings: more of them, by the one model that is sent those
 
 
@@ -46,8 +47,8 @@ class Settings:
         shared = {name: value for name, value in request.settings.items() if name != ONLY_FOR}
         special, preset = _only_for(request, lane), preset_of(lane)
         asked = {_NAMES.get(name, name): value for name, value in (*shared.items(), *special.items())}
-        # Nothing but the case tells which spelling the model behind a deployment's name takes.
-        spelt = {*special, *(shared.keys() & {"max_completion_tokens"} if preset and preset.has_deployments else ())}
+        # Nothing but the case tells which spelling the model behind a deployment's or a gateway's name takes.
+        spelt = special if preset is None else shared | special if preset.has_deployments else {}
         own = {"temperature": lane.temperature, "max_tokens": lane.max_tokens, "effort": lane.effort}
         values = {name: value for name, value in asked.items() if name not in overridden}
         values |= {name: value for name, value in own.items() if value is not None}
@@ -60,7 +61,7 @@ class Settings:
             response_format=lane.response_format or request.response_format,
             temperature=values.pop("temperature", None),
             max_tokens=values.pop("max_tokens", None),
-            limit_as_asked=next((name for name in ("max_completion_tokens", "max_tokens") if name in spelt), None),
+            limit_as_asked=_NEWER_LIMIT if _NEWER_LIMIT in spelt else None,
             effort=values.pop("effort", None),
             stop=[stop] if isinstance(stop, str) else stop or None,
             other=values,

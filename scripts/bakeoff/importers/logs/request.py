@@ -1,5 +1,6 @@
 """One logged request with its reply, in the same form whatever wrote the log."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -10,6 +11,8 @@ import msgspec
 from bakeoff.config.conversation import Message, Tool
 from bakeoff.config.options import Json
 from bakeoff.store.records import Usage
+
+_DECIMAL_COMMA = re.compile(r"0,\d+|\d+,(?!\d{3}$)\d+")  # 1,200 may be a thousand and two hundred
 
 
 class Skip(Enum):
@@ -101,6 +104,8 @@ def text_of(*values: Json) -> str:
 def number_of(*values: Json) -> float | None:
     """The first of the values that is a number from 0 up, or a text that spells one."""
     for value in values:
+        if isinstance(value, str) and _DECIMAL_COMMA.fullmatch(value):
+            value = value.replace(",", ".")
         with suppress(ValueError, OverflowError):
             if type(value) in (int, float, str) and 0 <= (number := float(value)) < 2**40:
                 return number

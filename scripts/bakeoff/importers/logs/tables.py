@@ -15,7 +15,7 @@ from bakeoff.errors import UserError
 from bakeoff.importers.logs.request import Skip
 
 _HEAD = 10  # lines among which the header is looked for
-_COLUMN = re.compile(r"\s*@?[A-Za-z][\w.]*\s*")
+_COLUMN = re.compile(r"\s*@?[A-Za-z][\w.]*( \w+)?\s*")
 _BATCH = 64  # rows
 
 
@@ -28,7 +28,7 @@ def delimited_records(text: TextIO) -> Iterator[Json | Skip]:
     start, separator = _header(head)
     rows = csv.reader(chain(head[start:], lines), delimiter=separator, skipinitialspace=separator != "\t")
     try:
-        names = [name.strip() for name in next(rows)]
+        names = list(map(_name, next(rows)))
         for cells in filter(any, rows):
             fits = not any(cells[len(names) :]) and len(cells) >= len(names) - names[::-1].count("")
             is_text = all(cell.isascii() or not re.search("[\udc80-\udcff]", cell) for cell in cells)
@@ -36,6 +36,12 @@ def delimited_records(text: TextIO) -> Iterator[Json | Skip]:
             yield row if fits and is_text else Skip.TORN
     except csv.Error:  # with an open quotation mark, the next row cannot be found
         yield Skip.TORN
+
+
+def _name(cell: str) -> str:
+    """As a program would write it: `Trace ID` is trace_id, and `traceId` stays."""
+    name = "_".join(cell.split())
+    return name.lower() if name[:1].isupper() else name
 
 
 def _header(head: list[str]) -> tuple[int, str]:

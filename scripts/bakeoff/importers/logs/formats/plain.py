@@ -7,11 +7,13 @@ from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable, count_
 
 
 def recognises(record: Chat) -> bool:
-    return is_request_body(_body(record, "request"))
+    body = _body(record, "request")
+    return is_request_body(body) or (isinstance(body, str) and body.startswith("{") and '"messages"' in body)
 
 
 def read(record: Chat) -> LoggedRequest:
-    request = _body(record, "request")
+    if isinstance(request := _body(record, "request"), str):  # cut off, as a spreadsheet does with a long cell
+        raise Unusable(Skip.INCOMPLETE)
     around = [part for part in (record, record.get("request"), record.get("response")) if isinstance(part, dict)]
     places = [*around, *(part["metadata"] for part in (record, request) if isinstance(part.get("metadata"), dict))]
 
