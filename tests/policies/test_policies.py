@@ -92,7 +92,7 @@ def test_a_cascade_asks_on_after_a_cut_off_and_pays_for_the_retry_but_not_for_on
     provider.respond = respond
     orders(project, {"big": ("ppp", 0, 0)})
     lanes = {name: project.lane(name, price={"input": usd, "output": 0}) for name, usd in (("big", 10), ("small", 1))}
-    project.configure(lanes=lanes, policies=CASCADE)
+    project.configure(lanes=lanes, policies=CASCADE, budget_usd="none")
     cascade = summary_of(project)["policies"]["cheap_first"]
     assert (cascade["accepted"], cascade["cost"]["spent"]["total"]) == (2, (1 + 1 + 10) + (1 + 1) + 1)
     assert provider.new_calls() == 3 + 5 and "once more" in cascade["rule"]

@@ -74,7 +74,7 @@ def test_the_cost_of_the_comparison_holds_the_judge_and_the_simulated_user(proje
     big, small, judge, user = (project.lane(name, price={"input": usd, "output": 0}) for name, usd in prices.items())
     project.case("plain", checks=[{"kind": "judge", "rubric": "Is it fine?"}])
     project.case("talk", user="Ask for help.", max_turns=2)
-    project.configure(lanes={"big": big, "small": small}, judge=judge, user=user, attempts=1)
+    project.configure(lanes={"big": big, "small": small}, judge=judge, user=user, budget_usd="none")
     cost = summary_of(project)["comparison_cost"]
     ledger = {name: usd * sum(call.model == name for call in provider.calls) for name, usd in prices.items()}
     assert all(ledger.values())

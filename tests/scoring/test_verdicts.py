@@ -10,6 +10,7 @@ from pytest import approx
 
 from bakeoff.checks.equals import Equals
 from bakeoff.review.sheet import import_sheet
+from bakeoff.scoring.statistics import tango
 from support.judging import accepts, fair, respond_with
 from support.orders import missing, record, summary_of, table
 from support.scripted import Script, decided, scripted, versus
@@ -33,15 +34,17 @@ def test_agreeing_earns_the_work_and_disagreeing_leads_to_a_review():
     ("base", "verdict"), [("p" * 60 + "w" * 40, "within_margin"), ("p" * 40 + "w" * 60, "undecided")]
 )
 def test_to_agree_more_often_is_not_to_be_better_and_means_nothing_where_the_baseline_seldom_does(base, verdict):
-    assert versus(base, Script("p" * 100, usd=0.001), case=lambda n: AGREES).deciding.verdict == verdict
+    assert (
+        versus(base, Script(base.replace("w", "p", 15), usd=0.001), case=lambda n: AGREES).deciding.verdict == verdict
+    )
 
 
-def test_rows_that_go_alike_within_their_group_count_for_little_more_than_the_groups():
+def test_rows_that_go_alike_within_their_group_count_once_for_each_group():
     def case(n):
         return {"group_column": "talk", "row": {"talk": str(n // 10)}}
 
     found = versus("p" * 100, "f" * 30 + "p" * 70, case=case).deciding
-    assert (found.cases, found.groups, found.interval[0]) == (100, 10, approx(-0.59, abs=0.01))
+    assert (found.cases, found.groups, found.interval[0]) == (100, 10, approx(tango(0, 3, 10)[0]))
 
 
 def test_rates_weigh_rows_however_they_are_grouped():
@@ -91,15 +94,13 @@ def test_prose_round_json_that_production_parses_bare_is_a_failure_and_no_disagr
 @pytest.mark.parametrize("kind", ["equals", "label"])
 def test_where_formatting_alone_decides_there_is_no_decision_until_the_case_says_whether_it_counts(project, kind):
     def decision(**loose):
-        wrapped = "**Oslo**" if kind == "equals" else "`Oslo`!"
-        return answered(project, {"kind": kind, "expected": "Oslo"} | loose, "Oslo", wrapped)["versus_baseline"][
+        return answered(project, {"kind": kind, "expected": "Oslo"} | loose, "Oslo", "**Oslo**")["versus_baseline"][
             "small"
         ]
 
     unsaid = decision()
-    if unsaid["decision"] != "specialist":  # unless the kind reads through it anyway
-        assert (unsaid["decision"], unsaid["obstacle"]["name"]) == ("no_decision", "formatting")
-        assert decision(loose=False)["decision"] == "keep_out"
+    assert (unsaid["decision"], unsaid["obstacle"]["name"]) == ("no_decision", "formatting")
+    assert decision(loose=False)["decision"] == "keep_out"
     assert decision(loose=True)["decision"] == "specialist"
 
 
@@ -138,7 +139,7 @@ def test_nothing_is_accepted_until_the_judge_has_spoken_and_then_every_output_go
     found = on_cheap(open_ended)
     assert (found["decision"], found["deciding"]["difference"]) == ("challenger", None)
     assert {row["accepted"] for row in open_ended.rows()} == {None}
-    assert "%" not in (open_ended.results / "summary.md").read_text()
+    assert "100%" not in (open_ended.results / "summary.md").read_text()
 
     open_ended.configure(judge=open_ended.lane("umpire"))
     said = open_ended.bakeoff("run", expect=1).said

@@ -412,7 +412,8 @@ def _cheaper(found: "Assessment") -> Gates:
     ours, theirs = (price.least + price.hours * (comparison.hourly_rate_usd or 0) for price in costs.prices)
     detail = f"A result of {name} costs {usd(ours)}, against {usd(theirs)}."
     problem, next_step = f"{name} is not cheaper", "Try a cheaper model."
-    if found.cheaper is None:
+    is_unknown = found.cheaper is None or (not found.cheaper and costs.less_per_result is None)
+    if is_unknown:
         sides = [side for side in found.pairing.sides if side.spending.missing or side.spending.doubts]
         parts = dict.fromkeys(part for side in sides for part in side.spending.missing or side.spending.in_doubt)
         whose = listed(found.scores.title(side.name) for side in sides)
@@ -429,7 +430,7 @@ def _cheaper(found: "Assessment") -> Gates:
     may_turn = found.verdict == "undecided" and bool(
         costs.less_per_result or (costs.less_with_failures if comparison.failure_cost_usd else costs.less_per_accepted)
     )
-    is_final = found.cheaper is False and not may_turn
+    is_final = not (is_unknown or may_turn)
     yield _gate("cheaper", "specialist", "Cheaper", bool(found.cheaper), detail, problem, next_step, final=is_final)
 
 

@@ -105,7 +105,7 @@ def _stay(choice: Choice, nearest: Candidate) -> _Words:
     gate, (name, baseline) = found.obstacle, found.names
     assert gate is not None
     if gate.final:
-        others = f"None of the {len(choice.shown)} candidates earned the work. " * (len(choice.shown) > 1)
+        others = f"Of {len(choice.shown)} candidates, none earned the work. " * (len(choice.shown) > 1)
         return "keep", f"Keep {baseline}: {gate.problem}", others + gate.detail, gate.next_step
     if _ran_out(found) and gate.name in ("few_errors", "good_enough", "slices"):
         rest = choice.scores.finishing_usd

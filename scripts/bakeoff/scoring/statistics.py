@@ -128,7 +128,8 @@ def worth_of_groups(rows: Sequence[int], assumed: float, seen: float) -> float:
     So 28 of them show a margin of 0.1. A lane that loses one whole group in ten loses none of 28 one time in twenty.
     """
     groups = kish(rows)
-    return (groups * assumed + PRIOR_SQUARES * min(1.25 * len(rows), 2 * groups)) / (seen + PRIOR_SQUARES)
+    credit = (min(1.25 * len(rows), 2 * groups) - groups) * max(0, 1 - seen)  # one group that stands out ends it
+    return (groups * assumed + PRIOR_SQUARES * (groups + credit)) / (seen + PRIOR_SQUARES)
 
 
 def _log_choose(n: int, k: int) -> float:
