@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from bakeoff.checks.base import BadCheck, Check, checks_of
 from bakeoff.checks.judge.rubric import parse_rubric
 from bakeoff.checks.output import sole_expected_file
+from bakeoff.config.case_texts import EVERYTHING
 from bakeoff.config.digests import slug
 from bakeoff.config.duplicates import assignment_of
 from bakeoff.config.lane import Lane
@@ -171,9 +172,10 @@ def _case_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fault
         yield "warning" if all(row.inputs for row in empty) else "error", message
     elif len(rows) > 1 and all(assignment_of(row, comparison.lanes) == asked for row in rows):
         # Rows that also expect the same are one case, and are counted so.
-        cannot_pass = not first.from_traffic and any(row.checks != first.checks for row in rows)
+        is_meant = first.templates.names(first.templates.sent) or first.templates.is_verbatim(EVERYTHING)
+        cannot_pass = not is_meant and any(row.checks != first.checks for row in rows)
         message = "every row has the same prompt. Put a column into prompt.md, as {{ column }}."
-        yield "error" if cannot_pass and not first.templates.names(first.templates.sent) else "warning", message
+        yield "error" if cannot_pass else "warning", message
     if TOTALS.fullmatch(rows[-1].row_id or "") and "" in rows[-1].row.values():
         yield (
             "error",
