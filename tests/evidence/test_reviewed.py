@@ -17,12 +17,12 @@ from bakeoff.preflight.plan import make_plan
 from bakeoff.store.results import Preflight
 
 SAMPLE = Path(__file__).with_name("format-1-reviewed")
-KEPT = ("key", "first_try", "answer", "provider_charge", "judge_scores", "human_accepted")
+KEPT = ("case", "lane", "answer", "provider_charge", "judge_scores", "human_accepted")
 
 
 def cells(path):
     rows = map(json.loads, path.read_text().splitlines())
-    return {(row["case"], row["lane"]): [row[field] for field in KEPT] for row in rows}
+    return {row["key"]: ([row[field] for field in KEPT], [one["outcome"] for one in row["checks"]]) for row in rows}
 
 
 def test_a_reviewed_log_opens_whole_keeps_every_mark_and_buys_nothing(tmp_path):
