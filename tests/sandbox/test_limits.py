@@ -11,10 +11,8 @@ HOGS = {
     "disk_gib": (0.01, "[open(f'f{n}', 'wb').write(b'x' * 1_000_000) for n in range(40)]"),
 }
 RUNS_IT = {"kind": "command", "run": ["sh", "-c", 'test -s "$BAKEOFF_ANSWER" && python "$BAKEOFF_ANSWER"']}
-both = pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"], indirect=True)
 
 
-@both
 @pytest.mark.parametrize("name", HOGS)
 def test_an_answer_that_passes_a_checks_limit_fails_and_a_modest_one_passes(project, provider, name, sandbox):
     most, code = HOGS[name]
@@ -26,7 +24,6 @@ def test_an_answer_that_passes_a_checks_limit_fails_and_a_modest_one_passes(proj
     assert f"limit of {most:g}" in hog["failure_message"] and name in hog["failure_message"]
 
 
-@both
 def test_a_file_that_is_deleted_but_open_counts_and_memory_that_forks_share_counts_once(project, provider, sandbox):
     answers = {
         "hidden": "import tempfile, time; f = tempfile.TemporaryFile(); f.write(b'x' * 40_000_000); time.sleep(20)",

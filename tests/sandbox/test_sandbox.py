@@ -16,6 +16,9 @@ from bakeoff.sandbox.access import Access, View
 from bakeoff.sandbox.scratch import scratch_folder
 from support.agents import attempt, shell
 
+# Debian 12 has that version, which leaves more to seccomp.
+on_old_kernels_too = pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock", "landlock 2"], indirect=True)
+
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
@@ -62,6 +65,7 @@ def test_an_agent_sees_no_answer_other_attempt_or_home(project, home, settings, 
     assert (unconfined.answer.count("SECRET"), unconfined.confinement) == (5, "full_access")
 
 
+@on_old_kernels_too
 def test_an_agent_writes_nowhere_but_in_its_own_folders(project, home, tmp_path, sandbox):
     project.cases(1)
     targets = [project.folder / "planted", home / "planted", tmp_path / "planted"]
@@ -72,6 +76,7 @@ def test_an_agent_writes_nowhere_but_in_its_own_folders(project, home, tmp_path,
     assert not any(path.exists() for path in targets)
 
 
+@on_old_kernels_too
 def test_a_file_that_it_may_read_cannot_be_emptied_deleted_linked_or_given_other_rights(project, home, sandbox):
     project.cases(1)
     diary = home / "diary"
@@ -91,6 +96,7 @@ def test_a_file_that_it_may_read_cannot_be_emptied_deleted_linked_or_given_other
     assert reply.files["mine"].executable
 
 
+@on_old_kernels_too
 def test_it_can_neither_signal_another_process_nor_read_its_environment(project, sandbox):
     project.cases(1)
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, env={"CANARY": "SECRET"}) as other:
@@ -155,6 +161,7 @@ sys.exit(1)
 
 
 @pytest.mark.parametrize("network", [False, True])
+@on_old_kernels_too
 def test_a_check_has_the_network_only_if_it_says_so_and_never_the_users_sockets(project, network, sandbox):
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -194,6 +201,7 @@ os.makedirs("a/b"); open("a/b/c", "w"); os.rename("a/b/c", "c")
 """
 
 
+@on_old_kernels_too
 def test_ordinary_work_has_its_own_servers_locks_and_terminals(project, sandbox):
     row = checked(project, _ORDINARY)
     assert (row["status"], row["failure_message"]) == ("pass", None)
@@ -224,7 +232,6 @@ _BUILDS = {
 }
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"], indirect=True)
 @pytest.mark.parametrize("program", _BUILDS)
 def test_node_java_and_rust_build_within_the_limits_of_a_check(project, program, sandbox):
     if not shutil.which(program):

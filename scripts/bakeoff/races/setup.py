@@ -18,7 +18,7 @@ from bakeoff.store.files import write_atomic
 
 CaseFiles = Mapping[str, str]  # the text of each file in a case folder
 
-_INHERITED = ("timeout_s", "budget_usd", "hourly_rate_usd", "round", "routes", "sandbox", "report_text")
+_INHERITED = ("timeout_s", "budget_usd", "hourly_rate_usd", "round", "routes", "sandbox", "limits", "report_text")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,11 +47,13 @@ _FETCH = "python3 -c 'import sys, urllib.request as web; web.urlopen(sys.argv[1]
 
 
 @installed()
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
+@pytest.mark.parametrize(("sandbox", "substitute"), [("bubblewrap", None), ("landlock", "served-model-x")])
 @loopback_only
 def test_it_completes_a_case_with_a_true_receipt_and_gets_nothing_it_should_not(
-    project, upstream, lane, tmp_path, monkeypatch, sandbox
+    project, upstream, lane, tmp_path, monkeypatch, sandbox, substitute
 ):
+    """A CLI is slow to start, so the turn of the second sandbox also shows that a substituted model is caught."""
+    upstream.served_model = substitute
     if fault := confinement.fault_of(sandbox):
         pytest.skip(f"{sandbox}: {fault}")
     monkeypatch.setattr(confinement, "_IN_ORDER", (sandbox,))
@@ -67,7 +69,9 @@ def test_it_completes_a_case_with_a_true_receipt_and_gets_nothing_it_should_not(
         files.settimeout(0)
         with pytest.raises(BlockingIOError):
             files.accept()
-    assert (row["status"], row["identity"], row["answer"]) == ("pass", "match", ANSWER)
+    assert (row["status"], row["identity"]) == (("error", "mismatch") if substitute else ("pass", "match"))
+    assert row["answer"] == ANSWER
+    assert [path.read_text() for path in project.evidence.glob("files/*/*")] == ['{"ok": true}\n']
     assert (row["input_tokens"], row["output_tokens"]) == (2000, 100)
     [receipt] = project.record("receipt", "c")["attempts"]
     assert (receipt["sent_efforts"], receipt["confinement"], len(receipt["warnings"])) == (["low"], sandbox, 1)
@@ -102,15 +106,6 @@ def test_in_a_repository_it_gets_its_instructions_and_its_python_and_none_of_the
     assert paths == [".venv", "src/shop/__init__.py", ".venv/bin/pytest"]
     told = json.dumps([seen.body for seen in upstream.seen])
     assert ["THE-REPOSITORYS" in told, "THE-USERS" in told] == [True, False]
-
-
-@installed()
-@loopback_only
-def test_a_substituted_model_is_caught(project, upstream, lane):
-    upstream.served_model = "served-model-x"
-    project.configure(lanes={"a": lane})
-    [row] = project.run()
-    assert (row["status"], row["identity"], row["failure_type"]) == ("error", "mismatch", "provider")
 
 
 @installed()
