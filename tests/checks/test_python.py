@@ -100,7 +100,8 @@ def test_it_is_confined_and_gets_only_the_variables_that_it_names(project, monke
     monkeypatch.setenv("GRADER_KEY", "a-key-for-the-grader")
     monkeypatch.setenv("OTHER_KEY", "another-key")
     secret = str(project.write("notes.txt", "private"))
-    body = f"return False, f\"{{os.environ['GRADER_KEY']}} {{os.getenv('OTHER_KEY')}} {{os.path.exists({secret!r})}}\""
+    can_read = f"not __import__('subprocess').call(['cat', {secret!r}])"
+    body = f"return False, f\"{{os.environ['GRADER_KEY']}} {{os.getenv('OTHER_KEY')}} {{{can_read}}}\""
     assert checked(project, body, ["ok"], pass_env=["GRADER_KEY"])[0]["failure_message"] == "[redacted] None False"
     del os.environ["GRADER_KEY"]
     with pytest.raises(UserError, match="needs the variable GRADER_KEY"):

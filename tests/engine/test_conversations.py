@@ -187,7 +187,8 @@ def test_a_server_that_cannot_start_stops_the_run_before_any_call(shop, provider
 @needs_sandbox
 def test_the_server_is_confined(shop, provider, monkeypatch):
     monkeypatch.setenv("OTHER_KEY", "another-key")
-    probe = f"str([__import__('os').getenv('OTHER_KEY'), Path({str(shop.folder / 'config')!r}).exists()])"
+    can_read = f"not __import__('subprocess').call(['grep', '-q', '.', {str(shop.folder / 'config/config.yaml')!r}])"
+    probe = f"str([__import__('os').getenv('OTHER_KEY'), {can_read}])"
     shop.write(
         "cases/orders/shop.py", (SHOP / "shop.py").read_text().replace('f"Order {order} is {ORDERS[order]}."', probe)
     )

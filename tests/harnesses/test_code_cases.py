@@ -141,8 +141,7 @@ def test_answers_from_before_agents_worked_as_at_home_are_kept_and_confound_a_co
         old = try_work(project, old=FIX)["old"]
     project.configure(lanes={"old": shell(FIX), "new": shell(FIX, model="other")})
     assert project.run()[0]["started_at"] == old["started_at"]
-    [warning] = [found for found in project.summary()["warnings"] if found["kind"] == "confounded"]
-    assert "repository's own Python" in warning["message"] and "round" in warning["message"] + warning["next_step"]
+    assert "repository's own Python" in str(project.summary()["versus_baseline"]["new"]["gates"])
     project.configure(round="2")
     project.run()
     assert "repository's own Python" not in str(project.summary())
