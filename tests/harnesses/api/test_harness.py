@@ -103,7 +103,7 @@ def test_text_inputs_go_into_the_prompt_and_others_with_it(ask, project, provide
 
 @pytest.mark.parametrize("text", ["{# x {{y}} {% z", "  spaces\r\n\u2028 and 日本語 😀\n"])
 def test_text_passes_unchanged_both_ways(ask, project, text):
-    project.case("one", "{# x {{y}} {% z")
+    project.case("one", "{# x {{y}} {% z", verbatim="all")
     chunk = {"choices": [{"delta": {"content": text}, "finish_reason": "stop"}]}
     assert ask(Raw(200, f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n", STREAM))["answer"] == text
     assert project.provider.calls[0].prompt == "{# x {{y}} {% z"
@@ -228,7 +228,8 @@ def test_two_lanes_served_by_one_model_are_no_comparison(project, provider):
     project.case("one")
     project.configure(lanes={"a": project.lane("a"), "b": project.lane("b", accept_models=["a"])})
     project.run()
-    assert project.summary()["warnings"][0]["kind"] == "no_comparison"
+    versus = project.summary()["versus_baseline"]["b"]
+    assert (versus["comparison"], versus["decision"]) == ("confounded", "no_decision")
 
 
 USAGE = {

@@ -214,7 +214,7 @@ def test_answers_from_before_a_correction_are_kept_and_confound_a_mix_until_a_ne
     assert provider.new_calls() == 2
     versus = project.summary()["versus_baseline"]["new"]
     assert (versus["comparison"], versus["varies"]) == ("confounded", ["model", "anthropic_thinking"])
-    assert "`round`" in versus["explanation"]
+    assert "round" in project.summary()["recommendation"]["next_step"]
     assert [gate["name"] for gate in versus["gates"] if not gate["met"]].count("attributable") == 1
     project.configure(round="2")
     project.run()
