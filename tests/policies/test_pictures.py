@@ -31,7 +31,7 @@ def test_the_first_screen_leads_with_the_recommendation_and_the_plot_has_the_pol
     expect(report.locator("#recommendation h2")).to_have_text(
         "Switch from big to the policy english, and save about $720 a month"
     )
-    assert report.locator(".large").all_inner_texts() == ["$720 a month", "2 points behind", "8 points behind at worst"]
+    assert report.locator(".large").all_inner_texts() == ["$720 a month", "2 points behind", "95% sure"]
     for part in "#recommendation", "#figures", "#lanes", "#plot-scatter", ".leads":
         expect(report.locator(part)).to_be_in_viewport(ratio=1)
     assert report.locator("#lanes td:nth-last-child(3)").all_inner_texts() == ["$1,000", "$100", "$280"]

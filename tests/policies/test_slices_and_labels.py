@@ -20,7 +20,7 @@ def test_a_lane_that_is_level_overall_and_fails_all_german_rows_stays_challenger
     summary = summary_of(project)
     versus, german = summary["versus_baseline"]["small"], summary["by_slice"]["Language"]["de"]
     assert (versus["deciding"]["difference"], versus["decision"], missing(versus)) == (0, "challenger", ["slices"])
-    assert "where Language is de, it gets 0% against 100% on 10 cases" in versus["obstacle"]["detail"]
+    assert "where Language is de, it has none right of 10 cases" in versus["obstacle"]["detail"]
     assert {name: (lane["accepted"], lane["scored"]) for name, lane in german["lanes"].items()} == {
         "big": (10, 10),
         "small": (0, 10),

@@ -35,7 +35,7 @@ class Label(TextCheck):
     ignore_case: bool = True
     loose: bool | None = None  # by default only quotes, bold type, a full stop and a model's own marks pass
 
-    revision = 2
+    revision = 3
 
     @classmethod
     def parse(cls, options: dict[str, Any], source: CheckSource) -> Self:
@@ -65,6 +65,8 @@ class Label(TextCheck):
             f"{self.subject(output, context.case)} is not the right label, or holds more than the label.",
         )
         is_formatting = found != expected and found not in self.labels and loosely_equal(expected, text)
+        if found == expected and expected not in (readings[0], self._spelt(marked_answer(text))):
+            result = amend(result, passes_if_loose=True)  # production's own parser may not read through that
         return amend(with_formatting_at_fault(result) if is_formatting else result, label=found)
 
     def lint(self, case: Case) -> Iterator[Fault]:

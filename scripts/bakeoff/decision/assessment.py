@@ -99,11 +99,15 @@ class Assessment(Standing):
         return MoreCases(more, price, is_likely)
 
     @cached_property
-    def without_formatting(self) -> "Assessment | None":
-        """As if formatting did not count, where some answer failed on that alone and its case does not say."""
-        if not any(one.only_formatting and not one.is_final for one in self.evidence.outcomes):
-            return None
-        return Assessment(Evidence(Pairing(*map(_forgiven, self.pairing.sides)), self.scores), self.among)
+    def by_formatting(self) -> list["Assessment"]:
+        """As if formatting did not count, and as if it did, where that changes a verdict and the case does not say.
+
+        Formatting that the baseline gets away with is something that production can read.
+        """
+        sides = self.pairing.sides
+        ours, theirs = ({one.passed for one in side.scored if one.only_formatting} for side in sides)
+        turned = (Pairing(*(_turned(side, passed) for side in sides)) for passed in (ours | theirs) - (theirs & {True}))
+        return [Assessment(Evidence(pairing, self.scores), self.among) for pairing in turned]
 
     @cached_property
     def _merits(self) -> list[Gate]:
@@ -115,8 +119,12 @@ def _decision_by(gates: Iterable[Gate]) -> Decision:
     return next((decision for level, decision in _WHEN_MISSING.items() if level in missing), "default")
 
 
-def _forgiven(side: Contender) -> Contender:
-    def forgive(one: Outcome) -> Outcome:
-        return replace(one, passed=True, unusable=False, only_formatting=False, only_disagrees=False)
+def _turned(side: Contender, passed: bool) -> Contender:
+    """With the other verdict on each answer that passed, or that failed, by its formatting alone."""
 
-    return replace(side, every=[forgive(one) if one.only_formatting else one for one in side.every])
+    def turn(one: Outcome) -> Outcome:
+        if not one.only_formatting or one.passed != passed:
+            return one
+        return replace(one, passed=not passed, unusable=False, only_formatting=False, only_disagrees=False)
+
+    return replace(side, every=list(map(turn, side.every)))

@@ -27,6 +27,11 @@ GateLevel = Literal["no_decision", "keep_out", "specialist", "default"]
 
 CASES_FOR_DEFAULT = 20
 PROVIDER_ERROR_LIMIT = 0.05
+_MEASURES = {
+    "slice": ("slices", "No slice behind"),
+    "score": ("scores", "No mean score behind"),
+    "preference": ("preference", "Not less preferred"),
+}
 
 
 class Gate(Record, frozen=True, kw_only=True):
@@ -115,44 +120,31 @@ def _sound_checks(found: "Assessment") -> Gates:
 
 
 def _complete(found: "Assessment") -> Gates:
-    """Results that are missing must not be able to turn the verdict, whatever they would have been."""
     ours, theirs = found.pairing.sides
     if left := next((one.failure for one in ours.outcomes if one.unrun == LEFT), None):
         problem = f"{found.names[0]} was left unfinished"
         yield _gate("finished", "specialist", "Every case", False, left.message, problem, left.next_step, final=True)
         return
-    counted_cases = {row.case.name for row in found.pairing.rows}
-    lacking = {name: gap for name, gap in found.evidence.lacking.items() if not ours.by_case[name][0].case.top_up}
-    at_worst = found.table.with_more(len(lacking.keys() - counted_cases), sum(lacking.values()))
-    verdicts = {
-        "within_margin" if one in GOOD_ENOUGH else one for one in map(found.verdict_of, (found.table, at_worst))
-    }
-    is_same = len(verdicts) == 1 and (
-        found.verdict != "better" or found.verdict_of(at_worst) == "better" or bool(found.costs.less_per_result)
-    )
-    gaps = [
-        failure
-        for side in (ours, theirs)
-        for one in side.outcomes
-        if (failure := one.held_up or (None if one.scored else one.failure))
-    ]
-    usual = Counter(gaps).most_common(1)[0][0] if gaps else None
-    detail = "No result is missing."
-    if gaps:
-        risk = "could not change" if is_same and counted_cases else "could change"
-        detail = (
-            f"{counted(len(gaps), 'result')} {'is' if len(gaps) == 1 else 'are'} missing, which {risk} the verdict."
-        )
-    yield _gate(
-        "few_errors",
-        "no_decision",
-        "Missing results do not matter",
-        is_same and bool(counted_cases),
-        detail,
-        "too many results are missing",
-        (usual and found.scores.veil.with_text and usual.next_step)
-        or "Mend the cause and run again: only the errors are redone.",
-    )
+    outcomes = (*ours.outcomes, *theirs.outcomes)
+    gaps = Counter(filter(None, (one.held_up if one.scored else one.failure for one in outcomes)))
+    is_safe, detail = _survives_what_is_missing(found), "No result is missing."
+    next_step = "Mend the cause and run again: only the errors are redone."
+    for usual, _ in gaps.most_common(1):
+        detail = f"The verdict {'does not hang' if is_safe else 'hangs'} on {counted(gaps.total(), 'missing result')}."
+        next_step = usual.next_step if usual.next_step and found.scores.veil.with_text else next_step
+    label, problem = "Missing results do not matter", "too many results are missing"
+    yield _gate("few_errors", "no_decision", label, is_safe, detail, problem, next_step)
+
+
+def _survives_what_is_missing(found: Standing) -> bool:
+    """Whether the verdict stands if each missing result goes against the candidate."""
+    by_case, answered = found.pairing.candidate.by_case, {row.case.name for row in found.pairing.rows}
+    lacking = {name: gap for name, gap in found.evidence.lacking.items() if not by_case[name][0].case.top_up}
+    at_worst = found.table.with_more(len(lacking.keys() - answered), sum(lacking.values()))
+    verdicts = {found.verdict_of(found.table), found.verdict_of(at_worst)}
+    # To be better, and not just good enough, matters only to a candidate that spends more.
+    is_still_good = verdicts == set(GOOD_ENOUGH) and found.costs.less_per_result is not False
+    return bool(answered) and (len(verdicts) == 1 or is_still_good)
 
 
 def _some_accepted(found: "Assessment") -> Gates:
@@ -166,17 +158,17 @@ def _some_accepted(found: "Assessment") -> Gates:
 
 
 def _formatting(found: "Assessment") -> Gates:
-    if (other := found.without_formatting) is None:
+    if not found.by_formatting:
         return
-    failed = [one for one in found.evidence.outcomes if one.only_formatting and not one.is_final]
+    dressed = [one for one in found.evidence.outcomes if one.only_formatting]
     yield _gate(
         "formatting",
         "no_decision",
         "Formatting does not decide",
-        other.merit == found.merit,
-        f"{counted(len(failed), 'answer')} failed on letter case, spacing, markup or punctuation alone.",
+        all(other.merit == found.merit for other in found.by_formatting),
+        f"Only letter case, spacing, markup or punctuation is off in {counted(len(dressed), 'answer')}.",
         "it depends on whether formatting counts",
-        f"Say so on the checks of {listed(dict.fromkeys(one.case.group for one in failed), 3)}: loose: true if it does "
+        f"Say so on the checks of {listed(dict.fromkeys(one.case.group for one in dressed), 3)}: loose: true if it does "
         "not, loose: false if it does. No answer is bought again.",
     )
 
@@ -287,44 +279,42 @@ def _measure_gap(measure: Measure, baseline: str) -> str:
         return f"{who} {baseline}, {table.losses:,} to {table.wins:,}"
     if measure.kind == "score":
         return f"{measure.name} is {ours:.2f} against {theirs:.2f}"
+    if measure.lost_all:
+        return f"where {_slice_name(measure)}, it has none right of {counted(measure.lost_all, 'case')}"
     rates = f"{percent(ours)} against {percent(theirs)} on {counted(table.cases, 'case')}"
     return f"where {_slice_name(measure)}, it gets {rates}"
 
 
 def _measures(found: "Assessment") -> Gates:
-    """Slices, scores and preference: each holds the switch if the candidate is shown to be behind by the margin."""
+    """Slices, scores and preference: each holds the switch if the candidate is behind by the margin."""
     evidence, (name, baseline) = found.evidence, found.names
-    labels = {"slice": "No slice behind", "score": "No mean score behind", "preference": "Not less preferred"}
     for kind, tested in Counter(one.kind for one in evidence.measures).items():
+        gate, label = _MEASURES[kind]
         behind = [one for one in evidence.behind if one.kind == kind]
-        small = [one for one in (*evidence.wiped_out, *evidence.looks_behind) if one.kind == kind]
         sure = [one for one in behind if not doubtful_losses(found, one)]
-        detail = f"{name} is not shown to be {points(found.margin)} behind in any of {tested:,}."
-        problem, next_step = "", "Try a better prompt, or another model."
-        if behind:
-            detail = f"{name} is behind: {'; '.join(_measure_gap(one, baseline) for one in (sure or behind)[:3])}."
-            first = (sure or behind)[0]
-            problem = (
-                f"{name} is worse where {_slice_name(first)}" if kind == "slice" else _measure_gap(first, baseline)
-            )
-        elif small and kind != "slice":
-            problem = _measure_gap(small[0], baseline)
-            detail = f"{name} may be behind by more than your margin: {problem}."
-            next_step = f"Add {counted(small[0].paired.more_cases(found.margin, evidence.measures_z)[0], 'case')}."
-        elif small:
-            each = (f"none of {one.lost_all:,} where {_slice_name(one)}" for one in small)
-            detail, problem = f"{name} got right {listed(each, 3)}.", f"{name} fails where {_slice_name(small[0])}"
-            next_step = f"Add {counted(max(10, small[0].lost_all), 'case')} where {_slice_name(small[0])}."
-        if sure and kind == "slice":
-            next_step = _route_round(found, sure) or next_step
-        elif kind == "preference" and any(one.name == "judge" for one in (*sure, *small)):
-            next_step = f"If you doubt the judge, compare them yourself: {found.review_command}"
-        elif not sure and found.review.open and (found.review.picked if kind == "slice" else kind == "preference"):
-            next_step = f"Review {counted(found.review.open, 'case')}: {found.review_command}"
-        gate = {"slice": "slices", "score": "scores"}.get(kind, kind)
-        yield _gate(
-            gate, "specialist", labels[kind], not (behind or small), detail, problem, next_step, final=bool(sure)
-        )
+        doubtful = [one for one in (*evidence.wiped_out, *evidence.looks_behind) if one.kind == kind]
+        if not (held := sure or behind or doubtful):
+            detail = f"{name} is not shown to be {points(found.margin)} behind in any of {tested:,}."
+            yield _gate(gate, "specialist", label, True, detail)
+            continue
+        gaps = [_measure_gap(one, baseline) for one in held[:3]]
+        detail = f"{name} {'is' if behind else 'may be'} behind by more than your margin: {'; '.join(gaps)}."
+        where = f"{name} {'is worse' if sure else 'may be worse'} where {_slice_name(held[0])}"
+        problem, next_step = where if kind == "slice" else gaps[0], _measure_step(found, held, is_sure=bool(sure))
+        yield _gate(gate, "specialist", label, False, detail, problem, next_step, final=bool(sure))
+
+
+def _measure_step(found: "Assessment", held: Sequence[Measure], *, is_sure: bool) -> str:
+    first = held[0]
+    if all(one.by_judge for one in held):
+        return f"If you doubt the judge, compare the answers yourself: {found.review_command}"
+    if is_sure:
+        return (first.kind == "slice" and _route_round(found, held)) or "Try a better prompt, or another model."
+    if found.review.open and (found.review.picked if first.kind == "slice" else first.kind == "preference"):
+        return f"Review {counted(found.review.open, 'case')}: {found.review_command}"
+    if first.kind == "slice":
+        return f"Add {counted(max(10, len(first.rows)), 'case')} where {_slice_name(first)}."
+    return f"Add {counted(first.paired.more_cases(found.margin, found.evidence.measures_z)[0], 'case')}."
 
 
 def _route_round(found: "Assessment", slices: Sequence[Measure]) -> str | None:

@@ -135,7 +135,7 @@ def lane_table(summary: Summary) -> Table:
     if summary.volume_per_month:
         columns["A month"] = [Entry(dollars(one.monthly_usd)) for one in sides.values()]
     if any(one.p95_latency_s is not None for one in sides.values()):
-        columns["95% within"] = [Entry(seconds(one.p95_latency_s)) for one in sides.values()]
+        columns["Time (p95)"] = [Entry(seconds(one.p95_latency_s)) for one in sides.values()]
     standings = [_standing(summary, name) for name in sides]
     if any(one.text for one in standings) and not summary.recheck:
         columns["Standing"] = standings

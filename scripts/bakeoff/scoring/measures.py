@@ -97,6 +97,7 @@ class Measure:
     paired: Paired
     value: str = ""  # of a slice
     rows: Sequence[Row] = ()  # of a slice: the cases that both answered
+    by_judge: bool = False  # people can overrule it
     lost_all: int = 0  # the cases of a slice that the candidate lost, if it got none right
 
 
@@ -111,7 +112,7 @@ def slice_measures(pairing: Pairing, slicings: Slicings, lacking: dict[str, floa
             lost = sum(one > 0 for _, one in (row.means(ours, theirs) for row in rows))
             lost += sum(bool(lacking.get(case.name)) for case in cases if case.name not in by_name)
             has_some = any(row.means(ours)[0] for row in rows)
-            yield Measure("slice", column, paired(known, ours, theirs), value, rows, 0 if has_some else lost)
+            yield Measure("slice", column, paired(known, ours, theirs), value, rows, lost_all=0 if has_some else lost)
 
 
 def _as_people_would(rows: Sequence[Row], side: int) -> Value:
@@ -133,10 +134,12 @@ def score_measures(pairing: Pairing, sample: Sample) -> Iterator[Measure]:
     yield from [liking] if liking else ()
     if any(one.result.judge.status == "judged" for one in pairing.baseline.scored):
         if not (liking and liking.name == "reviewers"):
-            yield _by_score("the judge's mean score", pairing.rows, judge_share)
+            yield _by_score("the judge's mean score", pairing.rows, judge_share, by_judge=True)
         if not sample.speaks:
             checked = [row for row in pairing.rows if row.case.is_proved_by_checks]
-            yield _by_score("the share that the judge accepts", checked, lambda one: one.result.judge.acceptable)
+            yield _by_score(
+                "the share that the judge accepts", checked, lambda one: one.result.judge.acceptable, by_judge=True
+            )
 
 
 def check_scores(outcome: Outcome) -> dict[str, float]:
@@ -154,10 +157,12 @@ def judge_share(outcome: Outcome) -> float | None:
     return mean((one.score - one.minimum) / (one.maximum - one.minimum) for one in scores if one.maximum > one.minimum)
 
 
-def _by_score(name: str, rows: Sequence[Row], score: Callable[[Outcome], float | None]) -> Measure:
+def _by_score(
+    name: str, rows: Sequence[Row], score: Callable[[Outcome], float | None], *, by_judge: bool = False
+) -> Measure:
     means = ((row.case, [mean(map(score, side)) for side in row.sides]) for row in rows)
     known = ((case, (one, other)) for case, (one, other) in means if one is not None and other is not None)
-    return Measure("score", name, Paired.of(known))
+    return Measure("score", name, Paired.of(known), by_judge=by_judge)
 
 
 def preference(pairing: Pairing, sample: Sample) -> Measure | None:
@@ -167,7 +172,7 @@ def preference(pairing: Pairing, sample: Sample) -> Measure | None:
     if asked and (len(asked) >= min(SMALLEST_SAMPLE, len(sample.differing)) or not duels):
         ties = len(asked) * (len(sample.rows) / len(sample.differing) - 1)
         return Measure("preference", "reviewers", Paired.of(asked).with_more(ties))
-    return Measure("preference", "judge", Paired.of(duels)) if duels else None
+    return Measure("preference", "judge", Paired.of(duels), by_judge=True) if duels else None
 
 
 def _preferred(row: Row) -> tuple[float, float] | None:

@@ -35,7 +35,7 @@ class Outcome:
     passed: bool = False  # that verdict; with no proxy, true of any whole answer
     unusable: bool = False  # a check that production runs rejects it, which nobody overrules
     only_disagrees: bool = False  # it failed no check but those with `agreement: true`
-    only_formatting: bool = False  # it failed on formatting alone, and its case does not say whether that counts
+    only_formatting: bool = False  # formatting alone gave that verdict, and its case does not say if that counts
     marks: tuple[Mark, ...] = ()
     human: bool | None = None  # their majority
     passed_over: tuple["Outcome", ...] = ()  # of the lanes that a cascade asked first; `spending` includes theirs
@@ -188,8 +188,9 @@ def outcome_of(result: CellResult, ledger: Ledger) -> Outcome:
     if not is_scored(result):
         return Outcome(result=result, spending=spending, scored=False)
     passed = run.status == "pass" if run.delivered else run.first_try
-    verdict = None if passed or not result.check.verdicts else result.check.verdicts[run.delivered]
-    found = zip(all_checks(case), verdict.results, strict=False) if verdict else ()
+    verdict = result.check.verdicts[run.delivered] if result.check.verdicts else None
+    found = list(zip(all_checks(case), verdict.results, strict=False)) if verdict else []
+    unsaid = [one.outcome for check, one in found if one.passes_if_loose and not check.says_if_formatting_counts]
     failed = [(check, one) for check, one in found if one.outcome == "fail"]
     proxy: Proxy | None = "checks"
     if not passed:
@@ -208,8 +209,7 @@ def outcome_of(result: CellResult, ledger: Ledger) -> Outcome:
         passed=passed,
         unusable=unusable,
         only_disagrees=bool(failed) and not unusable and all(check.agreement for check, _ in failed),
-        only_formatting=bool(failed)
-        and all(one.passes_if_loose and not check.says_if_formatting_counts for check, one in failed),
+        only_formatting=unsaid.count("fail") == len(failed) if failed else passed and bool(unsaid),
         marks=marks,
         human=majority(marks),
     )
