@@ -34,7 +34,8 @@ def loopback_only(test):
                     *(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"--basetemp={folder}/t", node),
                 ],
                 cwd=Path(__file__).resolve().parents[2],
-                env={_INSIDE: "1", "BAKEOFF_NO_SKIPS": "1", "PATH": os.environ["PATH"], "HOME": f"{folder}/home"},
+                env={_INSIDE: "1", "BAKEOFF_NO_SKIPS": "1", "HOME": f"{folder}/home"}
+                | {name: os.environ.get(name, "") for name in ("PATH", "BAKEOFF_LITELLM_PYTHON")},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,

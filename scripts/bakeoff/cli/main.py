@@ -9,6 +9,7 @@ from bakeoff import __version__
 from bakeoff.cli.catalog import catalog
 from bakeoff.cli.compare import compare
 from bakeoff.cli.docs import docs
+from bakeoff.cli.export import export
 from bakeoff.cli.gate import gate
 from bakeoff.cli.import_source import import_source
 from bakeoff.cli.init import init
@@ -17,6 +18,7 @@ from bakeoff.cli.olympiad import olympiad
 from bakeoff.cli.plan import plan
 from bakeoff.cli.prove import prove
 from bakeoff.cli.race import race
+from bakeoff.cli.recheck import recheck
 from bakeoff.cli.record import record
 from bakeoff.cli.report import report
 from bakeoff.cli.review import review
@@ -42,6 +44,8 @@ app.command()(report)
 app.command()(review)
 app.command()(serve)
 app.command()(gate)
+app.command()(export)
+app.command()(recheck)
 app.command()(race)
 app.command()(olympiad)
 app.command("olympiade", hidden=True)(olympiad)

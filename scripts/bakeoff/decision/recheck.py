@@ -59,7 +59,7 @@ def standing_of(table: Paired, margin: float, facts: Recheck) -> Answer:
 
 
 def fails_too_often(failed: int, facts: Recheck, margin: float) -> bool:
-    """Wilson's interval of so many fewer requests is about as wide as theirs would be at the level for an alarm."""
+    """Wilson's usual interval on so many fewer requests is the one at the level for an alarm."""
     fewer = (Z / _Z_ALARM) ** 2
     return wilson(failed * fewer, facts.requests * fewer)[0] > margin
 
@@ -143,7 +143,8 @@ class Rechecking:
     def _doubt(self) -> Ruling | None:
         found, facts, new = self._found, self._facts, self._new
         review = f"Review the answers: bakeoff review --configfile {self._choice.comparison.source}"
-        gates = (one for one in found.gates if not one.met and one.guards != "default" and one.name not in _NOT_ASKED)
+        passed_over = (*_NOT_ASKED, *["slices"] * (not self._has_slice_behind))
+        gates = (one for one in found.gates if not one.met and one.guards != "default" and one.name not in passed_over)
         is_loose = found.agreement != "none" and min(found.rates[1], 1 - facts.differed) < LEAST_SELF_AGREEMENT
         if facts.by_others > _MOST_BY_OTHERS * facts.requests:
             problem, reason = (
@@ -174,6 +175,13 @@ class Rechecking:
         else:
             return None
         return Ruling("unknown", f"Cannot tell yet: {problem}", reason, next_step)
+
+    @property
+    def _has_slice_behind(self) -> bool:
+        """By more than the decision has let pass."""
+        evidence, allowed = self._found.evidence, self._margin + self._facts.differed_at_most
+        slices = (one.paired for one in evidence.behind if one.kind == "slice")
+        return bool(evidence.wiped_out) or any(one.estimate <= -allowed for one in slices)
 
     @property
     def _is_trusted(self) -> bool:

@@ -94,7 +94,7 @@ def document(summary: Summary, race: RaceReport | None = None) -> Document:
         next_step=found.next_step if found else None,
         paste=found.config if found else None,
         checklist=found.checklist if found else (),
-        figures=[_saving(summary, named), *_quality(summary, named)] if named else (),
+        figures=_figures(summary, named) if named else (),
         tables=leading or [lane_table(summary)],
         remarks=[*(found.notes if found else ()), *_remarks(summary)],
         errors=list(error_notes(summary)),
@@ -104,8 +104,24 @@ def document(summary: Summary, race: RaceReport | None = None) -> Document:
         small_print=list(_small_print(summary, named)),
         pictures=pictures_of(summary),
         details=[*([lane_table(summary)] if leading else []), *details, *breakdowns(summary)],
-        reasons=[_reasons(summary, name, verdict) for name, verdict in summary.verdicts.items() if found],
+        reasons=[
+            _reasons(summary, name, verdict)
+            for name, verdict in summary.verdicts.items()
+            if found and not summary.recheck
+        ],
     )
+
+
+def _figures(summary: Summary, name: str) -> list[Figure]:
+    if (found := summary.recheck) is None:
+        return [_saving(summary, name), *_quality(summary, name)]
+    bill = Figure("A request costs", usd(found.cost_usd), f"the decision promised {usd(found.promised_usd)}")
+    if found.difference is None or found.interval is None:
+        return [bill, Figure("Quality", "Not known", "nothing has checked the answers")]
+    quality = Figure("Quality", _gap(found.difference).capitalize(), f"against {title_of(summary, summary.baseline)}")
+    end, word = (1, "best") if found.interval[1] < -found.allowed else (0, "worst")
+    allowed = f"95% sure; you allow {points(found.allowed)} behind"
+    return [bill, quality, Figure("How sure", f"{_gap(found.interval[end])} at {word}".capitalize(), allowed)]
 
 
 def _saving(summary: Summary, name: str) -> Figure:

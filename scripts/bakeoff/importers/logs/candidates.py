@@ -58,8 +58,8 @@ class Picks:
         yield from filter(None, [" ".join(doubts(self.chosen, self.totals.needs, catalog))])
 
 
-def pick(route: Spec, totals: Totals, count: int, project: Path, taken: list[str]) -> Picks:
-    """From the models that are served on the route. `taken` are those that have a lane already."""
+def pick(route: Spec, totals: Totals, count: int, project: Path, taken: list[str], since: str = "") -> Picks:
+    """From the models on the route that have come out since that day. `taken` are those that have a lane already."""
     provider = hosted_preset(preset_name(route.get("provider", "")))
     if not (host := provider and price_list_of(Lane(name="", model="", provider=provider))):
         return Picks(None, [], totals)
@@ -68,6 +68,8 @@ def pick(route: Spec, totals: Totals, count: int, project: Path, taken: list[str
     request = Request(at=now(), usage=Usage(input_tokens=typical.input_tokens, output_tokens=typical.output_tokens))
 
     def cost(model: CatalogModel) -> Bounds | None:
+        if (model.added or "") < since:
+            return None
         price = model.price if catalog.origin == "refreshed" else None
         return production_cost(request, Lane(name="", model=model.id, provider=provider, price=price), production)
 

@@ -1,0 +1,1 @@
+"""After the decision: the config that carries it out, and whether it still holds in production."""
