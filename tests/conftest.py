@@ -45,12 +45,12 @@ def reference_data():
 
 
 def pytest_addoption(parser):
-    parser.addoption("--passed", type=Path, help="Leave out the tests that this file lists, and add those that pass.")
+    parser.addoption("--passed", help="Leave out the tests that this file lists, and add those that pass.")
 
 
 def pytest_collection_modifyitems(config, items):
-    if (path := config.option.passed) and path.exists():
-        passed = set(path.read_text().splitlines())
+    if (name := config.option.passed) and Path(name).exists():
+        passed = set(Path(name).read_text().splitlines())
         items[:] = [item for item in items if item.nodeid not in passed]
 
 
@@ -58,7 +58,7 @@ def pytest_sessionfinish(session):
     """CI installs all that any test needs, so there a skipped test is a failure."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if session.config.option.passed and not hasattr(session.config, "workerinput"):
-        with session.config.option.passed.open("a") as file:
+        with Path(session.config.option.passed).open("a") as file:
             file.writelines(f"{report.nodeid}\n" for report in reporter.stats.get("passed", ()))
     if os.environ.get("BAKEOFF_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
         reporter.write_line("Tests were skipped, which BAKEOFF_NO_SKIPS forbids.")
