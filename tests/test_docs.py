@@ -9,10 +9,11 @@ from typer.main import get_command
 
 from bakeoff.cli.main import app
 from bakeoff.config.loading import parse_comparison
-from bakeoff.config.plugins import CHECKS, HARNESSES
+from bakeoff.config.plugins import CHECKS
 from bakeoff.config.validation import completed
 from bakeoff.config.yaml_text import parse_yaml
 from bakeoff.installation import SCHEMAS
+from bakeoff.reports import reference
 from bakeoff.web.manual import SHIPPED
 from support.project import ROOT
 from support.provider import Answer
@@ -63,11 +64,15 @@ def test_the_configs_shown_load(page, project):
         assert len(parse_comparison(document, project.folder, page).lanes) == len(document["lanes"])
 
 
-def test_the_reference_names_every_key():
-    config, case = (yaml.safe_load((SCHEMAS / f"{name}.schema.yaml").read_text()) for name in ("config", "case"))
-    lanes = [completed(config["$defs"]["lane"], {"harness": name}) for name in HARNESSES.built_in]
+def test_the_tables_of_config_keys_are_those_of_the_schema():
+    page = reference.PAGE.read_text()
+    assert page == reference.with_current_tables(page), "run python -m bakeoff.reports.reference"
+
+
+def test_the_pages_on_cases_and_checks_name_every_key():
+    case = yaml.safe_load((SCHEMAS / "case.schema.yaml").read_text())
     checks = [completed(case["$defs"]["check"], {"kind": kind}) for kind in CHECKS.built_in]
-    for page, parts in (("config", [config, *lanes]), ("cases", [case]), ("checks", checks)):
+    for page, parts in (("cases", [case]), ("checks", checks)):
         text = (ROOT / f"docs/{page}.md").read_text()
         assert [key for part in parts for key in part["properties"] if f"`{key}" not in text] == []
 
