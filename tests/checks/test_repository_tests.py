@@ -149,9 +149,10 @@ def test_a_runner_that_the_setup_forgot_stops_the_run(project, shop, check, fix,
 @pytest.mark.parametrize("check", [COMMAND, {"kind": "tests", "run": PYTEST}])
 def test_the_retry_sees_nothing_of_hidden_tests_unless_the_case_says_so(project, shop, check, feedback, is_told):
     shop.case(project, [check], **feedback)
-    row = try_work(project, attempts=2, a="cat; grep -rs 4711 tests; true")["a"]
-    assert row["attempts"] == 2 and "did not pass" in row["answer"]
-    assert [secret in row["answer"] for secret in ("4711", "test_secret")] == [is_told] * 2
+    try_work(project, attempts=2, a="cat; grep -rs 4711 tests; true")
+    _, seen = (attempt["reply"]["answer"] for attempt in project.record("run", "c")["attempts"])
+    assert "did not pass" in seen
+    assert [secret in seen for secret in ("4711", "test_secret")] == [is_told] * 2
 
 
 def test_a_patch_serves_as_a_fixture_and_an_unlisted_one_gets_a_warning(project, shop):

@@ -47,7 +47,7 @@ def test_the_sample_becomes_a_project_that_lints_proves_and_runs(project, provid
     project.configure(lanes={"a": project.lane("a")})
     project.bakeoff("prove", expect=0)
     provider.respond = lambda call: '{"open": 9, "close": 17}' if "open" in call.prompt else str(99 + call.is_retry)
-    assert [(row["status"], row["attempts"]) for row in project.run()] == [("pass", 1), ("pass", 2)]
+    assert [(row["attempts"], bool(row["retry_passed"])) for row in project.run()] == [(1, False), (2, True)]
 
 
 def test_no_file_of_the_users_is_replaced(project):
