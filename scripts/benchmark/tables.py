@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import median, median_high
 
 from benchmark.bench import Sample
+from benchmark.nine_models import SearchFigures
 from benchmark.targets import Target
 from benchmark.tools import IN_FLIGHT, MODELS, Tool
 from benchmark.workloads import DELAY_S, FULL_SIZE, Figures, Sizes
@@ -53,6 +54,16 @@ def targets_table(targets: Sequence[Target], sizes: Sizes) -> str:
     rows = ((target.work, target.wanted, target.measured, _RESULTS[target.met]) for target in targets)
     caution = "" if sizes.cells == FULL_SIZE else f"The targets are set for --cells {FULL_SIZE}, not for this size.\n\n"
     return caution + _table(("Work", "Target", "Measured", "Result"), rows)
+
+
+def search_table(found: SearchFigures) -> str:
+    work, false = f"The search, in {len(found.orders)} orders", found.false_switches
+    rows = [
+        (work, f"{found.choice}, as the whole matrix, in 95%", f"{found.same:.0%}", _RESULTS[found.same >= 0.95]),
+        (work, "At most 25% of the candidates' cost", f"{found.share:.0%}", _RESULTS[found.share <= 0.25]),
+        (work, "No switch that the whole matrix would refuse", str(false), _RESULTS[not false]),
+    ]
+    return _table(("Work", "Target", "Measured", "Result"), rows)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self
 
 import yaml
 
-from bakeoff.installation import BUNDLE, commit
+from bakeoff.installation import BUNDLE
 from benchmark.installing import install_in_venv, program, run_installer
 
 MODELS = ("model-a", "model-b")
@@ -100,18 +100,21 @@ class Tool(ABC):
         """The cells that passed by the tool's own account, or 0 if it left no report."""
 
 
+@dataclass(frozen=True)
 class Bakeoff(Tool):
     """bakeoff, installed from this checkout."""
 
+    checkout: Path = BUNDLE
     name, release = "bakeoff", "checkout"
 
     def install(self) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            run_installer("uv", "build", "--wheel", "--out-dir", folder, BUNDLE)
+            run_installer("uv", "build", "--wheel", "--out-dir", folder, self.checkout)
             install_in_venv(self.prefix, "--reinstall-package", "bakeoff", *Path(folder).glob("*.whl"))
 
     def version(self) -> str:
-        source = f"the checkout at {(commit() or 'no commit')[:7]}"
+        asked = [str(self.prefix / "bin" / "python"), "-Pc", "from bakeoff.installation import commit; print(commit())"]
+        source = f"the checkout at {subprocess.check_output(asked, text=True).strip()[:7]}"
         return f"{self.package_version('bakeoff')} ({source}; Snakemake {self.package_version('snakemake')})"
 
     def write_project(self, job: Job) -> None:
@@ -147,6 +150,12 @@ class Bakeoff(Tool):
     def passes(self, job: Job, said: str) -> int:
         reported = (self.results(job) / "report.html").exists()
         return sum(row["status"] == "pass" for row in self.rows(job)) if reported else 0
+
+
+class OtherBakeoff(Bakeoff):
+    """bakeoff from another checkout, such as the last release."""
+
+    name = "bakeoff-other"
 
 
 class Promptfoo(Tool):

@@ -10,7 +10,7 @@ from statistics import median
 from benchmark.bench import Bench, Sample, Trial
 from benchmark.large_store import add_rounds
 from benchmark.provider import JUDGE, RateLimit
-from benchmark.tools import Bakeoff, Tool
+from benchmark.tools import Bakeoff, OtherBakeoff, Tool
 
 FULL_SIZE = 1000
 DELAY_S = 0.2
@@ -62,6 +62,7 @@ class Sizes:
             "edited": f"Check edited, {self.cells:,} cells",
             "instant": f"{self.cells:,} cells, no latency",
             "large": f"{self.large:,} cells, no latency",
+            "report": f"`bakeoff report`, {self.large:,} cells",
             "help": "`bakeoff --help`",
             "plan": f"`bakeoff plan`, {self.stored:,} attempts stored",
             "scoreboard": f"`bakeoff scoreboard`, {self.stored:,} attempts stored",
@@ -119,9 +120,12 @@ def _judged(bench: Bench, tool: Tool, sizes: Sizes, runs: int) -> Samples:
 
 
 def _scale(bench: Bench, tool: Tool, sizes: Sizes, runs: int) -> Samples:
+    assert isinstance(tool, Bakeoff)
     for row, cells in (("instant", sizes.cells), ("large", sizes.large)):
         with bench.trial(tool, cells, 0) as trial:
             yield row, trial.first_run()
+            if row == "large":
+                yield "report", trial.time("report", tool.command("report"))
 
 
 def _help(bench: Bench, tool: Tool, sizes: Sizes, runs: int) -> Samples:
@@ -156,7 +160,7 @@ class Workload:
     read_only: bool = False  # so one project serves all its runs, and `samples` makes them all
 
     def is_for(self, tool: str) -> bool:
-        return self.with_peers or tool == Bakeoff.name
+        return self.with_peers or tool == Bakeoff.name or (tool == OtherBakeoff.name and not self.read_only)
 
 
 WORKLOADS = {

@@ -11,6 +11,7 @@ from bakeoff.errors import UserError
 from benchmark.__main__ import parse
 from benchmark.bench import Bench, Sample, Trial
 from benchmark.meter import Reading, meter
+from benchmark.nine_models import measure_search
 from benchmark.provider import Counts, RateLimit, running_provider
 from benchmark.tables import figures_table, targets_table
 from benchmark.targets import targets
@@ -80,6 +81,11 @@ def test_a_run_that_leaves_cells_out_gives_no_figures(tmp_path):
             Trial(INSTALLED, replace(job, codes=range(2)), provider).first_run()
 
 
+def test_on_nine_real_models_the_search_finds_the_same_lane_for_a_quarter_of_the_cost(tmp_path, reference_data):
+    found = measure_search(reference_data / "nine-models", tmp_path, orders=1)
+    assert (found.choice, found.same, found.false_switches) == ("qwen3-next-80b-a3b", 1, 0) and found.share < 0.25
+
+
 def took(*seconds, peak=100, calls=0, recorded=None, refused=0):
     return [Sample(Reading(wall, 1, peak), Counts(calls, 16, 0.2, refused), recorded) for wall in seconds]
 
@@ -135,6 +141,7 @@ def test_one_worse_figure_misses_only_its_own_target(key, samples, missed):
     [
         ("--runs 0", "at least 1"),
         ("--cells 7", "even number"),
+        ("--against tests", "no checkout"),
         ("--keep .", "exists already"),
         ("--tools inspect --workloads help", "for bakeoff alone"),
     ],

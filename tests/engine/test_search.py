@@ -8,8 +8,9 @@ import bakeoff
 from bakeoff.pipeline.build import Build
 from bakeoff.pipeline.in_process import rebuild_outputs
 from bakeoff.review.sheet import import_sheet
+from support import logs
 from support.judging import accepts, judge_calls, respond_with
-from support.provider import Raw
+from support.provider import Answer, Raw, Use
 
 ROWS = 56
 PRICES = {"big": 1000, "poor": 10, "good": 30, "dear": 300}  # an answer of big costs 3 cents
@@ -132,3 +133,22 @@ def test_a_lane_that_a_policy_needs_is_finished(field, provider):
     field.case("t", "{{ id }}", [{"kind": "equals", "expected": "ok", "in_production": True}], table="rows.csv")
     field.configure(policies={"thrifty": {"cascade": ["poor", "big"]}}, attempts=1)
     assert "poor" not in why_left(field.run()) and calls(provider)["poor"] == ROWS
+
+
+def test_a_logged_baseline_is_asked_again_before_a_lane_is_left_for_disagreeing(tmp_path, provider):
+    def respond(call):
+        order = int(call.prompt)
+        is_steady = order % 3 or call.model == "steady"
+        return Answer(calls=[Use("refund", {"order": order if is_steady else -1})])
+
+    tools = [{"name": "refund", "parameters": {"type": "object"}}]
+    lines = [logs.logged(str(n), logs.calls("refund", order=n), tools=tools) for n in range(90)]
+    done = logs.import_records(tmp_path, [logs.used(line, 2000, 50, cached=0) for line in lines], base_url=provider.url)
+    done.change_lane("cheap", price={"input": 0.1, "output": 0.1})
+    steady = {"model": "steady", "base_url": provider.url, "price": {"input": 0.5, "output": 0.5}}
+    config = {"early_stopping": True, "whole_lanes": True, "lanes": {"steady": steady}}
+    provider.respond = respond
+    summary = bakeoff.run(done.folder, config=config).summary
+    assert summary["recommendation"]["choice"] == "cheap" and calls(provider)["steady"] == 20
+    assert 0 < calls(provider)["gpt-4o"] <= 90 and provider.new_calls()
+    assert bakeoff.run(done.folder, config=config).summary["lanes"] == summary["lanes"] and not provider.new_calls()

@@ -1,12 +1,11 @@
 """Carrying out the search: round after round of cells through the one pool, until the rule asks for no more."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from msgspec.structs import replace as amend
 
-from bakeoff.config.lane import Lane
 from bakeoff.config.model import Cell
 from bakeoff.engine.asking_again import ask_again, next_wave
 from bakeoff.engine.caller import ModelCaller
@@ -36,11 +35,12 @@ class Rounds:
         self._needs: dict[str, Call | Checking | None] = {}
         self._failed_probes: Counter[str] = Counter()
         self._read(self._comparison.cells)
-        session.holds = self._search().left
+        search = self._search()
+        session.holds, self._behind = search.left, search.behind
 
     def to_ask_again(self) -> list[Cell]:
         """The logged baseline's cells that could bring back a lane which was left."""
-        return [cell for lane in self._candidates_in(self._session.holds) for cell in next_wave(self._session, lane)]
+        return [cell for name in self._behind for cell in next_wave(self._session, self._comparison.lane(name))]
 
     def run(self, staleness: Staleness) -> None:
         session, cells = self._session, self._comparison.cells_in_work_order
@@ -72,9 +72,9 @@ class Rounds:
         baseline, asked_for = self._comparison.lane(self._comparison.baseline), set[str]()
         while True:
             search = self._search()
-            left = [lane for lane in self._candidates_in(search.left) if baseline.logged and lane.name not in asked_for]
-            asked_for.update(lane.name for lane in left)
-            if [lane for lane in left if ask_again(self._session, lane)]:
+            behind = [name for name in search.behind if baseline.logged and name not in asked_for]
+            asked_for.update(behind)
+            if [name for name in behind if ask_again(self._session, self._comparison.lane(name))]:
                 self._read(cell for cell in self._comparison.cells if cell.lane is baseline)
                 continue
             if (step := search.step) is None or (caller.stop_of(baseline) and not baseline.logged):
@@ -85,9 +85,6 @@ class Rounds:
                 return self._search()
             for cell in step.answers if step.is_probe else ():
                 self._stop_if_it_cannot_be_called(cell, caller)
-
-    def _candidates_in(self, names: Collection[str]) -> list[Lane]:
-        return [self._comparison.lane(name) for name in names if name != self._comparison.baseline]
 
     def _do(self, step: Step, staleness: Staleness) -> bool:
         """Whether each cell had its turn, which it has not if the money ran out."""

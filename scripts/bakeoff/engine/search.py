@@ -96,6 +96,12 @@ class Search:
             name: Failure(layer="setup", detail=LEFT, message=why, next_step=next_step) for name, why in reasons.items()
         }
 
+    @cached_property
+    def behind(self) -> list[str]:
+        """The candidates that are cheap enough, and fall short only in what is accepted of their answers."""
+        in_reach = (name for name in self._candidates if not (self._ruled_out(name) or self._too_dear(name)))
+        return [name for name in in_reach if name not in (*self._holders, *self._live)]
+
     # What there is to buy
 
     @cached_property
