@@ -1,12 +1,14 @@
 """What a lane's results cost, and what a month of them would."""
 
 from dataclasses import replace
+from datetime import date
 
 import pytest
 from pytest import approx
 
 from bakeoff.config.lane import Costs, Price
 from bakeoff.config.model import Cascade
+from bakeoff.store import price_lists
 from bakeoff.store.pricing import priced
 from bakeoff.store.records import Usage
 from bakeoff.words import usd
@@ -148,6 +150,12 @@ def test_a_providers_bill_is_moved_by_the_cache_as_its_price_is():
     usage = Usage(input_tokens=10_000, output_tokens=0, cache_read_tokens=10_000)
     billed = Script("pp", usd=0.002, request={"usage": usage}, lane={"price": Price(1, 0, cache_read=0.1)})
     assert lane(billed, production_cached_share=0).cost_per_accepted == approx(0.02)
+
+
+def test_a_run_at_a_cheap_hour_is_priced_for_the_whole_month(monkeypatch):
+    monkeypatch.setattr(price_lists, "_today", lambda: date(2026, 11, 2))  # 22 of the 30 days have 7 dear hours
+    found = lane(at_price(None, "pp", provider="deepseek", base_url=None, model="deepseek-flash"))
+    assert (found.provider_charge, found.cost_per_accepted) == approx((0.003, 0.0015 * (1 + 7 / 24 * 22 / 30)))
 
 
 def test_writes_to_a_cache_for_an_hour_have_their_own_rate():

@@ -41,6 +41,11 @@ class Logged(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forb
     size_weight: Amount = 1
 
     @property
+    def size(self) -> int:
+        """Its tokens, weighed as most price lists weigh them."""
+        return self.input_tokens + 4 * self.output_tokens
+
+    @property
     def moment(self) -> datetime:
         return self.at.astimezone(UTC) if self.at.tzinfo else self.at.replace(tzinfo=UTC)
 

@@ -20,7 +20,9 @@ from bakeoff.engine.session import Session
 from bakeoff.engine.spending import STREAK
 from bakeoff.engine.state import Call, CellState, Try
 from bakeoff.harnesses.base import harness_for
-from bakeoff.scoring.statistics import effective_size, tango, wilson, z_among
+from bakeoff.scoring.outcomes import grouped
+from bakeoff.scoring.paired import Paired
+from bakeoff.scoring.statistics import GOOD_ENOUGH, wilson, z_among
 from bakeoff.store.production import Production, logged_cost, production_cost
 
 _FIRST_WAVE = 20
@@ -153,10 +155,6 @@ def _could_come_within_margin(
 
 def _is_within_margin(pairs: Sequence[_Pair], gaps: Sequence[int], cells: int, comparison: Comparison) -> bool:
     """On all of the cells, if the rest go as these have."""
-    units = defaultdict(list)
-    for pair, gap in zip(pairs, gaps, strict=True):
-        units[pair.cell.case.sampling_unit].append(gap)
-    rows = [max(1, len(own) // comparison.repeats) for own in units.values()]
-    size = effective_size([fmean(own) for own in units.values()], rows) * cells / len(pairs)
-    won, lost = (size * gaps.count(gap) / len(gaps) for gap in (1, -1))
-    return tango(won, lost, size, z_among(len(comparison.lanes) - 1))[0] > -comparison.margin
+    by_case = grouped(zip(pairs, gaps, strict=True), lambda found: found[0].cell.case.name).values()
+    table = Paired.of((own[0][0].cell.case, (fmean(gap for _, gap in own), 0)) for own in by_case)
+    return table.times(cells / len(pairs)).verdict(comparison.margin, z_among(len(comparison.lanes) - 1)) in GOOD_ENOUGH

@@ -73,7 +73,7 @@ def record_history(scores: Scores) -> None:
         known = {outcome.key: outcome for outcome, record in standing if record.lane == lane}
         whole = _LaneFacts.of(side, reviewed.get(name) or figures(side, comparison))
         cells = (
-            _outcome(one, _why_left_out(one, trust, whole), facts[one.case.name], whole, scores)
+            _outcome(one, _why_left_out(one, trust, whole, comparison), facts[one.case.name], whole, scores)
             for one in side.outcomes
             if one.result.run.attempts
         )
@@ -136,7 +136,7 @@ def _past_lane(lane: Lane, comparison: Comparison) -> PastLane:
     )
 
 
-def _why_left_out(outcome: Outcome, trust: Trust, lane: _LaneFacts) -> str | None:
+def _why_left_out(outcome: Outcome, trust: Trust, lane: _LaneFacts, comparison: Comparison) -> str | None:
     """Where another model answered some of a lane's cells, the others count only on the word of their receipt."""
     result, identity = outcome.result, outcome.result.receipt.identity
     if identity == "mismatch":
@@ -147,6 +147,8 @@ def _why_left_out(outcome: Outcome, trust: Trust, lane: _LaneFacts) -> str | Non
         return "unranked"
     if not outcome.scored:
         return "error"
+    if result.cell.logged and outcome.lane == comparison.baseline and not (result.run.asked_again or outcome.marks):
+        return "unchecked"  # it was held against itself
     return "unchecked" if not lane.has_rate or (outcome.unchecked and not lane.correction) else None
 
 

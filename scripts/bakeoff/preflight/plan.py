@@ -82,6 +82,7 @@ def make_plan(session: Session, staleness: Staleness, *, show_requests: bool = T
     lanes = {lane.name: _lane_plan(lane, session, staleness, show_requests) for lane in comparison.lanes}
     judge_calls, judge_usd = _judge_plan(session, staleness)
     estimates = [judge_usd, *(lane.estimated_usd for lane in lanes.values())]
+    counted = [case for case in comparison.cases if not case.top_up]
     return Plan(
         name=comparison.name,
         cells=len(comparison.cells),
@@ -92,8 +93,8 @@ def make_plan(session: Session, staleness: Staleness, *, show_requests: bool = T
         estimated_usd=None if None in estimates else round(sum(filter(None, estimates)), 8),
         judge_estimated_usd=judge_usd,
         budget_usd=comparison.budget_usd,
-        cases=len(comparison.cases),
-        groups=(groups := len({case.sampling_unit for case in comparison.cases})),
+        cases=len(counted),
+        groups=(groups := len({case.sampling_unit for case in counted})),
         margin=comparison.margin if comparison.mode == "bakeoff" else None,
         smallest_margin=smallest_margin(groups),
         lanes=lanes,
@@ -138,6 +139,8 @@ def _lane_plan(lane: Lane, session: Session, staleness: Staleness, show_request:
     except UserError:  # lint says why
         show_request = False
     request = harness_for(lane, comparison).describe(case) if show_request else "(not shown while lint finds errors)"
+    if lane.logged and not first and not can_ask_again(comparison):
+        request = "no call"
     return LanePlan(
         request=Redactor.for_lanes([lane]).text(request),
         reused=len(runs),

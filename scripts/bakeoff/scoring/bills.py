@@ -12,7 +12,7 @@ from bakeoff.scoring.cost import Spending
 from bakeoff.scoring.lanes import Scores
 from bakeoff.scoring.outcomes import Contender, Outcome
 from bakeoff.scoring.paired import units_of
-from bakeoff.scoring.pairing import Pairing
+from bakeoff.scoring.pairing import Pairing, Value
 from bakeoff.scoring.statistics import Interval, student_t
 from bakeoff.store.price_lists import price_list_title
 from bakeoff.store.records import Record
@@ -143,14 +143,27 @@ def monthly_saving(pairing: Pairing, comparison: Comparison) -> Saving | None:
     if ours is None or theirs is None or not comparison.volume_per_month:
         return None
     saved, is_least = round(theirs - ours, 6), any(side.spending.doubts for side in pairing.sides)
-    units = units_of((row.case, row.means(lambda one: one.spending.money)) for row in pairing.rows)
-    if len(units) < 2:
+    theirs_each: Value = _money
+    if pairing.rows and all(one.result.cell.logged for one in pairing.baseline.scored):
+        # That bill is the whole log's, and the candidate's is scaled to the log's size, which leaves less to chance.
+        rate = math.fsum(map(_money, pairing.candidate.scored)) / (sum(map(_size, pairing.candidate.scored)) or 1)
+        theirs_each = lambda one: rate * _size(one)  # noqa: E731
+    units = units_of((row.case, row.means(_money, theirs_each)) for row in pairing.rows)
+    if len(units) < 2 or is_least:
         return Saving(saved, None, is_least)
     gaps, rows = [unit.means[1] - unit.means[0] for unit in units], [unit.cases for unit in units]
     centre, usual = fmean(gaps, rows), fmean(rows)
     squares = math.fsum(((gap - centre) * count / usual) ** 2 for gap, count in zip(gaps, rows, strict=True))
     reach = comparison.volume_per_month * student_t(len(units) - 1) * math.sqrt(squares / (len(units) - 1) / len(units))
     return Saving(saved, (round(saved - reach, 6), round(saved + reach, 6)), is_least)
+
+
+def _money(outcome: Outcome) -> float:
+    return outcome.spending.money
+
+
+def _size(outcome: Outcome) -> int:
+    return outcome.case.logged.size if outcome.case.logged else 0
 
 
 def price_notes(scores: Scores, sides: Sequence[Contender]) -> Iterator[str]:

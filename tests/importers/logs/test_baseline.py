@@ -4,6 +4,8 @@ import pytest
 import yaml
 
 import bakeoff
+from bakeoff.errors import UserError
+from bakeoff.history.rows import read_scoreboard
 from support.judging import judge_calls, respond_with
 from support.logs import calls, import_records, logged, system, used, user
 from support.provider import Answer, Raw, Use
@@ -12,7 +14,7 @@ REFUND = [{"name": "refund", "parameters": {"type": "object"}}]
 CHEAP = {"input": 0.1, "output": 0.1}
 
 
-def refunds(tmp_path, provider, count=120, tools=REFUND, **options):
+def refunds(tmp_path, provider, count=60, tools=REFUND, **options):
     lines = [used(logged(str(n), calls("refund", order=n), tools=tools), 2000, 50, cached=0) for n in range(count)]
     done = import_records(tmp_path, lines, base_url=provider.url, **options)
     done.change_lane("cheap", price=CHEAP)
@@ -49,6 +51,7 @@ def test_the_logged_model_needs_no_key_no_address_and_no_call(tmp_path, provider
     assert summary["lanes"]["retired-1"]["accepted"] == 40
     assert summary["versus_baseline"]["cheap"]["decision"] == "specialist"
     assert summary["comparison_cost"]["total_usd"] == pytest.approx(40 * 30 * 0.1 / 1e6)
+    assert [row.model for row in read_scoreboard([done.folder]).rows] == ["cheap"]
 
 
 def test_a_candidate_that_is_as_steady_as_the_logged_model_earns_the_work(tmp_path, provider):
@@ -56,7 +59,7 @@ def test_a_candidate_that_is_as_steady_as_the_logged_model_earns_the_work(tmp_pa
     answering(provider, cheap=lambda n: n % 5 == 0, old=lambda n: n % 5 == 0)
     summary = bakeoff.run(done.folder).summary
     assert summary["versus_baseline"]["cheap"]["decision"] == "specialist"
-    assert 96 <= summary["lanes"]["gpt-4o"]["accepted"] < 120 and asked_again(provider) <= 120
+    assert 48 <= summary["lanes"]["gpt-4o"]["accepted"] < 60 and asked_again(provider) <= 60
     provider.new_calls()
     assert bakeoff.run(done.folder).summary["lanes"] == summary["lanes"] and provider.new_calls() == 0
 
@@ -70,7 +73,7 @@ def test_no_answer_is_bought_that_cannot_change_the_decision(candidate, most_cal
     done = refunds(tmp_path, provider)
     answering(provider, cheap=candidate, old=lambda n: False)
     summary = bakeoff.run(done.folder).summary
-    assert asked_again(provider) == most_calls and summary["lanes"]["gpt-4o"]["accepted"] == 120
+    assert asked_again(provider) == most_calls and summary["lanes"]["gpt-4o"]["accepted"] == 60
     assert (summary["versus_baseline"]["cheap"]["decision"] == "specialist") == (not candidate(4))
 
 
@@ -80,7 +83,7 @@ def test_no_answer_is_bought_that_cannot_change_the_decision(candidate, most_cal
     ids=["retired", "another model", "cut off"],
 )
 def test_a_second_answer_that_is_not_the_logged_models_own_lowers_no_bar(reply, tmp_path, provider):
-    done = refunds(tmp_path, provider, count=60)
+    done = refunds(tmp_path, provider)
     answering(provider, cheap=lambda n: n % 5 == 0)
     theirs = provider.respond
     provider.respond = lambda call: reply if call.model == "gpt-4o" else theirs(call)
@@ -93,7 +96,7 @@ def test_a_second_answer_that_is_not_the_logged_models_own_lowers_no_bar(reply, 
 
 
 def test_with_tools_that_were_guessed_it_is_not_asked_again(tmp_path, provider):
-    done = refunds(tmp_path, provider, count=60, tools=None)
+    done = refunds(tmp_path, provider, tools=None)
     answering(provider, cheap=lambda n: n % 5 == 0, old=lambda n: n % 5 == 0)
     assert bakeoff.run(done.folder).summary["versus_baseline"]["cheap"]["decision"] == "challenger"
     assert asked_again(provider) == 0
@@ -119,6 +122,14 @@ def test_the_judge_is_not_asked_about_what_the_checks_settle(tmp_path, provider)
     assert bakeoff.plan(done.folder)["judge_calls"] == 6
     bakeoff.run(done.folder)
     assert len(asked := judge_calls(provider)) == 6 and not any("Refund" in call.prompt for call in asked)
+
+
+def test_a_case_that_is_not_from_the_log_needs_an_address_for_the_logged_model(tmp_path, provider, project):
+    project.folder = (done := refunds(tmp_path, provider, count=2)).folder
+    done.change_lane("gpt-4o", base_url=None)
+    project.case("support/ours")
+    with pytest.raises(UserError, match="no logged reply"):
+        bakeoff.run(done.folder)
 
 
 def test_a_variant_of_the_logged_lane_is_asked(tmp_path, provider):

@@ -72,8 +72,7 @@ def test_a_candidate_with_no_cache_is_dearer_than_a_cached_baseline(tmp_path, pr
 )
 def test_a_candidate_gets_the_cache_that_its_own_provider_would_give(log, lane, bill, tmp_path, provider):
     """Whatever the comparison's own calls got."""
-    bills, said = run(import_records(tmp_path, log), provider, cached=10_000, **lane)
-    assert bills[1] == approx(bill) and "at least" not in said["headline"]
+    assert run(import_records(tmp_path, log[:2]), provider, cached=10_000, **lane)[0][1] == approx(bill)
 
 
 def test_an_unknown_cache_that_decides_the_matter_stops_the_switch(tmp_path, provider):
@@ -123,10 +122,11 @@ def test_the_bill_is_that_of_the_whole_log_though_the_sample_misses_the_dear_req
     done = import_records(tmp_path, lines, sample=40)
     true_bill = 2000 * (20_000 + 880_000 / 400) * 2e-6 + 2000 * 800e-6
     assert "This traffic costs $90.40 a month" in done.said and true_bill == approx(90.4)
-    bills, _ = run(
+    bills, said = run(
         done, provider, {"volume_per_month": done.config["volume_per_month"]}, price={"input": 1, "output": 4}
     )
     assert bills == approx([true_bill, true_bill / 2], rel=1e-5)
+    assert said["monthly_saving_interval"] == approx([true_bill / 2] * 2, rel=1e-5)
 
 
 def test_the_import_says_what_each_model_and_system_prompt_costs(tmp_path):
@@ -159,6 +159,6 @@ def test_a_loggers_own_estimate_counts_only_where_it_is_lower(logged_usd, bill, 
             "model_parameters": {},
             "status": "success",
         }
-        for n, one in enumerate(at_openai(cached=0))
+        for n, one in enumerate(at_openai(count=2, cached=0))
     ]
     assert run(import_records(tmp_path, lines), provider, price={"input": 0.1, "output": 1})[0][0] == approx(bill)

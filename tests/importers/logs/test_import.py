@@ -292,7 +292,7 @@ def test_what_productions_parser_could_not_use_is_a_failure_and_no_disagreement(
     reply, other, broken, tmp_path, provider
 ):
     answers = [reply, other, *broken]
-    lines = [logged(str(n), reply) for n in range(len(answers))] + [logged(f"0 {n}", other) for n in range(2)]
+    lines = [logged(str(n), reply) for n in range(len(answers))] + [logged(f"0 {n}", other) for n in range(15)]
     done = import_records(tmp_path, lines, base_url=provider.url)
     done.change_lane("gpt-4o", api_key_env="A_KEY_THAT_IS_NOT_SET")
     provider.respond = lambda call: answers[int(call.prompt[0])]

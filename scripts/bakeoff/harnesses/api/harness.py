@@ -81,6 +81,8 @@ class ApiHarness(Harness[Lane]):
         return setting_faults(self.lane, self.comparison)
 
     def problems(self, cases: Sequence[Case]) -> list[str]:
+        if not self.lane.base_url:
+            return ["some cases have no logged reply, so it must be asked. Give it a provider or a base_url."]
         unsendable = next(filter(None, (why_not_sendable(case, self.lane) for case in cases)), None)
         return key_problems(self.lane) + ([f"{unsendable}."] if unsendable else [])
 

@@ -19,10 +19,6 @@ _USUAL_PRICE = Price(input=1, output=4, cache_read=0.1, cache_write=1.25)  # in 
 _COUNTS = ("input_tokens", "output_tokens", "cache_write_tokens", "cache_write_1h_tokens", "repeated_tokens")
 
 
-def _size(logged: Logged) -> float:
-    return logged.input_tokens * _USUAL_PRICE.input + logged.output_tokens * _USUAL_PRICE.output
-
-
 def _cost_to_weigh_by(logged: Logged, cost: Bounds | None) -> float:
     return (cost or logged_cost(logged, _USUAL_PRICE) or Bounds.of(0)).least
 
@@ -63,7 +59,7 @@ class Totals:
         self.ways[way] += 1
         self._by_way.setdefault(way, logged)
         self._cost += _cost_to_weigh_by(logged, cost)
-        self._size += _size(logged)
+        self._size += logged.size
 
     @property
     def span(self) -> float:
@@ -95,5 +91,5 @@ class Totals:
     def weights(self, sample: Sequence[Logged]) -> dict[str, float]:
         """The fields that make a random sample's bills those of the whole log, where a few requests cost the most."""
         cost = fmean(_cost_to_weigh_by(logged, logged_cost(logged)) for logged in sample)
-        means = {"cost_weight": (self._cost, cost), "size_weight": (self._size, fmean(map(_size, sample)))}
+        means = {"cost_weight": (self._cost, cost), "size_weight": (self._size, fmean(one.size for one in sample))}
         return {name: round(whole / self.requests / own, 6) if own else 1 for name, (whole, own) in means.items()}

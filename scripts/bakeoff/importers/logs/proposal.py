@@ -17,6 +17,7 @@ from bakeoff.words import listed
 T = TypeVar("T")
 
 _NO_CALL = {"kind": "tool_calls", "name": "no call", "expected": [], "agreement": True}
+_REPLIES_FOR_A_SCHEMA = 20
 _ONE_WORD = r"\A[^\s*`\"]+\Z"
 
 
@@ -138,9 +139,14 @@ def _json(examples: Sequence[Example]) -> Folder:
     asked = _asked_schema(examples[0])
     schema = asked or schema_of(values)
     prose, has_others = text_fields(values)
-    form: dict[str, Any] = {"kind": "json", "name": "schema", "schema": "schema.json"}
-    form |= {"bare": True} if all(example.is_bare for example in examples) else {}
-    form |= {"in_production": True}  # its parser counts on what every logged reply has
+    bare = {"kind": "json", "name": "bare JSON", "bare": True, "in_production": True}
+    # Production's parser counts on what every logged reply has, if there are enough of those to tell.
+    is_relied_on = bool(asked) or len(examples) >= _REPLIES_FOR_A_SCHEMA
+    form = {"kind": "json", "name": "schema", "schema": "schema.json", "in_production": is_relied_on}
+    forms = [
+        *[bare] * all(example.is_bare for example in examples),
+        form | ({} if is_relied_on else {"agreement": True}),
+    ]
     same = {"kind": "json", "name": "values", "expected": "{{ reply }}", "agreement": True}
     lost = not asked and examples[0].request.schema_lost and schema["type"] == "object"
     note = (
@@ -151,7 +157,7 @@ def _json(examples: Sequence[Example]) -> Folder:
         kind="json",
         examples=examples,
         compares="the reply's schema" + ", and the same values" * has_others,
-        checks=[form, *[same | ({"ignore": prose} if prose else {})] * has_others],
+        checks=[*forms, *[same | ({"ignore": prose} if prose else {})] * has_others],
         has_free_text=bool(prose),
         schema=schema,
         response_format={"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}} if lost else None,
