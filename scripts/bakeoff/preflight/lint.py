@@ -58,6 +58,7 @@ def lint(comparison: Comparison) -> list[Finding]:
 
 def lint_machine(comparison: Comparison, lanes: Sequence[Lane]) -> list[Finding]:
     """What would keep these lanes, and the checks, from working on this machine."""
+    lanes = [lane for lane in lanes if not _is_all_logged(lane, comparison)]
     findings = [
         Finding(level="error", where=_place(lane, comparison), message=problem)
         for lane in lanes
@@ -89,6 +90,11 @@ def lint_machine(comparison: Comparison, lanes: Sequence[Lane]) -> list[Finding]
     return _presented(findings)
 
 
+def _is_all_logged(lane: Lane, comparison: Comparison) -> bool:
+    """Then it needs no key, and its model may be retired."""
+    return lane.logged and lane in comparison.lanes and all(case.logged for case in comparison.cases)
+
+
 def _is_judge(lane: Lane, comparison: Comparison) -> bool:
     return comparison.judge is not None and lane is comparison.judge.lane
 
@@ -114,7 +120,7 @@ def _lane_faults(lane: Lane, comparison: Comparison) -> Iterator[Fault]:
         yield "error", f'the model "{lane.model}" is a placeholder. Give an exact ID; `bakeoff catalog` lists them.'
     elif _ROUTER.search(lane.model):
         yield "warning", f'"{lane.model}" leaves the choice of model to the provider. Give an exact ID.'
-    else:
+    elif not _is_all_logged(lane, comparison):
         yield from catalog_faults(lane)
     yield from harness_for(lane, comparison).lint()
     if lane is comparison.user and not (lane.takes_tools and lane.makes_calls):

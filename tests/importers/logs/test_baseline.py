@@ -4,8 +4,10 @@ import pytest
 import yaml
 
 import bakeoff
+from bakeoff.config.loading import load_comparison
 from bakeoff.errors import UserError
 from bakeoff.history.rows import read_scoreboard
+from bakeoff.preflight.lint import lint, lint_machine
 from support.judging import judge_calls, respond_with
 from support.logs import calls, import_records, logged, system, used, user
 from support.provider import Answer, Raw, Use
@@ -44,6 +46,8 @@ def test_the_logged_model_needs_no_key_no_address_and_no_call(tmp_path, provider
     done.change_lane("cheap", provider=None, base_url=provider.url, price=CHEAP)
     done.change_lane("retired-1", price={"input": 5, "output": 5})
     provider.respond = lambda call: ["billing", "fraud"][int(call.prompt.split()[1]) % 2]
+    comparison = load_comparison(done.folder)
+    assert [*lint(comparison), *lint_machine(comparison, comparison.all_lanes)] == []
     plan = bakeoff.plan(done.folder)
     assert (plan["calls"], plan["estimated_usd"]) == (40, pytest.approx(40 * 902 * 0.1 / 1e6))
     summary = bakeoff.run(done.folder).summary
