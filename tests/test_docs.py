@@ -54,7 +54,7 @@ def code_in(page):
     return [*blocks(page, "sh"), *re.findall(r"`bakeoff [^`\n]+`", page.read_text())]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/config.md", "docs/lanes.md"])
+@pytest.mark.parametrize("page", ["docs/config.md", "docs/lanes.md"])
 def test_the_configs_shown_load(page, project):
     project.case("claims")
     project.case("demo")
@@ -62,6 +62,12 @@ def test_the_configs_shown_load(page, project):
     for block in blocks(ROOT / page, "yaml"):
         document = {"name": "shown", "cases": ["cases"]} | parse_yaml(block, page)
         assert len(parse_comparison(document, project.folder, page).lanes) == len(document["lanes"])
+
+
+def test_the_readme_and_llms_txt_lead_to_every_page():
+    for index in ("README.md", "llms.txt"):
+        text = (ROOT / index).read_text()
+        assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in text] == [], index
 
 
 def test_the_tables_of_config_keys_are_those_of_the_schema():
