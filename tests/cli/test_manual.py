@@ -15,12 +15,12 @@ def test_every_page_is_listed_and_one_is_printed_as_it_is(project):
 
 
 def test_the_manual_can_be_read_in_a_browser_and_shows_nothing_else(project, page):
-    with serving(project, "docs", "glossary") as served:
+    with serving(project, "docs", "config") as served:
         page.set_viewport_size(PHONE)
         page.goto(served.url)
         assert (accessibility_faults(page), scrolls_sideways(page)) == ([], False)
-        page.get_by_role("link", name="Relay").click()
-        expect(page.get_by_role("heading", name="The relay")).to_be_in_viewport()
+        page.get_by_role("link", name="plays the user").click()
+        expect(page.get_by_role("heading", name="A simulated user")).to_be_in_viewport()
         page.get_by_role("link", name="Contents").click()
         assert page.locator("article img").first.evaluate("async image => (await image.decode(), image.naturalWidth)")
         for path in ("pyproject.toml", "docs/%2e%2e/pyproject.toml", "docs/none.md"):
