@@ -1,6 +1,7 @@
 """Who made a model, as far as its name tells, and what models and their makers are called in an answer."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -49,6 +50,7 @@ def name_pattern(name: str) -> str:
     return f"(?-i:{name[0]})(?i:{name[1:]})" if name.casefold() in _ALSO_WORDS else f"(?i:{re.escape(name)})"
 
 
+@lru_cache(maxsize=1024)
 def lab_of(model: str) -> str | None:
     """A lane's own `lab` always wins over this."""
     owner, _, name = model.lower().lstrip("~").rpartition("/")

@@ -42,7 +42,8 @@ def building(comparison: Comparison, *, calls: bool) -> Iterator[Build]:
     with run_lock(comparison):
         build = Build(comparison)
         with Heartbeat(build):
-            build.preflight(gating=calls)
+            if calls or build.preflight_is_stale:
+                build.preflight(gating=calls)
             if calls:
                 build.allow_calls()
             yield build

@@ -130,8 +130,9 @@ def _packed(chores: list[tuple[Any, ...]]) -> bytes:
 
 def _start_process() -> "subprocess.Popen[bytes]":
     """In a session of its own, so that Ctrl-C lets it finish."""
-    command = [sys.executable, "-P", "-m", __name__]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+    command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}  # as a notebook may have set it
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, start_new_session=True)
 
 
 def _serve() -> None:
