@@ -32,7 +32,7 @@ def test_the_first_screen_leads_with_the_recommendation_and_the_plot_has_the_pol
         "Switch from big to the policy english, and save about $720 a month"
     )
     assert report.locator(".large").all_inner_texts() == ["$720 a month", "2 points behind", "95% sure"]
-    for part in "#recommendation", "#figures", "#lanes", "#plot-scatter", ".leads":
+    for part in "#recommendation", "#figures", "#lanes", "#plot-scatter", "#answer .leads":
         expect(report.locator(part)).to_be_in_viewport(ratio=1)
     assert report.locator("#lanes td:nth-last-child(3)").all_inner_texts() == ["$1,000", "$100", "$280"]
     big, small, english = (one.bounding_box() for one in report.locator("#plot-scatter .point circle").all())
@@ -62,7 +62,7 @@ def test_a_picture_opens_its_own_cases_in_a_report_that_leaves_some_out(report, 
     expect(report.locator("#left-out")).to_be_visible()
     report.locator(".failure-groups").get_by_role("link", name="2 results").click()
     expect(report.locator("#grid tbody th")).to_contain_text(["mail/21", "mail/23"])
-    report.get_by_role("link", name="2 cases lost").click()
+    report.locator("#answer").get_by_role("link", name="2 cases lost").click()
     expect(report.locator("#set")).to_contain_text("cases that english lost")
     expect(report.locator("#grid tbody th")).to_contain_text(["mail/21", "mail/23"])
 

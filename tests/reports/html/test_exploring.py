@@ -154,10 +154,12 @@ def test_a_link_to_a_case_that_is_gone_says_so(showcase, visit):
     expect(page.locator("#detail-title")).to_have_text("wrong")
 
 
-def test_the_cases_that_a_candidate_lost_are_one_click_from_its_verdict(showcase, visit):
+def test_the_cases_that_a_candidate_lost_are_linked_from_its_verdict(showcase, visit):
     page = visit(showcase)
-    page.get_by_role("link", name="3 cases lost").click()
-    expect(page.locator("#grid tbody th")).to_contain_text(["cut-off", "rejected", "wrong"])  # not the outage
+    page.locator("#reasons summary").first.click()
+    page.locator("#reasons").get_by_role("link", name="2 cases lost").click()
+    # Not the outage, and not the rejected answer, which the baseline gave too.
+    expect(page.locator("#grid tbody th")).to_contain_text(["cut-off", "wrong"])
     assert len(listed(page)) == showcase.summary()["versus_baseline"]["small"]["deciding"]["losses"]
 
 
@@ -170,7 +172,7 @@ def test_cases_won_by_the_judges_verdict_are_linked_too(project, provider, visit
     )
     project.run()
     page = visit(project)
-    page.get_by_role("link", name="1 case won").click()
+    page.locator("#answer").get_by_role("link", name="1 case won").click()
     expect(page.locator("#grid .badge")).to_have_text(["✗ rejected by the judge", "✓ accepted by the judge"])
 
 
@@ -182,7 +184,7 @@ def test_where_reviewers_decide_only_their_verdicts_win_and_lose_cases(project, 
     ]
     project.bakeoff("review", "--import", project.write("labels.csv", table(labels)), "--random-sample", expect=0)
     page = visit(project)
-    page.get_by_role("link", name="1 case lost").click()
+    page.locator("#answer").get_by_role("link", name="1 case lost").click()
     expect(page.locator("#grid tbody th")).to_contain_text(["orders/7"])
     page.get_by_role("button", name="Overruled on review").click()
     expect(page.locator("#grid").get_by_text("accepted on review")).to_have_count(29)
@@ -365,17 +367,17 @@ def test_a_wrong_argument_is_one_click_from_the_verdict_and_marked_in_the_call(p
     project.configure(lanes={name: project.lane(name) for name in given})
     project.run()
     page = visit(project)
-    page.locator(".leads").get_by_role("link", name="refund: wrong order.id").click()
+    page.locator("#answer").get_by_role("link", name="refund: wrong order.id").click()
     expect(page.locator(".chosen mark")).to_have_text(['"id": "z",'])
 
 
 def test_the_address_keeps_the_filters_through_a_jump_to_a_section_and_back(showcase, visit):
     page = visit(showcase)
-    page.get_by_role("link", name="3 cases lost").click()
+    page.goto(f"{page.url}#show=lost&only=small")
     page.get_by_role("link", name="Conditions").click()
     page.reload()
     expect(page.locator("#conditions-title")).to_be_in_viewport()
-    assert listed(page) == ["cut-off", "rejected", "wrong"]
+    assert listed(page) == ["cut-off", "wrong"]
     page.go_back()
     page.go_back()
     expect(page.locator("#grid tbody th")).to_have_count(len(CASES))

@@ -47,7 +47,7 @@ def test_rates_and_their_intervals_are_drawn_where_the_summary_has_them(showcase
 def test_the_difference_is_drawn_to_scale_with_the_margin(showcase, visit):
     track = visit(showcase).locator("#plot-difference .track").first
     zero, margin, dot = (across(track.locator(part), track) for part in (".zero", ".margin", ".eventual circle"))
-    assert (dot - zero) / (zero - margin) == pytest.approx(-0.5 / 0.1, abs=0.05)
+    assert (dot - zero) / (zero - margin) == pytest.approx(-2 / 6 / 0.1, abs=0.05)
 
 
 def test_the_other_plots_give_their_figures_in_words(showcase, visit):
@@ -119,7 +119,12 @@ def test_an_olympiad_shows_medals_and_no_conclusion(project, provider, visit):
     project.run()
     page = visit(project)
     assert page.locator("#medals tbody").inner_text().split() == ["a", "1", "0", "0", "b", "1", "0", "0"]
-    assert page.locator("#disciplines .badge").all_inner_texts() == ["gold", "nothing passed", "nothing passed", "gold"]
+    assert [text.split("\n")[0] for text in page.locator("#disciplines td").all_inner_texts()] == [
+        "gold",
+        "nothing passed",
+        "nothing passed",
+        "gold",
+    ]
     expect(page.locator("#recommendation, #reasons, #plot-difference")).to_have_count(0)
     assert accessibility_faults(page) == []
 

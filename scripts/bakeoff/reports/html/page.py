@@ -49,7 +49,7 @@ def report_html(choice: Choice, summary: Summary, document: Document) -> str:
     texts = Texts(shown=scores.veil.with_text)
     grid = Grid(choice, summary, texts)
     subsets = Subsets(grid, choice, summary)
-    leads = subsets.lost_and_won(document.named) if document.named else {}
+    leads = {name: subsets.lost_and_won(name) for name in summary.verdicts}
     cells, subset_cases = script_json(grid.data), script_json(subsets.cases)
     fitted, shortened = texts.fitted(max(FILE_BYTES - len(cells) - len(subset_cases), LEAST_TEXT_BYTES))
     return _template().render(
