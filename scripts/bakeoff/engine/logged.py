@@ -13,6 +13,7 @@ from bakeoff.config.logged import Logged
 from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.config.model_names import likeness
 from bakeoff.harnesses.api.failures import ENDINGS
+from bakeoff.scoring.outcomes import breaks_a_logged_tool
 from bakeoff.store.identity import identity_of
 from bakeoff.store.production import usage_of
 from bakeoff.store.records import BLAME_RULES, Attempt, Failure, Reply, Request, System, Verdict
@@ -90,7 +91,7 @@ def with_second_answer(verdict: Verdict, again: Attempt, cell: Cell, comparison:
     for n, check in enumerate(all_checks(cell.case)):
         if check.is_opinion or check.runs_code or (result := conclusive_result(n, output, context)).outcome == "pass":
             continue
-        if not check.agreement or result.outcome == "error":
+        if not check.agreement or result.outcome == "error" or breaks_a_logged_tool(cell.case, result):
             return verdict
         results[n] = replace(result, output=f"{_NOT_REPEATED} {result.output}")
     return replace(verdict, results=tuple(results))

@@ -182,6 +182,12 @@ def majority(marks: Sequence[Mark]) -> bool | None:
     return 2 * sum(bool(mark.accepted) for mark in marks) > len(marks) if marks else None
 
 
+def breaks_a_logged_tool(case: Case, result: CheckResult) -> bool:
+    """Whether a call does not fit the schema that production gave its tool. Such a call could not be run."""
+    is_own = case.logged is not None and not case.logged.rebuilt
+    return is_own and any(call.outcome == "invalid" for call in result.calls)
+
+
 def outcome_of(result: CellResult, ledger: Ledger) -> Outcome:
     run, case = result.run, result.cell.case
     spending = ledger.spending_on(result, run.delivered + 1)
@@ -199,7 +205,7 @@ def outcome_of(result: CellResult, ledger: Ledger) -> Outcome:
         proxy = "judge"
     elif not case.is_proved_by_checks:
         proxy, passed = None if result.judge.acceptable is None else "judge", result.judge.acceptable is not False
-    unusable = any(check.runs_in_production for check, _ in failed)
+    unusable = any(check.runs_in_production or breaks_a_logged_tool(case, one) for check, one in failed)
     marks = result.marks.get(run.attempts[run.delivered].id, ())
     return Outcome(
         result=result,

@@ -300,3 +300,14 @@ def test_what_productions_parser_could_not_use_is_a_failure_and_no_disagreement(
     outcomes = Scores(collect(load_comparison(done.folder), Preflight())).lanes["cheap"].outcomes
     assert {one.answer for one in outcomes if one.unusable} == set(broken)
     assert {one.answer for one in outcomes if one.only_disagrees} == {reply, other}
+
+
+def test_a_call_that_breaks_its_tools_schema_is_a_failure_and_another_value_a_disagreement(tmp_path, provider):
+    tool = {"name": "refund", "parameters": {"type": "object", "properties": {"order": {"type": "integer"}}}}
+    lines = [logged(str(n), calls("refund", order=n), tools=[tool]) for n in range(2)]
+    done = import_records(tmp_path, lines, base_url=provider.url)
+    provider.respond = lambda call: Answer(calls=[Use("refund", {"order": [7, "seven"][int(call.prompt)]})])
+    bakeoff.run(done.folder)
+    outcomes = Scores(collect(load_comparison(done.folder), Preflight())).lanes["cheap"].outcomes
+    found = {one.case.prompt: (one.only_disagrees, one.unusable) for one in outcomes}
+    assert found == {"0": (True, False), "1": (False, True)}
