@@ -190,4 +190,4 @@ def test_a_dropped_call_has_an_unknown_cost_within_a_bound(project, provider, la
     assert (dropped["provider_charge"], dropped["identity"]) == (None, "match")
     summary = project.summary()
     assert summary["lanes"]["b"]["cost"]["basis"] == "lower_bound"
-    assert summary["versus_baseline"]["b"]["cost"]["cheaper"] is cheaper
+    assert summary["versus_baseline"]["b"]["cheaper"] is cheaper

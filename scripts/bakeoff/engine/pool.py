@@ -111,7 +111,8 @@ class Pool:
                     self._running[lane] += 1
                     _, _, calls, task = heapq.heappop(self._queues[lane])
                     self._outlook.begin(lane, calls)
-                    self._changed.notify()  # the task that ended may have left room for several
+                    if self._running.total() < self._most_running:
+                        self._changed.notify()  # the task that ended may have left room for several
                     self._note_demand(lane)
                     return lane, calls, task
                 if not self._running.total() and not self._waiting.total():

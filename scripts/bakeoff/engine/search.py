@@ -23,6 +23,7 @@ from bakeoff.words import percent
 
 FIRST_CASES = 20  # that every candidate gets
 LEAST_CHANCE = 0.02
+LAST_CHANCE = 0.001  # where no other lane is left, since to miss this one would cost the whole saving
 COST_SLACK = 1.25  # a cost that is known from a few cases may yet fall below the best
 
 _RULED_OUT = {
@@ -158,7 +159,7 @@ class Search:
             return None  # a lane that is worse alone can still earn its part of the work
         if why := self._ruled_out(name) or self._too_dear(name):
             return why
-        if self._is_new(name) or self._has_a_chance(name) or name == self._best_hope:
+        if self._is_new(name) or self._chance(name) >= LEAST_CHANCE or name == self._best_hope:
             return None
         ours, theirs = self._choice.assessments[name].rates
         return f"Unlikely to earn the work: {percent(ours)} against {percent(theirs)}."
@@ -195,21 +196,23 @@ class Search:
 
         return [name for name in self._candidates if not self._missing[name] and holds(self._choice.assessments[name])]
 
-    def _has_a_chance(self, name: str) -> bool:
+    def _chance(self, name: str) -> float:
         found = self._choice.assessments[name]
         share = len(found.pairing.rows) / sum(not case.top_up for case in self._comparison.cases)
-        return chance_to_earn(found, share) >= LEAST_CHANCE
+        return chance_to_earn(found, share)
 
     @cached_property
     def _best_hope(self) -> str | None:
-        """Where none can earn the work on these cases, the one that more cases or a review could bring there.
+        """Where none is likely to earn the work: a long shot, or else one that more cases or a review could carry.
 
-        It is finished all the same, so that the decision says what would settle it.
+        That one is finished all the same, so that the decision says what would settle it.
         """
         unfinished = [name for name in self._candidates if self._missing[name]]
         in_reach = [name for name in unfinished if not (self._ruled_out(name) or self._too_dear(name))]
-        if self._holders or any(self._is_new(name) or self._has_a_chance(name) for name in in_reach):
+        if self._holders or any(self._is_new(name) or self._chance(name) >= LEAST_CHANCE for name in in_reach):
             return None
+        if long_shots := [name for name in in_reach if self._chance(name) >= LAST_CHANCE]:
+            return min(long_shots, key=self._cost)
         hopes = {}
         for name in self._candidates:
             found = self._choice.assessments[name]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -76,6 +77,7 @@ class ApiHarness(Harness[Lane]):
         self._url = url_of(lane)
         self._server = urlsplit(self._url).netloc
         self._takes_schemas = True
+        self._last_made = threading.local()
 
     def lint(self) -> Iterable[Fault]:
         return setting_faults(self.lane, self.comparison)
@@ -116,8 +118,15 @@ class ApiHarness(Harness[Lane]):
         return f"POST {self._url}\n" + (BASE64.sub(r"\1...", content) if "base64" in content else content)
 
     def most_usd(self, job: Job) -> float | None:
-        body = request_body(job.cell.case, self.lane, job.retry, job.history)
-        return most_usd(self.lane, body, self._content(body))
+        return most_usd(self.lane, *self._request(job, job.cell.case))
+
+    def _request(self, job: Job, case: Case) -> tuple[Body, str]:
+        """With its JSON. The budget asks for it just before it is sent, and it is made only once."""
+        made = getattr(self._last_made, "request", None)
+        if not (made and made[0] is job and made[1] is case):
+            body = request_body(case, self.lane, job.retry, job.history)
+            made = self._last_made.request = job, case, body, self._content(body)
+        return made[2], made[3]
 
     def work(self, job: Job) -> Reply:
         case, requests = job.cell.case, list[Request]()
@@ -134,8 +143,7 @@ class ApiHarness(Harness[Lane]):
 
     def _send(self, job: Job, case: Case, requests: list[Request]) -> Reply:
         """Adds each sending to `requests`. Each has the whole time limit, since waiting is not the model's time."""
-        body = request_body(case, self.lane, job.retry, job.history)
-        content = self._content(body)
+        body, content = self._request(job, case)
         job.log.write_request(f"> {self._logged(content)}")
         delivery = Delivery(job.traffic, self.lane, case.name, job.traffic.lend_slot)
         if not delivery.wait():
