@@ -168,8 +168,8 @@ def _formatting(found: "Assessment") -> Gates:
         all(other.merit == found.merit for other in found.by_formatting),
         f"Only letter case, spacing, markup or punctuation is off in {counted(len(dressed), 'answer')}.",
         "it depends on whether formatting counts",
-        f"Say so on the checks of {listed(dict.fromkeys(one.case.group for one in dressed), 3)}: loose: true if it does "
-        "not, loose: false if it does. No answer is bought again.",
+        f"Say so on the checks of {listed(dict.fromkeys(one.case.group for one in dressed), 3)}: loose: true if it "
+        "does not, loose: false if it does. No answer is bought again.",
     )
 
 

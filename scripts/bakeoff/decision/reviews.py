@@ -39,7 +39,7 @@ def review_for(standing: Standing, seed: int | None = None) -> Review:
         return Review(order[: _size(standing, order)] if is_unsure else [], _picked(standing), can_settle=True)
     ends = [if_the_rest_tie(standing)]
     ends += [sample.difference(sample.drawn, len(order))] if sample.speaks else []
-    can_settle = any(standing.verdict_of(table) != "undecided" for table in ends)
+    can_settle = any(table.verdict(standing.margin, standing.z_after(len(order))) != "undecided" for table in ends)
     return Review(order[: _size(standing, order)], _picked(standing), can_settle)
 
 
@@ -57,7 +57,10 @@ def _size(standing: Standing, order: list[Row]) -> int:
     sample = standing.evidence.sample
     sizes = takewhile(lambda size: size < len(order), _sizes())
     as_ties = ((size, sample.difference(order[:size], value=lambda _: 1)) for size in sizes)
-    size = next((size for size, table in as_ties if standing.verdict_of(table) in GOOD_ENOUGH), len(order))
+    size = next(
+        (size for size, table in as_ties if table.verdict(standing.margin, standing.z_after(size)) in GOOD_ENOUGH),
+        len(order),
+    )
     # Cases that were added since leave gaps in the order, and the marks behind those are not to be wasted.
     done = (
         len(sample.drawn)
