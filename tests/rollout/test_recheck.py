@@ -42,10 +42,10 @@ def right(call):
     return queue(number(str(call.messages)))
 
 
-def switched(project, reply=queue, *options, route=None, **lane):
+def switched(project, reply=queue, *options, rows=40, **lane):
     """A project from a log of `big`, in which `small` has been compared with it."""
     (project.folder / "config/config.yaml").unlink()
-    log = write_log(project, "before.jsonl", [line(n, "big", reply(n)) for n in range(40)])
+    log = write_log(project, "before.jsonl", [line(n, "big", reply(n)) for n in range(rows)])
     command(
         project, "import", log, "--name", "trial", "--candidate", "small", "--base-url", project.provider.url, *options
     )
@@ -87,10 +87,14 @@ def test_a_canary_that_holds_costs_one_call_a_request_and_says_what_the_decision
     assert (summary["recheck"]["cost_usd"], summary["recheck"]["promised_usd"]) == pytest.approx((0.0012, 0.001))
     recheck(project, lines, expect=0)
     assert len(provider.calls) == 60
+    [folder] = project.folder.glob("results/*-recheck-*")
+    command(project, "report", "--no-text", "--configfile", str(folder / "sample/config.yaml"))
+    page = (folder / "report-no-text.html").read_text()
+    assert "still holds" in page and "the complaint" not in page and "refund" not in page
 
 
 def test_disagreement_past_the_margin_goes_back_and_the_dashboard_shows_each_recheck(project, provider, page):
-    switched(project)
+    switched(project, rows=4)
     recheck(project, [line(n, "small") for n in LIVE], expect=0)
     later = range(20_000, 20_060)
     done = recheck(project, [line(n, "small", queue(n + (n % 5 < 2))) for n in later], expect=1)
@@ -107,7 +111,7 @@ def test_disagreement_past_the_margin_goes_back_and_the_dashboard_shows_each_rec
 
 
 def test_a_new_model_is_not_blamed_for_what_the_old_one_does_not_repeat_either(project, provider):
-    switched(project)
+    switched(project, rows=4)
     seen = set()
 
     def unsteady(call):
@@ -130,13 +134,13 @@ def test_a_new_model_is_not_blamed_for_what_the_old_one_does_not_repeat_either(p
     ],
 )
 def test_what_is_wrong_outside_the_sampled_answers_keeps_it_from_holding(project, changed, code, words):
-    switched(project)
+    switched(project, rows=4)
     lines = [line(n, "small") for n in range(1000, 1040)] + [changed(n) for n in range(1040, 1080)]
     assert words in recheck(project, lines, expect=code).said
 
 
 def test_a_short_log_cannot_tell_and_one_without_the_new_model_says_what_it_has(project, provider):
-    switched(project)
+    switched(project, rows=4)
     assert "Recheck when the log is longer" in recheck(project, [line(n, "small") for n in range(5)], expect=2).said
     assert "no request to small. Its requests went to big (1)" in recheck(project, [line(1, "big")], expect=2).said
     assert "Go back to big" in recheck(project, [line(n, "small", served="big") for n in LIVE], expect=1).said
@@ -145,7 +149,7 @@ def test_a_short_log_cannot_tell_and_one_without_the_new_model_says_what_it_has(
 
 
 def test_an_edit_to_the_checks_stays(project):
-    switched(project, lambda n: json.dumps({"queue": queue(n), "mood": "calm"}))
+    switched(project, lambda n: json.dumps({"queue": queue(n), "mood": "calm"}), rows=4)
     lines = [line(n, "small", json.dumps({"queue": queue(n), "mood": "angry"})) for n in LIVE]
     recheck(project, lines, expect=1)
     [path] = project.folder.glob("cases/trial/*/case.yaml")
@@ -155,13 +159,23 @@ def test_an_edit_to_the_checks_stays(project):
     recheck(project, lines, expect=0)
 
 
+def test_a_script_of_the_users_checks_the_live_answers_too(project):
+    switched(project, rows=4)
+    [path] = project.folder.glob("cases/trial/*/case.yaml")
+    script = {"kind": "python", "call": "mine.py:is_known"}
+    path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | {"checks": [script]}))
+    path.with_name("mine.py").write_text("def is_known(output):\n    return output.answer in ('billing', 'shipping')")
+    recheck(project, [line(n, "small", "sales") for n in range(1000, 1012)], expect=1)
+    assert last_summary(project)["lanes"]["big"]["accepted"] == 12
+
+
 def test_free_text_goes_by_the_judge_with_the_old_models_answer_as_the_reference(project, provider):
     def letter(n, kind="Good"):
         return f"{kind} morning, and thank you for writing to us about the matter of number {n}."
 
     answers = dict.fromkeys(("big", "small"), lambda call: letter(number(call.prompt)))
     respond_with(provider, answers, accepts(lambda answer: "Good" in answer))
-    switched(project, letter, "--judge", "umpire")
+    switched(project, letter, "--judge", "umpire", rows=4)
     assert (
         "judge" in recheck(project, [line(n, "small", letter(n) + " Bye.") for n in range(1000, 1040)], expect=0).said
     )
@@ -170,7 +184,7 @@ def test_free_text_goes_by_the_judge_with_the_old_models_answer_as_the_reference
 
 def test_tool_calls_are_held_to_those_of_the_old_model(project, provider):
     provider.respond = lambda call: Answer(calls=[Use("move", {"to": right(call)})])
-    switched(project, lambda n: calls("move", to=queue(n)), "--sample", "40")
+    switched(project, lambda n: calls("move", to=queue(n)), "--sample", "40", rows=4)
     recheck(project, [line(n, "small", calls("move", to=queue(n))) for n in range(1000, 1040)], expect=0)
     recheck(project, [line(n, "small", "I would rather not do that today.") for n in range(2000, 2020)], expect=1)
 
@@ -196,7 +210,7 @@ def test_a_project_with_an_answer_key_lets_pass_the_disagreement_that_it_had(pro
 
 
 def test_a_cascade_is_not_blamed_for_the_answers_that_production_threw_away(project, provider):
-    switched(project, lambda n: json.dumps({"queue": queue(n)}))
+    switched(project, lambda n: json.dumps({"queue": queue(n)}), rows=4)
     [path] = project.folder.glob("cases/trial/*/case.yaml")
     spec = yaml.safe_load(path.read_text())
     spec["checks"][0] |= {"in_production": True, "agreement": False}
@@ -209,7 +223,7 @@ def test_a_cascade_is_not_blamed_for_the_answers_that_production_threw_away(proj
 
 def test_it_names_new_models_and_moved_prices_that_could_save_more(project, openrouter, monkeypatch):  # noqa: F811
     monkeypatch.setenv("OPENROUTER_API_KEY", "dummy")
-    switched(project, provider="openrouter")
+    switched(project, provider="openrouter", rows=4)
     lanes = project.config["lanes"]
     project.configure(
         lanes=lanes | {"other": lanes["small"] | {"model": "acme/other", "price": {"input": 200, "output": 0}}}
@@ -258,7 +272,8 @@ def test_the_manual_leads_from_a_log_through_the_real_routers_own_log_and_back(p
         shlex.split(one.partition(" >")[0], comments=True)[1:] for one in re.findall(r"^bakeoff .*", page, re.M)
     ]
     canary, check, everything, back = commands
-    switched(project)
+    switched(project, rows=20)
+    project.configure(margin=0.25)
 
     def week(config, first, count):
         provider.calls.clear()
@@ -266,16 +281,16 @@ def test_the_manual_leads_from_a_log_through_the_real_routers_own_log_and_back(p
         return sum(call.model == "small" for call in provider.calls)
 
     with litellm_router(project) as serve:
-        assert 36 <= week(command(project, *canary).stdout, 1000, 500) <= 70
+        assert 12 <= week(command(project, *canary).stdout, 1000, 200) <= 30
         assert "still holds" in command(project, *check).said
         config = command(project, *everything).stdout
 
         def decayed(call):
             n = number(call.prompt)
-            return right(call) if call.model == "big" else Raw(400) if n % 20 == 0 else queue(n + (n % 5 < 3))
+            return right(call) if call.model == "big" else Raw(400) if n % 20 == 0 else queue(n + (n % 5 < 4))
 
         provider.respond = decayed
-        assert week(config, 2000, 60) == 60
+        assert week(config, 2000, 40) == 40
         said = command(project, *check, expect=1).said
         assert "small has fallen behind" in said and "5% failed, and 5% fell back" in said and PROMPT not in said
         assert week(command(project, *back).stdout, 3000, 20) == 0

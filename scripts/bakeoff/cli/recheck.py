@@ -28,6 +28,7 @@ def recheck(
       1  go back; the config for that is printed
       2  it cannot tell yet, or there is an error
     """
+    import traceback
     from contextlib import suppress
 
     from bakeoff.config.loading import read_config
@@ -40,9 +41,16 @@ def recheck(
     from bakeoff.terminal import say, show
     from bakeoff.words import usd
 
-    comparison = chosen_comparison(files, overrides)
-    written, source = read_config(comparison.project, files or (), overrides or ())
-    done = rechecking.recheck(todays_choice(comparison), validated(written, "config", source), logs, lane, sample)
+    try:
+        comparison = chosen_comparison(files, overrides)
+        written, source = read_config(comparison.project, files or (), overrides or ())
+        done = rechecking.recheck(todays_choice(comparison), validated(written, "config", source), logs, lane, sample)
+    except (UserError, OSError):
+        raise
+    except (Exception, KeyboardInterrupt) as error:  # either would end in 1, which a script takes for "go back"
+        is_interrupt = isinstance(error, KeyboardInterrupt)
+        say("Interrupted." if is_interrupt else traceback.format_exc())
+        raise typer.Exit(130 if is_interrupt else 2) from None
     if done.comparison:
         say(f"This recheck spent {usd(done.spent_usd)}.\n")
         print_closing(done.comparison)

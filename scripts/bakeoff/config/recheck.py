@@ -25,6 +25,7 @@ class Recheck(msgspec.Struct, frozen=True, kw_only=True):
     differed: float
     differed_at_most: float
     notes: tuple[str, ...]
+    quoting_notes: tuple[str, ...] = ()  # with names from the log, which a report without text leaves out
 
     @property
     def requests(self) -> int:

@@ -16,7 +16,7 @@ from bakeoff.scoring.bills import monthly_saving
 from bakeoff.scoring.paired import Paired
 from bakeoff.scoring.statistics import Interval, Z, wilson
 from bakeoff.store.records import Record
-from bakeoff.words import counted, dollars, percent, points, usd
+from bakeoff.words import counted, dollars, listed, percent, points, usd
 
 FALSE_ALARMS = 0.001  # of one recheck of a model that is just at the margin. Weekly, that makes 5% in a year
 _Z_ALARM = NormalDist().inv_cdf(1 - FALSE_ALARMS)
@@ -102,6 +102,7 @@ class Rechecking:
     def recommendation(self) -> Recommendation | None:
         """In the place of the one that a comparison ends in."""
         usual, ruling, name = recommend(self._choice), self.ruling, self._found.name
+        quoting = self._facts.quoting_notes if self._choice.scores.veil.with_text else ()
         return usual and amend(
             usual,
             **ruling._asdict(),
@@ -110,7 +111,7 @@ class Rechecking:
             nearest=name if ruling.answer == "keep" else None,
             earned=(name,) * (ruling.answer == "switch"),
             checklist=(),
-            notes=(*self._facts.notes[:1], self._bill, *self._facts.notes[1:]),
+            notes=(*self._facts.notes[:1], self._bill, *self._facts.notes[1:], *quoting),
         )
 
     @property
@@ -137,7 +138,7 @@ class Rechecking:
         else:
             return None
         return Ruling(
-            "keep", f"Go back to {self._old}: {problem}", reason, "Deploy the config of: bakeoff export --share 0"
+            "keep", f"Go back to {self._old}: {problem}", reason, "Deploy what this prints: bakeoff export --share 0"
         )
 
     def _doubt(self) -> Ruling | None:
@@ -233,7 +234,7 @@ class Rechecking:
             self._choice.comparison.volume_per_month,
         )
         if cost is None:
-            return f"Its bill is not known. Give the lane {self._found.name} a price."
+            return "Its bill is not known." + f" Enter {listed(self._cost.missing)}." * bool(self._cost.missing)
         amounts = [dollars(one * volume) if volume else usd(one) for one in (cost, promised) if one is not None]
         promise = f", where the decision promised {amounts[-1]}" * (promised is not None)
         return f"Its bill is {amounts[0]} {'a month' if volume else 'a request'}{promise}."

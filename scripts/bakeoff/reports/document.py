@@ -240,7 +240,7 @@ def _small_print(summary: Summary, named: str | None) -> Iterator[str]:
     for lane in summary.lanes.values():
         if lane.plan_estimate_usd is not None:
             yield f"{lane.title} runs on a plan. At list prices its calls would cost {usd(lane.plan_estimate_usd)}."
-    if cost.total_usd:
+    if cost.total_usd and not summary.recheck:  # which has also paid for its references
         parts = {"the judge": cost.judge_usd, "the simulated user": cost.user_usd}
         others = listed(f"{usd(amount)} for {who}" for who, amount in parts.items() if amount)
         total = f"{'at least ' * (not cost.exact)}{usd(cost.total_usd)}"

@@ -8,6 +8,9 @@ from bakeoff.config.lane import SECRET_NAME, VARIABLE, Lane
 from bakeoff.config.model import Route
 from bakeoff.config.options import Json
 from bakeoff.config.providers import PROVIDERS, preset_of
+from bakeoff.errors import UserError
+from bakeoff.harnesses.api.endpoints import url_of
+from bakeoff.harnesses.api.wires import WIRES
 from bakeoff.importers.writing import yaml_text
 from bakeoff.rollout.plan import Rollout, own_fields
 
@@ -91,7 +94,12 @@ def _deployment(name: str, lane: Lane, **routing: Json) -> dict[str, Any]:
 
 def _address(lane: Lane) -> dict[str, str]:
     """LiteLLM's `openai/` is any server of that format, so the requests go where the tested ones went."""
-    base_url = lane.base_url or ""
+    url, path = url_of(lane), WIRES[lane.wire].path
+    if not url.endswith(path):
+        raise UserError(
+            f"LiteLLM cannot ask {lane.name} at the address that was tested. Add it to your config by hand."
+        )
+    base_url = url.removesuffix(path)
     if lane.wire == "anthropic":
         prefix, base_url = "anthropic", base_url.removesuffix("/v1")
     else:

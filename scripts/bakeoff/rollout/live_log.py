@@ -57,6 +57,7 @@ class LiveLog:
         """A model that several of `lanes` have is taken for the first."""
         self.asked: dict[str, Asked] = defaultdict(Asked)
         self.models: Counter[str] = Counter()  # of all usable requests, as the log names them
+        self.to_old = 0  # those that the old lane answered
         self._old, self._lanes = comparison.lane(comparison.baseline), lanes
         self._lane_of = cache(self._find_lane)
         self._failed_traces: dict[str, str] = {}  # the lane of each
@@ -103,20 +104,24 @@ class LiveLog:
         asked_for, served = self._lane_of(request.model), self._lane_of(request.served_model)
         lane = served if served and asked_for in (None, self._old) else asked_for
         self.models[lane.model if lane else request.model or request.served_model] += 1
-        if lane is None or lane is self._old:
-            if lane and request.trace:
-                self._old_traces.add(hash(request.trace))
+        if lane is None:
+            return None
+        messages = _without_own_prompt(request.messages, lane)
+        lacks_its_prompt = bool(lane.system or lane.wording) and messages == request.messages
+        if lane is self._old or (lane.model == self._old.model and lacks_its_prompt):
+            self.to_old += 1
+            self._old_traces.update([hash(request.trace)] if request.trace else ())
             return None
         asked = self.asked[lane.name]
         if served is self._old and served.model != lane.model:
-            self.models[served.model] += 1
+            self.to_old += 1
             asked.failed, asked.fell_back = asked.failed + 1, asked.fell_back + 1
             return None
         if request.served_model and served is not lane and likeness(lane.model, request.served_model) == "other":
             asked.others[request.served_model] += 1
             return None
         asked.answered += 1
-        request = replace(request, messages=_without_own_prompt(request.messages, lane))
+        request = replace(request, messages=messages)
         self._note_unseen(request, asked)
         own = {"temperature": lane.temperature, "max_tokens": lane.max_tokens, "reasoning_effort": lane.effort}
         overridden = {*(name for name, value in own.items() if value is not None), *lane.extra_body}

@@ -144,9 +144,7 @@ def _read(choice: Choice, logs: Sequence[Path], name: str | None, size: int) -> 
     for other in busy:
         if other != lane.name:
             say(f"The log also has requests to {comparison.lane(other).model}. Recheck those with --lane {other}.")
-    old = log.models[comparison.lane(comparison.baseline).model] * (
-        comparison.lane(comparison.baseline).model != lane.model
-    )
+    old = log.to_old
     of_all = asked.requests / (asked.requests + max(0, old - asked.fell_back))
     return _Live(lane, owners[lane.name], asked, of_all, totals, drawn, examples)
 
@@ -179,7 +177,8 @@ def _facts(choice: Choice, live: _Live) -> Recheck:
         was_cheaper=bool(found.costs.less_per_result),
         differed=round(max(0, -usual.estimate), 6),
         differed_at_most=round(max(0, -(usual.interval() or (0, 0))[0]), 6) if usual.lost else 0,
-        notes=tuple(scrubbed(list(_notes(choice, live)))),
+        notes=tuple(_notes(choice, live)),
+        quoting_notes=tuple(scrubbed(list(_quoting_notes(asked)))),
     )
 
 
@@ -206,9 +205,9 @@ def _notes(choice: Choice, live: _Live) -> Iterator[str]:
     useless = f" {asked.share(asked.useless)} got an empty reply or a broken call." * bool(asked.useless)
     sent = f"{title} was sent {counted(asked.requests, 'request')}, {percent(live.of_all)} of the work."
     yield f"{sent} {failures if asked.failed else 'None failed.'}{useless}"
-    if asked.others:
-        each = (f"{model} ({count:,})" for model, count in asked.others.most_common())
-        yield f"Another model answered in its place: {listed(each, 3)}."
+    old = choice.comparison.lane(choice.comparison.baseline)
+    if live.lane.model == old.model and not (live.lane.system or live.lane.wording):
+        yield "Both lanes have the same model, so the whole log is taken to be the new one's."
     times = sorted(one.request.duration_s for one in live.drawn if one.request.duration_s is not None)
     if times:
         tested = choice.scores.lanes[live.lane.name].p95_latency_s
@@ -217,16 +216,21 @@ def _notes(choice: Choice, live: _Live) -> Iterator[str]:
             + f", against {seconds(tested)} in the comparison" * (tested is not None)
             + "."
         )
-    if unseen := list(asked.unseen()):
-        what = listed(unseen) if choice.comparison.report_text else "some of its tools, prompts or lengths"
-        yield f"The decision never saw {what}."
     if live.drawn:
         yield from news(choice, live.lane, live.totals)
 
 
+def _quoting_notes(asked: Asked) -> Iterator[str]:
+    if asked.others:
+        each = (f"{model} ({count:,})" for model, count in asked.others.most_common())
+        yield f"Another model answered in its place: {listed(each, 3)}."
+    if unseen := list(asked.unseen()):
+        yield f"The decision never saw {listed(unseen)}."
+
+
 def _without_answers(choice: Choice, live: _Live, facts: Recheck) -> Ruling:
     title, old = (choice.scores.title(name) for name in (live.lane.name, choice.comparison.baseline))
-    problem, reason = f"the log has no usable answer of {title}", " ".join(facts.notes)
+    problem, reason = f"the log has no usable answer of {title}", " ".join([*facts.notes, *facts.quoting_notes])
     if fails_too_often(facts.failed + facts.useless, facts, choice.comparison.margin):
         return Ruling("keep", f"Go back to {old}: {problem}", reason, None)
     return Ruling("unknown", f"Cannot tell yet: {problem}", reason, "Mend the route, and recheck a later log.")
@@ -246,6 +250,7 @@ def _settings(choice: Choice, config: Spec, live: _Live, facts: Recheck) -> Spec
     mark = digest([live.candidate.name, live.lane.name, min(one.id for one in live.drawn), live.asked.requests])[:6]
     return {
         "name": "-".join(filter(None, [comparison.name, "recheck", facts.period[-10:], mark])),
+        "job": comparison.name,
         "lanes": lanes,
         "baseline": comparison.baseline,
         **({"policies": {policy.name: {"cascade": list(policy.lanes)}}} if isinstance(policy, Cascade) else {}),

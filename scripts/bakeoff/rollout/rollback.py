@@ -19,7 +19,7 @@ from bakeoff.words import points
 def condition(plan: Rollout) -> str:
     return (
         f"Go back to {plan.old.model} when `bakeoff recheck` on the live log exits 1: the new answers are more than "
-        f"{points(plan.comparison.margin)} behind, or cost more. `bakeoff export --share 0` prints the config for that."
+        f"{points(plan.comparison.margin)} behind, fail too often or cost more. `bakeoff export --share 0` undoes it."
     )
 
 

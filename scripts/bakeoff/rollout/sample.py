@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 from msgspec.structs import replace as amend
 
-from bakeoff.config.conversation import Message, Tool
+from bakeoff.config.conversation import Message, Tool, ToolCall
 from bakeoff.config.loading import read_document
 from bakeoff.config.model import Case, Comparison
 from bakeoff.config.templates import PLACEHOLDER
@@ -81,7 +81,8 @@ def _traits(request: LoggedRequest) -> list[Hashable]:
     text, data = text_and_data(request)
     job, offered = job_of(request), bool(request.tools)
     if request.reply.tool_calls:
-        return [("calls", job), "calls"]
+        tools = frozenset(call.name for call in request.reply.tool_calls)
+        return [("calls", tools, job), ("calls", tools), *(("calls", frozenset([name])) for name in sorted(tools))]
     if data is not None:
         keys = frozenset(data) if isinstance(data, dict) else None
         return [("json", offered, job, keys), ("json", offered, keys), ("json", offered, job)]
@@ -90,8 +91,8 @@ def _traits(request: LoggedRequest) -> list[Hashable]:
 
 def _logged_in(case: Case) -> LoggedRequest:
     """The row as the request that it was imported from, as far as its traits go."""
-    calls = json.loads(case.row.get("calls") or "[]")
-    reply = Message("assistant", case.row.get("reply", ""), tool_calls=tuple(calls))
+    calls = tuple(ToolCall("", name) for name in case.value_of("tool").split(" + ") if case.row.get("calls"))
+    reply = Message("assistant", case.row.get("reply", ""), tool_calls=calls)
     return LoggedRequest(messages=tuple(case.messages), reply=reply, tools=case.request.tools)
 
 
