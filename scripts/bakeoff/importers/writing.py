@@ -71,7 +71,7 @@ def _refuse_taken(folder: Path, config: Path) -> None:
     for path in folder, config:
         if os.path.lexists(path) and not (path / _UNFINISHED).exists():
             raise UserError(
-                f"{path} exists already, so nothing was changed. Move it, or name another folder in --into."
+                f"{path} exists already, so nothing was changed. Give this import another --name, or move that."
             )
 
 

@@ -63,7 +63,8 @@ def print_document(document: Document, console: Console) -> None:
     if rest := len(document.warnings) - len(shown):
         _say(console, f"The report has {counted(rest, 'more warning' if shown else 'warning')}.", "dim")
     if not document.headline:
-        _say(console, document.reason * (document.tables[0].name == "medals"), "dim")
+        if document.tables[0].name == "medals":
+            _say(console, document.reason, "dim")
         return
     if document.remarks or document.errors or document.warnings:
         console.print()
