@@ -57,6 +57,7 @@ def test_no_file_of_the_users_is_replaced(project):
     edited = project.write("cases/shop-tools/total/prompt.md", "Mine")
     with pytest.raises(UserError, match="exists already"):
         import_manifest(SAMPLE, project.folder)
+    assert "--configfile config/again.yaml" in project.bakeoff("import", SAMPLE, "--name", "again", expect=0).stdout
     assert (project.folder / "config/config.yaml").read_bytes() == before and edited.read_text() == "Mine"
 
 

@@ -18,7 +18,7 @@ _MOST_ATTEMPTS = 2
 _MOST_IN_FLIGHT = 256
 
 
-def import_manifest(path: Path, project: Path, default_model: str | None = None) -> Imported:
+def import_manifest(path: Path, project: Path, default_model: str | None = None, name: str | None = None) -> Imported:
     notes = Notes()
     manifest = read_manifest(path, notes)
     for number, task in enumerate(manifest.tasks, 1):
@@ -29,7 +29,7 @@ def import_manifest(path: Path, project: Path, default_model: str | None = None)
     complete = [lane for lane in lanes if not lane.lacks]
     for lane in (lane for lane in lanes if lane.lacks):
         notes.add(f"lane {lane.name}", f"it needs {lane.lacks}.{' Until then it is a comment.' * bool(complete)}")
-    to = Destination.free(project, manifest.run_name)
+    to = Destination.free(project, name or manifest.run_name)
     settings = to.settings | _settings(manifest, cases, complete or lanes, notes)
     files: dict[Path, bytes] = {}
     for case in cases:
@@ -87,6 +87,6 @@ def _config_text(settings: dict[str, Any], lanes: Sequence[ImportedLane]) -> str
 IMPORTER = Importer(
     what="a Ringer manifest",
     recognises=is_manifest,
-    run=lambda options: import_manifest(options.sources[0], options.into, options.model),
-    options=("model",),
+    run=lambda options: import_manifest(options.sources[0], options.into, options.model, options.name),
+    options=("model", "name"),
 )
