@@ -91,6 +91,7 @@ def to_litellm(plan: Rollout) -> Exported:
         lacks = "has no cascade" if plan.is_cascade else "cannot fill in a prompt"
         lines += [f"LiteLLM {lacks}, so this config alone moves nothing. Call `answer` in {_path(plan, _ANSWER_FILE)}."]
         return Exported(litellm.config_of_lanes(plan, with_hook=bool(hook)), files, [*lines, *_left_to_the_user(plan)])
+    lines += [f"Your application asks LiteLLM for the model {litellm.usual_name(plan)}."]
     if isinstance(route := plan.policy, Route):
         lines += [
             f'Tag each request "{route.column}:VALUE". One with no tag that the config lists stays with the old model.'

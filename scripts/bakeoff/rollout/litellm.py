@@ -20,7 +20,7 @@ _UNTAGGED = "default"  # LiteLLM's word
 
 def config(plan: Rollout, *, with_hook: bool) -> str:
     """The application goes on asking for the old model's name, and the gateway shares those requests out."""
-    name, old = plan.old.model, plan.old
+    name, old = usual_name(plan), plan.old
     if not plan.share:
         return yaml_text({"model_list": [_deployment(name, old)], **_hook(with_hook)})
     router: dict[str, Any] = {"routing_strategy": "simple-shuffle", "fallbacks": [{name: [f"{name}-fallback"]}]}
@@ -45,8 +45,15 @@ def config_of_lanes(plan: Rollout, *, with_hook: bool) -> str:
     )
 
 
+def usual_name(plan: Rollout) -> str:
+    """The one that the application asks for. An import puts the lab before a logged name to ask it at OpenRouter."""
+    old, logged = plan.old, [case.logged.model for case in plan.comparison.cases if case.logged]
+    is_added = old.logged and old.provider == "openrouter" and logged and not any("/" in name for name in logged)
+    return old.model.rpartition("/")[2] if is_added else old.model
+
+
 def model_name(plan: Rollout, lane: Lane) -> str:
-    return lane.model if lane.name == plan.old.name else f"{plan.comparison.name}-{lane.name}"
+    return usual_name(plan) if lane.name == plan.old.name else f"{plan.comparison.name}-{lane.name}"
 
 
 def route_tags(plan: Rollout, route: Route) -> dict[str, list[str]]:
