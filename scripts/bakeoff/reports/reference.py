@@ -60,7 +60,7 @@ def _keys(schema: dict[str, Any], keys: Iterable[str], defaults: dict[str, Any])
 def _harnesses() -> str:
     alike: dict[tuple[str, str], list[str]] = {}
     for name in HARNESSES.built_in:
-        cls = lane_class(name)
+        cls: type = lane_class(name)
         if own := options_schema(cls, Lane)["properties"]:
             keyed = _keyed(cls)
             lists = _listed(key for key in own if key in keyed), _listed(key for key in own if key not in keyed)
