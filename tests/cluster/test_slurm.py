@@ -48,6 +48,13 @@ def jobs(project, field="%k", states="PENDING,RUNNING"):
     return {job: value for folder, job, value in rows if folder == str(project.folder)}
 
 
+def cases(project, count):
+    """Their prompts count up in the order of work, which is that of the batches."""
+    project.cases(count)
+    for number, case in enumerate(project.comparison().work_order, 1):
+        project.case(case.name, f"Question c{number:02}")
+
+
 def asked(provider):
     return Counter(call.prompt.split()[-1] for call in provider.calls)
 
@@ -85,7 +92,7 @@ def test_an_installed_copy_gives_the_results_of_a_local_run_and_keeps_the_key(
 
     provider.respond = respond
     monkeypatch.setenv("SECRET", KEY)
-    project.cases(4)
+    cases(project, 4)
     lanes = {name: project.lane(name, api_key_env="SECRET") for name in "ab"}
     project.configure(lanes=lanes, judge=project.lane("umpire"), concurrency=3, batch_size=4)
     project.run()
@@ -107,7 +114,7 @@ def test_an_installed_copy_gives_the_results_of_a_local_run_and_keeps_the_key(
 
 
 def test_after_one_job_is_cancelled_the_next_run_buys_only_what_is_missing(project, provider, released):
-    project.cases(4)
+    cases(project, 4)
     project.configure(concurrency=2, batch_size=2)
     with start(project, RUN) as run:
         wait_until(lambda: len(provider.calls) == 4)
@@ -123,7 +130,7 @@ def test_after_one_job_is_cancelled_the_next_run_buys_only_what_is_missing(proje
 
 
 def test_a_restart_beside_running_jobs_buys_nothing_twice_and_keeps_the_limit(project, provider, released):
-    project.cases(5)
+    cases(project, 5)
     project.configure(concurrency=2, batch_size=2)
     with start(project, PLAIN) as first:
         wait_until(lambda: len(provider.calls) == 4)
@@ -142,7 +149,7 @@ def test_a_restart_beside_running_jobs_buys_nothing_twice_and_keeps_the_limit(pr
 
 
 def test_ctrl_c_cancels_the_jobs(project, provider, released):
-    project.cases(2)
+    cases(project, 2)
     with start(project, RUN) as run:
         wait_until(lambda: len(provider.calls) == 2)
         os.killpg(run.pid, signal.SIGINT)
@@ -155,7 +162,7 @@ def test_ctrl_c_cancels_the_jobs(project, provider, released):
 
 
 def test_a_queued_job_outlives_the_run_that_submitted_it_and_its_ticket(project, provider):
-    project.cases(2)
+    cases(project, 2)
     with start(project, [*RUN, "--set-resources", "batch:slurm_extra='--hold'"]) as run:
         wait_until(lambda: jobs(project), every=0.5)
         run.kill()
@@ -169,11 +176,11 @@ def test_a_queued_job_outlives_the_run_that_submitted_it_and_its_ticket(project,
 
 def test_a_lanes_limit_of_one_and_the_budget_hold_across_jobs(project, provider):
     provider.respond = lambda call: Answer("ok", usage={"prompt_tokens": 1, "completion_tokens": 1, "cost": 1}, delay=1)
-    project.cases(6)
+    cases(project, 6)
     project.configure(lanes={"a": project.lane("a", concurrency=1)}, concurrency=4, batch_size=3, budget_usd=4)
     project._execute(RUN, 1)
     assert (len(provider.calls), provider.most_in_flight) == (4, 1)
-    assert [row["status"] for row in project.rows()[:3]] == ["pass"] * 3  # the batches keep their order
+    assert list(asked(provider)) == ["c01", "c02", "c03", "c04"]  # the batches keep their order
     assert Counter(row["failure_detail"] for row in project.rows()) == {None: 4, "budget": 2}
     (_, first_end), (second_start, _) = sorted(times.split() for times in jobs(project, "%V %e", "all").values())
     assert first_end <= second_start
@@ -190,7 +197,7 @@ def test_jobs_that_share_no_pace_finish_under_one_rate_limit(project, provider):
         return "ok" if admitted and both_ask.wait(120) else Raw(429, headers={"retry-after": "1"})
 
     provider.respond = respond
-    project.cases(40)
+    cases(project, 40)
     project.configure(concurrency=40, batch_size=20)
     project._execute(RUN, 0)
     assert [row["first_try"] for row in project.rows()] == [True] * 40
@@ -204,7 +211,7 @@ def test_a_local_lane_loads_its_model_in_the_job_and_can_ask_for_a_gpu(project):
 
     files, tiny = tiny_repository(), project.folder / "tiny.gguf"
     convert("lab/tiny", list(files), lambda name: project.write(f"source/{name}", files[name]), tiny, print)
-    project.cases(1)
+    cases(project, 1)
     lane = {"model": str(tiny), "harness": "local", "max_tokens": 4, "threads": 1, "context": 512}
     project.configure(lanes={"cpu": lane, "gpu": lane | {"gpus": 1, "temperature": 0}}, attempts=1)
     project._execute([*RUN, "--slurm-keep-successful-logs"], 2)
@@ -217,11 +224,12 @@ def test_a_local_lane_loads_its_model_in_the_job_and_can_ask_for_a_gpu(project):
 
 
 def test_a_dry_run_shows_the_jobs_with_the_users_own_profile_and_no_single_cell_is_bought(project, provider):
-    project.cases(3)
+    cases(project, 3)
     project.configure(batch_size=2)
     project.write("home/snakemake/slurm/config.yaml", "set-resources: {batch: {runtime: 240}}")
     said = project._execute([*RUN, "--dry-run"], 0, env={"XDG_CONFIG_HOME": str(project.folder / "home")}).said
     assert said.count("rule batch:") == said.count("runtime=240") == 2
-    said = project._execute([*RUN, "results/trial/cells/c03/a/1/run.json"], 2).said
+    last = project.comparison().work_order[-1].name
+    said = project._execute([*RUN, f"results/trial/cells/{last}/a/1/run.json"], 2).said
     assert "ask for results/trial/batches/2.done" in said
     assert not provider.calls and not jobs(project, states="all")

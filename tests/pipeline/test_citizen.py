@@ -97,6 +97,15 @@ def test_a_modules_batches_share_one_budget(project, provider, importer):
     assert len(provider.calls) == 5
 
 
+def test_a_search_is_one_job_in_a_process_of_its_own(project, provider, importer):
+    provider.respond = lambda call: "ok" if call.model == "a" else "no"
+    project.cases(24)
+    project.configure(early_stopping=True, batch_size=4)
+    importer()
+    assert [path.name for path in (project.results / "batches").iterdir()] == ["1.done"]
+    assert len(provider.calls) == 40 and project.summary()["lanes"]["b"]["left"] == 4
+
+
 def test_a_modules_cells_share_one_budget(project, provider, importer):
     provider.respond = lambda call: Answer("ok", usage=A_CENT)
     project.configure(concurrency=1, budget_usd=0.02)
