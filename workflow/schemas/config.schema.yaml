@@ -232,6 +232,9 @@ $defs:
       simulated:
         title: Marks a mock, which is never ranked or judged
         type: boolean
+      adapted:
+        title: The file of a prompt that [`bakeoff adapt`](adapt.md) wrote. Only held-out cases judge the lane
+        type: string
       logged:
         title: The replies of an [imported log](logs.md) stand as its answers
         type: boolean

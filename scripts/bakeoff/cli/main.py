@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bakeoff import __version__
+from bakeoff.cli.adapt import adapt
 from bakeoff.cli.catalog import catalog
 from bakeoff.cli.compare import compare
 from bakeoff.cli.docs import docs
@@ -42,6 +43,7 @@ app.command()(plan)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
 app.command()(report)
 app.command()(review)
+app.command()(adapt)
 app.command()(serve)
 app.command()(gate)
 app.command()(export)

@@ -11,6 +11,7 @@ from bakeoff.config.digests import digest
 from bakeoff.config.inputs import InputFile
 from bakeoff.config.options import Json, derived, keyed_values, option
 from bakeoff.config.plugins import HARNESSES
+from bakeoff.config.rewrites import Rewrite
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")  # in a header's value
 SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|AUTH|COOKIE", re.IGNORECASE)
@@ -77,6 +78,7 @@ class RequestOptions:
     wording: str | None = None  # {prompt} stands for the case's prompt
     messages: Json = None  # in place of the case's, which must be a Jinja template
     skills: tuple[InputFile, ...] = ()
+    adapted: tuple[Rewrite, ...] = ()  # they were fitted to some of the cases, so only the others judge the lane
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,6 +177,7 @@ class Lane(Declarations, RequestOptions, Route):
                 for name, value in self.headers.items()
             },
             "skills": {skill.name: skill.digest for skill in self.skills},
+            "adapted": [[one.role, one.before, one.after] for one in self.adapted],
         }
 
     def shown_settings(self) -> dict[str, Json]:

@@ -14,6 +14,7 @@ from bakeoff.config.lane import Costs, Lane, Price, Spec, lane_class
 from bakeoff.config.model_names import without_routing
 from bakeoff.config.plugins import HARNESSES
 from bakeoff.config.providers import FULL_PRESETS, PROVIDERS, preset_name
+from bakeoff.config.rewrites import read_rewrites
 from bakeoff.config.text import read_text, suggestion
 from bakeoff.errors import UserError
 
@@ -148,6 +149,8 @@ def _files(spec: Spec, project: Path, where: str) -> Spec:
         values["system"] = read_text(
             located(spec["system_file"]), f"{where}: {spec['system_file']}", limits.PROMPT_BYTES
         )
+    if "adapted" in spec:
+        values["adapted"] = read_rewrites(located(spec["adapted"]), f"{where}: {spec['adapted']}")
     skills: list[InputFile] = []
     for path in map(located, spec.get("skills", ())):
         place = f"{where}: skills"

@@ -35,13 +35,26 @@ class Candidate:
     def name(self) -> str:
         return self.side.name
 
+    @property
+    def is_adapted(self) -> bool:
+        return any(trust.lane.adapted for trust in self.side.lanes)
+
+    @property
+    def was_searched_for(self) -> bool:
+        return bool(self.policy and self.policy.held_out)
+
     @cached_property
     def held_out(self) -> Evidence | None:
-        """For a policy that was chosen on some of the cases: the others."""
-        return self.evidence.where(is_held_out) if self.policy and self.policy.held_out else None
+        """Where a policy or a prompt was chosen on some of the cases: the others."""
+        return self.evidence.where(is_held_out) if self.was_searched_for or self.is_adapted else None
+
+    @property
+    def counted(self) -> Evidence:
+        """What its figures count. The cases that a prompt was fitted to would flatter it."""
+        return self.held_out if self.held_out and self.is_adapted else self.evidence
 
     def assessed(self, among: int) -> Assessment:
-        """The cases that a policy was chosen on cannot speak for it, but they can speak against it."""
+        """The cases that it was chosen on cannot speak for it, but they can speak against it."""
         on_all = Assessment(self.evidence, among)
         if self.held_out is None:
             return on_all
@@ -85,16 +98,16 @@ class Choice:
     def assessments(self) -> dict[str, Assessment]:
         """One end of a 95% interval errs 2.5% of the time. Policies that were chosen on the cases get their own 2.5%.
 
-        So the search makes it no harder for a lane, and the two together stay within 5%.
+        So the search makes it no harder for a lane, and the two together stay within 5%. An adapted lane is a lane.
         """
-        families = ([one for one in self.candidates.values() if bool(one.held_out) == own] for own in (False, True))
+        families = ([one for one in self.candidates.values() if one.was_searched_for == own] for own in (False, True))
         found = {name: one for family in families for name, one in _step_down(family).items()}
         return {name: found[name] for name in self.candidates}
 
     @cached_property
     def samples(self) -> dict[str, tuple[Sample, int]]:
         """By lane or policy, the reviewed sample that speaks for it, and its side in that."""
-        pairs = {name: one.evidence.sample for name, one in self.candidates.items() if one.evidence.sample.speaks}
+        pairs = {name: one.counted.sample for name, one in self.candidates.items() if one.counted.sample.speaks}
         found = {name: (sample, 0) for name, sample in pairs.items()}
         if largest := max(pairs.values(), key=lambda sample: len(sample.drawn), default=None):
             found[self.comparison.baseline] = largest, 1
@@ -105,7 +118,7 @@ class Choice:
     @cached_property
     def figures(self) -> dict[str, Figures]:
         """By lane or policy."""
-        sides = self.scores.lanes | {name: one.side for name, one in self.candidates.items()}
+        sides = self.scores.lanes | {name: one.counted.pairing.candidate for name, one in self.candidates.items()}
         return {name: figures(side, self.comparison, self._estimate(name)) for name, side in sides.items()}
 
     def cost(self, name: str) -> float:
@@ -171,7 +184,7 @@ class Choice:
         """What reviewers would accept, where their sample decides and is not all that there is to review."""
         if name not in self.samples or (sample := self.samples[name][0]).is_complete:
             return None
-        owners = [one for one in self.candidates.values() if one.evidence.sample is sample]
+        owners = [one for one in self.candidates.values() if one.counted.sample is sample]
         if owners and not self.assessments[owners[0].name].is_for_people:
             return None
         is_alone_and_right = not owners and all(

@@ -48,6 +48,8 @@ def fairness_of(scores: Scores, names: Collection[str]) -> Fairness:
             detail = f"The model is the same, so a difference can be put down to {parts}."
         case ["model", "route"]:
             detail = f"Both {parts} differ, so a difference belongs to the lane, not the model alone."
+        case _ if "adapted" in varies and not scores.comparison.whole_lanes:
+            detail = "A prompt was adapted to its model, so a difference belongs to the two together."
         case _:
             detail = f"The lanes are compared as they are. They differ in {parts}, so a difference belongs to the lane."
     return Fairness(kind, detail)

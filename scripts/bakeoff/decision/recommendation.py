@@ -8,6 +8,7 @@ from typing import Literal
 from bakeoff.config.model import Cascade, Policy, Route
 from bakeoff.config.options import Json
 from bakeoff.config.policies import as_written
+from bakeoff.decision.adapting import suggestion_to_adapt
 from bakeoff.decision.assessment import Assessment
 from bakeoff.decision.choice import Candidate, Choice
 from bakeoff.decision.gates import latency, recall
@@ -94,6 +95,8 @@ def _switch(choice: Choice, chosen: Candidate) -> _Words:
     gates = {gate.name: gate for gate in found.gates}
     reason = gates["good_enough"].detail
     reason += " Those cases had no part in choosing it." * (found.evidence is chosen.held_out)
+    if chosen.is_adapted and not choice.comparison.lane(choice.comparison.baseline).adapted:
+        reason += f" The prompt of {baseline} was not tuned in turn."
     next_step = "Roll it out: bakeoff export --to litellm"
     if not gates["reviewed"].met and found.review.open:
         next_step = f"To be sure that people agree, review {counted(found.review.open, 'case')}: {found.review_command}"
@@ -106,7 +109,8 @@ def _stay(choice: Choice, nearest: Candidate) -> _Words:
     assert gate is not None
     if gate.final:
         others = f"Of {len(choice.shown)} candidates, none earned the work. " * (len(choice.shown) > 1)
-        return "keep", f"Keep {baseline}: {gate.problem}", others + gate.detail, gate.next_step
+        next_step = suggestion_to_adapt(choice, choice.comparison.baseline) or gate.next_step
+        return "keep", f"Keep {baseline}: {gate.problem}", others + gate.detail, next_step
     if _ran_out(found) and gate.name in ("few_errors", "good_enough", "slices"):
         rest = choice.scores.finishing_usd
         next_step = "Raise budget_usd, and run again." + f" Finishing costs about {usd(rest)}." * (rest is not None)
@@ -126,6 +130,8 @@ def _notes(choice: Choice, named: Candidate) -> Iterator[str]:
         missed = (gate for test in (recall, latency) for gate in test(itself) if not gate.met)
         yield from (f"{itself.names[1]} misses your limit itself. {gate.detail}" for gate in missed)
         return
+    if suggestion := suggestion_to_adapt(choice, named.name):
+        yield suggestion
     if scores.finishing_usd is not None:
         yield f"The budget did not reach every case. Finishing costs about {usd(scores.finishing_usd)}."
     if isinstance(route := named.policy, Route):

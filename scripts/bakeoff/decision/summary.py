@@ -257,6 +257,8 @@ def _verdict(choice: Choice, name: str) -> Verdict:
 
 def _assumptions(found: Assessment) -> Iterator[str]:
     evidence, price = found.evidence, found.scores.comparison.failure_cost_usd
+    if adapted := [one.lane.name for one in found.pairing.candidate.lanes if one.lane.adapted]:
+        yield f"The figures of {listed(adapted)} leave out the third of the cases that its prompt was fitted to."
     if overruled := evidence.overruled:
         strict = sum(bool(one.accepted) for one in overruled)
         passes = counted(len(overruled) - strict, "pass", "passes")

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from bakeoff.config.case_texts import way_out
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Comparison
 from bakeoff.config.options import template_values
 from bakeoff.config.pictures import has_picture_of
+from bakeoff.config.rewrites import SLOT, Rewrite, fitting
 from bakeoff.config.templates import PLACEHOLDER, column_named, placeholders_in, texts_in
 from bakeoff.config.tool_schemas import with_standard_types
 from bakeoff.config.wording import Wording
@@ -36,6 +39,8 @@ def template_faults(rows: Sequence[Case], comparison: Comparison) -> Iterator[Fa
     """Of one case folder."""
     first = rows[0]
     faults = [*_lane_faults(rows, [lane for lane in comparison.lanes if lane.makes_calls])]
+    if first is comparison.cases[0]:
+        faults += _unused_rewrites(comparison)
     if first.row:
         faults += _table_faults(first)
         faults += () if first.from_traffic else (*_cell_faults(rows), *_blank_faults(rows))
@@ -95,6 +100,8 @@ def _lane_faults(rows: Sequence[Case], lanes: Sequence[Lane]) -> Iterator[str]:
                 yield f"with {whose}: {error}"
         elif lane.messages:
             yield f"the `messages` of {whose} take the place of this case's, so it needs `template: jinja`."
+        for added in filter(None, (left_unfilled(one, first) for one in lane.adapted)):
+            yield f"{added} in the adapted prompt of {whose} is not filled in. {way_out(added, 'Remove it')}"
         for key, text in (
             ("wording", (lane.wording or "").replace("{prompt}", "")),
             ("system prompt", lane.system or ""),
@@ -105,6 +112,21 @@ def _lane_faults(rows: Sequence[Case], lanes: Sequence[Lane]) -> Iterator[str]:
             elif left := _unmeant(_single_braces_in(text, first), first):
                 cure = f"{_double(left)}, with `template: jinja` in case.yaml"
                 yield f"{left} in the {key} of {whose} is not filled in. {way_out(left, cure)}"
+
+
+def left_unfilled(rewrite: Rewrite, case: Case) -> str | None:
+    """What a rewrite adds that looks like a template, and would be sent as it stands."""
+    found = (*_jinja_in(rewrite.after, case), *_single_braces_in(rewrite.after, case))
+    return _unmeant((one for one in found if one not in rewrite.before and not SLOT.fullmatch(one)), case)
+
+
+def _unused_rewrites(comparison: Comparison) -> Iterator[str]:
+    """The lane would pass for adapted, and be sent the plain prompt."""
+    for lane in (lane for lane in comparison.lanes if lane.adapted):
+        plain = replace(lane, adapted=())
+        with suppress(UserError):  # another fault names it
+            if not any(fitting(lane.adapted, case.messages_for(plain)) for case in comparison.cases):
+                yield f"the prompt has changed since {lane.name} was adapted. Remove that lane, and adapt again."
 
 
 def _cell_faults(rows: Sequence[Case]) -> Iterator[str]:

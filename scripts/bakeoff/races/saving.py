@@ -76,7 +76,7 @@ def _moved(spec: Spec, project: Path, target: Path) -> Spec:
     def is_a_file(word: str) -> bool:
         return len(word) < 255 and (project / word.removeprefix("{project}/")).is_file()
 
-    moved = {key: kept(spec[key]) for key in ("system_file", "answers") if key in spec}
+    moved = {key: kept(spec[key]) for key in ("system_file", "adapted", "answers") if key in spec}
     lists: Spec = {
         key: [kept(w) if is_a_file(w) else w for w in spec[key]] for key in ("command", "args") if key in spec
     }

@@ -20,6 +20,7 @@ from bakeoff.config.conversation import Message
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Route
 from bakeoff.config.options import Json
+from bakeoff.config.rewrites import SLOT
 from bakeoff.errors import UserError
 from bakeoff.harnesses.api.content import messages_for
 from bakeoff.installation import TEMPLATES
@@ -96,7 +97,7 @@ def _prompts(plan: Rollout) -> str:
     if not prompts:
         return ""
     parts = {part for prompt in prompts.values() for part in prompt}
-    text, names = _run("prompted.jinja", prompts=prompts, parts=parts, fills=plan.fills_prompts)
+    text, names = _run("prompted.jinja", prompts=prompts, parts=parts, slot=SLOT.pattern, fills=plan.fills_prompts)
     for lane in plan.lanes:
         for case in plan.comparison.cases:
             try:
@@ -114,6 +115,7 @@ def _prompts(plan: Rollout) -> str:
 
 def _own_prompt(lane: Lane) -> dict[str, Json]:
     parts = {"system": lane.system, "wording": lane.wording, "messages": lane.messages, "after": _skills(lane)}
+    parts["adapted"] = lane.settings.get("adapted")
     return {name: part for name, part in parts.items() if part}
 
 

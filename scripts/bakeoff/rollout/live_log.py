@@ -11,6 +11,7 @@ from bakeoff.config.conversation import Message
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Comparison
 from bakeoff.config.model_names import likeness, same_model
+from bakeoff.config.rewrites import Rewrite, rewritten
 from bakeoff.importers.logs.replies import job_of
 from bakeoff.importers.logs.request import LoggedRequest, Skip, Unusable
 from bakeoff.words import counted, listed, percent
@@ -150,7 +151,7 @@ def _length(messages: Iterable[Message]) -> int:
 
 def _without_own_prompt(messages: Sequence[Message], lane: Lane) -> tuple[Message, ...]:
     """As the application wrote them. A log that was made before the gateway added the lane's prompt has none."""
-    found = list(messages)
+    found = rewritten(messages, [Rewrite(one.role, one.after, one.before) for one in lane.adapted])
     if lane.system and found[0].role == "system" and found[0].content.startswith(lane.system):
         rest = found[0].content.removeprefix(lane.system).lstrip("\n")
         found[:1] = [replace(found[0], content=rest, parts=())] * bool(rest)

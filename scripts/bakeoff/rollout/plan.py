@@ -57,7 +57,7 @@ class Rollout:
 
 
 def has_own_prompt(lane: Lane) -> bool:
-    return bool(lane.system or lane.wording or lane.messages or lane.skills)
+    return bool(lane.system or lane.wording or lane.messages or lane.skills or lane.adapted)
 
 
 def own_fields(lane: Lane, wire: str) -> dict[str, Json]:

@@ -54,7 +54,7 @@ _CARRIED = (
     "judge", "head_to_head", "margin", "budget_usd", "concurrency", "timeout_s", "sandbox", "limits", "routes",
     "report_text", "job", "max_p95_latency_s", "failure_cost_usd", "hourly_rate_usd",
 )  # fmt: skip
-_OWN_PROMPT = ("system", "system_file", "wording", "messages", "skills")
+_OWN_PROMPT = ("system", "system_file", "wording", "messages", "skills", "adapted")
 _AGAIN = "asked-again"
 
 

@@ -21,7 +21,8 @@ Part = Literal["model", "route", "request", "machine"]
 MODEL = frozenset({"model", "revision", "file"})
 VARIANT = frozenset(
     {"system", "wording", "skills", "env", "effort", "temperature", "max_tokens", "response_format", "extra_body"}
-) | {"context", "messages"}
+) | {"context", "messages", "adapted"}
+PROMPT = frozenset({"system", "wording", "messages", "adapted"})
 MACHINE = "machine"  # any other setting is part of the route
 AGE_GAP = timedelta(weeks=2)
 
@@ -199,7 +200,10 @@ def comparison_kind(varies: Collection[str], whole_lanes: bool) -> ComparisonKin
     """The machine is no part of a lane, so `whole_lanes` does not excuse it."""
     if mixed_corrections(varies):
         return "confounded"
-    match list(settings_by_part(varies)):
+    parts = settings_by_part(varies)
+    if "adapted" in varies and len(parts) > 1 and "machine" not in parts and PROMPT.issuperset(parts["request"]):
+        return "operational-lane"  # the prompt was fitted to the model, and would go into production with it
+    match list(parts):
         case []:
             return "variance"
         case ["model"]:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from bakeoff.config.claude import Claude
 from bakeoff.config.model import Cell
+from bakeoff.config.wording import Wording
 from bakeoff.store.records import Attempt, Reply
 
 _FACT = "corrections"
@@ -48,6 +49,15 @@ def _is_sent_as_written(cell: Cell) -> bool:
     return any(part.extras or (part.length is None) == (n == 0) for one in messages for n, part in enumerate(one.parts))
 
 
+def _has_two_system_prompts(cell: Cell) -> bool:
+    """An agent, and Anthropic's wire, always got the two as one."""
+    case, lane = cell.case, cell.lane
+    if not lane.system or lane.has_workspace or lane.wire == "anthropic":
+        return False
+    own = Wording.of(lane, case.filler).messages or case.messages
+    return bool(own) and own[0].role == "system"
+
+
 CORRECTIONS: tuple[Correction, ...] = (
     Correction("anthropic_thinking", "`effort` turned on thinking at Anthropic", _effort_makes_it_think),
     Correction(
@@ -62,6 +72,7 @@ CORRECTIONS: tuple[Correction, ...] = (
         change="an MCP server's structured results reached the model beside their text",
         affects=lambda cell: bool(cell.case.request.loop and cell.case.request.loop.mcp),
     ),
+    Correction("one_system_message", "a lane's system prompt was joined to the case's", _has_two_system_prompts),
     Correction(
         name="network_closed",
         change="agents were kept from all of the network but their model",

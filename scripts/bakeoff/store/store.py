@@ -152,7 +152,7 @@ class Store:
         return os.path.realpath(self.folder / ".lock")
 
     def record_dir(self, section: str, key: str | None = None) -> RecordDir:
-        """Sections are `cells`, `judge`, `verdicts`, `versions` and `history`, each with keys, and `marks`."""
+        """Sections are `cells`, `judge`, `verdicts`, `prompts`, `versions` and `history`, with keys, and `marks`."""
         return RecordDir(self, section if key is None else f"{section}/{key[:2]}/{key}")
 
     def record_dirs(self, section: str) -> list[RecordDir]:

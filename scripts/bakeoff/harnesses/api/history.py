@@ -66,7 +66,7 @@ def answered(messages: Iterable[Message]) -> Iterator[Message]:
 def is_own_history(messages: Sequence[Message], lane: Lane) -> bool:
     """Whether a case's history holds reasoning that this very model signed, and the lane changes nothing before it."""
     signed = [message.provider_data for message in messages if message.provider_data]
-    if not signed or lane.system or lane.wording or lane.skills:
+    if not signed or lane.system or lane.wording or lane.skills or lane.adapted:
         return False
     return all(lane.wire in data and same_model(str(data.get("model")), lane.model) for data in signed)
 

@@ -14,7 +14,7 @@ from bakeoff.words import listed, one_line, points, usd
 
 VALUE_CHARACTERS = 2_000
 NAMES_ONLY = ("headers", "env")  # a report gets mailed, and their values may be private
-CAN_HOLD_A_PROMPT = ("system", "wording", "messages", "response_format", "extra_body", "command", "args")
+CAN_HOLD_A_PROMPT = ("system", "wording", "adapted", "messages", "response_format", "extra_body", "command", "args")
 
 
 _ATTEMPTS = {1: "no retry", 2: "one retry where production would make it", 3: "one retry after every failure"}

@@ -1,0 +1,1 @@
+"""Fitting a prompt to a lane, with GEPA as the optimiser."""
