@@ -23,6 +23,7 @@ from bakeoff.checks.printed import stable_text
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.config.model import Case
 from bakeoff.config.options import option
+from bakeoff.config.text import text_of
 from bakeoff.errors import UserError
 from bakeoff.sandbox.case_commands import run_case_command
 from bakeoff.sandbox.confinement import confinement
@@ -98,7 +99,7 @@ class Code(ProgramCheck):
     def _code(self, output: Output, case: Case) -> str:
         """The expected file, or the answer's fenced Python without its examples of use, or else the whole answer."""
         if (name := sole_expected_file(case)) and name in output.files:
-            return output.files[name].path.read_text(encoding="utf-8-sig", errors="replace")
+            return text_of(output.files[name].path, "replace")
         text = without_thinking(output.answer).replace("\r\n", "\n")
         if not (blocks := [one.content for one in fences(text) if one.language in _PYTHON]):
             if _parsed(text):

@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from bakeoff import limits
 from bakeoff.checks.fences import fences
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.config.conversation import Message
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case
+from bakeoff.config.text import read_text
 from bakeoff.errors import UserError
 from bakeoff.store.records import Attempt
 from bakeoff.store.store import Store
@@ -55,10 +57,7 @@ class Output:
         }
         answer = ""
         if file := files.pop(FIXTURE_ANSWER, None):
-            try:
-                answer = file.path.read_text(encoding="utf-8-sig")
-            except UnicodeDecodeError:
-                raise UserError(f"{file.path}: this is not UTF-8 text. Save it as UTF-8.") from None
+            answer = read_text(file.path, str(file.path), limits.PROMPT_BYTES)
             if files and FIXTURE_ANSWER in case.expect_files:
                 files[FIXTURE_ANSWER] = file
         return cls(answer, files, answer_file=None if files else sole_expected_file(case))

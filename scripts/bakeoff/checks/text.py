@@ -16,6 +16,7 @@ from bakeoff.config.chat_form import chat_message
 from bakeoff.config.check import CheckSource, inside_workspace
 from bakeoff.config.model import Case
 from bakeoff.config.options import option
+from bakeoff.config.text import text_of
 from bakeoff.errors import UserError
 from bakeoff.store.results import Fault
 
@@ -88,7 +89,7 @@ class TextCheck(Check):
         else:
             path = unchanged[0]
         try:
-            return path.read_text(encoding="utf-8-sig")
+            return text_of(path)
         except UnicodeDecodeError:
             raise NothingToRead(f"The file {name} is not UTF-8 text.") from None
 

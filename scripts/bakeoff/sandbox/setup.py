@@ -14,6 +14,7 @@ import msgspec
 
 from bakeoff.config.digests import digest
 from bakeoff.config.model import Comparison, Repository
+from bakeoff.config.text import text_of
 from bakeoff.errors import UserError
 from bakeoff.limits import AGENT_LIMITS
 from bakeoff.sandbox import processes
@@ -122,7 +123,7 @@ def is_dependency_file(name: str) -> bool:
 
 def _installed_part(pyproject: Path) -> str | None:
     with suppress(OSError, ValueError, AttributeError):
-        document = tomllib.loads(pyproject.read_text(encoding="utf-8-sig"))
+        document = tomllib.loads(text_of(pyproject))
         for table, keys in ("tool", _LINTERS), ("project", _DESCRIPTION):
             document[table] = {key: value for key, value in document.get(table, {}).items() if key not in keys}
         return repr(document)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bakeoff.config.model import Case
+from bakeoff.config.text import text_of
 
 _HEADING = "# Added by bakeoff. To share what a line keeps out of git, put # before it. A deleted line comes back."
 _LOGGED_ROWS, _SHEET = "rows.jsonl", "marks.csv"
@@ -13,7 +14,7 @@ _LOGGED_ROWS, _SHEET = "rows.jsonl", "marks.csv"
 def keep_out_of_git(folder: Path, patterns: Sequence[str]) -> None:
     """Adds to the folder's .gitignore the patterns that it lacks. One that has # or ! before it is the user's will."""
     path = folder / ".gitignore"
-    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
+    text = text_of(path, "replace") if path.exists() else ""
     known = {_bare(line) for line in text.splitlines()}
     if missing := [pattern for pattern in patterns if _bare(pattern) not in known]:
         folder.mkdir(parents=True, exist_ok=True)

@@ -12,6 +12,7 @@ from bakeoff.config.inputs import InputFile
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell
 from bakeoff.config.task_text import is_exchange, task_text
+from bakeoff.config.text import text_if_any
 from bakeoff.harnesses.api.content import why_not_sendable
 from bakeoff.store.records import Reply
 from bakeoff.store.store import Store
@@ -63,7 +64,7 @@ def _content(path: Path, room: int) -> str:
     try:
         if path.stat().st_size > room:
             return "(not shown: too long)"
-        content = path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeDecodeError):
-        content = "\0"
-    return "(not shown: it cannot be read as text)" if "\0" in content else content.rstrip()
+        content = text_if_any(path)
+    except OSError:
+        content = None
+    return "(not shown: it cannot be read as text)" if content is None else content.rstrip()

@@ -10,6 +10,7 @@ from typing import Any
 
 from bakeoff import limits
 from bakeoff.config.table_formats.rows import HEAD, Columns, Line, Row, has_content
+from bakeoff.config.text import text_of
 from bakeoff.errors import UserError
 
 _NAMED_SEPARATOR = re.compile(r'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
@@ -20,7 +21,7 @@ class _BadQuote(UserError):
 
 
 def read_delimited(path: Path, columns: Columns) -> list[Row]:
-    text = path.read_text(encoding="utf-8-sig")
+    text = text_of(path)
     if "\0" in text[:100]:
         raise UserError(f"{columns.where}: this holds NUL characters, so it is not UTF-8 text. Save it as UTF-8.")
     csv.field_size_limit(limits.TABLE_BYTES)

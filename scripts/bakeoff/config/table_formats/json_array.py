@@ -8,13 +8,14 @@ from bakeoff.config.options import Json
 from bakeoff.config.table_formats.jsonl import read_jsonl
 from bakeoff.config.table_formats.records import AS_SPELLED, rows_of_records
 from bakeoff.config.table_formats.rows import Columns, Row
+from bakeoff.config.text import text_of
 from bakeoff.errors import UserError
 
 _FORM = 'Write an array of objects, such as [{"input": "..."}].'
 
 
 def read_json(path: Path, columns: Columns) -> list[Row]:
-    text = path.read_text(encoding="utf-8-sig")
+    text = text_of(path)
     if not text.strip():
         raise UserError(f"{columns.where}: this table is empty. {_FORM}")
     try:

@@ -7,13 +7,14 @@ from bakeoff.config.json_text import decode_json
 from bakeoff.config.options import Json
 from bakeoff.config.table_formats.records import AS_SPELLED, rows_of_records
 from bakeoff.config.table_formats.rows import Columns, Row
+from bakeoff.config.text import text_of
 from bakeoff.errors import UserError
 
 
 def read_jsonl(path: Path, columns: Columns) -> list[Row]:
-    with path.open(encoding="utf-8-sig") as file:
-        records = ((n, _record(text, f"{columns.where}: line {n}")) for n, text in enumerate(file, 1) if text.strip())
-        return rows_of_records(records, columns, "line")
+    lines = enumerate(text_of(path).split("\n"), 1)
+    records = ((n, _record(text, f"{columns.where}: line {n}")) for n, text in lines if text.strip())
+    return rows_of_records(records, columns, "line")
 
 
 def _record(text: str, where: str) -> dict[str, Json]:

@@ -4,6 +4,7 @@ import base64
 import datetime
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -17,24 +18,28 @@ from bakeoff.errors import UserError
 _BATCH = 64  # rows; a value that is stored once may be unpacked for each of them
 
 
-def read_parquet(path: Path, columns: Columns) -> list[Row]:
-    """Columns of bytes are left out, unless they are asked for. Then they read as base64."""
+@contextmanager
+def opened_parquet(path: Path, where: str) -> Iterator[Any]:
     try:
         import pyarrow
         import pyarrow.parquet
     except ImportError:
         raise UserError(
-            f"{columns.where}: reading Parquet needs the extra `parquet`. Install it with: pip install pyarrow"
+            f"{where}: reading Parquet needs the extra `parquet`. Install it with: pip install pyarrow"
         ) from None
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
-            columns.limit(file.metadata.num_rows, file.metadata.num_rows * len(file.schema_arrow))
-            columns.demand(columns.names(names := _read_columns(file.schema_arrow, columns)), "the header")
-            return rows_of_records(enumerate(_records(file, names, columns.where), 1), columns, "row")
+            yield file
     except (pyarrow.ArrowException, ValueError, OverflowError) as error:
-        raise UserError(
-            f"{columns.where}: this is not a readable Parquet file ({error}). Download or save it again."
-        ) from None
+        raise UserError(f"{where}: this is not a readable Parquet file ({error}). Download or save it again.") from None
+
+
+def read_parquet(path: Path, columns: Columns) -> list[Row]:
+    """Columns of bytes are left out, unless they are asked for. Then they read as base64."""
+    with opened_parquet(path, columns.where) as file:
+        columns.limit(file.metadata.num_rows, file.metadata.num_rows * len(file.schema_arrow))
+        columns.demand(columns.names(names := _read_columns(file.schema_arrow, columns)), "the header")
+        return rows_of_records(enumerate(_records(file, names, columns.where), 1), columns, "row")
 
 
 def _read_columns(schema: Any, columns: Columns) -> list[str]:

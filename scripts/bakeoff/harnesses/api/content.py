@@ -12,6 +12,7 @@ from bakeoff.config.inputs import InputFile
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case
 from bakeoff.config.providers import preset_of
+from bakeoff.config.text import text_if_any, text_of
 from bakeoff.harnesses.api.history import answered
 from bakeoff.harnesses.base import Retry
 from bakeoff.store.records import Reply
@@ -31,7 +32,7 @@ def media_type(file: InputFile) -> str | None:
 
 
 def _quoted(file: InputFile, tag: str) -> str:
-    return f'<{tag} name="{file.name}">\n{file.path.read_text(encoding="utf-8-sig").rstrip()}\n</{tag}>'
+    return f'<{tag} name="{file.name}">\n{text_of(file.path).rstrip()}\n</{tag}>'
 
 
 def messages_for(case: Case, lane: Lane, retry: Retry | None = None, history: Sequence[Message] = ()) -> list[Message]:
@@ -71,11 +72,7 @@ def why_not_sendable(case: Case, lane: Lane) -> str | None:
             if not takes_it or not lane.attachments or lane.runs_model or file in lane.skills:
                 return f"it cannot take the attachment {file.name} of the case {case.name}. Give it as text instead"
             continue
-        try:
-            is_text = "\0" not in file.path.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            is_text = False
-        if not is_text:
+        if text_if_any(file.path) is None:
             return (
                 f"it cannot take {file.name} of the case {case.name}, which is not UTF-8 text, an image or a PDF. "
                 "Save it as one of those, or use an agent's harness"

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 from bakeoff import limits
 from bakeoff.config.options import Json
-from bakeoff.errors import UserError
+from bakeoff.config.table_formats.parquet import opened_parquet
 from bakeoff.importers.logs.request import Skip
 
 _HEAD = 10  # lines among which the header is looked for
@@ -55,20 +55,10 @@ def _header(head: list[str]) -> tuple[int, str]:
 
 
 def parquet_records(path: Path) -> Iterator[Json]:
-    try:
-        import pyarrow
-        import pyarrow.parquet
-    except ImportError:
-        raise UserError(
-            f"{path}: reading Parquet needs the extra `parquet`. Install it with: pip install pyarrow"
-        ) from None
-    try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            for batch in file.iter_batches(_BATCH, use_threads=False):
-                for row in batch.to_pylist():
-                    yield {name: _plain(value) for name, value in row.items()}
-    except (pyarrow.ArrowException, ValueError, OverflowError) as error:
-        raise UserError(f"{path}: this is not a readable Parquet file ({error}). Export it again.") from None
+    with opened_parquet(path, str(path)) as file:
+        for batch in file.iter_batches(_BATCH, use_threads=False):
+            for row in batch.to_pylist():
+                yield {name: _plain(value) for name, value in row.items()}
 
 
 def _plain(value: Any) -> Json:
