@@ -13,7 +13,7 @@ from support.serving import serving
 ROWS = [{"city": "Oslo", "country": "Norway"}, {"city": "Lima", "country": "Peru"}]
 CHECKS = [
     {"kind": "json", "schema": {"type": "object", "required": ["country"]}},
-    {"kind": "regex", "pattern": "{{ country }}"},
+    {"kind": "regex", "pattern": "{{ country }}", "answer_key": True},
 ]
 
 

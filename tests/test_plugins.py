@@ -30,7 +30,7 @@ def test_a_package_adds_a_check_and_a_harness_whose_options_enter_the_key(projec
         ("a", "pass"),
         ("rules", "fail"),
     ]
-    assert project.summary()["lanes"]["rules"]["passes"] == 1
+    assert project.summary()["lanes"]["rules"]["unchecked"] == 1, "a short answer need not be a right one"
 
     project.configure(lanes={"a": project.lane("a"), "rules": RULES | {"owner": "support"}})
     assert planned(project, installed) == 4

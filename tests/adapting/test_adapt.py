@@ -111,7 +111,7 @@ def test_a_lane_goes_from_kept_out_to_recommended_and_exports(project, provider)
     assert live == [user(f"{HINT}\nSort this ticket.\n\nA new one\n\nQueue:")]
 
     command(project, "report", "--no-text")
-    assert HINT not in (project.results / "report.html").read_text()
+    assert HINT not in (project.results / "report-no-text.html").read_text()
     project.write("cases/t/prompt.md", "Route it: {{ text }}")
     assert "the prompt has changed since small-adapted was adapted" in command(project, "lint", expect=2).said
 

@@ -57,7 +57,7 @@ def test_formatting_is_settled_by_loose_either_way_and_no_call_is_bought_for_it(
         check = case_with(project, {"kind": kind, "expected": "{{ answer }}"} | more).checks[0]
         (row,) = project.run()
         result = project.record("check", row["case"])["verdicts"][0]["results"][0]
-        found.append((check.says_if_formatting_counts, result["outcome"], result.get("passes_if_loose", False)))
+        found.append((check.says_if_formatting_counts, result["outcome"], "loose: true" in result["output"]))
     assert found == [(False, "fail", True), (True, "fail", True), (True, "pass", False)]
     assert provider.new_calls() == 2
 

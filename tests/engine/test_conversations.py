@@ -156,7 +156,7 @@ def test_a_retry_goes_on_with_the_state_of_the_first_try(shop, provider):
     shop.write("cases/orders/requests.csv", "id,request,cancelled\none,Cancel A1.,A1\n")
     provider.respond = in_turn(using("cancel_order", order_id="A1"), " ", using("get_order", order_id="A1"), "Done.")
     (row,) = shop.run()
-    assert (row["status"], row["attempts"], provider.refused) == ("pass", 2, [])
+    assert (row["retry_passed"], row["attempts"], provider.refused) == (True, 2, [])
     assert results_in(provider.calls[-1]) == ["Order A1 is cancelled."] * 2
 
 

@@ -15,6 +15,9 @@ from bakeoff.pipeline.build import Build, open_comparison
 from bakeoff.pipeline.in_process import rebuild_outputs
 from bakeoff.preflight.plan import make_plan
 
+OF_THE_VERDICT = {"status", "accepted", "first_try", "answer", "duration_s", "checks"}
+OF_THE_VERDICT |= {"failure_type", "failure_detail", "failure_message"}
+
 
 def rows(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
@@ -32,7 +35,17 @@ def test_stored_evidence_opens_whole_and_nothing_is_bought_again(tmp_path, name,
     comparison = open_comparison(project)
     rebuild_outputs(comparison)
     then, now = rows(sample / "cells.jsonl"), rows(project / "results/sample/cells.jsonl")
-    assert [{field: new[field] for field in old} for old, new in zip(then, now, strict=True)] == then
+    for old, new in zip(then, now, strict=True):
+        # Those rows were of the last attempt, and their status was the checks' alone.
+        differ = {"delivered_human_accepted"}
+        if new["retry_passed"] is not None or new["human_accepted"] is False:
+            differ |= OF_THE_VERDICT
+        assert {field: new[field] for field in old.keys() - differ} == {
+            field: old[field] for field in old.keys() - differ
+        }
+        if new["retry_passed"] is not None:
+            assert (new["status"], new["retry_passed"]) == ("fail", old["status"] == "pass")
+            assert new["answer"] == new["first_answer"]
 
     build = Build(comparison)
     plan = make_plan(build.session, build.staleness)

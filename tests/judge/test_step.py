@@ -57,9 +57,9 @@ def test_a_verdict_stands_that_quotes_the_answer_as_it_was_masked_before(judged,
 def test_the_judge_never_overrides_a_check(judged, provider):
     respond_with(provider, ANSWERS, lambda call: fair(call, 1 if shown(call.prompt) == "ok" else 5))
     assert [row["status"] for row in judged.run()] == ["pass", "fail"]
-    assert "| 1 | first | 1 of 1 passed | 4 | 1 (place 2) |" in page(judged)
-    assert "| 2 | second | 0 of 1 passed | 20 | 5 (place 1) |" in page(judged)
-    assert "quality: 5 of 5. Reason for quality. Quote: “not quite”" in page(judged)
+    assert [lane["accepted"] for lane in judged.summary()["lanes"].values()] == [1, 0]
+    assert "| quality | 1.0 | 5.0 |" in page(judged)
+    assert "Quote: “not quite”" in page(judged)
 
 
 def test_its_cost_and_receipt_are_kept_apart(judged):
@@ -86,7 +86,7 @@ def test_an_unusable_verdict_is_asked_for_once_more_and_then_is_a_settled_error(
     assert statuses(rows) == ["judge_error"] * 2
     assert [row["status"] for row in rows] == ["pass", "fail"]
     assert sorted(call.is_retry for call in judge_calls(provider)) == [False, False, True, True]
-    assert "**Judge error.** Asked twice" in page(judged)
+    assert "Judge error, 2 answers: Asked twice" in page(judged)
     assert not Build(judged.comparison()).staleness.stale
 
 
@@ -112,7 +112,7 @@ def test_an_edited_rubric_buys_judge_calls_only_and_undoing_it_buys_nothing(judg
     assert planned(judged) == 2
     judged.run()
     assert (provider.new_calls(), len(judge_calls(provider))) == (2, 4)
-    assert "Tone (0 to 10)" in page(judged) and "correctness" not in provider.calls[-1].prompt
+    assert "Tone: 4 of 10." in page(judged) and "correctness" not in provider.calls[-1].prompt
     rubric.unlink()
     judged.configure(lanes={"renamed": judged.lane("model-a")})
     assert statuses(judged.run()) == ["judged"]
@@ -210,7 +210,7 @@ def test_head_to_head_is_asked_in_both_orders(judged, provider, prefers, winner,
     judged.run()
     duel = judged.record("judge", "c1", "second")["head_to_head"]
     assert (duel["winner"], duel["flipped"], len(judge_calls(provider))) == (winner, flipped, 4)
-    assert f"| {int(flipped)} | {100 * flipped}% |" in page(judged)
+    assert f"{100 * flipped}% of its head-to-head verdicts flipped" in page(judged)
     assert planned(judged) == 0 and not Build(judged.comparison()).staleness.stale
 
 

@@ -20,7 +20,7 @@ def test_provider_errors_stand_beside_the_rate_and_only_they_are_retried(project
     project.configure(lanes={"a": project.lane("a", resends=0)})
     project.bakeoff("run", expect=1)
     lane = project.summary()["lanes"]["a"]
-    assert (lane["passes"], lane["scored"], lane["errors"], provider.new_calls()) == (7, 7, 3, 10)
+    assert (lane["accepted"], lane["scored"], lane["errors"], provider.new_calls()) == (7, 7, 3, 10)
     provider.respond = lambda call: "ok"
     shutil.rmtree(project.folder / ".snakemake")
     project.bakeoff("run", expect=0)

@@ -227,7 +227,7 @@ def test_on_nq301_samples_of_sixty_find_what_people_found_on_all(project, refere
     for seed in range(samples):
         marked = reviewed(results, range(60), lambda one, _: people[one.run.case, one.run.lane], seed)
         assessment = Choice(Scores(marked)).assessments[wordy]
-        low, high = assessment.table.interval()
+        low, high = assessment.table.interval(assessment.z)
         intervals.append([low, high])
         found.update({assessment.decision: 1, assessment.basis: 1})
         found.update(covered=low <= (213 - 219) / 298 <= high, width=high - low)

@@ -169,13 +169,19 @@ def test_what_the_judge_costs_is_part_of_what_a_run_spends(project, provider):
 
 
 def test_the_page_says_live_whose_key_is_wrong_and_who_waits_for_a_rate_limit(project, provider, page):
-    project.configure(lanes={name: project.lane(name) for name in ("locked", "limited")}, concurrency=2)
+    project.configure(lanes={name: project.lane(name) for name in ("locked", "limited")}, concurrency=6)
     project.cases(3)
     replies = {
         "locked": Raw(401, '{"error": {"message": "Incorrect API key"}}'),
         "limited": Raw(429, '{"error": {"message": "Slow down"}}', {"retry-after": "55"}),
     }
-    provider.respond = lambda call: replies[call.model]
+
+    def respond(call):
+        # The lanes share an address, so a refusal would hold back the calls that show the key to be wrong.
+        wait_until(lambda: call.model == "locked" or sum(one.model == "locked" for one in provider.calls) == 3)
+        return replies[call.model]
+
+    provider.respond = respond
     with started(project, [*BAKEOFF, "run", "--open"], {"BROWSER": "true"}) as run:
         page.goto(Served(run).url)
         expect(page.locator(".holdups .bad")).to_contain_text(re.compile("locked: .*Incorrect API key"), **SLOW)

@@ -38,7 +38,7 @@ def test_the_report_leads_from_the_verdict_to_a_diff(compared, firefox):
     firefox.type(ESCAPE)
     wait_until(lambda: firefox.evaluate("location.hash") == "#show=lost&only=b")
     firefox.command("SetWindowRect", width=500, height=800)
-    wait_until(lambda: firefox.evaluate(FITS) and firefox.texts("#lanes .stacks"))
+    wait_until(lambda: firefox.evaluate("innerWidth") <= 500 and firefox.evaluate(FITS))
     firefox.command("SetWindowRect", width=1280, height=800)
 
 

@@ -1,5 +1,6 @@
 """How a candidate stands against the baseline: whose verdicts decide, and what they say."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,7 @@ from bakeoff.scoring.pairing import Pairing, Row, Value, is_good, is_proved, pai
 from bakeoff.scoring.sample import Sample
 from bakeoff.scoring.statistics import GOOD_ENOUGH, RateVerdict, z_among
 
-FIRST_LOOK, LOOKS = 40, 2  # a review of more cases than that counts as so many comparisons
+FIRST_LOOK = 40  # reviewed cases, or as many as two equal lanes need
 LEAST_USEFUL_RATE = 0.1  # two lanes below it are within any usual margin of each other, and that shows nothing
 LEAST_SELF_AGREEMENT = 0.5  # a baseline below it words its answers so freely that to agree with it means nothing
 
@@ -165,9 +166,10 @@ class Standing:
         return self.z_after(len(self.evidence.sample.drawn))
 
     def z_after(self, reviewed: int) -> float:
-        """A longer review has been looked at on the way, and each look is a chance to err."""
-        is_long = reviewed > FIRST_LOOK and (self.evidence.needs_people or self.evidence.has_disagreements)
-        return z_among(self.among * (LOOKS if is_long else 1))
+        """A longer review has been looked at each time that it doubled, and each look is a chance to err."""
+        first = max(FIRST_LOOK, z_among(self.among) ** 2 / self.margin if self.margin else math.inf)
+        is_long = reviewed > first and (self.evidence.needs_people or self.evidence.has_disagreements)
+        return z_among(self.among * (1 + math.log2(reviewed / first) if is_long else 1))
 
     @cached_property
     def names(self) -> tuple[str, str]:

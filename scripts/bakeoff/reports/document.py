@@ -119,9 +119,7 @@ def _figures(summary: Summary, name: str) -> list[Figure]:
     if found.difference is None or found.interval is None:
         return [bill, Figure("Quality", "Not known", "nothing has checked the answers")]
     quality = Figure("Quality", _gap(found.difference).capitalize(), f"against {title_of(summary, summary.baseline)}")
-    end, word = (1, "best") if found.interval[1] < -found.allowed else (0, "worst")
-    allowed = f"95% sure; you allow {points(found.allowed)} behind"
-    return [bill, quality, Figure("How sure", f"{_gap(found.interval[end])} at {word}".capitalize(), allowed)]
+    return [bill, quality, _how_sure(found.interval, found.allowed, is_worse=found.interval[1] < -found.allowed)]
 
 
 def _saving(summary: Summary, name: str) -> Figure:
@@ -160,11 +158,16 @@ def _quality(summary: Summary, name: str) -> list[Figure]:
     if ours.rate is not None and theirs.rate is not None and abs(ours.rate - theirs.rate - found.difference) < 5e-4:
         detail = f"{percent(ours.rate)} {accepted_word(ours)}, against {percent(theirs.rate)}"
     quality = Figure("Quality", _gap(found.difference).capitalize(), detail)
-    low, high = found.interval
-    if found.verdict == "undecided" and low > -summary.margin:
+    if found.verdict == "undecided" and found.interval[0] > -summary.margin:
         return [quality, Figure("How sure", "Not yet", "people have to confirm it" if ours.rate else "")]
-    bound = f"{_gap(high)} at best" if found.verdict == "worse" else f"{_gap(low)} at worst"
-    return [quality, Figure("How sure", bound.capitalize(), f"95% sure; you allow {points(summary.margin)} behind")]
+    return [quality, _how_sure(found.interval, summary.margin, is_worse=found.verdict == "worse")]
+
+
+def _how_sure(interval: tuple[float, float], margin: float, *, is_worse: bool) -> Figure:
+    low, high = interval
+    bound = f"at best {_gap(high)}" if is_worse else f"at worst {_gap(low)}"
+    size = "95% sure" if is_worse or low > -margin else "Not yet"
+    return Figure("How sure", size, f"{bound}; you allow {points(margin)} behind")
 
 
 def _remarks(summary: Summary) -> Iterator[str]:
