@@ -127,6 +127,21 @@ def test_a_prompt_that_only_fits_its_own_cases_earns_nothing(project, provider):
     assert "adapt" not in (summary["recommendation"]["next_step"] or "")
 
 
+def test_the_writer_sees_the_few_failures_together(project, provider):
+    tickets(project, 60)
+    hard = sorted(set(range(60)) - held_out(project))[:4]
+    told = models()
+    provider.respond = lambda call: (
+        next(
+            (queue(n) for n in range(60) if n not in hard and text_of(n) in call.prompt and not is_writing(call)), None
+        )
+        or told(call)
+    )
+    command(project, "adapt", "small")
+    [asked] = filter(is_writing, provider.calls)
+    assert all(text_of(n) in asked.prompt for n in hard)
+
+
 def fenced(text):
     return lambda call: f"```\n{text}\n```"
 

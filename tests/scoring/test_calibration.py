@@ -1,7 +1,6 @@
 """A reviewed random sample speaks for all cases."""
 
 import json
-import os
 from collections import Counter
 from dataclasses import replace
 
@@ -153,6 +152,12 @@ def test_where_no_review_could_settle_it_more_cases_are_asked_for_first():
     assert (found.more_reviews, found.more_cases) == (None, 59) and "and a review" in found.next_step
 
 
+def test_a_review_that_found_a_loss_allows_for_its_looks_and_one_that_found_none_stays_settled():
+    results = all_pass(case=lambda n: UNCHECKED)
+    clean, doubled = (Choice(Scores(reviewed(results, range(160), rejects_new(n)))).assessments["new"] for n in (0, 1))
+    assert (clean.z, doubled.z) == approx((1.96, 2.394), abs=1e-3)  # three looks: at 40, 80 and 160
+
+
 def test_no_review_overrules_a_check_that_production_runs():
     results = scripted({"base": "p" * 40, "new": Script("w" * 40, usd=0.001, marks=[{"accepted": True}])})
     summary = decided(results)
@@ -208,7 +213,6 @@ def match(output):
 
 
 def test_on_nq301_samples_of_sixty_find_what_people_found_on_all(project, reference_data):
-    """With NQ301_SAMPLES=1000 and pytest's -s, it prints the figures of docs/decision.md."""
     base, wordy = "fid-kd", "instructgpt-zero-shot"
     answers = [json.loads(line) for line in (reference_data / "nq301/answers.jsonl").read_bytes().splitlines()]
     people = {(f"nq/{row['id']}", row["model"]): row["human"] for row in answers}
@@ -222,7 +226,7 @@ def test_on_nq301_samples_of_sixty_find_what_people_found_on_all(project, refere
     assert [lane["accepted"] for lane in summary["lanes"].values()] == [152, 38]
     assert summary["versus_baseline"][wordy]["decision"] == "keep_out"
 
-    results, samples = collect(project.comparison(), Preflight()), int(os.environ.get("NQ301_SAMPLES", "30"))
+    results, samples = collect(project.comparison(), Preflight()), 30
     found, intervals = Counter(), []
     for seed in range(samples):
         marked = reviewed(results, range(60), lambda one, _: people[one.run.case, one.run.lane], seed)
@@ -231,7 +235,6 @@ def test_on_nq301_samples_of_sixty_find_what_people_found_on_all(project, refere
         intervals.append([low, high])
         found.update({assessment.decision: 1, assessment.basis: 1})
         found.update(covered=low <= (213 - 219) / 298 <= high, width=high - low)
-    print({name: total / samples for name, total in found.items()})
     assert found["covered"] >= 0.93 * samples and found["keep_out"] <= 0.05 * samples
     assert found["reviewers"] == samples
 

@@ -140,6 +140,6 @@ if __name__ == "__main__":
     for name in PROXIES:
         found = [switches(name, behind, runs) for behind in (0, 0.1, 0.2)]
         print(f"| {name} | {' | '.join(f'{share:.1%}' for share, _ in found)} | {found[0][1]} |", flush=True)
-    for groups in 10, 30, 60:
+    for groups in 10, 20, 30:
         found = [one_review(groups, differing, bunched, runs) for differing in (0.2, 0.55) for bunched in (1, 0.25)]
         print(f"| {groups} | {min(one for one, _ in found):.1%} | {max(one for _, one in found):.1%} |", flush=True)

@@ -1,5 +1,6 @@
 """GEPA's search, with bakeoff's cells as its measure and the writer's proposals held to the rules of a prompt."""
 
+import random
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,7 +24,7 @@ from bakeoff.store.records import Failure, Reply
 from bakeoff.terminal import say
 
 PROPOSALS = 8
-EXAMPLES = 5  # cases that the writer sees at once
+EXAMPLES, FAILED_EXAMPLES = 8, 6  # cases that the writer sees at once
 MOST_ADDED = 3000  # characters
 _MOST_ROUNDS = 200  # one whose examples all pass asks for nothing
 _LONG_PROMPT = 500  # characters; it may have rules that no case tries, so most of it must stay
@@ -92,7 +93,8 @@ class Optimiser:
                 trainset=self._cases,
                 adapter=self,  # type: ignore[arg-type]  # its protocol declares the proposer as a field
                 module_selector=self._most_failing,  # type: ignore[arg-type]
-                reflection_minibatch_size=min(EXAMPLES, len(self._cases)),
+                batch_sampler=self,
+                candidate_selection_strategy="current_best",
                 stop_callbacks=self._is_over,
                 logger=self,
                 seed=0,
@@ -104,6 +106,14 @@ class Optimiser:
 
     def log(self, message: str) -> None:
         """Its own log would print every prompt."""
+
+    def next_minibatch_ids(self, loader: Any, state: Any) -> list[Any]:
+        """Mostly failures. Where they are few, a random draw would show one, and no pattern."""
+        outcomes = self._trials.outcomes(self._cases, self.best)
+        order = random.Random(state.i).sample(range(len(outcomes)), len(outcomes))
+        failed = [n for n in order if not outcomes[n].accepted]
+        passed = [n for n in order if outcomes[n].accepted]
+        return [*failed[:FAILED_EXAMPLES], *passed, *failed[FAILED_EXAMPLES:]][:EXAMPLES]
 
     def evaluate(self, batch: list[Case], candidate: Texts, capture_traces: bool = False) -> Any:
         rewrites = self._rewrites(candidate)

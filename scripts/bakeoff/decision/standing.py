@@ -166,10 +166,15 @@ class Standing:
         return self.z_after(len(self.evidence.sample.drawn))
 
     def z_after(self, reviewed: int) -> float:
-        """A longer review has been looked at each time that it doubled, and each look is a chance to err."""
+        """A longer review has been looked at each time that it doubled, and each look is a chance to err.
+
+        One that has found no loss had no reason to go on, so more marks of the same kind unsettle nothing.
+        """
         first = max(FIRST_LOOK, z_among(self.among) ** 2 / self.margin if self.margin else math.inf)
-        is_long = reviewed > first and (self.evidence.needs_people or self.evidence.has_disagreements)
-        return z_among(self.among * (1 + math.log2(reviewed / first) if is_long else 1))
+        evidence = self.evidence
+        is_long = reviewed > first and (evidence.needs_people or evidence.has_disagreements)
+        had_to_go_on = is_long and any(row.gap(is_good) < 0 for row in evidence.sample.drawn)
+        return z_among(self.among * (1 + math.log2(reviewed / first) if had_to_go_on else 1))
 
     @cached_property
     def names(self) -> tuple[str, str]:

@@ -8,6 +8,11 @@ import pytest
 
 import bakeoff
 from bakeoff.config.chat_form import chat_messages
+from bakeoff.pipeline.build import open_comparison
+from bakeoff.review.items import Answers
+from bakeoff.review.marking import MarkForm
+from bakeoff.review.scope import Selection
+from bakeoff.review.session import ReviewSession, ScreenForm
 from support.catalog import listed
 from support.logs import as_lines, calls, import_records, logged, requests_of, used, user
 from support.project import ROOT
@@ -31,14 +36,36 @@ def repeated(reply, spoil=False):
     return Answer(reply.get("content") or "", calls=uses)
 
 
-def test_the_airline_conversations_run_on_three_wires_and_a_spoilt_argument_is_found(
-    reference_data, tmp_path, provider
-):
+@pytest.fixture
+def airline(reference_data):
+    """The log, and its replies by the history that they answer."""
     source = reference_data / "tau-airline"
     tools = json.loads((source / "tools.json").read_text())
     conversations = [json.loads(line)["messages"] for line in (source / "conversations.jsonl").read_text().splitlines()]
     lines = [line for messages in conversations for line in requests_of(messages, tools=tools)]
-    replies = {gist(line["request"]["messages"]): line["response"]["choices"][0]["message"] for line in lines}
+    return lines, {gist(line["request"]["messages"]): line["response"]["choices"][0]["message"] for line in lines}
+
+
+def test_an_equal_candidate_on_the_airline_log_is_settled_in_forty_screens(airline, tmp_path, provider):
+    lines, replies = airline
+    priced = (used(line, 4000, 100, 0) for line in lines)
+    done = import_records(tmp_path, priced, sample=400, base_url=provider.url, candidate=("equal",))
+    done.change_lane("equal", price={"input": 0.1, "output": 0.1})
+
+    def reworded(call):
+        reply = replies[gist(call.messages)]
+        return repeated(reply if reply.get("tool_calls") else {"content": f"Well. {reply['content']}"})
+
+    provider.respond = reworded
+    assert bakeoff.run(done.folder).summary["recommendation"]["answer"] == "unknown"
+    session = ReviewSession(Answers(open_comparison(done.folder)), Selection(), "first")
+    for screen in session.scope.screens:
+        session.save(screen, ScreenForm(answers=(MarkForm(accepted=True),) * len(screen.items)))
+    assert len(session.scope.screens) == 20 and session.outcome()[0].advice.startswith("Switch from gpt-4o to equal")
+
+
+def test_the_airline_conversations_run_on_three_wires_and_a_spoilt_argument_is_found(airline, tmp_path, provider):
+    lines, replies = airline
     spoilt = set([history for history, reply in replies.items() if reply.get("tool_calls")][::3])
     functions = {one: replies[one]["tool_calls"][0]["function"] for one in spoilt}
     wordy = ("think", "transfer_to_human_agents")
