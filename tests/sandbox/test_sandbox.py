@@ -285,6 +285,17 @@ def test_landlock_takes_over_from_a_bubblewrap_that_is_forbidden(project, tmp_pa
     assert (home / "diary").exists()
 
 
+@pytest.mark.parametrize("own_settings", [False, True])
+def test_pytest_runs_a_cases_tests_without_the_projects_settings(project, provider, sandbox, own_settings):
+    project.write("pyproject.toml", '[tool.pytest.ini_options]\naddopts = "--no-such-option"')
+    name = "check_it" if own_settings else "test_it"
+    if own_settings:
+        project.write("cases/c/pytest.ini", "[pytest]\npython_functions = check_*")
+    project.write("cases/c/test_it.py", f"import os\ndef {name}(): assert open(os.environ['BAKEOFF_ANSWER']).read()")
+    project.case("c", checks=[{"kind": "command", "run": ["python", "-m", "pytest", "{case}/test_it.py"]}])
+    assert {row["status"] for row in project.run()} == {"pass"}
+
+
 def test_the_seatbelt_profile_ends_with_the_deepest_rules(tmp_path):
     shown, hidden = tmp_path.resolve() / 'a "b"', tmp_path.resolve() / 'a "b"' / "cases"
     hidden.mkdir(parents=True)

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -15,6 +17,16 @@ from bakeoff.sandbox.access import Access, View
 from bakeoff.sandbox.confinement import confined, confinement
 from bakeoff.sandbox.programs import clean_environment, find_program, installation_of
 from bakeoff.sandbox.repository import fetched
+
+_PYTEST_SETTINGS = (
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+)
 
 
 def case_command(words: Sequence[str], case: Case) -> list[str]:
@@ -107,8 +119,18 @@ def _confined(
         "BAKEOFF_ROW": str(row),
         "PYTHONUNBUFFERED": "1",  # so that what it printed comes in order, and survives a kill
     }
+    if kind == "landlock" and not case.repository:
+        variables |= _pytest_within(folder, command)
     access = Access(view, writable_in(scratch), network, limits={**CHECK_LIMITS, **limits})
     return command, variables, confined(access, kind)
+
+
+def _pytest_within(folder: Path, command: Sequence[str]) -> dict[str, str]:
+    """pytest looks for settings above the case's tests, and fails on what Landlock lets it see but not read."""
+    runs_own_tests = re.search(rf"pytest\b.* [\"']?{re.escape(str(folder))}", " ".join(command))
+    if not runs_own_tests or any((folder / name).exists() for name in _PYTEST_SETTINGS):
+        return {}
+    return {"PYTEST_ADDOPTS": shlex.join(["-c", os.devnull, f"--rootdir={folder}", f"--confcutdir={folder}"])}
 
 
 def writable_in(scratch: Path) -> list[Path]:
