@@ -1,6 +1,7 @@
 """`budget_usd` with many calls in flight, and calls whose cost is never told."""
 
 from collections import Counter
+from itertools import repeat
 
 import pytest
 
@@ -60,7 +61,8 @@ def is_a_start(flags):
 def test_a_budget_that_will_not_last_goes_to_a_start_of_the_order_over_all_folders_with_its_verdicts(project, provider):
     respond_with(provider, {"a": "ok", "b": "ok"})
     text = provider.respond
-    provider.respond = lambda call: Answer(text(call), usage=USAGE, delay=0.05 * (call.model == "umpire"))
+    waits = {"a": iter([1]), "b": iter([]), "umpire": repeat(0.05)}  # b must not run ahead while a's cost is unknown
+    provider.respond = lambda call: Answer(text(call), usage=USAGE, delay=next(waits[call.model], 0))
     for folder in ("first", "second"):
         project.write(f"cases/{folder}/rows.csv", "id\n" + "".join(f"{n}\n" for n in range(20)))
         project.case(folder, folder + " {{ id }}", table="rows.csv")

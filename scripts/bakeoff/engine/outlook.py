@@ -59,7 +59,9 @@ class Outlook:
             tally.paid += 1
             tally.paid_usd += usd
             tally.dearest_usd = max(tally.dearest_usd, usd)
-        to_come = sum(one.left * one.mean_usd for one in self._tallies.values())
+        # Until a lane's first bill comes, it is taken to cost what this one does, which must not run ahead meanwhile.
+        billed = (one for one in self._tallies.values() if one.paid or budget.holds(one.lane))
+        to_come = sum(one.left * (one if one.paid else tally).mean_usd for one in billed)
         self.is_short = budget.limit_usd is not None and budget.spent_usd + to_come > budget.limit_usd
 
     def has_room(self, lane: str) -> bool:
