@@ -1,5 +1,6 @@
 """The second process that writes a large run's files, and the locks on the evidence."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -8,6 +9,7 @@ import pytest
 
 from bakeoff import UserError
 from bakeoff.engine import pool
+from bakeoff.engine.session import Session
 from bakeoff.pipeline.build import Build
 from bakeoff.store.store import Store
 
@@ -26,6 +28,19 @@ def test_the_second_process_leaves_every_file_and_no_other(large, provider):
     for folder in large.evidence.glob("cells/*/*"):
         assert sorted(file.suffix for file in folder.iterdir()) == [".json", ".json", ".log"]
         assert "[DONE]" in next(folder.glob("*.log")).read_text()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a thread choose its cores")
+def test_a_wide_run_keeps_to_one_core_unless_it_starts_programs_and_gives_the_others_back(large, monkeypatch):
+    every, seen, run = os.sched_getaffinity(0), set(), Session.run
+    monkeypatch.setattr(Session, "run", lambda *a, **k: (seen.add(len(os.sched_getaffinity(0))), run(*a, **k)))
+    large.configure(concurrency=32)
+    large.run()
+    assert seen == {1} and os.sched_getaffinity(0) == every
+    seen.clear()
+    large.case("program", checks=[{"kind": "command", "run": ["sh", "-c", 'test -s "$BAKEOFF_ANSWER"']}])
+    large.run()
+    assert seen == {len(every)}
 
 
 def test_a_file_that_the_second_process_cannot_write_is_named_and_loses_no_answer(large, provider):

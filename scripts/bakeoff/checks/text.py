@@ -109,7 +109,9 @@ def comparable(text: str, ignore_case: bool, *, exact: bool = False) -> str:
     quotes and hyphens, and invisible characters.
     """
     text = text.replace("\r\n", "\n")
-    if not (text.isascii() or exact):
+    if text.isascii():
+        return text.casefold() if ignore_case else text
+    if not exact:
         text = _INVISIBLE.sub("", text).translate(_TYPOGRAPHY)
     return unicodedata.normalize("NFC", _SPACE.sub(" ", text.casefold() if ignore_case else text))
 

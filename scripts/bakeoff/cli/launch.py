@@ -38,7 +38,6 @@ def launch(arguments: Sequence[str]) -> int:
     from bakeoff.pipeline.workflow import Pipeline
 
     gc.freeze()
-    gc.set_threshold(50_000)
     gc.enable()
     words = _with_slurm_profile(arguments)
     config_options = _config_options(words)

@@ -1,5 +1,6 @@
 """The `bakeoff` command. Each subcommand imports what it needs when it is called, so that --help is quick."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -73,6 +74,7 @@ def _bakeoff(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # records stay until the end, and the collector would walk through them again and again
     try:
         with plain_machine_errors():
             app(prog_name="bakeoff")
@@ -81,3 +83,5 @@ def main() -> None:
 
         say(f"Error: {error}")
         sys.exit(2)
+    finally:
+        gc.freeze()  # the system frees it all at once

@@ -3,6 +3,7 @@
 import heapq
 import itertools
 import os
+import sys
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -20,6 +21,7 @@ from bakeoff.engine.staleness import Staleness, known_calls
 Task = Callable[[], None]
 
 _WORTH_A_SECOND_PROCESS = 200  # cells
+_WORTH_ONE_CORE = 32  # calls in flight
 
 
 class Pool:
@@ -158,8 +160,35 @@ class Pool:
 def run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> None:
     """Redo what is stale. A case is judged once all its cells among these have run."""
     is_large = sum(cell.path in staleness.stale for cell in cells) >= _WORTH_A_SECOND_PROCESS
-    with session.store.scribe.apart() if is_large else nullcontext():
+    with (
+        session.store.scribe.apart() if is_large else nullcontext(),
+        _on_one_core() if is_large and _is_many_plain_calls(session, cells) else nullcontext(),
+    ):
         _run_cells(session, cells, staleness)
+
+
+def _is_many_plain_calls(session: Session, cells: Sequence[Cell]) -> bool:
+    """Nothing in it starts a program or runs a model, which would want every core."""
+    return (
+        session.caller is not None
+        and session.caller.run_limits.concurrency >= _WORTH_ONE_CORE
+        and not any(lane.has_workspace or lane.runs_model for lane in session.comparison.all_lanes)
+        and not any(cell.case.request.loop or any(check.runs_code for check in cell.case.checks) for cell in cells)
+    )
+
+
+@contextmanager
+def _on_one_core() -> Iterator[None]:
+    """For this thread and those that it starts. They take turns at Python, and a turn is slow to pass between cores."""
+    if sys.platform != "linux":
+        yield
+        return
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {cores[os.getpid() % len(cores)]})  # so that several runs spread out
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def _run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) -> None:

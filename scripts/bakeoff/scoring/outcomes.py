@@ -66,7 +66,7 @@ class Outcome:
     def status(self) -> Status:
         return "error" if not self.scored else "fail" if self.accepted is False else "pass"
 
-    @property
+    @cached_property
     def case(self) -> Case:
         return self.result.cell.case
 
@@ -155,7 +155,7 @@ class Outcome:
         """All that production would have made for it."""
         return [call for one in self.asked for call in one.result.run.attempts[: one.result.run.delivered + 1]]
 
-    @property
+    @cached_property
     def duration_s(self) -> float | None:
         """Null if a call was not timed."""
         times = [call.reply.duration_s for call in self.calls]

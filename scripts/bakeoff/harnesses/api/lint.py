@@ -26,9 +26,9 @@ _NO_SCHEMAS = (
 def setting_faults(lane: Lane, comparison: Comparison) -> Iterator[Fault]:
     """Each once, however many cases share it."""
     answers_cases = any(lane is one for one in comparison.lanes)
-    requests = {id(case.request): case.request for case in comparison.cases} if answers_cases else {0: CaseRequest()}
+    requests = [case.request for case in comparison.cases] if answers_cases else [CaseRequest()]
     wire, unsent, refused, notes = WIRES[lane.wire], set[str](), dict[str, None](), set[str | None]()
-    for request in requests.values():
+    for request in {repr(request): request for request in requests}.values():
         settings = Settings.of(request, lane)
         unsent.update(wire.unsent(lane, settings))
         body = laid_over(wire.body(lane, [Message("user", "")], settings), dict(lane.extra_body))
