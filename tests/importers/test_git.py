@@ -6,6 +6,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 import yaml
@@ -155,6 +156,30 @@ def test_a_test_file_that_lacks_a_package_stops_the_import(project, tmp_path):
     with pytest.raises(UserError, match=r"tests.test_time: ModuleNotFoundError: No module named 'libfreeze'"):
         imported(project, tmp_path / "r", shlex.join(PYTEST), setup=tuple(SETUP))
     assert list(project.folder.iterdir()) == []
+
+
+def test_ctrl_c_ends_a_commit_whose_trial_is_just_being_started(tmp_path):
+    commit(tmp_path / "r", "Start", RUN)
+    fix(tmp_path / "r", "a", **{"tests/slow": "sleep 45"})
+    fix(tmp_path / "r", "b", **{"tests/slow": None})
+    interrupted = """
+import time
+from bakeoff.cli.main import main
+from bakeoff.importers.git import selection
+
+class Pool(selection.ThreadPoolExecutor):
+    def submit(self, *task):
+        is_first, future = not self._threads, super().submit(*task)
+        if is_first:
+            return future
+        time.sleep(0.5)
+        raise KeyboardInterrupt
+
+selection.ThreadPoolExecutor = Pool
+main()
+"""
+    command = [sys.executable, "-c", interrupted, "import", "r", "--into", "p", "--test", "sh run.sh {junit}"]
+    assert subprocess.run(command, cwd=tmp_path, stdin=subprocess.DEVNULL, timeout=40).returncode == 0
 
 
 def test_an_import_that_is_stopped_writes_what_it_has_kept(project, tmp_path):

@@ -102,7 +102,8 @@ class Selector:
             except KeyboardInterrupt:
                 selection.is_stopped = True
             finally:
-                while wait([future for _, future in running], timeout=0.1).not_done:
+                begun = [future for _, future in running if not future.cancel()]
+                while wait(begun, timeout=0.1).not_done:
                     processes.end_all()
         if selection.failures and not (selection.has_run or selection.is_stopped):
             raise UserError(f"{selection.failures[0]}\nNothing was imported. Mend --setup or --test.")
@@ -131,9 +132,17 @@ class Selector:
             elif not selection.covers(commit):
                 if not selection.has_run:
                     say(f"Trying {commit.id[:7]} …")
-                running.append((commit, pool.submit(self._try, commit)))
+                running.append((commit, Future()))  # before it starts, or Ctrl-C could come between and miss it
+                pool.submit(self._try_for, *running[-1])
         while running:
             yield oldest()
+
+    def _try_for(self, commit: Commit, future: Future[_Trial]) -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(self._try(commit))
+            except BaseException as error:
+                future.set_exception(error)
 
     def _try(self, commit: Commit) -> _Trial:
         began, suite = time.monotonic(), self._suite(commit)
