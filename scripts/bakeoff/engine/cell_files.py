@@ -7,7 +7,7 @@ import msgspec
 
 from bakeoff.config.model import Cell, Comparison
 from bakeoff.errors import UserError
-from bakeoff.store.files import encode, read_bytes
+from bakeoff.store.files import encode, file_holds, read_bytes
 from bakeoff.store.results import CellRecord, CheckRecord, JudgeRecord, ReceiptRecord, RunRecord
 from bakeoff.store.scribe import Scribe
 
@@ -52,7 +52,7 @@ class CellFiles:
 
     def holds(self, cell: Cell, record: CellRecord) -> bool:
         """Whether the file on the disk is this very record."""
-        if is_same := (content := encode(record)) == self._content(cell, type(record)):
+        if is_same := file_holds(self.path(cell, type(record)), content := encode(record)):
             self._known[cell.path, type(record)] = record, _digest(content)
         return is_same
 

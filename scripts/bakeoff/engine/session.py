@@ -40,7 +40,7 @@ class Session:
         self.on_run: Callable[[RunRecord], None] = lambda run: None
 
     def state(self, cell: Cell) -> CellState:
-        return read_state(cell, self.comparison, self.store.record_dir("cells", cell.key))
+        return read_state(cell, self.comparison, self.store.record_dir("cells", cell.key).listed_once())
 
     def state_after_dry_check(self, cell: Cell) -> CellState:
         """Where it will stand once its answers are checked. Nothing is stored."""

@@ -11,10 +11,8 @@ from bakeoff.config.lane import Lane
 from bakeoff.config.model import Comparison
 from bakeoff.config.text import shown
 from bakeoff.decision.choice import Choice
-from bakeoff.scoring.bills import charged
-from bakeoff.scoring.figures import Figures, figures, rate_by
+from bakeoff.scoring.figures import Figures, rate_by
 from bakeoff.scoring.lane_summary import provider_or_plan
-from bakeoff.scoring.lanes import Scores
 from bakeoff.scoring.outcomes import Contender, Outcome
 from bakeoff.scoring.provenance import Trust
 from bakeoff.scoring.races import wording_digest
@@ -57,23 +55,22 @@ class _LaneFacts(NamedTuple):
         )
 
 
-def record_history(scores: Scores) -> None:
+def record_history(choice: Choice) -> None:
     """Appends only what history does not say already. A recheck, whose key is one lane's answers, stays out."""
-    if scores.comparison.recheck:
+    scores, comparison, reader = choice.scores, choice.comparison, HistoryReader()
+    if comparison.recheck:
         return
-    comparison, reader = scores.comparison, HistoryReader()
     store = Store(comparison.evidence_folder)
     facts = _case_facts(comparison)
-    reviewed = Choice(scores).figures if any(one.marks for one in scores.outcomes) else {}
     for name, side in scores.lanes.items():
         trust = scores.trust[name]
         lane = _past_lane(trust.lane, comparison)
         record_dir = history_dir(store, comparison.name, comparison.round, _history_id(trust.lane))
         standing = unreplaced(reader.latest(record_dir)).values()
         known = {outcome.key: outcome for outcome, record in standing if record.lane == lane}
-        whole = _LaneFacts.of(side, reviewed.get(name) or figures(side, comparison))
+        whole = _LaneFacts.of(side, choice.figures[name])
         cells = (
-            _outcome(one, _why_left_out(one, trust, whole, comparison), facts[one.case.name], whole, scores)
+            _outcome(one, _why_left_out(one, trust, whole, comparison), facts[one.case.name], whole)
             for one in side.outcomes
             if one.result.run.attempts
         )
@@ -152,10 +149,8 @@ def _why_left_out(outcome: Outcome, trust: Trust, lane: _LaneFacts, comparison: 
     return "unchecked" if not lane.has_rate or (outcome.unchecked and not lane.correction) else None
 
 
-def _outcome(
-    delivered: Outcome, left_out: str | None, facts: _CaseFacts, lane: _LaneFacts, scores: Scores
-) -> PastOutcome:
-    result, spent, paid = delivered.result, delivered.spending, charged([delivered], scores)
+def _outcome(delivered: Outcome, left_out: str | None, facts: _CaseFacts, lane: _LaneFacts) -> PastOutcome:
+    result, spent, paid = delivered.result, delivered.spending, delivered.paid
     run = result.run
     first, receipt = run.attempts[0], result.receipt.attempts[0]
     system = None if first.evidence == "manual" else first.system
@@ -164,7 +159,11 @@ def _outcome(
         attempt=first.id,
         at=first.started_at,
         case=run.case,
-        **facts._asdict(),
+        task_type=facts.task_type,
+        prompt=facts.prompt,
+        checks=facts.checks,
+        folder=facts.folder,
+        group=facts.group,
         left_out=left_out,
         attempts=len(run.attempts),
         first_try=bool(delivered.accepted_at_once),

@@ -128,6 +128,7 @@ class Build:
         preflight = gate.run_preflight(self.comparison, self._preflight_digest)
         if gating:
             gate.refuse_on(gate.obstacles(preflight, self.machine_findings))
+        self._stamp_file.unlink(missing_ok=True)  # the config may have other cells than at the last report
         gate.write_preflight(self.comparison, preflight)
         return preflight
 
@@ -142,7 +143,8 @@ class Build:
     def write_outputs(self) -> None:
         for lane in self.comparison.lanes:
             harness_for(lane, self.comparison).note_conditions(self.session.store)
-        self._remove_former_cells()
+        if not self._stamp_file.exists():
+            self._remove_former_cells()
         results = collect(self.comparison, gate.stored_preflight(self.comparison) or Preflight(), self.session.files)
         if Session(self.comparison).settle_doubts(results.cells):
             self.session.files.forget()

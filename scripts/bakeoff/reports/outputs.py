@@ -2,6 +2,7 @@
 
 import shutil
 
+from bakeoff.decision.choice import Choice
 from bakeoff.scoring.lanes import Scores
 from bakeoff.store.files import encode, write_atomic
 from bakeoff.store.results import Results
@@ -19,9 +20,8 @@ OUTPUTS = (
 NO_TEXT_REPORT = "report-no-text.html"  # once it has been asked for, it is kept up to date
 
 
-def write_outputs(results: Results) -> Scores:
+def write_outputs(results: Results) -> Choice:
     # A run with nothing to do needs none of these.
-    from bakeoff.decision.choice import Choice
     from bakeoff.decision.summary import summarize
     from bakeoff.reports import markdown, races
     from bakeoff.reports.cell_rows import cells_jsonl
@@ -55,4 +55,4 @@ def write_outputs(results: Results) -> Scores:
             folder / NO_TEXT_REPORT, report_html(veiled, bare, document(bare, races.race_report(veiled.scores)))
         )
     write_atomic(folder / "summary.json", encode(summary))
-    return scores
+    return choice

@@ -48,8 +48,9 @@ def _failures(outcomes: Sequence[Outcome], scores: Scores) -> str:
 def _row(kind: str, side: Contender, lane: LaneSummary, scores: Scores) -> dict[str, Value]:
     """Where reviewers decide, their sample gives one rate for all kinds."""
     outcomes, estimate = side.outcomes, Rate(rate=lane.rate, interval=lane.interval) if lane.estimated else None
-    found, again, times = figures(side, scores.comparison, estimate), retries(side.scored), timing(outcomes)
-    cost, paid = found.cost, charged(outcomes, scores)
+    is_whole = len(outcomes) == len(scores.lanes[side.name].every)
+    found, times = (lane, lane.timing) if is_whole else (figures(side, scores.comparison, estimate), timing(outcomes))
+    cost, paid, again = found.cost, charged(outcomes), retries(side.scored)
     input_tokens, output_tokens = tokens([one.result for one in outcomes])
     per_accepted = cost.per_accepted.total if cost.per_accepted else None
     reading = [time for one in outcomes if (time := mean(mark.review_minutes for mark in one.marks)) is not None]

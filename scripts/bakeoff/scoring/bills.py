@@ -184,9 +184,8 @@ def _is_at_list_price(outcome: Outcome) -> bool:
     return "genai-prices" in outcome.result.run.charge.sources
 
 
-def charged(outcomes: Sequence[Outcome], scores: Scores) -> Spending:
-    """For all their attempts in this comparison, whether or not production would have made them."""
-    return Spending.sum(scores.ledgers[one.lane].paid_for(one.result) for one in outcomes)
+def charged(outcomes: Sequence[Outcome]) -> Spending:
+    return Spending.sum(one.paid for one in outcomes)
 
 
 def comparison_cost(outcomes: Sequence[Outcome], scores: Scores) -> ComparisonCost:
@@ -194,7 +193,7 @@ def comparison_cost(outcomes: Sequence[Outcome], scores: Scores) -> ComparisonCo
     judge = [one.result.judge.charge for one in outcomes if one.result.judge.charge.sources]
     user = [run.user_charge for run in runs if run.user_charge]
     judge_usd, user_usd = (math.fsum(charge.known_usd for charge in own) if own else None for own in (judge, user))
-    spent = charged([one for one in outcomes if not one.result.cell.lane.runs_model], scores)
+    spent = charged([one for one in outcomes if not one.result.cell.lane.runs_model])
     lanes_usd = math.fsum([spent.provider, *(run.unfinished_charge.known_usd for run in runs if run.unfinished_charge)])
     marks = {mark for one in outcomes for mark in one.marks if mark.review_minutes is not None}
     return ComparisonCost(

@@ -109,7 +109,7 @@ def summarize_lane(
     """`fields` are from `breakdowns.expected_fields`, over all lanes."""
     side, provenance, trust, veil = scores.lanes[name], scores.provenances[name], scores.trust[name], scores.veil
     lane, cells, receipts = provenance.lane, provenance.cells, provenance.receipts
-    answered, paid = [one for one in side.every if one.scored], charged(side.every, scores)
+    answered, paid = [one for one in side.every if one.scored], charged(side.every)
     identities = (
         one.result.receipt.identity for one in side.every if one.scored or one.result.receipt.identity == "mismatch"
     )

@@ -23,8 +23,8 @@ class Scores:
         cells = grouped(results.cells, lambda result: result.run.lane)
         self.provenances = {lane.name: Provenance(lane, cells.get(lane.name, [])) for lane in comparison.lanes}
         self.trust = trust_in(self.provenances.values())
-        self.ledgers = {name: Ledger(one.lane, one.cells, comparison) for name, one in self.provenances.items()}
-        self.outcomes: list[Outcome] = [outcome_of(one, self.ledgers[one.run.lane]) for one in results.cells]
+        ledgers = {name: Ledger(one.lane, one.cells, comparison) for name, one in self.provenances.items()}
+        self.outcomes: list[Outcome] = [outcome_of(one, ledgers[one.run.lane]) for one in results.cells]
         by_lane = grouped(self.outcomes, lambda outcome: outcome.lane)
         self.lanes = {name: Contender(name, by_lane.get(name, []), (trust,)) for name, trust in self.trust.items()}
         self.baseline = self.lanes[comparison.baseline]

@@ -30,6 +30,7 @@ class Outcome:
 
     result: CellResult
     spending: Spending  # up to that answer
+    paid: Spending  # for all its attempts in this comparison, whether or not production would have made them
     scored: bool  # it is the lane's own work, and no error
     proxy: Proxy | None = None  # what gave the automatic verdict; null where nothing could
     passed: bool = False  # that verdict; with no proxy, true of any whole answer
@@ -151,9 +152,11 @@ class Outcome:
         return *self.passed_over, self
 
     @property
-    def calls(self) -> list[Attempt]:
+    def calls(self) -> tuple[Attempt, ...]:
         """All that production would have made for it."""
-        return [call for one in self.asked for call in one.result.run.attempts[: one.result.run.delivered + 1]]
+        run = self.result.run
+        own = run.attempts[: run.delivered + 1]
+        return (*(call for one in self.passed_over for call in one.calls), *own) if self.passed_over else own
 
     @cached_property
     def duration_s(self) -> float | None:
@@ -190,9 +193,9 @@ def breaks_a_logged_tool(case: Case, result: CheckResult) -> bool:
 
 def outcome_of(result: CellResult, ledger: Ledger) -> Outcome:
     run, case = result.run, result.cell.case
-    spending = ledger.spending_on(result, run.delivered + 1)
+    spending, paid = ledger.spending_on(result, run.delivered + 1), ledger.paid_for(result)
     if not is_scored(result):
-        return Outcome(result=result, spending=spending, scored=False)
+        return Outcome(result=result, spending=spending, paid=paid, scored=False)
     passed = run.status == "pass" if run.delivered else run.first_try
     verdict = result.check.verdicts[run.delivered] if result.check.verdicts else None
     found = list(zip(all_checks(case), verdict.results, strict=False)) if verdict else []
@@ -210,6 +213,7 @@ def outcome_of(result: CellResult, ledger: Ledger) -> Outcome:
     return Outcome(
         result=result,
         spending=spending,
+        paid=paid,
         scored=True,
         proxy=proxy,
         passed=passed,

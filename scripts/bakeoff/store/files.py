@@ -31,15 +31,19 @@ def scratch_name() -> str:
     return f".{_NAMES.getrandbits(64):016x}.tmp"
 
 
+def cannot(verb: str, path: Path | str, error: OSError) -> UserError:
+    """A full disk's own error does not say which file it was."""
+    return UserError(
+        f"{path}: cannot {verb} it: {error.strerror or error}. What is stored is safe; mend this and run again."
+    )
+
+
 @contextmanager
 def naming(path: Path | str, verb: str) -> Iterator[None]:
-    """A full disk's own error does not say which file it was."""
     try:
         yield
     except OSError as error:
-        raise UserError(
-            f"{path}: cannot {verb} it: {error.strerror or error}. What is stored is safe; mend this and run again."
-        ) from error
+        raise cannot(verb, path, error) from error
 
 
 def require_writable(folder: Path) -> None:
@@ -57,6 +61,19 @@ def read_bytes(path: Path | str) -> bytes:
             return b"".join(iter(partial(os.read, handle, 1 << 16), b""))
         finally:
             os.close(handle)
+
+
+def file_holds(path: str, content: bytes) -> bool:
+    """False also where it cannot be read."""
+    with disk_turn:
+        try:
+            handle = os.open(path, os.O_RDONLY)
+            try:
+                return os.read(handle, len(content) + 1) == content
+            finally:
+                os.close(handle)
+        except OSError:
+            return False
 
 
 def open_to_write(path: Path | str, flags: int = 0) -> int:

@@ -35,7 +35,7 @@ class PastLane(Record, frozen=True, kw_only=True):
         return self.model, self.weights, self.harness, self.provider, self.effort
 
 
-class PastOutcome(Record, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+class PastOutcome(Record, frozen=True, kw_only=True, omit_defaults=True):
     """One cell. It holds no prompt and no answer."""
 
     key: str

@@ -38,13 +38,14 @@ def identity_of(attempt: Attempt, lane: Lane) -> tuple[Identity, str]:
     """Read with today's lane, so that `accept_models` mends a stored mismatch for nothing."""
     reply = attempt.reply
     served = [request for request in reply.requests if request.served]
-    witnesses = {
-        "the server reported": _distinct(request.reported_model for request in served),
-        "the reply began under": _distinct(request.details.get(EARLIER_MODEL) for request in served),
-        f"{lane.harness} sent": _distinct(request.sent_model for request in served if request.on_the_wire),
-        "the session validator found": _distinct([reply.inner_model]),
-    }
-    said = {_likeness(lane, name): f"{witness} {name}" for witness, names in witnesses.items() for name in names}
+    witnesses = [
+        *[("the server reported", request.reported_model) for request in served],
+        *[("the reply began under", request.details.get(EARLIER_MODEL)) for request in served],
+        *[(f"{lane.harness} sent", request.sent_model) for request in served if request.on_the_wire],
+        ("the session validator found", reply.inner_model),
+    ]
+    others = [(witness, name) for witness, name in witnesses if name and name != lane.model]
+    said = {_likeness(lane, name): f"{witness} {name}" for witness, name in dict.fromkeys(others)}
     if "other" in said:
         return "mismatch", f"asked for {lane.model}, but {said['other']}"
     if "alias" in said:

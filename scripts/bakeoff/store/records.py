@@ -23,8 +23,8 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
-class Record(msgspec.Struct, frozen=True, kw_only=True):
-    """The base of every stored or exported record."""
+class Record(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+    """The base of every stored or exported record. None refers back to itself, so the collector can pass them by."""
 
 
 class Failure(Record, frozen=True, kw_only=True):

@@ -14,7 +14,7 @@ import msgspec
 
 from bakeoff.config.digests import file_digest
 from bakeoff.errors import UserError
-from bakeoff.store.files import disk_turn, encode, make_folder, naming, read_bytes, scratch_name, write_atomic
+from bakeoff.store.files import cannot, disk_turn, encode, make_folder, naming, read_bytes, scratch_name, write_atomic
 from bakeoff.store.locks import locked
 from bakeoff.store.records import FORMAT, Record, StoredFile, Verdict
 from bakeoff.store.scribe import Scribe
@@ -36,8 +36,10 @@ class _Versioned(Record, frozen=True):
 
 
 def read_record(path: Path | str, kind: type[R]) -> R:
-    with naming(path, "read"):
+    try:
         content = read_bytes(path)
+    except OSError as error:
+        raise cannot("read", path, error) from error
     try:
         version = msgspec.json.decode(content, type=_Versioned).schema_version
         if version > FORMAT:
@@ -58,7 +60,7 @@ class RecordDir:
 
     def __init__(self, store: "Store", name: str) -> None:
         self._store, self._name, self._path = store, name, f"{store.folder}/{name}"
-        self._held: dict[str, Record | None] | None = None  # while it is locked: its files, and what was added
+        self._held: dict[str, Record | None] | None = None  # once it is listed or locked: its files, and what was added
 
     @cached_property
     def folder(self) -> Path:
@@ -74,12 +76,18 @@ class RecordDir:
             return ()
 
     def _numbered(self, prefix: str) -> list[tuple[int, str]]:
-        parts = (name.split(".") for name in self._names())
-        return sorted(
-            (int(part[1]), ".".join(part))
-            for part in parts
-            if len(part) == 3 and part[0] == prefix and part[1].isdecimal() and part[2] == "json"
-        )
+        start = f"{prefix}."
+        found = [
+            (int(number), name)
+            for name in self._names()
+            if name.startswith(start) and name.endswith(".json") and (number := name[len(start) : -5]).isdecimal()
+        ]
+        return sorted(found)
+
+    def listed_once(self) -> "RecordDir":
+        """For a reader that has several questions. It does not see what others add from now on."""
+        self._held = dict.fromkeys(self._names())
+        return self
 
     def prefixes(self, start: str) -> list[str]:
         """The prefixes of its records that begin with these letters."""
