@@ -81,6 +81,16 @@ def test_one_file_of_one_cell_is_a_target_and_is_never_stale(matrix, provider):
     assert not (matrix.results / "summary.json").exists()
 
 
+def test_the_cells_of_another_config_are_removed_even_if_it_never_had_a_report(matrix):
+    matrix.snakemake()
+    before = outputs(matrix)
+    extra = matrix.write("extra.yaml", json.dumps({"repeats": 4}))
+    matrix.snakemake("results/trial/cells/c01/b/4/run.json", "--configfile", str(extra))
+    assert (matrix.results / "cells/c01/b/4/run.json").exists()
+    matrix.snakemake()
+    assert outputs(matrix) == before
+
+
 def test_both_routes_write_the_same_files_and_repair_damaged_ones(matrix, provider):
     provider.respond = lambda call: "no" if call.prompt.startswith("Question c03") and not call.is_retry else "ok"
     matrix.snakemake()

@@ -235,7 +235,8 @@ class ModelCaller:
             concurrency=self.comparison.concurrency,
             feedback=retry.feedback if retry else None,
         )
-        if log.keep(target := f"{record_dir.folder}/{attempt.id}.log"):
-            attempt = replace(attempt, log=target.removeprefix(f"{self.store.folder}/"))
+        name = f"{record_dir.name}/{attempt.id}.log"
+        if log.keep(f"{self.store.folder}/{name}"):
+            attempt = replace(attempt, log=name)
         record_dir.append(prefix, attempt, durable=lane.makes_calls)
         return attempt

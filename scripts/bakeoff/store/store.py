@@ -59,7 +59,7 @@ class RecordDir:
     """A folder of numbered records, `<prefix>.<number>.json`, such as all the evidence about one cell."""
 
     def __init__(self, store: "Store", name: str) -> None:
-        self._store, self._name, self._path = store, name, f"{store.folder}/{name}"
+        self._store, self.name, self._path = store, name, f"{store.folder}/{name}"
         self._held: dict[str, Record | None] | None = None  # once it is listed or locked: its files, and what was added
 
     @cached_property
@@ -126,7 +126,7 @@ class RecordDir:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Held from looking at the folder until what was missing has been bought. It dies with its process."""
-        with locked(self._store.lock_file, self._name):
+        with locked(self._store.lock_file, self.name):
             with naming(self._path, "write"):
                 is_new = make_folder(self._path)
                 held: dict[str, Record | None] = {} if is_new else dict.fromkeys(self._names())

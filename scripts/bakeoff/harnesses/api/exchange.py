@@ -26,9 +26,7 @@ Reader = Callable[[dict[str, Any], Completion], None]
 UNREADABLE = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
 
 _LOGGED_HEADER = re.compile(r"content-type|retry-after(-ms)?|(x-)?request-id|location|.*ratelimit-.*")
-_EVENT_STREAM = {"content-type": "text/event-stream"}
 _STREAM_FIELDS = (b"data:", b"event:", b"id:", b"retry:")
-_DONE = re.compile(rb"data: ?\[DONE\]\r?\n\Z")
 _LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
 _CONNECT_S = 30
 _TICK_S = 0.05
@@ -174,12 +172,8 @@ class Exchange:
             if first := next(_without_keep_alives(lines), b""):
                 break
         if response.is_success and first.startswith(_STREAM_FIELDS):
-            stream = httpx2.Response(
-                200, headers=_EVENT_STREAM, request=response.request, content=_closed(opening, chunks)
-            )
-            stream.encoding = "utf-8"
-            for event in httpx2.EventSource(stream, max_event_size=None):
-                for data in _documents(event.data):
+            for event in _events(chain(opening, chunks)):
+                for data in _documents(event):
                     self._take(data)
         else:
             self.body = b"\n".join(_without_keep_alives(b"".join(chain(opening, chunks))))
@@ -240,18 +234,22 @@ def _without_keep_alives(lines: bytes) -> Iterator[bytes]:
     return (line for line in lines.splitlines() if line.strip() and not line.startswith(b":"))
 
 
-def _closed(opening: list[bytes], rest: Iterator[bytes]) -> Iterator[bytes]:
-    """Servers leave out the blank line that ends the last event, and some keep the connection open after it."""
-    for lines in chain(opening, rest):
-        yield lines + b"\n" if _DONE.search(lines[-32:]) else lines
-    yield b"\n\n"
+def _events(chunks: Iterator[bytes]) -> Iterator[list[str]]:
+    """The data lines of each. Servers leave out the blank line that ends the last, and may keep the connection open."""
+    data: list[str] = []
+    for line in (line for lines in chunks for line in lines.splitlines()):
+        if line.startswith(b"data:") and (text := line[5:].decode(errors="replace").strip()):
+            data.append(text)
+        if data and (not line or data[-1] == "[DONE]"):
+            yield data
+            data = []
+    yield data
 
 
-def _documents(data: str) -> list[str]:
+def _documents(lines: list[str]) -> list[str]:
     """An event's data is one document, unless its server puts no blank line between events."""
-    lines = [line.strip() for line in data.split("\n") if line.strip()]
     several = all(line == "[DONE]" or (line[0], line[-1]) == ("{", "}") for line in lines)
-    return lines if several else [data]
+    return lines if several else ["\n".join(lines)]
 
 
 _OPEN: set[Exchange] = set()
