@@ -1,16 +1,19 @@
 """`early_stopping: true`: buying only what the choice needs."""
 
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
 import bakeoff
-from bakeoff.pipeline.build import Build
-from bakeoff.pipeline.in_process import rebuild_outputs
+from bakeoff.pipeline import console
+from bakeoff.pipeline.build import Build, open_comparison
+from bakeoff.pipeline.in_process import building, rebuild_outputs
 from bakeoff.review.sheet import import_sheet
 from support import logs
 from support.judging import accepts, judge_calls, respond_with
 from support.provider import Answer, Raw, Use
+from support.waiting import wait_until
 
 ROWS = 56
 PRICES = {"big": 1000, "poor": 10, "good": 30, "dear": 300}  # an answer of big costs 3 cents
@@ -89,6 +92,19 @@ def test_too_small_a_budget_goes_to_the_most_promising_lane_and_the_headline_nam
     assert asked["dear"] == 1 and asked["poor"] == 20 < asked["good"] < 30
     assert found["answer"] == "unknown" and "good" in found["headline"]
     assert found["finishing_usd"] == pytest.approx((ROWS - asked["big"]) * 0.03 + (ROWS - asked["good"]) * 0.0009)
+
+
+def test_the_progress_counts_each_cell_once_and_none_that_was_left(field, provider, monkeypatch):
+    lines = []
+    monkeypatch.setattr(console, "say", lines.append)
+    monkeypatch.setattr(console, "_PLAIN_EVERY_S", 0)
+    with building(open_comparison(field.folder), calls=True) as build, closing(build):
+        progress = console.RunProgress(build.comparison.cells, build.session)
+        progress.start()
+        build.run_cells(build.comparison.cells_in_work_order)
+        wait_until(lambda: lines and lines[-1].startswith(f"{len(provider.calls)} of {4 * ROWS} cells"))
+        progress.stop()
+    assert len(provider.calls) < 4 * ROWS
 
 
 def test_a_lane_that_cannot_be_called_costs_one_request(field, provider):

@@ -72,7 +72,7 @@ def test_three_setup_errors_stop_a_lane_and_no_other(project, provider):
     project.cases(5)
     project.configure(lanes={"a": project.lane("a"), "b": project.lane("b")})
     done = project.bakeoff("run", expect=2)
-    assert "401" in done.said
+    assert done.stdout.count("401") == 1 and "5 setup errors (auth)" in done.stdout
     assert provider.new_calls() == 8
     assert sorted(outcomes(row for row in project.rows() if row["lane"] == "b")) == [
         *[("error", "setup", "auth", "failed")] * 3,
@@ -128,6 +128,16 @@ def test_a_checker_error_reruns_only_the_check(project, provider):
     project.case("one", checks=[{"kind": "command", "run": ["python", "{case}/check.py"]}])
     assert project.run()[0]["first_try"] is True
     assert provider.new_calls() == 1
+
+
+def test_a_key_that_several_lanes_lack_is_asked_for_once_and_their_like_requests_are_shown_once(project):
+    project.case("one")
+    lanes = {name: project.lane(name, api_key_env="NO_SUCH_VARIABLE") for name in "abc"}
+    lanes["c"]["temperature"] = 0.5
+    project.configure(lanes=lanes)
+    said = project.bakeoff("plan").said
+    assert said.count("is not set") == 1 and "lanes.a, lanes.b and lanes.c" in said
+    assert said.count("POST ") == 2 and 'as for a, with "model": "b"' in said and '"temperature": 0.5' in said
 
 
 def test_a_broken_check_or_a_missing_key_stops_plain_snakemake_before_any_call(project, provider):

@@ -55,6 +55,7 @@ class RunProgress:
         self._totals = Counter(cell.lane.name for cell in cells)
         self._proved = {cell.case.name for cell in cells if cell.case.is_proved_by_checks}
         self._counts: dict[str, Counter[str]] = {lane: Counter() for lane in self._totals}
+        self._noted: dict[tuple[str, str, int], str] = {}  # a search comes back to the cells that it put off
         self._session = session
         self._bars: Progress | None = None
         self._tasks: dict[str, TaskID] = {}
@@ -100,7 +101,11 @@ class RunProgress:
         with self._lock:
             if (counts := self._counts.get(run.lane)) is None:
                 return
-            counts[so_far(run, run.case in self._proved)] += 1
+            if earlier := self._noted.pop(cell := (run.case, run.lane, run.repeat), None):
+                counts[earlier] -= 1
+            if (status := so_far(run, run.case in self._proved)) != "not run":
+                self._noted[cell] = status
+                counts[status] += 1
             if self._bars:
                 self._bars.update(self._tasks[run.lane], completed=counts.total(), tally=_tally(counts))
 
@@ -123,9 +128,11 @@ class RunProgress:
         if is_due or holdups.keys() - self._told:
             self._said_at, self._said_done = time.monotonic(), done.total()
             self._told |= holdups.keys()
-            count = f"{done.total()} of {self._totals.total()} cells" + (f": {_tally(done)}" if done else "")
+            count = f"{done.total():,} of {self._totals.total():,} cells" + (f": {_tally(done)}" if done else "")
             say(" | ".join([count, *sentences(holdups)] if self._totals else sentences(holdups)))
 
 
 def _tally(counts: Counter[str]) -> str:
-    return ", ".join(f"{counts[status]} {status}" for status in ("pass", "answered", "fail", "error") if counts[status])
+    return ", ".join(
+        f"{counts[status]:,} {status}" for status in ("pass", "answered", "fail", "error") if counts[status]
+    )

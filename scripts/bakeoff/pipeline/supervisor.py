@@ -16,6 +16,7 @@ from bakeoff.pipeline.live import Heartbeat
 from bakeoff.pipeline.lock import run_lock
 from bakeoff.sandbox.processes import end_all
 from bakeoff.terminal import say
+from bakeoff.words import counted
 
 INTERRUPTED = 130
 REFUSED = 2
@@ -40,7 +41,7 @@ class Supervisor:
         shutil.rmtree(comparison.folder / "running", ignore_errors=True)
         todo = [cell for cell in comparison.cells if "run" in staleness.stale.get(cell.path, ())]
         stored = sum(bool(run.attempts) and run.evidence != "failed" for run in staleness.runs.values())
-        say(f"{comparison.name}: {stored} of {len(comparison.cells)} cells are answered in the evidence already.")
+        say(f"{comparison.name}: {counted(len(comparison.cells), 'cell')}, {stored:,} reused.")
         say_warnings(build.machine_findings)
         self._progress = RunProgress(() if cancel_jobs else todo, build.session)
         self._progress.start()

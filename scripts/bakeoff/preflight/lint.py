@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from bakeoff.checks.base import BadCheck, Check, checks_of
@@ -59,10 +60,13 @@ def lint(comparison: Comparison) -> list[Finding]:
 def lint_machine(comparison: Comparison, lanes: Sequence[Lane]) -> list[Finding]:
     """What would keep these lanes, and the checks, from working on this machine."""
     lanes = [lane for lane in lanes if not _is_all_logged(lane, comparison)]
+    problems = defaultdict(list)
+    for lane in lanes:
+        for problem in harness_for(lane, comparison).problems(comparison.cases if lane in comparison.lanes else ()):
+            problems[problem].append(_key(lane, comparison))
     findings = [
-        Finding(level="error", where=_place(lane, comparison), message=problem)
-        for lane in lanes
-        for problem in harness_for(lane, comparison).problems(comparison.cases if lane in comparison.lanes else ())
+        Finding(level="error", where=f"{comparison.source}: {listed(dict.fromkeys(keys), 3)}", message=problem)
+        for problem, keys in problems.items()
     ]
     findings += (_finding(fault, _place(lane, comparison)) for lane in lanes for fault in catalog_obstacles(lane))
     firsts = [rows[0] for rows in case_folders(comparison)]
@@ -99,10 +103,13 @@ def _is_judge(lane: Lane, comparison: Comparison) -> bool:
     return comparison.judge is not None and lane is comparison.judge.lane
 
 
-def _place(lane: Lane, comparison: Comparison) -> str:
+def _key(lane: Lane, comparison: Comparison) -> str:
     written = lane.name.removesuffix(f"+{lane.variant}") if lane.variant else lane.name
-    key = "judge" if _is_judge(lane, comparison) else "user" if lane is comparison.user else f"lanes.{written}"
-    return f"{comparison.source}: {key}"
+    return "judge" if _is_judge(lane, comparison) else "user" if lane is comparison.user else f"lanes.{written}"
+
+
+def _place(lane: Lane, comparison: Comparison) -> str:
+    return f"{comparison.source}: {_key(lane, comparison)}"
 
 
 def _finding(fault: Fault, where: str) -> Finding:

@@ -1,15 +1,20 @@
 """The plan in words."""
 
+import re
 import textwrap
+from collections.abc import Iterator
 
 from bakeoff.preflight.plan import LanePlan, Plan
 from bakeoff.words import counted, points, usd
 
 _REQUEST_CHARACTERS = 700
+_MODEL = re.compile(r'(?<=\n\{)"model": "[^"]*"')
 
 
 def plan_text(plan: Plan) -> str:
-    parts = [_lane(name, lane) for name, lane in plan.lanes.items()]
+    parts = [
+        _lane(name, lane, request) for (name, lane), request in zip(plan.lanes.items(), _requests(plan), strict=True)
+    ]
     if plan.judge_calls:
         parts.append(f"judge: up to {counted(plan.judge_calls, 'call')}, cost {_about(plan.judge_estimated_usd)}")
     lines = [
@@ -44,8 +49,16 @@ def _about(amount: float | None) -> str:
     return "unknown" if amount is None else f"about {usd(amount)}" if amount else "none"
 
 
-def _lane(name: str, lane: LanePlan) -> str:
-    request = lane.request
+def _requests(plan: Plan) -> Iterator[str]:
+    """Each lane's, or only how it differs where that is in the model alone."""
+    first: dict[str, str] = {}
+    for name, lane in plan.lanes.items():
+        model = _MODEL.search(lane.request)
+        like = first.setdefault(_MODEL.sub("", lane.request, count=1), name)
+        yield f"as for {like}, with {model[0]}" if model and like != name else lane.request
+
+
+def _lane(name: str, lane: LanePlan, request: str) -> str:
     if len(request) > _REQUEST_CHARACTERS:
         half = _REQUEST_CHARACTERS // 2
         request = f"{request[:half]} [... --json has all of it ...] {request[-half:]}"

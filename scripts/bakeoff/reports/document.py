@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from bakeoff.decision.summary import Summary, Verdict
 from bakeoff.reports.pictures import Pictures, pictures_of
 from bakeoff.reports.races import RaceReport, race_tables
 from bakeoff.reports.tables import Table, accepted_word, breakdowns, gate_table, lane_table, per_accepted, title_of
-from bakeoff.scoring.breakdowns import Agreement, JudgeTally
+from bakeoff.scoring.breakdowns import Agreement, FailureCount, JudgeTally
 from bakeoff.scoring.failure_groups import FailureGroup
 from bakeoff.words import counted, dollars, listed, one_line, percent, points, signed, usd
 
@@ -198,7 +201,7 @@ def error_notes(summary: Summary) -> Iterator[Note]:
     found = summary.recommendation
     errors: dict[tuple[str, str, str, str | None], dict[str, int]] = {}
     for lane in summary.lanes.values():
-        for one in lane.failures:
+        for one in _with_stop_and_cause_as_one(lane.failures):
             is_said = one.detail == "budget" and found is not None and "the money ran out" in found.headline
             if one.layer != "model" and one.detail != "stopped_early" and not is_said:
                 errors.setdefault((one.layer, one.detail, one.message, one.next_step), {})[lane.title] = one.count
@@ -210,6 +213,15 @@ def error_notes(summary: Summary) -> Iterator[Note]:
         yield Note(
             f"The judge gave no usable verdict on {counted(summary.judge.errors, 'answer')}.", "JUDGE.md says why."
         )
+
+
+def _with_stop_and_cause_as_one(failures: Sequence[FailureCount]) -> Sequence[FailureCount]:
+    """The message of a lane that was stopped ends in that of the error which stopped it."""
+    for stop, cause in permutations(failures, 2):
+        if stop.detail == "lane_stopped" and cause.message and stop.message.endswith(cause.message):
+            both = replace(stop, detail=cause.detail, count=stop.count + cause.count)
+            return [both if one is stop else one for one in failures if one is not cause]
+    return failures
 
 
 def _more_or_fewer(count: float) -> str:
