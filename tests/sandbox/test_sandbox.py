@@ -1,5 +1,6 @@
 """What each sandbox lets a program touch, tried on files, servers and processes that the test makes."""
 
+import json
 import os
 import shutil
 import socket
@@ -294,6 +295,42 @@ def test_pytest_runs_a_cases_tests_without_the_projects_settings(project, provid
     project.write("cases/c/test_it.py", f"import os\ndef {name}(): assert open(os.environ['BAKEOFF_ANSWER']).read()")
     project.case("c", checks=[{"kind": "command", "run": ["python", "-m", "pytest", "{case}/test_it.py"]}])
     assert {row["status"] for row in project.run()} == {"pass"}
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f'{sys.executable} -m pytest "$BAKEOFF_CASE"',
+        f'cd -P "$(dirname "$0")" && {sys.executable} -m pytest',
+        f'{sys.executable} -m ruff check --no-cache --select F "$BAKEOFF_CASE" && test -s "$BAKEOFF_ANSWER"',
+    ],
+    ids=["named", "entered", "ruff"],
+)
+def test_so_does_a_tool_that_a_script_starts(project, provider, sandbox, script):
+    project.write("pyproject.toml", '[tool.pytest.ini_options]\naddopts = "--no-such-option"')
+    project.write("cases/c/test_it.py", "import os\ndef test_it(): assert open(os.environ['BAKEOFF_ANSWER']).read()")
+    project.write("cases/c/check.sh", script)
+    project.case("c", checks=[{"kind": "command", "run": ["sh", "{case}/check.sh"]}])
+    assert {row["status"] for row in project.run()} == {"pass"}
+
+
+def test_what_a_cases_tests_print_is_the_same_in_every_run(project, provider, sandbox):
+    project.write("cases/c/test_it.py", "def test_it(): raise ValueError(__file__)")
+    project.case("c", checks=[{"kind": "command", "run": ["python", "-m", "pytest", "{case}/test_it.py"]}])
+    [row] = project.run()
+    assert "ValueError: {case}/test_it.py" in row["failure_message"] and "bakeoff-scratch" not in row["failure_message"]
+
+
+def test_a_case_folder_that_is_the_project_does_not_show_its_secrets_or_results(project, provider, sandbox):
+    project.write(".env", "canary")
+    project.write("results/note", "canary")
+    project.write("shown", "visible")
+    project.write("prompt.md", "Question")
+    script = 'cd "$BAKEOFF_CASE"; cat shown .env results/note; exit 1'
+    project.write("case.yaml", json.dumps({"checks": [{"kind": "command", "run": ["sh", "-c", script]}]}))
+    project.configure(cases=["."])
+    [row] = project.run()
+    assert "visible" in row["failure_message"] and "canary" not in row["failure_message"]
 
 
 def test_the_seatbelt_profile_ends_with_the_deepest_rules(tmp_path):

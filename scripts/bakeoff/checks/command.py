@@ -71,7 +71,7 @@ class Command(ProgramCheck):
             workspace = lay_out(scratch, output, work.tests, context)
             put_back_settings(workspace, output, work.good, work.settings)
             folder = workspace.folder
-            command = case_command(self.run, case)
+            command = case_command(self.run, case.folder)
             script = script_of(command)
             if script and not os.path.lexists(folder / script):
                 if _is_the_works(script, output, case):

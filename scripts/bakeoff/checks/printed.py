@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bakeoff import limits
 from bakeoff.checks.base import Context
+from bakeoff.sandbox.case_copies import copies_of
 from bakeoff.store.redaction import Redactor
 
 
@@ -18,6 +19,8 @@ def stable_text(printed: str, scratch: Path | None, context: Context, pass_env: 
         **dict.fromkeys((str(project.absolute()), str(project.resolve())), "{project}"),
         **dict.fromkeys((str(case.folder.absolute()), str(case.folder.resolve())), "{case}"),
     }
+    for copy in copies_of(case.folder.absolute()):
+        names |= {str(copy): "{case}", f"../../{copy.parent.name}/{copy.name}": "{case}", str(copy.parent): "{scratch}"}
     if scratch:
         names |= {f"{scratch}/work/": "", f"{scratch}/work": ".", f"{scratch}/given/": "", str(scratch): "{scratch}"}
     printed = Redactor.for_variables(pass_env).text(printed)

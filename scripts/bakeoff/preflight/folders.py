@@ -21,7 +21,7 @@ def missing_programs(case: Case) -> list[str]:
     missing = []
     has_setup = bool(case.repository and case.repository.setup)  # which may install a test runner
     for words in (check.command for check in case.checks if check.command and not (check.runs_suite and has_setup)):
-        program = case_command(words, case)[0]
+        program = case_command(words, case.folder)[0]
         if Path(program).is_absolute():
             found = os.access(program, os.X_OK)
         else:

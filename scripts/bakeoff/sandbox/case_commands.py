@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -14,24 +12,15 @@ from bakeoff.config.model import Case, Comparison
 from bakeoff.limits import AGENT_LIMITS, CHECK_LIMITS, MIB
 from bakeoff.sandbox import processes
 from bakeoff.sandbox.access import Access, View
+from bakeoff.sandbox.case_copies import copy_of
 from bakeoff.sandbox.confinement import confined, confinement
 from bakeoff.sandbox.programs import clean_environment, find_program, installation_of
 from bakeoff.sandbox.repository import fetched
 
-_PYTEST_SETTINGS = (
-    "pytest.ini",
-    ".pytest.ini",
-    "pytest.toml",
-    ".pytest.toml",
-    "pyproject.toml",
-    "tox.ini",
-    "setup.cfg",
-)
 
-
-def case_command(words: Sequence[str], case: Case) -> list[str]:
+def case_command(words: Sequence[str], folder: Path) -> list[str]:
     """With `python` and {case} filled in."""
-    filled = [word.replace("{case}", str(case.folder.absolute())) for word in words]
+    filled = [word.replace("{case}", str(folder.absolute())) for word in words]
     return [sys.executable if filled[0] == "python" else filled[0], *filled[1:]]
 
 
@@ -96,8 +85,9 @@ def _confined(
 ) -> tuple[list[str], dict[str, str], processes.Wrapper]:
     """The command, its environment, and what confines it."""
     kind = confinement(comparison)
-    command, folder, row = case_command(words, case), case.folder.absolute(), scratch / "given" / "row.json"
+    folder, row = case.folder.absolute(), scratch / "given" / "row.json"
     row.write_text(json.dumps(dict(case.row)))
+    command = case_command(words, folder)
     program = find_program(command[0])
     view = View(
         comparison.project,
@@ -112,6 +102,9 @@ def _confined(
             *(fetched(case.repository).other_copies if case.repository else ()),
         ],
     )
+    if kind == "landlock" and folder.is_dir() and not folder.is_relative_to(scratch):
+        folder = copy_of(folder, comparison, view.private)
+        view.rules[folder.parent] = True
     variables = {
         **clean_environment(scratch, network=network),
         **{name: os.environ[name] for name in pass_env if name in os.environ},
@@ -119,18 +112,8 @@ def _confined(
         "BAKEOFF_ROW": str(row),
         "PYTHONUNBUFFERED": "1",  # so that what it printed comes in order, and survives a kill
     }
-    if kind == "landlock" and not case.repository:
-        variables |= _pytest_within(folder, command)
     access = Access(view, writable_in(scratch), network, limits={**CHECK_LIMITS, **limits})
-    return command, variables, confined(access, kind)
-
-
-def _pytest_within(folder: Path, command: Sequence[str]) -> dict[str, str]:
-    """pytest looks for settings above the case's tests, and fails on what Landlock lets it see but not read."""
-    runs_own_tests = re.search(rf"pytest\b.* [\"']?{re.escape(str(folder))}", " ".join(command))
-    if not runs_own_tests or any((folder / name).exists() for name in _PYTEST_SETTINGS):
-        return {}
-    return {"PYTEST_ADDOPTS": shlex.join(["-c", os.devnull, f"--rootdir={folder}", f"--confcutdir={folder}"])}
+    return case_command(words, folder), variables, confined(access, kind)
 
 
 def writable_in(scratch: Path) -> list[Path]:

@@ -33,6 +33,7 @@ class Interpreter:
         limits: Mapping[str, float],
     ) -> None:
         file, _, name = call.rpartition(":")
+        self._comparison = comparison  # which keeps any copy of the case folder in being
         with ExitStack() as resources:
             self.scratch = resources.enter_context(scratch_folder())
             (self.scratch / "work").mkdir()

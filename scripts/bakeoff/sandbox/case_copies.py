@@ -1,0 +1,59 @@
+"""A case folder as Landlock shows it: a copy, with nothing of the user's above it.
+
+Tools look for their settings in the folders above. Landlock lets them find the project's and then refuses to open them,
+so pytest or ruff would fail a right answer.
+"""
+
+import os
+import shutil
+import threading
+import weakref
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from bakeoff.config.model import Comparison
+from bakeoff.sandbox.access import real
+from bakeoff.sandbox.scratch import Interrupted, scratch_folder
+from bakeoff.store.files import naming
+
+_Key = tuple[int, Path, frozenset[Path]]
+
+_copies: dict[_Key, Path] = {}
+_lock = threading.Lock()
+
+
+def copy_of(folder: Path, comparison: Comparison, hidden: Iterable[Path]) -> Path:
+    """`hidden` are real paths. It is made once, and lasts as long as the comparison is in memory."""
+    source = real(folder)
+    left_out = frozenset(path for path in hidden if path.is_relative_to(source))
+    with _lock:
+        if (key := (id(comparison), folder, left_out)) not in _copies:
+            with ExitStack() as resources, naming(folder, "copy"):
+                above = resources.enter_context(scratch_folder())
+                (above / "pytest.ini").touch()  # or the names of the tests would hold this folder's
+                _copy(source, above / folder.name, left_out)
+                _copies[key] = above / folder.name
+                weakref.finalize(comparison, _remove, key, resources.pop_all())
+        return _copies[key]
+
+
+def copies_of(folder: Path) -> list[Path]:
+    return [copy for (_, source, _), copy in _copies.copy().items() if source == folder]
+
+
+def _copy(source: Path, target: Path, left_out: frozenset[Path]) -> None:
+    target.mkdir()
+    for path in (path for path in source.iterdir() if path not in left_out):
+        if path.is_symlink():
+            (target / path.name).symlink_to(source / path.readlink())
+        elif path.is_dir() and os.access(path, os.R_OK | os.X_OK):
+            _copy(path, target / path.name, left_out)
+        elif path.is_file() and os.access(path, os.R_OK):
+            shutil.copy2(path, target)
+
+
+def _remove(key: _Key, resources: ExitStack) -> None:
+    del _copies[key]
+    with suppress(Interrupted):
+        resources.close()
