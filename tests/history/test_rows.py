@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from bakeoff.history.rows import read_scoreboard, scoreboard_rows
+from bakeoff.history.rows import read_scoreboard
 from bakeoff.pipeline.in_process import rebuild_outputs
 from bakeoff.store.marks import save_marks
 from bakeoff.store.records import Mark, now
@@ -17,7 +17,7 @@ SAYS_NO = [{"kind": "equals", "expected": "no"}]
 
 
 def rows_of(*projects, **filters):
-    rows = scoreboard_rows([project.folder for project in projects], **filters)
+    rows = read_scoreboard([project.folder for project in projects], **filters).rows
     return {(row.model, row.task_type): row for row in rows}
 
 
@@ -207,7 +207,7 @@ def test_no_result_passes_to_another_model_effort_or_task_type(project):
     project.case("letter", task_type="prose")
     project.configure(cases=["cases/letter"], lanes={"c": project.lane("glm-5-air")})
     project.run()
-    rows = scoreboard_rows([project.folder], task_type="Code")
+    rows = read_scoreboard([project.folder], task_type="Code").rows
     assert [(row.model, row.effort, row.task_type, row.tasks, row.tier) for row in rows] == [
         ("glm-5", None, "code", 3, "proven"),
         ("glm-5", "low", "code", 3, "proven"),

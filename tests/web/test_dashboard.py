@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from bakeoff.engine.session import Session
 from bakeoff.errors import UserError
-from bakeoff.history.rows import scoreboard_rows
+from bakeoff.history.rows import read_scoreboard
 from bakeoff.pipeline.build import Build
 from bakeoff.pipeline.live import PULSE_FILE, Heartbeat
 from bakeoff.web.overview import Overview
@@ -203,7 +203,7 @@ def test_the_charges_keep_what_a_stopped_run_spent_on_a_prompt_that_was_then_edi
     project.run()
     [listed] = Overview(project.folder / "results").comparisons()
     assert listed.progress.lanes[0].known_usd + listed.earlier["a"].known_usd == pytest.approx(1.70)
-    [row] = scoreboard_rows([project.folder])
+    [row] = read_scoreboard([project.folder]).rows
     assert (row.cells, row.errors) == (10, 0)
 
 

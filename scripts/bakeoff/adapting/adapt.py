@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
-import yaml
 
 from bakeoff.adapting.optimiser import EXAMPLES, MOST_ADDED, PROPOSALS, Optimiser, why_unscored
 from bakeoff.adapting.prompts import prompts_of
@@ -18,7 +17,7 @@ from bakeoff.config.loading import DEFAULT_CONFIG, read_config
 from bakeoff.config.model import Case, Comparison
 from bakeoff.config.rewrites import Rewrite
 from bakeoff.config.text import suggestion
-from bakeoff.config.yaml_text import as_json
+from bakeoff.config.yaml_text import as_json, yaml_text
 from bakeoff.decision.policy_search import is_held_out
 from bakeoff.engine.judge_plan import CHARACTERS_PER_TOKEN
 from bakeoff.errors import UserError
@@ -174,20 +173,10 @@ def _say_result(optimiser: Optimiser, name: str, spent: float) -> None:
         say(f"No gain: of {tried} tried, none did better for {name}. The config is as it was.{cost}")
 
 
-class _Dumper(yaml.SafeDumper):
-    """Writes a text of several lines as a block."""
-
-
-_Dumper.add_representer(
-    str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
-)
-
-
 def _add_lane(project: Project, name: str, new_name: str, rewrites: Sequence[Rewrite], writer: str) -> None:
     names = (f"config/prompts/{slug(new_name)}{f'-{n}' * (n > 1)}.yaml" for n in range(1, 10**6))
     title = f"# {' '.join(writer.split())} wrote this. A message that reads as `before` is sent as `after`.\n"
-    entries = msgspec.to_builtins(list(rewrites))
-    text = title + yaml.dump(entries, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
+    text = title + yaml_text(msgspec.to_builtins(list(rewrites)))
     # Another config may name an earlier file, and its owner may have edited it.
     file = next(
         one for one in names if not (path := project.folder / one).exists() or path.read_bytes() == text.encode()

@@ -12,12 +12,12 @@ from msgspec.structs import replace as amend
 from bakeoff.checks.base import Inconclusive
 from bakeoff.sandbox.clock import SleepTimer
 from bakeoff.sandbox.disk import is_full
+from bakeoff.sandbox.processes import CORES
 from bakeoff.sandbox.scratch import temporary_root
 from bakeoff.store.blame import NO_SPACE, STARVED
 from bakeoff.store.records import CheckResult
 
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_FEW = max(1, min(_CORES // 2, 4))  # a container may show many more cores than it may use
+_FEW = max(1, min(CORES // 2, 4))  # a container may show many more cores than it may use
 # Under Landlock, checks share this machine's ports, and have no /tmp.
 _PORT_TAKEN = re.compile(r"already in use|EADDRINUSE|Connection refused|ECONNREFUSED")
 _DENIED = re.compile(r"^.*(?:Permission denied|EACCES).*", re.IGNORECASE | re.MULTILINE)
@@ -85,8 +85,8 @@ def fairly(evaluate: Callable[[], CheckResult], *given: str) -> CheckResult:
     if result.outcome != "pass" and (starved or _speaks_of_space(result, given)):
         with _CROWD.turn(most=_FEW):
             result, concluded = _outcome(evaluate)
-        if starved and result.outcome == "pass" and turn.most_at_once > _CORES:
-            _CROWD.most = _CORES  # or every later wave of checks would time out too
+        if starved and result.outcome == "pass" and turn.most_at_once > CORES:
+            _CROWD.most = CORES  # or every later wave of checks would time out too
     if result.outcome != "pass" and is_full(root := temporary_root(), result.output):
         told = f"{result.output}\nThe disk of {root} is full. Make room or set TMPDIR, and run again."
         return amend(result, outcome="error", output=told, feedback="")

@@ -18,9 +18,11 @@ T = TypeVar("T")
 def _read_summary(path: Path, kind: type[T]) -> T:
     import msgspec
 
+    from bakeoff.config.text import text_of
+
     path = path / "summary.json" if path.is_dir() else path
     try:
-        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=kind)
+        return msgspec.json.decode(text_of(path), type=kind)
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}. bakeoff run writes results/<name>/summary.json.") from error
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

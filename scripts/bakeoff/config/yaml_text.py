@@ -1,4 +1,4 @@
-"""YAML read as it was typed. Every scalar stays text, so `no`, `1.10`, `007` and dates hold no surprise."""
+"""Reading and writing YAML. Every scalar is read as text, so `no`, `1.10`, `007` and dates hold no surprise."""
 
 import json
 import re
@@ -118,3 +118,22 @@ class _Builder:
                     raise self._error(event, "<< merges only mappings")
                 merged = part | merged
         return merged | own
+
+
+class _Dumper(yaml.SafeDumper):
+    """A YAML writer that puts text of several lines in a block, and repeats a value where it occurs twice."""
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        # YAML has more line breaks than \n, and only double quotes keep those.
+        style = '"' if set(data) & set("\x85\u2028\u2029") else "|" if "\n" in data else None
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style=style)
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)
+
+
+def yaml_text(document: object) -> str:
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)

@@ -9,8 +9,9 @@ from bakeoff.config.model import Cascade, Case, Comparison, Policy, Route
 from bakeoff.config.policies import can_cascade, route_columns
 from bakeoff.decision.assessment import Assessment
 from bakeoff.decision.standing import Evidence
+from bakeoff.grouping import grouped
 from bakeoff.scoring.lanes import Scores
-from bakeoff.scoring.outcomes import Contender, grouped
+from bakeoff.scoring.outcomes import Contender
 from bakeoff.scoring.pairing import Pairing, is_good, paired
 from bakeoff.scoring.policies import policy_contender
 from bakeoff.scoring.statistics import GOOD_ENOUGH

@@ -13,8 +13,8 @@ from bakeoff.decision.assessment import Assessment
 from bakeoff.decision.choice import Candidate, Choice
 from bakeoff.decision.gates import latency, recall
 from bakeoff.decision.standing import Evidence, Standing
+from bakeoff.grouping import grouped
 from bakeoff.scoring.bills import monthly_saving
-from bakeoff.scoring.outcomes import grouped
 from bakeoff.scoring.pairing import Pairing
 from bakeoff.scoring.statistics import Interval
 from bakeoff.scoring.veil import Veil

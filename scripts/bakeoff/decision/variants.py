@@ -4,8 +4,8 @@ from statistics import fmean
 from typing import Literal
 
 from bakeoff.decision.standing import Evidence, Standing
+from bakeoff.grouping import grouped
 from bakeoff.scoring.lanes import Scores
-from bakeoff.scoring.outcomes import grouped
 from bakeoff.scoring.paired import units_of
 from bakeoff.scoring.pairing import Pairing
 from bakeoff.scoring.statistics import ALPHA, mcnemar, mean

@@ -19,8 +19,8 @@ from bakeoff.engine.logged import shows_agreement
 from bakeoff.engine.session import Session
 from bakeoff.engine.spending import STREAK
 from bakeoff.engine.state import Call, CellState, Try
+from bakeoff.grouping import grouped
 from bakeoff.harnesses.base import harness_for
-from bakeoff.scoring.outcomes import grouped
 from bakeoff.scoring.paired import Paired
 from bakeoff.scoring.statistics import GOOD_ENOUGH, wilson, z_among
 from bakeoff.store.production import Production, logged_cost, production_cost

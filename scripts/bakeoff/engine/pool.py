@@ -17,6 +17,7 @@ from bakeoff.engine.outlook import Outlook, most_calls
 from bakeoff.engine.session import Session
 from bakeoff.engine.slots import worker
 from bakeoff.engine.staleness import Staleness, known_calls
+from bakeoff.sandbox.processes import CORES
 
 Task = Callable[[], None]
 
@@ -246,4 +247,4 @@ def _run_cells(session: Session, cells: Sequence[Cell], staleness: Staleness) ->
     # The threads beyond the calls in flight run checks and write files, so that no slot waits for those.
     # One call at a time is the stopwatch, though: strictly in order, with nothing running beside it.
     stopwatch = in_flight == 1 and (calling or session.comparison.judge)
-    pool.drain(1 if stopwatch else in_flight + min(os.cpu_count() or 1, 8), session.stop_buying)
+    pool.drain(1 if stopwatch else in_flight + min(CORES, 8), session.stop_buying)

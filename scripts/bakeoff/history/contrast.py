@@ -5,7 +5,8 @@ from datetime import datetime
 from statistics import fmean, median
 from typing import Literal
 
-from bakeoff.history.past import PastCell, Verdict, accepted, first_try, grouped, unit_means
+from bakeoff.grouping import grouped
+from bakeoff.history.past import PastCell, Verdict, accepted, first_try, unit_means
 from bakeoff.scoring.paired import Paired
 from bakeoff.scoring.provenance import AGE_GAP, MODEL, VARIANT
 from bakeoff.scoring.statistics import Interval, mean

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from bakeoff.decision.summary import Summary
+from bakeoff.grouping import grouped
 from bakeoff.history.contrast import Cells, Contrast, contrast, round_name
-from bakeoff.history.past import first_used, grouped, read_past
+from bakeoff.history.past import first_used, read_past
 
 
 def drifts(summary: Summary, evidence: Path) -> dict[str, Contrast]:

@@ -1,11 +1,10 @@
 """The history of some projects, folded so that each piece of evidence stands once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import TypeVar
 
 import msgspec
 
@@ -24,8 +23,6 @@ from bakeoff.store.history import (
     unreplaced,
 )
 from bakeoff.store.store import Store
-
-K = TypeVar("K", bound=Hashable)
 
 
 class PastCell(msgspec.Struct, frozen=True, gc=False):
@@ -137,13 +134,6 @@ class _Tasks:
         while self._joined[number] != number:
             number = self._joined[number]
         return number
-
-
-def grouped(cells: Iterable[PastCell], key: Callable[[PastCell], K]) -> dict[K, list[PastCell]]:
-    groups = defaultdict(list)
-    for cell in cells:
-        groups[key(cell)].append(cell)
-    return dict(groups)
 
 
 def first_used(cells: Iterable[PastCell]) -> str:

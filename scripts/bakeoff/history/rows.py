@@ -12,8 +12,9 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from bakeoff.grouping import grouped
 from bakeoff.history.contrast import Contrast, contrast, median_duration, round_name
-from bakeoff.history.past import PastCell, first_used, grouped, rates, read_past
+from bakeoff.history.past import PastCell, first_used, rates, read_past
 from bakeoff.scoring.statistics import Interval
 from bakeoff.store.history import PastLane
 from bakeoff.store.records import FORMAT, Record
@@ -80,12 +81,6 @@ class Scoreboard:
     left_out: dict[str, int]  # cells by reason: mismatched, simulated, unranked, unchecked
     unread: tuple[str, ...]  # a message for each damaged file
     cells: list[PastCell]  # that count
-
-
-def scoreboard_rows(
-    projects: Sequence[Path], task_type: str | None = None, since: date | None = None
-) -> list[ScoreboardRow]:
-    return read_scoreboard(projects, task_type, since).rows
 
 
 def read_scoreboard(projects: Sequence[Path], task_type: str | None = None, since: date | None = None) -> Scoreboard:

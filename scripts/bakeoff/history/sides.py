@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
+from bakeoff.grouping import grouped
 from bakeoff.history.contrast import Across, Cells, Contrast, contrast, round_name
-from bakeoff.history.past import PastCell, first_used, grouped
+from bakeoff.history.past import PastCell, first_used
 from bakeoff.words import listed
 
 _NOUNS = {"time": "round", "system": "system"}

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import yaml
-
 from bakeoff.config.loading import DEFAULT_CONFIG
 from bakeoff.errors import UserError
 from bakeoff.importers.names import plain_name
@@ -102,25 +100,6 @@ def _data_patterns(files: Iterable[Path]) -> list[str]:
     data = (name for name in files if "inputs" in name.parts[1:-1] or name.suffix not in _DEFINING)
     patterns = {"inputs/" if "inputs" in name.parts[1:-1] else f"*{name.suffix or name.name}" for name in data}
     return sorted(patterns)
-
-
-class _Dumper(yaml.SafeDumper):
-    """A YAML writer that puts text of several lines in a block, and repeats a value where it occurs twice."""
-
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        # YAML has more line breaks than \n, and only double quotes keep those.
-        style = '"' if set(data) & set("\x85\u2028\u2029") else "|" if "\n" in data else None
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style=style)
-
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-_Dumper.add_representer(str, _Dumper.represent_str)
-
-
-def yaml_text(document: Mapping[str, Any]) -> str:
-    return yaml.dump(dict(document), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
 
 
 def notes_comment(notes: Sequence[str]) -> str:

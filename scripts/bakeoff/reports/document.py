@@ -246,7 +246,8 @@ def _small_print(summary: Summary, named: str | None) -> Iterator[str]:
         yield from summary.verdicts[named].rests_on
     if named and (versus := summary.versus_baseline.get(named)):
         lane = summary.lanes[named]
-        route = f"the {lane.harness} harness" + f" on {lane.provider_or_plan}" * (lane.provider_or_plan != "unknown")
+        is_named = lane.provider_or_plan not in ("unknown", "local")
+        route = f"the {lane.harness} harness" + f" on {lane.provider_or_plan}" * is_named
         yield versus.explanation
         yield (
             f"This holds for {summary.job}, with {lane.model} through {route}. It is void after a change in the "

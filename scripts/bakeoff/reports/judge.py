@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from bakeoff.decision.summary import Summary
 from bakeoff.decision.warnings import conflicts_of
+from bakeoff.grouping import grouped
 from bakeoff.reports.document import judge_line
 from bakeoff.reports.markdown import markdown, markdown_list, markdown_table, page
 from bakeoff.reports.races import RaceReport, standings
 from bakeoff.reports.tables import judge_table
 from bakeoff.scoring.lanes import Scores
-from bakeoff.scoring.outcomes import Outcome, grouped
+from bakeoff.scoring.outcomes import Outcome
 from bakeoff.words import counted, listed, one_line
 
 LONGEST_QUOTE = 300

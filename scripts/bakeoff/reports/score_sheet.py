@@ -8,13 +8,14 @@ from math import fsum
 
 from bakeoff.config.model import CASE_KINDS
 from bakeoff.decision.summary import Summary
+from bakeoff.grouping import grouped
 from bakeoff.scoring.bills import charged
 from bakeoff.scoring.breakdowns import failure_counts, retries, timing
 from bakeoff.scoring.cost import tokens
 from bakeoff.scoring.figures import figures
 from bakeoff.scoring.lane_summary import LaneSummary, charge_sources
 from bakeoff.scoring.lanes import Scores
-from bakeoff.scoring.outcomes import Contender, Outcome, grouped
+from bakeoff.scoring.outcomes import Contender, Outcome
 from bakeoff.scoring.statistics import Rate, mean
 from bakeoff.words import one_line
 

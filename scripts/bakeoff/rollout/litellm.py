@@ -8,10 +8,10 @@ from bakeoff.config.lane import SECRET_NAME, VARIABLE, Lane
 from bakeoff.config.model import Route
 from bakeoff.config.options import Json
 from bakeoff.config.providers import PROVIDERS, preset_of
+from bakeoff.config.yaml_text import yaml_text
 from bakeoff.errors import UserError
 from bakeoff.harnesses.api.endpoints import url_of
 from bakeoff.harnesses.api.wires import WIRES
-from bakeoff.importers.writing import yaml_text
 from bakeoff.rollout.plan import Rollout, own_fields
 
 HOOK_MODULE = "bakeoff_rollout"

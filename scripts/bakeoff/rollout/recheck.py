@@ -18,6 +18,7 @@ from bakeoff.config.lanes import lane_specs
 from bakeoff.config.model import Cascade, Comparison
 from bakeoff.config.recheck import Recheck
 from bakeoff.config.text import shown
+from bakeoff.config.yaml_text import yaml_text
 from bakeoff.decision.assessment import Assessment
 from bakeoff.decision.choice import Candidate, Choice
 from bakeoff.decision.recheck import Rechecking, Ruling, fails_too_often
@@ -31,7 +32,6 @@ from bakeoff.importers.logs.request import LoggedRequest
 from bakeoff.importers.logs.spool import scratch_database
 from bakeoff.importers.logs.summary import left_out_lines
 from bakeoff.importers.logs.traffic import Drawn, ModelTraffic, Traffic
-from bakeoff.importers.writing import yaml_text
 from bakeoff.pipeline.build import open_comparison
 from bakeoff.pipeline.console import RunProgress
 from bakeoff.pipeline.in_process import building, choice_of

@@ -17,6 +17,7 @@ from bakeoff.config.model import Case, Comparison
 from bakeoff.config.templates import PLACEHOLDER
 from bakeoff.config.text import shown
 from bakeoff.config.validation import validated
+from bakeoff.config.yaml_text import yaml_text
 from bakeoff.importers.logs.cases import case_files
 from bakeoff.importers.logs.examples import Example, examples_of
 from bakeoff.importers.logs.proposal import Folder, propose, rebuilt_tools
@@ -24,7 +25,6 @@ from bakeoff.importers.logs.replies import could_be_a_label, job_of, text_and_da
 from bakeoff.importers.logs.request import LoggedRequest
 from bakeoff.importers.logs.traffic import Drawn
 from bakeoff.importers.names import Names
-from bakeoff.importers.writing import yaml_text
 
 Spec = dict[str, Any]
 

@@ -20,6 +20,7 @@ from bakeoff import limits
 from bakeoff.sandbox import scratch
 from bakeoff.sandbox.forwarding import Listeners, forward_to_loopback
 
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1  # that it may use
 REAPER = Path(__file__).resolve().with_name("reaper")
 _START_REAPER = f"import sys; sys.path.append({str(REAPER.parent)!r}); from reaper.main import main; main()"
 _TAIL_BYTES = 16 * 1024

@@ -6,9 +6,10 @@ from itertools import combinations
 from statistics import fmean
 from typing import Literal
 
+from bakeoff.grouping import grouped
 from bakeoff.scoring.figures import rate_by
 from bakeoff.scoring.measures import check_scores, judge_share
-from bakeoff.scoring.outcomes import Outcome, grouped, majority
+from bakeoff.scoring.outcomes import Outcome, majority
 from bakeoff.scoring.statistics import Spread, kappa, mean, pass_at_k, pass_hat_k, spread
 from bakeoff.scoring.veil import Veil
 from bakeoff.store.records import CallResult, Failure, Layer, Record

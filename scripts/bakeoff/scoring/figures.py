@@ -5,7 +5,8 @@ from statistics import fmean
 from typing import Literal
 
 from bakeoff.config.model import Comparison
-from bakeoff.scoring.outcomes import Contender, Outcome, grouped
+from bakeoff.grouping import grouped
+from bakeoff.scoring.outcomes import Contender, Outcome
 from bakeoff.scoring.paired import rate_of, units_of
 from bakeoff.scoring.statistics import Interval, Rate
 from bakeoff.store.records import Record

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from bakeoff.config.check import LabelKey
 from bakeoff.config.model import Case
-from bakeoff.scoring.outcomes import Contender, Outcome, grouped
+from bakeoff.grouping import grouped
+from bakeoff.scoring.outcomes import Contender, Outcome
 from bakeoff.scoring.paired import Unit, rate_of
 from bakeoff.scoring.statistics import Rate
 from bakeoff.scoring.veil import Veil

@@ -2,9 +2,10 @@
 
 from functools import cached_property
 
+from bakeoff.grouping import grouped
 from bakeoff.scoring.cost import Ledger
 from bakeoff.scoring.measures import Slicings, slicings_of
-from bakeoff.scoring.outcomes import Contender, Outcome, grouped, outcome_of
+from bakeoff.scoring.outcomes import Contender, Outcome, outcome_of
 from bakeoff.scoring.provenance import Provenance, trust_in, what_varies
 from bakeoff.scoring.veil import Veil
 from bakeoff.store.results import Results

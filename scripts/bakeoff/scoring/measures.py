@@ -11,7 +11,8 @@ from statistics import fmean
 from typing import Literal
 
 from bakeoff.config.model import Case, Comparison
-from bakeoff.scoring.outcomes import Outcome, grouped
+from bakeoff.grouping import grouped
+from bakeoff.scoring.outcomes import Outcome
 from bakeoff.scoring.paired import Paired
 from bakeoff.scoring.pairing import Pairing, Row, Value, is_good, paired
 from bakeoff.scoring.sample import SMALLEST_SAMPLE, Sample

@@ -3,8 +3,9 @@
 from collections import Counter
 from typing import Literal
 
+from bakeoff.grouping import grouped
 from bakeoff.scoring.lanes import Scores
-from bakeoff.scoring.outcomes import Outcome, grouped
+from bakeoff.scoring.outcomes import Outcome
 from bakeoff.scoring.races import Cells, mean_seconds, passed_checks, places
 from bakeoff.scoring.statistics import mean
 from bakeoff.store.records import Record

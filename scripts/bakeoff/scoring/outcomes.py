@@ -1,15 +1,15 @@
 """One cell as production would have had it. This is the only place that says whether a cell is accepted."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import fsum
-from typing import Literal, TypeVar
+from typing import Literal
 
 from bakeoff.checks.base import Check
 from bakeoff.checks.verdict import all_checks
 from bakeoff.config.model import Case
+from bakeoff.grouping import grouped
 from bakeoff.scoring.cost import Ledger, Spending
 from bakeoff.scoring.provenance import Trust, is_scored
 from bakeoff.scoring.statistics import mean, percentile
@@ -17,7 +17,6 @@ from bakeoff.store.marks import answer_digest
 from bakeoff.store.records import Attempt, CheckResult, Failure, Mark, Verdict
 from bakeoff.store.results import CellResult, Status
 
-T = TypeVar("T")
 Proxy = Literal["checks", "judge"]  # what stands in for people's verdicts
 
 LEFT = "stopped_early"  # the detail of a cell that the search had no need of
@@ -267,10 +266,3 @@ class Contender:
     def where(self, wanted: Callable[[Case], bool]) -> "Contender":
         """The same lane or policy on some of the cases."""
         return replace(self, every=[one for one in self.every if wanted(one.case)])
-
-
-def grouped(items: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)

@@ -6,8 +6,9 @@ from itertools import combinations, product
 
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.config.digests import digest
+from bakeoff.grouping import grouped
 from bakeoff.scoring.lanes import Scores
-from bakeoff.scoring.outcomes import Outcome, grouped
+from bakeoff.scoring.outcomes import Outcome
 from bakeoff.scoring.statistics import Spread, mean, spread
 from bakeoff.store.records import Record
 

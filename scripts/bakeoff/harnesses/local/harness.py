@@ -1,7 +1,6 @@
 """The `local` harness: an API lane whose server bakeoff starts and stops itself."""
 
 import math
-import os
 import secrets
 import sys
 import threading
@@ -22,6 +21,7 @@ from bakeoff.harnesses.local.protocol import Order, Ready
 from bakeoff.harnesses.local.requirements import unmet
 from bakeoff.harnesses.local.server import ModelServer
 from bakeoff.harnesses.local.weights import parts
+from bakeoff.sandbox.processes import CORES
 from bakeoff.store.records import Failure, Reply
 
 CONTEXT = 8192
@@ -125,6 +125,5 @@ class LocalHarness(Harness[LocalLane]):
         return ApiHarness(lane, self.comparison, self._key)
 
     def _share_of_cores(self) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         local_lanes = sum(lane.runs_model for lane in self.comparison.lanes)
-        return max(1, min(MOST_THREADS, cores // max(1, min(local_lanes, self.comparison.concurrency))))
+        return max(1, min(MOST_THREADS, CORES // max(1, min(local_lanes, self.comparison.concurrency))))

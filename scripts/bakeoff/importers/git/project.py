@@ -13,13 +13,14 @@ from typing import Any
 
 from bakeoff.checks.suite import JUNIT
 from bakeoff.checks.tests import Tests
+from bakeoff.config.yaml_text import yaml_text
 from bakeoff.errors import UserError
 from bakeoff.importers.base import Imported, Importer, ImportOptions
 from bakeoff.importers.git.commits import Commit, history, is_repository
 from bakeoff.importers.git.messages import message_warnings, prompt_of
 from bakeoff.importers.git.selection import Selection, Selector
 from bakeoff.importers.names import plain_name
-from bakeoff.importers.writing import TO_FILL_IN, Destination, yaml_text
+from bakeoff.importers.writing import TO_FILL_IN, Destination
 from bakeoff.preflight.lint_keys import without_keys
 from bakeoff.sandbox.confinement import working_sandbox
 from bakeoff.sandbox.programs import find_program

@@ -1,6 +1,5 @@
 """Trying a repository's commits, to keep those that its tests show to be fixes."""
 
-import os
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -18,13 +17,14 @@ from bakeoff.importers.git.commits import Commit
 from bakeoff.importers.git.messages import prompt_of
 from bakeoff.importers.writing import Destination
 from bakeoff.sandbox import processes
+from bakeoff.sandbox.processes import CORES
 from bakeoff.sandbox.setup import SetupFailed
 from bakeoff.terminal import say
 from bakeoff.words import counted, one_line, seconds
 
 # Commits in a row on which nothing runs. At the start the commands are wrong; later the history is too old for them.
 _FAILURES_AT_FIRST, _FAILURES_LATER = 3, 10
-_AT_ONCE = min(4, os.cpu_count() or 1)
+_AT_ONCE = min(4, CORES)
 _NOT_BOTH = "it does not change both code and tests"
 _NO_FAILURE = "no test fails before it and passes after"
 _ONLY_FLAKY = "no test that is not flaky fails before it and passes after"

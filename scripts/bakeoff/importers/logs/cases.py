@@ -12,13 +12,13 @@ from msgspec.structs import replace
 
 from bakeoff.config.conversation import Tool
 from bakeoff.config.options import Json
+from bakeoff.config.yaml_text import yaml_text
 from bakeoff.importers.logs.columns import sent_columns
 from bakeoff.importers.logs.examples import Example
 from bakeoff.importers.logs.keys import scrubbed
 from bakeoff.importers.logs.proposal import Folder
 from bakeoff.importers.logs.request import LoggedRequest
 from bakeoff.importers.logs.strata import field_values
-from bakeoff.importers.writing import yaml_text
 
 _SENT = ("messages", "tools", "tool_choice", "response_format", "settings")
 _RUBRIC = """\

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from bakeoff import limits
 from bakeoff.config.model_names import same_model
+from bakeoff.config.yaml_text import yaml_text
 from bakeoff.errors import UserError
 from bakeoff.importers.base import Imported, Importer, ImportOptions, Notes
 from bakeoff.importers.logs.candidates import DEFAULT_COUNT, pick
@@ -34,7 +35,7 @@ from bakeoff.importers.logs.summary import (
 )
 from bakeoff.importers.logs.traffic import Traffic
 from bakeoff.importers.names import Names
-from bakeoff.importers.writing import TO_FILL_IN, Destination, notes_comment, yaml_text
+from bakeoff.importers.writing import TO_FILL_IN, Destination, notes_comment
 from bakeoff.words import counted, listed
 
 _SAMPLE = 300

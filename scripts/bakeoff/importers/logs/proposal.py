@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from bakeoff.config.conversation import Tool
 from bakeoff.config.options import Json
+from bakeoff.grouping import grouped
 from bakeoff.importers.logs.examples import Example
 from bakeoff.importers.logs.replies import could_be_a_label
 from bakeoff.importers.logs.shapes import field_names, schema_of, text_fields
@@ -69,10 +70,7 @@ def rebuilt_tools(examples: Sequence[Example]) -> dict[str, tuple[Tool, ...]]:
 
 def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> dict[Any, list[T]]:
     """The largest group first."""
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+    return dict(sorted(grouped(items, key).items(), key=lambda group: -len(group[1])))
 
 
 def _tool_calls(examples: Sequence[Example]) -> Iterator[Folder]:

@@ -11,6 +11,7 @@ from bakeoff.config.jinja import JinjaFiller
 from bakeoff.config.options import Json
 from bakeoff.config.table_formats.records import cell_of, is_typed
 from bakeoff.config.templates import texts_in
+from bakeoff.config.yaml_text import yaml_text
 from bakeoff.errors import UserError
 from bakeoff.importers.names import Names
 from bakeoff.importers.promptfoo.assertions import COLUMN, ImportedCheck
@@ -18,7 +19,6 @@ from bakeoff.importers.promptfoo.judged import PREFERENCE, VALUE
 from bakeoff.importers.promptfoo.nunjucks import is_template
 from bakeoff.importers.promptfoo.prompts import Prompt
 from bakeoff.importers.promptfoo.tests import Test
-from bakeoff.importers.writing import yaml_text
 
 _TABLE = "tests.jsonl"
 _OWN_COLUMN = re.compile(r"id|test|kind|task_type|critical|inputs|(?:check|prompt)_\d+")

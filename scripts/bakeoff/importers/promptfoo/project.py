@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 from bakeoff.config.lane import Spec
 from bakeoff.config.options import Json
+from bakeoff.config.yaml_text import yaml_text
 from bakeoff.importers.base import Imported, Importer, ImportOptions, Notes
 from bakeoff.importers.models import named_judge, named_lanes
 from bakeoff.importers.promptfoo import cases, nunjucks, providers
 from bakeoff.importers.promptfoo.judged import PREFERENCE
 from bakeoff.importers.promptfoo.source import NoCounterpart, Source, is_config
 from bakeoff.importers.promptfoo.suite import Suite, holds_key, read_suite
-from bakeoff.importers.writing import Destination, notes_comment, yaml_text
+from bakeoff.importers.writing import Destination, notes_comment
 from bakeoff.words import counted
 
 _RUN_SECTIONS = ("evaluateOptions", "commandLineOptions")

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from bakeoff.config.yaml_text import yaml_text
 from bakeoff.errors import UserError
 from bakeoff.importers.base import Imported, Importer, Notes
 from bakeoff.importers.ringer.cases import ImportedCase, import_cases, in_its_own_folder
 from bakeoff.importers.ringer.lanes import ImportedLane, import_lanes
 from bakeoff.importers.ringer.manifest import Manifest, is_manifest, read_manifest
-from bakeoff.importers.writing import TO_FILL_IN, Destination, notes_comment, yaml_text
+from bakeoff.importers.writing import TO_FILL_IN, Destination, notes_comment
 from bakeoff.preflight.lint_keys import without_keys
 from bakeoff.words import counted
 

@@ -8,6 +8,7 @@ from bakeoff.config.digests import digest
 from bakeoff.config.options import Json
 from bakeoff.config.rows import NO, YES
 from bakeoff.config.tables import READERS
+from bakeoff.config.yaml_text import yaml_text
 from bakeoff.errors import UserError
 from bakeoff.importers.base import Imported, Importer, ImportOptions
 from bakeoff.importers.models import lane_to_fill_in, named_judge, named_lanes
@@ -15,7 +16,7 @@ from bakeoff.importers.table.answers import Proposal, propose
 from bakeoff.importers.table.prompt import picture_inputs, request_of
 from bakeoff.importers.table.roles import LIKELY, Roles, find_roles, slice_columns
 from bakeoff.importers.table.sheet import Sheet
-from bakeoff.importers.writing import TO_FILL_IN, Destination, yaml_text
+from bakeoff.importers.writing import TO_FILL_IN, Destination
 from bakeoff.preflight.lint_keys import without_keys
 from bakeoff.preflight.lint_templates import TOTALS, is_missed
 from bakeoff.terminal import columns

@@ -6,12 +6,12 @@ from urllib.parse import urlencode
 
 from bakeoff.decision.choice import Choice
 from bakeoff.decision.summary import Slice, Summary
+from bakeoff.grouping import grouped
 from bakeoff.reports.html.grid import Grid
 from bakeoff.reports.pictures import VERDICTS, Range, Scale
 from bakeoff.reports.tables import title_of
 from bakeoff.scoring.failure_groups import FailureGroup, failure_groups
 from bakeoff.scoring.labels import NO_LABEL, Confusion, Reading, readings
-from bakeoff.scoring.outcomes import grouped
 from bakeoff.scoring.paired import Difference
 from bakeoff.words import counted, percent, signed
 
