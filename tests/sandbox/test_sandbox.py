@@ -11,10 +11,15 @@ from pathlib import Path
 
 import pytest
 
+from bakeoff.engine.caller import ModelCaller
+from bakeoff.engine.session import Session
+from bakeoff.engine.spending import Limits
 from bakeoff.errors import UserError
+from bakeoff.pipeline.build import open_comparison
 from bakeoff.sandbox import access, confinement
 from bakeoff.sandbox.access import Access, View
 from bakeoff.sandbox.scratch import scratch_folder
+from bakeoff.store.store import Store
 from support.agents import attempt, shell
 
 # Debian 12 has that version, which leaves more to seccomp.
@@ -331,6 +336,19 @@ def test_a_case_folder_that_is_the_project_does_not_show_its_secrets_or_results(
     project.configure(cases=["."])
     [row] = project.run()
     assert "visible" in row["failure_message"] and "canary" not in row["failure_message"]
+
+
+def test_an_edit_to_a_check_that_is_undone_during_the_run_gives_no_verdict(project, provider, sandbox):
+    script = project.write("cases/c/check.sh", right := 'test -s "$BAKEOFF_ANSWER"')
+    project.case("c", checks=[{"kind": "command", "run": ["sh", "{case}/check.sh"]}])
+    project.run()
+    project.configure(repeats=3, attempts=1)
+    comparison = open_comparison(project.folder)
+    session = Session(comparison, ModelCaller(comparison, Store(comparison.evidence_folder), Limits.whole(comparison)))
+    for cell, text in zip(comparison.cells[1:], ["exit 1", right], strict=True):
+        script.write_text(text)
+        session.run(cell)
+    assert [row["status"] for row in project.run()] == ["pass"] * 3
 
 
 def test_the_seatbelt_profile_ends_with_the_deepest_rules(tmp_path):

@@ -102,9 +102,9 @@ def _confined(
             *(fetched(case.repository).other_copies if case.repository else ()),
         ],
     )
-    if kind == "landlock" and folder.is_dir() and not folder.is_relative_to(scratch):
-        folder = copy_of(folder, comparison, view.private)
-        view.rules[folder.parent] = True
+    needs_copy = kind == "landlock" and folder.is_dir() and not folder.is_relative_to(scratch)
+    if needs_copy and (copy := copy_of(case, comparison, view.private)):
+        folder, view.rules[copy.parent] = copy, True
     variables = {
         **clean_environment(scratch, network=network),
         **{name: os.environ[name] for name in pass_env if name in os.environ},

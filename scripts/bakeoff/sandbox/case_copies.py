@@ -12,7 +12,8 @@ from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from bakeoff.config.model import Comparison
+from bakeoff.config.inputs import first_edited
+from bakeoff.config.model import Case, Comparison
 from bakeoff.sandbox.access import real
 from bakeoff.sandbox.scratch import Interrupted, scratch_folder
 from bakeoff.store.files import naming
@@ -23,9 +24,12 @@ _copies: dict[_Key, Path] = {}
 _lock = threading.Lock()
 
 
-def copy_of(folder: Path, comparison: Comparison, hidden: Iterable[Path]) -> Path:
-    """`hidden` are real paths. It is made once, and lasts as long as the comparison is in memory."""
-    source = real(folder)
+def copy_of(case: Case, comparison: Comparison, hidden: Iterable[Path]) -> Path | None:
+    """`hidden` are real paths. It is made once, and lasts as long as the comparison is in memory.
+
+    There is none while a script is edited, since the copy would keep the edit after it was undone.
+    """
+    folder, source = case.folder.absolute(), real(case.folder)
     left_out = frozenset(path for path in hidden if path.is_relative_to(source))
     with _lock:
         if (key := (id(comparison), folder, left_out)) not in _copies:
@@ -33,6 +37,8 @@ def copy_of(folder: Path, comparison: Comparison, hidden: Iterable[Path]) -> Pat
                 above = resources.enter_context(scratch_folder())
                 (above / "pytest.ini").touch()  # or the names of the tests would hold this folder's
                 _copy(source, above / folder.name, left_out)
+                if first_edited(case.scripts):
+                    return None
                 _copies[key] = above / folder.name
                 weakref.finalize(comparison, _remove, key, resources.pop_all())
         return _copies[key]
