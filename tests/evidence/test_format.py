@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bakeoff.history.rows import scoreboard_rows
+from bakeoff.history.rows import read_scoreboard
 from bakeoff.pipeline.build import Build, open_comparison
 from bakeoff.pipeline.in_process import rebuild_outputs
 from bakeoff.preflight.plan import make_plan
@@ -30,7 +30,7 @@ def rows(path):
 def test_stored_evidence_opens_whole_and_nothing_is_bought_again(tmp_path, name, models):
     sample = Path(__file__).with_name(name)
     project = shutil.copytree(sample, tmp_path / "project")
-    assert {row.model for row in scoreboard_rows([project])} == models
+    assert {row.model for row in read_scoreboard([project]).rows} == models
 
     comparison = open_comparison(project)
     rebuild_outputs(comparison)

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from bakeoff.history.rows import scoreboard_rows
+from bakeoff.history.rows import read_scoreboard
 from bakeoff.store import store
 from bakeoff.store.marks import MarkedAnswers, save_marks
 from bakeoff.store.records import FrozenVersion, Mark, now
@@ -56,7 +56,7 @@ def test_merged_copies_keep_every_answer_and_mark_and_agree(tmp_path, provider, 
     one, other = copies
     assert (one.rows(), provider.new_calls()) == (other.rows(), 0)
     assert one.summary()["lanes"] == other.summary()["lanes"]
-    assert scoreboard_rows([one.folder]) == scoreboard_rows([other.folder])
+    assert read_scoreboard([one.folder]).rows == read_scoreboard([other.folder]).rows
 
 
 def test_a_record_comes_after_what_its_copy_holds_though_the_clock_stands_still_or_is_behind(tmp_path, monkeypatch):
