@@ -18,6 +18,7 @@ from bakeoff.errors import UserError
 from bakeoff.pipeline.build import open_comparison
 from bakeoff.sandbox import access, confinement
 from bakeoff.sandbox.access import Access, View
+from bakeoff.sandbox.case_copies import copy_of
 from bakeoff.sandbox.scratch import scratch_folder
 from bakeoff.store.store import Store
 from support.agents import attempt, shell
@@ -349,6 +350,14 @@ def test_an_edit_to_a_check_that_is_undone_during_the_run_gives_no_verdict(proje
         script.write_text(text)
         session.run(cell)
     assert [row["status"] for row in project.run()] == ["pass"] * 3
+
+
+def test_the_copies_of_many_case_folders_hold_one_file_open(project):
+    project.cases(20)
+    comparison = open_comparison(project.folder)
+    before = len(list(Path("/dev/fd").iterdir()))
+    copies = {copy_of(case, comparison, ()) for case in comparison.cases}
+    assert len({copy.parent for copy in copies}) == 20 and len(list(Path("/dev/fd").iterdir())) <= before + 1
 
 
 def test_the_seatbelt_profile_ends_with_the_deepest_rules(tmp_path):

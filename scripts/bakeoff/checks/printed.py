@@ -20,7 +20,8 @@ def stable_text(printed: str, scratch: Path | None, context: Context, pass_env: 
         **dict.fromkeys((str(case.folder.absolute()), str(case.folder.resolve())), "{case}"),
     }
     for copy in copies_of(case.folder.absolute()):
-        names |= {str(copy): "{case}", f"../../{copy.parent.name}/{copy.name}": "{case}", str(copy.parent): "{scratch}"}
+        from_work = f"../../{copy.relative_to(copy.parents[2])}"
+        names |= {str(copy): "{case}", from_work: "{case}", str(copy.parent): "{scratch}"}
     if scratch:
         names |= {f"{scratch}/work/": "", f"{scratch}/work": ".", f"{scratch}/given/": "", str(scratch): "{scratch}"}
     printed = Redactor.for_variables(pass_env).text(printed)

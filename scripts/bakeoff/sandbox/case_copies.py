@@ -6,21 +6,30 @@ so pytest or ruff would fail a right answer.
 
 import os
 import shutil
+import tempfile
 import threading
 import weakref
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bakeoff.config.inputs import first_edited
 from bakeoff.config.model import Case, Comparison
 from bakeoff.sandbox.access import real
-from bakeoff.sandbox.scratch import Interrupted, scratch_folder
+from bakeoff.sandbox.scratch import Interrupted, remove_tree, scratch_folder
 from bakeoff.store.files import naming
 
-_Key = tuple[int, Path, frozenset[Path]]
 
-_copies: dict[_Key, Path] = {}
+@dataclass
+class _Copies:
+    """Those of one comparison. They share a scratch folder, since each of those holds a file open."""
+
+    root: Path
+    made: dict[Path, dict[frozenset[Path], Path]] = field(default_factory=dict)  # by folder and what is left out
+
+
+_copies: dict[int, _Copies] = {}  # by the comparison's id
 _lock = threading.Lock()
 
 
@@ -31,21 +40,29 @@ def copy_of(case: Case, comparison: Comparison, hidden: Iterable[Path]) -> Path 
     """
     folder, source = case.folder.absolute(), real(case.folder)
     left_out = frozenset(path for path in hidden if path.is_relative_to(source))
-    with _lock:
-        if (key := (id(comparison), folder, left_out)) not in _copies:
-            with ExitStack() as resources, naming(folder, "copy"):
-                above = resources.enter_context(scratch_folder())
-                (above / "pytest.ini").touch()  # or the names of the tests would hold this folder's
-                _copy(source, above / folder.name, left_out)
-                if first_edited(case.scripts):
-                    return None
-                _copies[key] = above / folder.name
-                weakref.finalize(comparison, _remove, key, resources.pop_all())
-        return _copies[key]
+    with _lock, naming(folder, "copy"):
+        copies = _copies_for(comparison)
+        if left_out not in (made := copies.made.setdefault(folder, {})):
+            above = Path(tempfile.mkdtemp(dir=copies.root))
+            (above / "pytest.ini").touch()  # or the names of the tests would hold this folder's
+            _copy(source, above / folder.name, left_out)
+            if first_edited(case.scripts):
+                remove_tree(above)
+                return None
+            made[left_out] = above / folder.name
+        return made[left_out]
 
 
 def copies_of(folder: Path) -> list[Path]:
-    return [copy for (_, source, _), copy in _copies.copy().items() if source == folder]
+    return [copy for copies in _copies.copy().values() for copy in copies.made.get(folder, {}).copy().values()]
+
+
+def _copies_for(comparison: Comparison) -> _Copies:
+    if (key := id(comparison)) not in _copies:
+        resources = ExitStack()
+        _copies[key] = _Copies(resources.enter_context(scratch_folder()))
+        weakref.finalize(comparison, _remove, key, resources)
+    return _copies[key]
 
 
 def _copy(source: Path, target: Path, left_out: frozenset[Path]) -> None:
@@ -59,7 +76,7 @@ def _copy(source: Path, target: Path, left_out: frozenset[Path]) -> None:
             shutil.copy2(path, target)
 
 
-def _remove(key: _Key, resources: ExitStack) -> None:
+def _remove(key: int, resources: ExitStack) -> None:
     del _copies[key]
     with suppress(Interrupted):
         resources.close()
