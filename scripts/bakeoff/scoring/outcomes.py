@@ -151,11 +151,9 @@ class Outcome:
         return *self.passed_over, self
 
     @property
-    def calls(self) -> tuple[Attempt, ...]:
+    def calls(self) -> list[Attempt]:
         """All that production would have made for it."""
-        run = self.result.run
-        own = run.attempts[: run.delivered + 1]
-        return (*(call for one in self.passed_over for call in one.calls), *own) if self.passed_over else own
+        return [call for one in self.asked for call in one.result.run.attempts[: one.result.run.delivered + 1]]
 
     @cached_property
     def duration_s(self) -> float | None:

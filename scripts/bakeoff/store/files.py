@@ -31,19 +31,15 @@ def scratch_name() -> str:
     return f".{_NAMES.getrandbits(64):016x}.tmp"
 
 
-def cannot(verb: str, path: Path | str, error: OSError) -> UserError:
-    """A full disk's own error does not say which file it was."""
-    return UserError(
-        f"{path}: cannot {verb} it: {error.strerror or error}. What is stored is safe; mend this and run again."
-    )
-
-
 @contextmanager
 def naming(path: Path | str, verb: str) -> Iterator[None]:
+    """A full disk's own error does not say which file it was."""
     try:
         yield
     except OSError as error:
-        raise cannot(verb, path, error) from error
+        raise UserError(
+            f"{path}: cannot {verb} it: {error.strerror or error}. What is stored is safe; mend this and run again."
+        ) from error
 
 
 def require_writable(folder: Path) -> None:

@@ -14,7 +14,7 @@ import msgspec
 
 from bakeoff.config.digests import file_digest
 from bakeoff.errors import UserError
-from bakeoff.store.files import cannot, disk_turn, encode, make_folder, naming, read_bytes, scratch_name, write_atomic
+from bakeoff.store.files import disk_turn, encode, make_folder, naming, read_bytes, scratch_name, write_atomic
 from bakeoff.store.locks import locked
 from bakeoff.store.records import FORMAT, Record, StoredFile, Verdict
 from bakeoff.store.scribe import Scribe
@@ -36,10 +36,8 @@ class _Versioned(Record, frozen=True):
 
 
 def read_record(path: Path | str, kind: type[R]) -> R:
-    try:
+    with naming(path, "read"):
         content = read_bytes(path)
-    except OSError as error:
-        raise cannot("read", path, error) from error
     try:
         version = msgspec.json.decode(content, type=_Versioned).schema_version
         if version > FORMAT:
