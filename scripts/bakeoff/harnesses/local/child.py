@@ -1,9 +1,11 @@
 """The server process. It also downloads and converts, so that all of this ends the moment bakeoff does."""
 
+import ctypes
 import os
 import sys
 import threading
 import urllib.request
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -76,10 +78,25 @@ def _load(order: Order, weights: Weights) -> Any:
     try:
         return xllamacpp.Server(params)
     except RuntimeError as error:
+        _flush_log()
         raise UserError(
             f"llama.cpp cannot load {weights.path}. Check that it is a whole GGUF file and fits in memory; "
             "a very new architecture needs a newer xllamacpp."
         ) from error
+
+
+def _flush_log() -> None:
+    """llama.cpp gives its reason in its log, which a thread writes later, and not at all once the process has ended.
+
+    xllamacpp does not wrap `common_log_flush`, so it is called by its C++ name, in the builds that export it.
+    """
+    from xllamacpp import xllamacpp
+
+    library = ctypes.CDLL(xllamacpp.__file__)
+    with suppress(AttributeError):
+        main_log, flush = library["_Z15common_log_mainv"], library["_Z16common_log_flushP10common_log"]
+        main_log.restype = ctypes.c_void_p
+        flush(ctypes.c_void_p(main_log()))
 
 
 def _facts(order: Order, weights: Weights, address: str) -> dict[str, str]:
