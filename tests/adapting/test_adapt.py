@@ -1,5 +1,6 @@
 """`bakeoff adapt`, against a mock whose cheap model is right only once it is told the form of the answer."""
 
+import csv
 import re
 
 import pytest
@@ -125,6 +126,10 @@ def test_a_prompt_that_only_fits_its_own_cases_earns_nothing(project, provider):
     assert (summary["recommendation"]["answer"], summary["lanes"]["small-adapted"]["rate"]) == ("keep", 0)
     assert {one["deciding"]["among"] for one in summary["versus_baseline"].values()} == {2}
     assert "adapt" not in (summary["recommendation"]["next_step"] or "")
+    with (project.results / "score-sheet.csv").open() as sheet:
+        rows = [row for row in csv.DictReader(sheet) if row["lane"] == "small-adapted"]
+    assert [(row["accepted"], row["scored"]) for row in rows] == [("0", str(len(unseen)))]
+    assert f"Not counted: {30 - len(unseen)} tuning cells." in command(project, "scoreboard").said
 
 
 def test_the_writer_sees_the_few_failures_together(project, provider):

@@ -31,7 +31,7 @@ def other(tmp_path, provider):
 
 
 def compared(across, *projects, names=(), **filters):
-    cells = read_past([project.folder for project in projects]).counted
+    cells = [cell for cell in read_past([project.folder for project in projects]).cells if not cell.outcome.left_out]
     (found,), _ = compare_sides(cells, across, names, **filters)
     return found
 

@@ -14,6 +14,7 @@ from pytest import approx
 from rich.console import Console
 
 from bakeoff.config.lane import Costs
+from bakeoff.decision.choice import Choice
 from bakeoff.reports.cell_rows import cells_jsonl
 from bakeoff.reports.document import document
 from bakeoff.reports.junit import junit_xml
@@ -38,7 +39,7 @@ GFM = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 def written(writer, results):
     if writer in (decision_markdown, summary_markdown):
         return writer(document(decided(results)))
-    return writer(Scores(results), decided(results)) if writer is score_sheet else writer(Scores(results))
+    return writer(Choice(Scores(results)), decided(results)) if writer is score_sheet else writer(Scores(results))
 
 
 def sheet_rows(results):

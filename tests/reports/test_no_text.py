@@ -68,3 +68,8 @@ def test_only_names_that_the_user_wrote_stay_and_the_file_stays_so(project, prov
     assert [word for word in planted.split() if f"canary{word}" not in whole.lower()] == []
     assert re.findall(".{0,60}canary.{0,20}", bare, re.IGNORECASE) == []
     assert all(words in bare for words in ("my json check", "By topic", "topic 2", "label 1", "labels/row ", "A month"))
+
+    project.configure(report_text=False)
+    project.run()
+    for name in "report.html", "summary.json", "summary.md", "DECISION.md", "JUDGE.md", "junit.xml":
+        assert re.findall(".{0,60}canary.{0,20}", (project.results / name).read_text(), re.IGNORECASE) == [], name

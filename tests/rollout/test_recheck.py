@@ -148,6 +148,13 @@ def test_a_short_log_cannot_tell_and_one_without_the_new_model_says_what_it_has(
     assert "Incorrect API key" in recheck(project, [line(n, "small") for n in LIVE], expect=2).said
 
 
+def test_a_live_log_with_no_cache_counts_is_priced_with_the_share_in_the_config(project):
+    switched(project, price=CHEAP | {"cache_read": 0})
+    project.configure(production_cached_share=0.5)
+    recheck(project, [line(n, "small") for n in LIVE], expect=0)
+    assert last_summary(project)["recheck"]["cost_usd"] == pytest.approx(0.0005)
+
+
 def test_an_edit_to_the_checks_stays(project):
     switched(project, lambda n: json.dumps({"queue": queue(n), "mood": "calm"}), rows=4)
     lines = [line(n, "small", json.dumps({"queue": queue(n), "mood": "angry"})) for n in LIVE]

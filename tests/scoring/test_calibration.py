@@ -14,7 +14,7 @@ from bakeoff.scoring.lanes import Scores
 from bakeoff.scoring.sample import place_in_review
 from bakeoff.scoring.statistics import tango
 from bakeoff.store.records import Mark
-from bakeoff.store.results import Preflight
+from bakeoff.store.results import Preflight, Score
 from support.scripted import KEYED, Script, decided, missing, scripted
 from support.simulation import PROXIES, one_review, switches
 
@@ -187,6 +187,21 @@ def test_peoples_preference_holds_the_switch_and_asks_for_more_while_it_looks_be
     liking, found = summary.versus_baseline["new"].preference, summary.recommendation
     assert (liking.wins, liking.losses, liking.basis, found.answer) == (won, lost, "reviewers", answer)
     assert found.more_reviews == (40 if answer == "unknown" else None)
+
+
+@pytest.mark.parametrize(("size", "answer"), [(0, "keep"), (1, "keep"), (19, "keep"), (20, "switch")])
+def test_the_judges_lower_scores_hold_until_people_have_compared_twenty_cases(size, answer):
+    def judged(result):
+        points = 5 if result.run.lane == "base" else 3
+        scores = (Score(criterion="quality", score=points, minimum=1, maximum=5, quote="", reason=""),)
+        return replace(result, judge=amend(result.judge, status="judged", acceptable=True, scores=scores))
+
+    def mark(result, place):
+        return {"accepted": True, "preferred": not place and result.run.lane == "base", "tied": place > 0}
+
+    results = all_pass()
+    results = reviewed(replace(results, cells=tuple(map(judged, results.cells))), range(size), mark)
+    assert decided(results).recommendation.answer == answer
 
 
 @pytest.mark.parametrize("proxy", PROXIES)

@@ -134,7 +134,7 @@ def _prepared(comparison: Comparison, trials: Trials, cases: list[Case], name: s
     if optimiser.before == len(cases):
         say("So there is no failure to learn from. The config is as it was.")
         return None
-    each, budget = usd_per_cell(scores.baseline, scores), trials.caller.budget
+    each, budget = usd_per_cell(scores.baseline), trials.caller.budget
     tries, rest = PROPOSALS * len(cases), len(comparison.cases) * comparison.repeats - len(cases)
     writing = _writing_usd(trials.writer, prompts)
     cost = None if each is None or writing is None else each * (tries + rest) + PROPOSALS * writing

@@ -20,8 +20,6 @@ from bakeoff.terminal import say
 
 PROFILES = BUNDLE / "workflow" / "profiles"
 _OWN_ARGUMENTS = ("--workflow-profile", str(PROFILES / "default"), "--snakefile", str(BUNDLE / "Snakefile"))
-# Blocked by the user's own choice, which is no fault in the setup.
-_BY_CHOICE = ("budget", "no_answer", "not_run", "stopped_early")
 _NOISE = ("Assuming ", "Failed to setup log file")  # of Snakemake's; bakeoff names a folder that it cannot write
 
 
@@ -36,6 +34,7 @@ def launch(arguments: Sequence[str]) -> int:
 
     from bakeoff.pipeline.console import print_closing, read_summary
     from bakeoff.pipeline.workflow import Pipeline
+    from bakeoff.scoring.outcomes import BY_CHOICE
 
     gc.freeze()
     gc.enable()
@@ -61,7 +60,7 @@ def launch(arguments: Sequence[str]) -> int:
     if not pipeline.reported:
         print_closing(pipeline.comparison)
     lanes = read_summary(pipeline.comparison).lanes.values()
-    if any(f.layer == "setup" and f.detail not in _BY_CHOICE for lane in lanes for f in lane.failures):
+    if any(f.layer == "setup" and f.detail not in BY_CHOICE for lane in lanes for f in lane.failures):
         return 2
     return 0 if all(lane.accepted + lane.unchecked + lane.left == lane.cells for lane in lanes) else 1
 

@@ -94,7 +94,7 @@ class Assessment(Standing):
         # A policy that is judged on some of the cases needs as many more of the others.
         more = round(more * len(self.scores.baseline.outcomes) / len(self.pairing.baseline.outcomes))
         asked = {trust.lane.name for side in self.pairing.sides for trust in side.lanes}
-        each = [usd_per_cell(self.scores.lanes[name], self.scores) for name in asked]
+        each = [usd_per_cell(self.scores.lanes[name]) for name in asked]
         price = None if None in each else more * self.scores.comparison.repeats * sum(filter(None, each))
         return MoreCases(more, price, is_likely)
 
@@ -107,7 +107,8 @@ class Assessment(Standing):
         sides = self.pairing.sides
         ours, theirs = ({one.passed for one in side.scored if one.only_formatting} for side in sides)
         turned = (Pairing(*(_turned(side, passed) for side in sides)) for passed in (ours | theirs) - (theirs & {True}))
-        return [Assessment(Evidence(pairing, self.scores), self.among) for pairing in turned]
+        each = (Evidence(pairing, self.scores) for pairing in turned)
+        return [Assessment(one, self.among, self.moved and one.moved_rows) for one in each]
 
     @cached_property
     def _merits(self) -> list[Gate]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from bakeoff.config.model import Policy, Route
 from bakeoff.decision.assessment import DECISIONS, EARNED, Assessment
 from bakeoff.decision.fairness import fairness_of
-from bakeoff.decision.policy_search import WORTH_A_POLICY, find_policies, is_held_out, moved_rows
+from bakeoff.decision.policy_search import WORTH_A_POLICY, find_policies, is_held_out
 from bakeoff.decision.standing import Evidence
 from bakeoff.scoring.figures import Figures, figures
 from bakeoff.scoring.lanes import Scores
@@ -58,7 +58,7 @@ class Candidate:
         on_all = Assessment(self.evidence, among)
         if self.held_out is None:
             return on_all
-        moved = moved_rows(self.held_out) if isinstance(self.policy, Route) else None
+        moved = self.held_out.moved_rows if isinstance(self.policy, Route) else None
         both = Assessment(self.held_out, among, moved), on_all
         return min(both, key=lambda one: (DECISIONS.index(one.decision), one.is_open))
 
@@ -116,10 +116,14 @@ class Choice:
         return found
 
     @cached_property
+    def counted(self) -> dict[str, Contender]:
+        """Each lane and policy, on the cases that its figures count."""
+        return self.scores.lanes | {name: one.counted.pairing.candidate for name, one in self.candidates.items()}
+
+    @cached_property
     def figures(self) -> dict[str, Figures]:
         """By lane or policy."""
-        sides = self.scores.lanes | {name: one.counted.pairing.candidate for name, one in self.candidates.items()}
-        return {name: figures(side, self.comparison, self._estimate(name)) for name, side in sides.items()}
+        return {name: figures(side, self.comparison, self._estimate(name)) for name, side in self.counted.items()}
 
     def cost(self, name: str) -> float:
         """Per accepted result or, where failures have a price, per result with that price. Infinite if unknown."""

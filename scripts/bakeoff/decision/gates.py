@@ -1,5 +1,6 @@
 """The conditions of a decision. Each holds its test and its words, and is left out where it has nothing to test."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
@@ -13,11 +14,11 @@ from bakeoff.scoring.bills import monthly_saving
 from bakeoff.scoring.figures import mean_repair_minutes
 from bakeoff.scoring.labels import RecallFloor, recall_floors
 from bakeoff.scoring.measures import Measure
-from bakeoff.scoring.outcomes import LEFT
+from bakeoff.scoring.outcomes import LEFT, Outcome
 from bakeoff.scoring.pairing import is_good, paired
 from bakeoff.scoring.provenance import Trust
-from bakeoff.scoring.statistics import GOOD_ENOUGH
-from bakeoff.store.records import Record
+from bakeoff.scoring.statistics import GOOD_ENOUGH, percentile
+from bakeoff.store.records import Failure, Record
 from bakeoff.words import counted, dollars, listed, percent, points, seconds, usd
 
 if TYPE_CHECKING:
@@ -125,15 +126,21 @@ def _complete(found: "Assessment") -> Gates:
         problem = f"{found.names[0]} was left unfinished"
         yield _gate("finished", "specialist", "Every case", False, left.message, problem, left.next_step, final=True)
         return
-    outcomes = (*ours.outcomes, *theirs.outcomes)
-    gaps = Counter(filter(None, (one.held_up if one.scored else one.failure for one in outcomes)))
+    gaps = _gaps([*ours.outcomes, *theirs.outcomes])
     is_safe, detail = _survives_what_is_missing(found), "No result is missing."
-    next_step = "Mend the cause and run again: only the errors are redone."
-    for usual, _ in gaps.most_common(1):
+    if gaps:
         detail = f"The verdict {'does not hang' if is_safe else 'hangs'} on {counted(gaps.total(), 'missing result')}."
-        next_step = usual.next_step if usual.next_step and found.scores.veil.with_text else next_step
     label, problem = "Missing results do not matter", "too many results are missing"
-    yield _gate("few_errors", "no_decision", label, is_safe, detail, problem, next_step)
+    yield _gate("few_errors", "no_decision", label, is_safe, detail, problem, _to_fill(gaps, found))
+
+
+def _gaps(outcomes: Sequence[Outcome]) -> Counter[Failure]:
+    return Counter(filter(None, (one.held_up if one.scored else one.failure for one in outcomes)))
+
+
+def _to_fill(gaps: Counter[Failure], found: Standing) -> str:
+    usual = gaps.most_common(1)[0][0].next_step if gaps and found.scores.veil.with_text else None
+    return usual or "Mend the cause and run again: only the errors are redone."
 
 
 def _survives_what_is_missing(found: Standing) -> bool:
@@ -382,6 +389,33 @@ def latency(found: Standing) -> Gates:
         yield _gate("latency", "specialist", label, time <= limit, detail, f"{name} is too slow", next_step, final=True)
 
 
+def _nothing_hidden(found: "Assessment") -> Gates:
+    """The gates above test the results that there are. This one asks if the missing ones could turn any of them."""
+    gaps = _gaps([one for side in found.pairing.sides for one in side.every])
+    if gaps and (open_points := list(_hanging(found))):
+        detail = f"Missing results leave open {listed(open_points, 3)}."
+        label, problem = "No other gate hangs on a missing result", "a result that matters is missing"
+        yield _gate("nothing_hidden", "specialist", label, False, detail, problem, _to_fill(gaps, found))
+
+
+def _hanging(found: Standing) -> Iterator[str]:
+    evidence, veil, (ours, theirs) = found.evidence, found.scores.veil, found.pairing.sides
+    for name, own in ours.by_case.items():
+        if own[0].case.critical and _gaps([*own, *theirs.by_case[name]]):
+            may_fail = not all(one.scored and is_good(one) for one in own)
+            if may_fail and all(is_good(one) or one.held_up for one in theirs.by_case[name]):
+                yield f"the critical case {veil.case(own[0].case)}"
+    unanswered = [one.case for one in ours.every if not one.scored and one.case.name in evidence.lacking]
+    yield from (f'the recall of "{one.label}"' for one in recall_floors(ours, veil) if one.hangs_on(unanswered))
+    for one in evidence.measures:
+        if one.at_worst and evidence.is_behind(one.at_worst) and not evidence.is_behind(one.paired):
+            yield f"how {found.names[0]} does where {_slice_name(one)}"
+    if (limit := found.scores.comparison.max_p95_latency_s) is not None and ours.p95_latency_s is not None:
+        times = [one.duration_s or 0 for one in ours.scored] + [math.inf for case in unanswered if not case.top_up]
+        if ours.p95_latency_s <= limit < percentile(sorted(times), 95):
+            yield "max_p95_latency_s"
+
+
 def _repair(found: "Assessment") -> Gates:
     limit, repair = found.scores.comparison.max_repair_minutes, mean_repair_minutes(found.pairing.candidate)
     if limit is not None and repair is not None:
@@ -399,7 +433,7 @@ def _data_path_acceptable(found: "Assessment") -> Gates:
 def _cheaper(found: "Assessment") -> Gates:
     name, costs, comparison = found.names[0], found.costs, found.scores.comparison
     saving, extra = monthly_saving(found.pairing, comparison), costs.break_even_failure_usd
-    ours, theirs = (price.least + price.hours * (comparison.hourly_rate_usd or 0) for price in costs.prices)
+    ours, theirs = costs.per_result
     detail = f"A result of {name} costs {usd(ours)}, against {usd(theirs)}."
     problem, next_step = f"{name} is not cheaper", "Try a cheaper model."
     is_unknown = found.cheaper is None or (not found.cheaper and costs.less_per_result is None)
@@ -497,6 +531,7 @@ MERITS: tuple[Test, ...] = (
     _repair,
     latency,
     _cheaper,
+    _nothing_hidden,
     _identity,
 )
 READINESS: tuple[Test, ...] = (_reviewed, _first_try, _coverage, _provider_errors, _stated)

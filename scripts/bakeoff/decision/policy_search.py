@@ -20,7 +20,7 @@ PARTS = 3  # one of them chooses
 WORTH_A_POLICY = 0.95  # one that bakeoff found must cost at most this share of the simpler choice
 SMALLEST_ROUTED = 5  # sampling units of one value, among the choosing cases; a rarer value stays with the baseline
 # Few cases, or the lack of a review, can be mended later. They are no reason to choose another policy.
-_MENDABLE = {"good_enough", "few_errors", "critical_cases"}
+_MENDABLE = {"good_enough", "few_errors", "nothing_hidden", "critical_cases"}
 
 
 def is_held_out(case: Case) -> bool:
@@ -42,7 +42,7 @@ def find_policies(lanes: Mapping[str, Contender], scores: Scores) -> list[Policy
     if not seen[comparison.baseline].scored:
         return []
     priced = [lane for lane in seen.values() if lane.scored and lane.spending.money_bounded]
-    by_price = sorted(priced, key=lambda lane: lane.spending.money / len(lane.scored))
+    by_price = sorted(priced, key=lambda lane: lane.per_result(lane.spending.money))
     options = (
         _cascades(by_price, _free_name("found_cascade", comparison)) if cascades else (),
         _routes(by_price, seen[comparison.baseline], columns, _free_name("found_route", comparison), comparison.margin),
@@ -87,16 +87,9 @@ def _gaps_by_value(lane: Contender, baseline: Contender, column: str) -> dict[st
     return {value: round(table.estimate, 9) for value, table in tables.items() if table.units >= SMALLEST_ROUTED}
 
 
-def moved_rows(evidence: Evidence) -> Evidence:
-    """On the cases that a route takes away from the baseline."""
-    candidate, baseline = evidence.pairing.sides
-    moved = {one.case.name for one in candidate.every if one.lane != baseline.name}
-    return evidence.where(lambda case: case.name in moved)
-
-
 def _cost(side: Contender, comparison: Comparison) -> float:
     """Per good result or, where failures have a price, per result with that price."""
-    spent, good = side.spending.money + side.spending.lost_usd, sum(map(is_good, side.scored))
+    spent, good = (side.spending.money + side.spending.lost_usd) * side.scale, sum(map(is_good, side.scored))
     if not (good and side.spending.money_bounded):
         return math.inf
     each = comparison.failure_cost_usd
@@ -118,7 +111,7 @@ def _cheapest(
 
 def _is_promising(policy: Policy, evidence: Evidence, held_out: float) -> bool:
     """Whether it would earn the work on `held_out` times as many cases that went like these."""
-    table = (moved_rows(evidence) if isinstance(policy, Route) else evidence).pairing.counted.times(held_out)
+    table = (evidence.moved_rows if isinstance(policy, Route) else evidence).pairing.counted.times(held_out)
     if table.verdict(evidence.scores.comparison.margin) not in GOOD_ENOUGH or any(
         one.unchecked for one in evidence.outcomes
     ):

@@ -32,6 +32,13 @@ class Evidence:
         return Evidence(self.pairing.where(wanted), self.scores)
 
     @cached_property
+    def moved_rows(self) -> "Evidence":
+        """On the cases that a route takes away from the baseline."""
+        candidate, baseline = self.pairing.sides
+        moved = {one.case.name for one in candidate.every if one.lane != baseline.name}
+        return self.where(lambda case: case.name in moved)
+
+    @cached_property
     def sample(self) -> Sample:
         return Sample(self.pairing.rows)
 
@@ -104,9 +111,10 @@ class Evidence:
     @cached_property
     def behind(self) -> list[Measure]:
         """The measures on which the candidate is shown to be behind by the margin, the furthest first."""
-        margin = self.scores.comparison.margin
-        worse = (one for one in self.measures if one.paired.verdict(margin, self.measures_z) == "worse")
-        return sorted(worse, key=lambda one: one.paired.estimate)
+        return sorted((one for one in self.measures if self.is_behind(one.paired)), key=lambda one: one.paired.estimate)
+
+    def is_behind(self, table: Paired) -> bool:
+        return table.verdict(self.scores.comparison.margin, self.measures_z) == "worse"
 
     @cached_property
     def looks_behind(self) -> list[Measure]:

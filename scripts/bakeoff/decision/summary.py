@@ -188,7 +188,7 @@ def summarize(choice: Choice) -> Summary:
         agreements=agreements(scores.outcomes, scores.veil),
         judge=judge_tally(scores.outcomes, scores.veil),
         warnings=find_warnings(scores),
-        comparison_cost=comparison_cost(scores.outcomes, scores),
+        comparison_cost=comparison_cost(scores.outcomes),
         price_notes=tuple(price_notes(scores, [scores.baseline, *([choice.named.side] if choice.named else [])])),
     )
 

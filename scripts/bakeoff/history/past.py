@@ -48,10 +48,6 @@ class Past:
     unread: tuple[str, ...]  # a message for each damaged file
 
     @property
-    def counted(self) -> list[PastCell]:
-        return [cell for cell in self.cells if cell.outcome.left_out is None]
-
-    @property
     def comparable(self) -> list[PastCell]:
         """With the answers that no check has seen, which still have a time, a length and perhaps a judge's verdict."""
         return [cell for cell in self.cells if cell.outcome.left_out in (None, "unchecked")]

@@ -1,6 +1,7 @@
 """Adding a comparison's results to the project's history."""
 
 from collections import Counter
+from collections.abc import Container
 from functools import cache
 from typing import NamedTuple
 
@@ -39,6 +40,8 @@ class _LaneFacts(NamedTuple):
     """What a lane's figures hold beyond the sum of its cells."""
 
     has_rate: bool
+    scale: float  # of its costs
+    counted: Container[str]  # the cases. The others are those that its prompt was fitted to
     repair_usd: float  # of each result
     repairs_are_priced: bool
     correction: tuple[float, float, float] | None
@@ -50,9 +53,8 @@ class _LaneFacts(NamedTuple):
             low, high, counted = *found.interval, rate_by(side.scored, lambda one: bool(one.accepted)).rate or 0
             correction = found.rate - counted, low - counted, high - counted
         human = found.cost.spent.human
-        return cls(
-            found.rate is not None, human / (found.scored or 1), bool(human or not side.repair_minutes), correction
-        )
+        each, is_priced = human / (found.scored or 1), bool(human or not side.repair_minutes)
+        return cls(found.rate is not None, side.scale, side.by_case, each, is_priced, correction)
 
 
 def record_history(choice: Choice) -> None:
@@ -68,7 +70,7 @@ def record_history(choice: Choice) -> None:
         record_dir = history_dir(store, comparison.name, comparison.round, _history_id(trust.lane))
         standing = unreplaced(reader.latest(record_dir)).values()
         known = {outcome.key: outcome for outcome, record in standing if record.lane == lane}
-        whole = _LaneFacts.of(side, choice.figures[name])
+        whole = _LaneFacts.of(choice.counted[name], choice.figures[name])
         cells = (
             _outcome(one, _why_left_out(one, trust, whole, comparison), facts[one.case.name], whole)
             for one in side.outcomes
@@ -142,6 +144,8 @@ def _why_left_out(outcome: Outcome, trust: Trust, lane: _LaneFacts, comparison: 
         return "simulated"
     if trust.lane.unranked or trust.served_like or (trust.mismatches and identity != "match"):
         return "unranked"
+    if outcome.case.name not in lane.counted:
+        return "tuning"
     if not outcome.scored:
         return "error"
     if result.cell.logged and outcome.lane == comparison.baseline and not (result.run.asked_again or outcome.marks):
@@ -176,7 +180,7 @@ def _outcome(delivered: Outcome, left_out: str | None, facts: _CaseFacts, lane: 
         input_tokens=run.charge.input_tokens,
         output_tokens=run.charge.output_tokens,
         duration_s=delivered.duration_s,
-        cost_usd=round(spent.money + lane.repair_usd * delivered.scored, 12),
+        cost_usd=round(spent.money * lane.scale + lane.repair_usd * delivered.scored, 12),
         cost_exact=not spent.gaps and lane.repairs_are_priced,
         charge_usd=None if paid.unpriced else round(paid.provider, 12),
         corrections=tuple(made_with(first.reply.facts)),

@@ -78,7 +78,7 @@ class Scoreboard:
 
     rows: list[ScoreboardRow]  # by task type, the best first
     task_types: tuple[str, ...]  # all that history has, whatever was asked for
-    left_out: dict[str, int]  # cells by reason: mismatched, simulated, unranked, unchecked
+    left_out: dict[str, int]  # cells by reason: mismatched, simulated, unranked, unchecked, tuning
     unread: tuple[str, ...]  # a message for each damaged file
     cells: list[PastCell]  # that count
 

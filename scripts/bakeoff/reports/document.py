@@ -13,6 +13,7 @@ from bakeoff.reports.races import RaceReport, race_tables
 from bakeoff.reports.tables import Table, accepted_word, breakdowns, gate_table, lane_table, per_accepted, title_of
 from bakeoff.scoring.breakdowns import Agreement, FailureCount, JudgeTally
 from bakeoff.scoring.failure_groups import FailureGroup
+from bakeoff.scoring.outcomes import LEFT
 from bakeoff.words import counted, dollars, listed, one_line, percent, points, signed, usd
 
 _MESSAGE_CHARACTERS = 400
@@ -203,7 +204,7 @@ def error_notes(summary: Summary) -> Iterator[Note]:
     for lane in summary.lanes.values():
         for one in _with_stop_and_cause_as_one(lane.failures):
             is_said = one.detail == "budget" and found is not None and "the money ran out" in found.headline
-            if one.layer != "model" and one.detail != "stopped_early" and not is_said:
+            if one.layer != "model" and one.detail != LEFT and not is_said:
                 errors.setdefault((one.layer, one.detail, one.message, one.next_step), {})[lane.title] = one.count
     for (layer, detail, message, next_step), counts in errors.items():
         what = f"{counted(sum(counts.values()), f'{layer} error')} ({detail})"

@@ -59,19 +59,19 @@ def junit_xml(scores: Scores) -> str:
             SubElement(properties, "property", name=name, value=one_line(getattr(comparison.lane(lane), name)))
         classname = one_line(f"{comparison.name}.{lane}")
         for outcome in side.outcomes:
-            name = one_line(outcome.case.name + f" [repeat {outcome.result.cell.repeat}]" * (comparison.repeats > 1))
+            repeat = f" [repeat {outcome.result.cell.repeat}]" * (comparison.repeats > 1)
+            name = one_line(scores.veil.case(outcome.case) + repeat)
             test = SubElement(suite, "testcase", classname=classname, name=name, time=f"{outcome.duration_s or 0:.3f}")
             if (tag := _tag(outcome)) and (failure := outcome.failure):
-                is_shown = with_text or failure.layer not in ("model", "checker")
                 problem = SubElement(
-                    test, tag, message=one_line(failure.message if is_shown else failure.detail, MESSAGE_CHARACTERS)
+                    test, tag, message=one_line(failure.message if with_text else failure.detail, MESSAGE_CHARACTERS)
                 )
                 if tag != "skipped":
                     problem.set(
                         "type",
                         "review" if failure.detail == "review" else one_line(f"{failure.layer}.{failure.detail}"),
                     )
-                    problem.text = printable(_details(outcome, failure)[:DETAIL_CHARACTERS]) if is_shown else ""
+                    problem.text = printable(_details(outcome, failure)[:DETAIL_CHARACTERS]) if with_text else ""
             elif remark := _remark(outcome):
                 SubElement(test, "system-out").text = remark
     indent(root)

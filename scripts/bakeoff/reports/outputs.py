@@ -36,7 +36,7 @@ def write_outputs(results: Results) -> Choice:
     summary, race = summarize(choice), races.race_report(scores)
     said = document(summary, race)
     write_atomic(folder / "report.html", report_html(choice, summary, said))
-    write_atomic(folder / "score-sheet.csv", score_sheet(scores, summary))
+    write_atomic(folder / "score-sheet.csv", score_sheet(choice, summary))
     write_atomic(folder / "cells.jsonl", cells_jsonl(scores))
     write_atomic(folder / "DECISION.md", markdown.decision_markdown(said))
     write_atomic(folder / "JUDGE.md", judge_markdown(scores, summary, race))

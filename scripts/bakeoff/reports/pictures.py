@@ -8,6 +8,7 @@ from typing import get_args
 from bakeoff.decision.summary import Summary
 from bakeoff.reports.tables import is_tested, per_accepted, rate_text, title_of
 from bakeoff.scoring.lane_summary import LaneSummary
+from bakeoff.scoring.outcomes import LEFT
 from bakeoff.scoring.statistics import Interval, RateVerdict
 from bakeoff.store.records import Layer
 from bakeoff.words import percent, seconds, signed, usd
@@ -242,8 +243,7 @@ def _latency(summary: Summary) -> Plot | None:
 
 def _by_layer(lane: LaneSummary) -> dict[str, int]:
     return {
-        layer: sum(one.count for one in lane.failures if one.layer == layer and one.detail != "stopped_early")
-        for layer in LAYERS
+        layer: sum(one.count for one in lane.failures if one.layer == layer and one.detail != LEFT) for layer in LAYERS
     }
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from math import fsum
 
 from bakeoff.config.model import CASE_KINDS
+from bakeoff.decision.choice import Choice
 from bakeoff.decision.summary import Summary
-from bakeoff.grouping import grouped
 from bakeoff.scoring.bills import charged
 from bakeoff.scoring.breakdowns import failure_counts, retries, timing
 from bakeoff.scoring.cost import tokens
@@ -46,12 +46,12 @@ def _failures(outcomes: Sequence[Outcome], scores: Scores) -> str:
     return " | ".join([*found, *(f"review: {name} ({count})" for name, count in marked.most_common() if name)])
 
 
-def _row(kind: str, side: Contender, lane: LaneSummary, scores: Scores) -> dict[str, Value]:
+def _row(kind: str, lane: LaneSummary, whole: Contender, choice: Choice) -> dict[str, Value]:
     """Where reviewers decide, their sample gives one rate for all kinds."""
-    outcomes, estimate = side.outcomes, Rate(rate=lane.rate, interval=lane.interval) if lane.estimated else None
-    is_whole = len(outcomes) == len(scores.lanes[side.name].every)
-    found, times = (lane, lane.timing) if is_whole else (figures(side, scores.comparison, estimate), timing(outcomes))
-    cost, paid, again = found.cost, charged(outcomes), retries(side.scored)
+    scores, estimate = choice.scores, Rate(rate=lane.rate, interval=lane.interval) if lane.estimated else None
+    side, counted = (one.where(lambda case: case.kind == kind) for one in (whole, choice.counted[whole.name]))
+    outcomes, found, times = side.outcomes, figures(counted, scores.comparison, estimate), timing(side.outcomes)
+    cost, paid, again = found.cost, charged(outcomes), retries(counted.scored)
     input_tokens, output_tokens = tokens([one.result for one in outcomes])
     per_accepted = cost.per_accepted.total if cost.per_accepted else None
     reading = [time for one in outcomes if (time := mean(mark.review_minutes for mark in one.marks)) is not None]
@@ -91,14 +91,12 @@ def _row(kind: str, side: Contender, lane: LaneSummary, scores: Scores) -> dict[
     }
 
 
-def score_sheet(scores: Scores, summary: Summary) -> str:
-    rows = []
-    for name, side in scores.lanes.items():
-        by_kind = grouped(side.outcomes, lambda one: one.case.kind)
-        parts = {
-            kind: Contender(name, by_kind[kind], side.lanes) for kind in (*CASE_KINDS, *by_kind) if kind in by_kind
-        }
-        rows += [_row(kind, part, summary.lanes[name], scores) for kind, part in parts.items()]
+def score_sheet(choice: Choice, summary: Summary) -> str:
+    used = dict.fromkeys(case.kind for case in choice.comparison.cases if not case.top_up)
+    kinds = [kind for kind in dict.fromkeys((*CASE_KINDS, *used)) if kind in used]
+    rows = [
+        _row(kind, summary.lanes[name], side, choice) for name, side in choice.scores.lanes.items() for kind in kinds
+    ]
     sheet = io.StringIO()
     csv.writer(sheet).writerow(rows[0])
     # All text is quoted, since a spreadsheet may also split at a semicolon.

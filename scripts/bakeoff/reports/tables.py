@@ -8,6 +8,7 @@ from bakeoff.decision.summary import Summary, Verdict
 from bakeoff.scoring.breakdowns import ToolAccuracy
 from bakeoff.scoring.figures import Cost, Figures, Tally
 from bakeoff.scoring.lane_summary import LaneSummary
+from bakeoff.scoring.outcomes import LEFT
 from bakeoff.words import counted, dollars, listed, one_line, percent, seconds, usd
 
 T = TypeVar("T")
@@ -109,7 +110,7 @@ def _standing(summary: Summary, name: str) -> Entry:
         "" if name == found.nearest else gate.problem.removeprefix(title_of(summary, name)).strip().removeprefix("is ")
     )
     if lane and lane.left:
-        return Entry("left", next(one.message for one in lane.failures if one.detail == "stopped_early"))
+        return Entry("left", next(one.message for one in lane.failures if one.detail == LEFT))
     return Entry("ruled out", why, "bad") if gate.final else Entry("open", why, "warn")
 
 

@@ -52,7 +52,7 @@ Spec = dict[str, Any]
 
 _CARRIED = (
     "judge", "head_to_head", "margin", "budget_usd", "concurrency", "timeout_s", "sandbox", "limits", "routes",
-    "report_text", "job", "max_p95_latency_s", "failure_cost_usd", "hourly_rate_usd",
+    "report_text", "job", "max_p95_latency_s", "failure_cost_usd", "hourly_rate_usd", "production_cached_share",
 )  # fmt: skip
 _OWN_PROMPT = ("system", "system_file", "wording", "messages", "skills", "adapted")
 _AGAIN = "asked-again"
@@ -173,7 +173,7 @@ def _facts(choice: Choice, live: _Live) -> Recheck:
         useless=asked.useless,
         failed=asked.failed,
         by_others=asked.others.total(),
-        promised_usd=spent.money / len(side.scored) if side.scored and not spent.missing else None,
+        promised_usd=side.per_result(spent.money) if side.scored and not spent.missing else None,
         was_cheaper=bool(found.costs.less_per_result),
         differed=round(max(0, -usual.estimate), 6),
         differed_at_most=round(max(0, -(usual.interval() or (0, 0))[0]), 6) if usual.lost else 0,

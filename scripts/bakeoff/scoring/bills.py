@@ -53,12 +53,13 @@ class _Price(NamedTuple):
 
 
 def _price(side: Contender, comparison: Comparison) -> _Price:
-    spent, results = side.spending, len(side.scored) or math.inf
-    most = spent.money + spent.lost_usd + spent.more_usd if side.scored and spent.money_bounded else math.inf
+    if not side.scored:
+        return _Price(0, math.inf, 0)
+    spent = side.spending
     price = _Price(
-        (spent.money - spent.less_usd) / results,
-        most / (len(side.scored) or 1),
-        (side.repair_minutes or 0) / 60 / results,
+        side.per_result(spent.money - spent.less_usd),
+        side.per_result(spent.money + spent.lost_usd + spent.more_usd) if spent.money_bounded else math.inf,
+        (side.repair_minutes or 0) / 60 / len(side.scored),
     )
     return price.plus(_idle_plans(side, comparison.volume_per_month))
 
@@ -87,6 +88,14 @@ class Costs:
         return ours, theirs._replace(hours=0) if self.pairing.candidate.repair_minutes is None else theirs
 
     @property
+    def per_result(self) -> tuple[float, float]:
+        """With repairs. Of a range, the end that does not flatter a switch, as in the lanes' own figures."""
+        (ours, theirs), rate = self.prices, self.comparison.hourly_rate_usd or 0
+        return (
+            ours.most if ours.most < math.inf else ours.least
+        ) + ours.hours * rate, theirs.least + theirs.hours * rate
+
+    @property
     def less_per_result(self) -> bool | None:
         return self._is_lower(*self.prices)
 
@@ -111,7 +120,7 @@ class Costs:
     @property
     def break_even_failure_usd(self) -> float | None:
         """Where the candidate is ahead and dearer: what each extra accepted result costs."""
-        ours, theirs = (price.least + price.hours * (self.comparison.hourly_rate_usd or 0) for price in self.prices)
+        ours, theirs = self.per_result
         extra, gain = round(ours - theirs, 12), self.rates[0] - self.rates[1]
         return extra / gain if self._is_known and extra > 0 and gain > 0 else None
 
@@ -133,7 +142,7 @@ def monthly_usd(side: Contender, comparison: Comparison) -> float | None:
     spent, volume = side.spending, comparison.volume_per_month
     if volume is None or not (side.scored and spent.money_bounded):
         return None
-    each = (spent.money + spent.lost_usd * (side.name != comparison.baseline)) / len(side.scored)
+    each = side.per_result(spent.money + spent.lost_usd * (side.name != comparison.baseline))
     return round((each + _idle_plans(side, volume)) * volume, 6)
 
 
@@ -188,7 +197,7 @@ def charged(outcomes: Sequence[Outcome]) -> Spending:
     return Spending.sum(one.paid for one in outcomes)
 
 
-def comparison_cost(outcomes: Sequence[Outcome], scores: Scores) -> ComparisonCost:
+def comparison_cost(outcomes: Sequence[Outcome]) -> ComparisonCost:
     runs = [one.result.run for one in outcomes]
     judge = [one.result.judge.charge for one in outcomes if one.result.judge.charge.sources]
     user = [run.user_charge for run in runs if run.user_charge]
@@ -206,8 +215,8 @@ def comparison_cost(outcomes: Sequence[Outcome], scores: Scores) -> ComparisonCo
     )
 
 
-def usd_per_cell(lane: Contender, scores: Scores) -> float | None:
+def usd_per_cell(lane: Contender) -> float | None:
     """What one more of a lane's cells would add to the comparison, with the judge and the simulated user."""
     answered = [one for one in lane.every if one.scored]
-    cost = comparison_cost(answered, scores)
+    cost = comparison_cost(answered)
     return cost.total_usd / len(answered) if answered and cost.exact else None

@@ -75,7 +75,7 @@ def _sum_given(amounts: Iterable[float | None]) -> float | None:
 
 @dataclass(frozen=True, slots=True)
 class Spending:
-    """What some results cost, as far as it is known. Two of them add up with +."""
+    """What some results cost, as far as it is known."""
 
     served: int  # results that a call was made for
     unpriced: int  # those of them whose provider's charge is unknown
@@ -105,9 +105,6 @@ class Spending:
             less_usd=fsum(part.less_usd for part in parts),
             more_usd=fsum(part.more_usd for part in parts),
         )
-
-    def __add__(self, other: "Spending") -> "Spending":
-        return Spending.sum([self, other])
 
     @property
     def provider_known(self) -> bool:

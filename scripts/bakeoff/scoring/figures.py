@@ -6,7 +6,7 @@ from typing import Literal
 
 from bakeoff.config.model import Comparison
 from bakeoff.grouping import grouped
-from bakeoff.scoring.outcomes import Contender, Outcome
+from bakeoff.scoring.outcomes import BY_CHOICE, LEFT, Contender, Outcome
 from bakeoff.scoring.paired import rate_of, units_of
 from bakeoff.scoring.statistics import Interval, Rate
 from bakeoff.store.records import Record
@@ -23,6 +23,7 @@ class Tally(Record, frozen=True, kw_only=True):
     accepted: int
     unchecked: int  # scored, with no verdict of a check, the judge or a person
     errors: int
+    unasked: int = 0  # of those, the ones that the budget did not reach or that have no recorded answer
     left: int  # that the search had no need of
     reviewed: int
     cases: int  # with a scored cell
@@ -69,7 +70,7 @@ def rate_by(outcomes: Iterable[Outcome], accepted: Callable[[Outcome], bool | No
 def tally(outcomes: Sequence[Outcome]) -> Tally:
     scored = [one for one in outcomes if one.scored]
     verdicts = [one.accepted for one in scored]
-    left = sum(one.unrun == "stopped_early" for one in outcomes)
+    left = sum(one.unrun == LEFT for one in outcomes)
     # A check of form can only fail an answer, so its failures alone make no rate.
     is_rated = None not in verdicts or any(
         one.accepted or (one.accepted is False and (one.case.is_proved_by_checks or one.proxy != "checks"))
@@ -82,6 +83,7 @@ def tally(outcomes: Sequence[Outcome]) -> Tally:
         accepted=verdicts.count(True),
         unchecked=verdicts.count(None),
         errors=len(outcomes) - len(scored) - left,
+        unasked=sum(one.failure.detail in BY_CHOICE for one in outcomes if not one.scored and one.failure) - left,
         left=left,
         reviewed=sum(bool(one.marks) for one in scored),
         cases=len({one.case.name for one in scored}),
@@ -122,10 +124,15 @@ def figures(side: Contender, comparison: Comparison, estimate: Rate | None = Non
     )
 
 
+def _split(provider: float, tools: float, human: float) -> dict[str, float]:
+    return {"provider": provider, "tools": tools, "human": human, "total": provider + tools + human}
+
+
 def _cost(side: Contender, accepted_share: float | None, hourly_rate: float | None) -> Cost:
     spent, results = side.spending, len(side.scored)
     human = (side.repair_minutes or 0) / 60 * (hourly_rate or 0)
-    parts = {"provider": spent.provider, "tools": spent.tools or 0, "human": human, "total": spent.money + human}
+    parts = _split(spent.provider, spent.tools or 0, human)
+    usual = _split(spent.provider * side.scale, (spent.tools or 0) * side.scale, human)
     no_rate = ["the price of repair time (set hourly_rate_usd)"] if side.repair_minutes and hourly_rate is None else []
     missing = (*spent.missing, *no_rate)
     is_known = bool(results) and (not missing or parts["total"] > 0)
@@ -134,8 +141,8 @@ def _cost(side: Contender, accepted_share: float | None, hourly_rate: float | No
         basis="exact" if not missing else "lower_bound" if parts["total"] > 0 else "unknown",
         missing=missing,
         spent=CostSplit(**parts),
-        per_result=parts["total"] / results if is_known else None,
-        per_accepted=CostSplit(**{k: usd / accepted for k, usd in parts.items()}) if is_known and accepted else None,
+        per_result=usual["total"] / results if is_known else None,
+        per_accepted=CostSplit(**{k: usd / accepted for k, usd in usual.items()}) if is_known and accepted else None,
         repair_minutes=side.repair_minutes,
     )
 

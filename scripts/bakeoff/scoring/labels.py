@@ -1,7 +1,7 @@
 """The figures of `label` checks: a confusion table, and each label's recall and precision."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -54,6 +54,12 @@ class RecallFloor(NamedTuple):
     @property
     def is_met(self) -> bool:
         return self.rates.recall.rate is not None and round(self.rates.recall.rate - self.floor, 9) >= 0
+
+    def hangs_on(self, unanswered: Iterable[Case]) -> bool:
+        """Whether it is met only while the cases of these results are left out."""
+        keys = (key for case in unanswered for check in case.checks if (key := check.label_key))
+        missing = sum(key.expected == self.label and self.label in key.min_recall for key in keys)
+        return self.is_met and round(self.rates.right / (self.rates.expected + missing) - self.floor, 9) < 0
 
     @property
     def is_surely_missed(self) -> bool:

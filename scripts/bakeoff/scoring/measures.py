@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -100,6 +100,7 @@ class Measure:
     rows: Sequence[Row] = ()  # of a slice: the cases that both answered
     by_judge: bool = False  # people can overrule it
     lost_all: int = 0  # the cases of a slice that the candidate lost, if it got none right
+    at_worst: Paired | None = None  # of a slice that lacks results: if each went against the candidate
 
 
 def slice_measures(pairing: Pairing, slicings: Slicings, lacking: dict[str, float]) -> Iterator[Measure]:
@@ -113,7 +114,17 @@ def slice_measures(pairing: Pairing, slicings: Slicings, lacking: dict[str, floa
             lost = sum(one > 0 for _, one in (row.means(ours, theirs) for row in rows))
             lost += sum(bool(lacking.get(case.name)) for case in cases if case.name not in by_name)
             has_some = any(row.means(ours)[0] for row in rows)
-            yield Measure("slice", column, paired(known, ours, theirs), value, rows, lost_all=0 if has_some else lost)
+            table, gaps = paired(known, ours, theirs), [case.name for case in cases if case.name in lacking]
+            at_worst = table.with_more(len(set(gaps).difference(by_name)), sum(lacking[name] for name in gaps))
+            yield Measure(
+                "slice",
+                column,
+                table,
+                value,
+                rows,
+                lost_all=0 if has_some else lost,
+                at_worst=at_worst if gaps else None,
+            )
 
 
 def _as_people_would(rows: Sequence[Row], side: int) -> Value:
@@ -134,7 +145,7 @@ def score_measures(pairing: Pairing, sample: Sample) -> Iterator[Measure]:
     liking = preference(pairing, sample)
     yield from [liking] if liking else ()
     if any(one.result.judge.status == "judged" for one in pairing.baseline.scored):
-        if not (liking and liking.name == "reviewers"):
+        if not _are_enough(_compared(sample), sample):
             yield _by_score("the judge's mean score", pairing.rows, judge_share, by_judge=True)
         if not sample.speaks:
             checked = [row for row in pairing.rows if row.case.is_proved_by_checks]
@@ -168,12 +179,21 @@ def _by_score(
 
 def preference(pairing: Pairing, sample: Sample) -> Measure | None:
     """People's, once they have compared enough answers, and until then the judge's. Equal answers are a tie."""
-    asked = [(row.case, found) for row in sample.differing if (found := _preferred(row))] if sample.is_begun else []
+    asked = _compared(sample)
     duels = [(row.case, found) for row in pairing.rows if (found := _head_to_head(row))]
-    if asked and (len(asked) >= min(SMALLEST_SAMPLE, len(sample.differing)) or not duels):
+    if _are_enough(asked, sample) or (asked and not duels):
         ties = len(asked) * (len(sample.rows) / len(sample.differing) - 1)
         return Measure("preference", "reviewers", Paired.of(asked).with_more(ties))
     return Measure("preference", "judge", Paired.of(duels), by_judge=True) if duels else None
+
+
+def _compared(sample: Sample) -> list[tuple[Case, tuple[float, float]]]:
+    return [(row.case, found) for row in sample.differing if (found := _preferred(row))] if sample.is_begun else []
+
+
+def _are_enough(compared: Sized, sample: Sample) -> bool:
+    """For people's preference to take the place of the judge's opinion."""
+    return len(compared) >= max(1, min(SMALLEST_SAMPLE, len(sample.differing)))
 
 
 def _preferred(row: Row) -> tuple[float, float] | None:

@@ -1,9 +1,10 @@
 """One cell as production would have had it. This is the only place that says whether a cell is accepted."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import fsum
+from statistics import fmean
 from typing import Literal
 
 from bakeoff.checks.base import Check
@@ -21,6 +22,7 @@ Proxy = Literal["checks", "judge"]  # what stands in for people's verdicts
 
 LEFT = "stopped_early"  # the detail of a cell that the search had no need of
 NOT_RUN = ("budget", "not_run", LEFT)  # of cells that no call was made for, whatever their case
+BY_CHOICE = (*NOT_RUN, "no_answer")  # of cells that lack an answer by the user's own choice, and by no fault
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,6 +121,11 @@ class Outcome:
         """One of NOT_RUN, if that is why it has no answer."""
         failure = self.result.run.failure
         return failure.detail if not self.scored and failure and failure.detail in NOT_RUN else None
+
+    @property
+    def was_answered(self) -> bool:
+        """Also where that is no result, as when its check broke."""
+        return any(attempt.reply.failure is None for attempt in self.result.run.attempts)
 
     @property
     def is_caught(self) -> bool:
@@ -230,6 +237,7 @@ class Contender:
     every: Sequence[Outcome]
     lanes: tuple[Trust, ...]  # each lane that it asks
     made_of: tuple["Contender", ...] = ()  # for a policy, those lanes
+    sizes: Mapping[str, float] = field(default_factory=dict)  # from `case_sizes`
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
@@ -249,6 +257,23 @@ class Contender:
         return Spending.sum(one.spending for one in self.outcomes)
 
     @cached_property
+    def scale(self) -> float:
+        """What makes the cost of its results speak for the cases that it lacks too, which may be the long ones."""
+        sizes, spent = self.sizes, self.spending.money
+        known = [one for one in self.scored if one.case.name in sizes]
+        size = fsum(sizes[one.case.name] for one in known)
+        if not (size and spent) or any(trust.lane.costs.plan_share_usd for trust in self.lanes):
+            return 1
+        lacking = [one for one in self.outcomes if not one.scored and one.case.name in sizes]
+        to_buy = fsum(sizes[one.case.name] for one in lacking if not one.was_answered)
+        in_all = spent + to_buy * fsum(one.spending.money for one in known) / size
+        return round(in_all / (len(self.scored) + len(lacking)) / (spent / len(self.scored)), 12)
+
+    def per_result(self, usd: float) -> float:
+        """Of an amount that its results cost together."""
+        return usd * self.scale / len(self.scored)
+
+    @cached_property
     def repair_minutes(self) -> float | None:
         """Over all its results: those that a review drew speak for the ones that nobody saw. Null with no review."""
         seen = [one for one in self.scored if one.marks]
@@ -264,3 +289,19 @@ class Contender:
     def where(self, wanted: Callable[[Case], bool]) -> "Contender":
         """The same lane or policy on some of the cases."""
         return replace(self, every=[one for one in self.every if wanted(one.case)])
+
+
+def case_sizes(lanes: Sequence[Sequence[Outcome]]) -> dict[str, float]:
+    """By case, a call's cost in the first of these lanes that answered it, at one level of prices. Empty if all did."""
+    sizes: dict[str, float] = {}
+    for outcomes in () if all(one.scored for own in lanes for one in own) else lanes:
+        priced = grouped(
+            (one for one in outcomes if one.scored and one.spending.money_known), lambda one: one.case.name
+        )
+        costs = {name: fmean(one.spending.provider / len(one.calls) for one in own) for name, own in priced.items()}
+        ours, theirs = (fsum(each[name] for name in costs.keys() & sizes.keys()) for each in (costs, sizes))
+        if ours and theirs:
+            sizes = {name: usd * theirs / ours for name, usd in costs.items()} | sizes
+        elif not any(sizes.values()):
+            sizes = costs
+    return sizes

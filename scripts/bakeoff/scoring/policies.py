@@ -16,7 +16,8 @@ def policy_contender(policy: Policy, lanes: Mapping[str, Contender]) -> Contende
         _first_not_caught([lanes[name].every[n] for name in policy.lanes_for(outcome.case)])
         for n, outcome in enumerate(own[0].every)
     ]
-    return Contender(policy.name, outcomes, tuple(trust for lane in own for trust in lane.lanes), tuple(own))
+    trust = tuple(trust for lane in own for trust in lane.lanes)
+    return Contender(policy.name, outcomes, trust, tuple(own), own[0].sizes)
 
 
 def _first_not_caught(in_turn: Sequence[Outcome]) -> Outcome:

@@ -45,7 +45,8 @@ class PastOutcome(Record, frozen=True, kw_only=True, omit_defaults=True):
     task_type: str
     prompt: str  # a digest of the case's prompt and inputs
     checks: str  # a digest of its checks, and of what a retry is told
-    left_out: str | None = None  # why it does not count: error, mismatched, simulated, unranked, unchecked or STOPPED
+    # Why it does not count: error, mismatched, simulated, unranked, unchecked, tuning (of its prompt) or STOPPED.
+    left_out: str | None = None
     attempts: int = 1
     first_try: bool = False  # it is accepted, and took no retry
     accepted: bool = False  # as the report has it

@@ -130,7 +130,6 @@ def _final_progress(summary: Summary) -> Progress:
 
 
 def _final(name: str, lane: LaneSummary) -> LaneProgress:
-    not_run = sum(one.count for one in lane.failures if one.detail in ("not_run", "no_answer", "budget"))
     return LaneProgress(
         name=name,
         model=lane.model,
@@ -141,10 +140,10 @@ def _final(name: str, lane: LaneSummary) -> LaneProgress:
                 "answered": lane.unchecked,
                 "not run": lane.left,
                 "fail": lane.scored - lane.accepted - lane.unchecked,
-                "error": lane.errors - not_run,
+                "error": lane.errors - lane.unasked,
             }
         ),
         known_usd=lane.known_charge_usd,
         unpriced=lane.provider_charge is None,
-        waiting=not_run,
+        waiting=lane.unasked,
     )
