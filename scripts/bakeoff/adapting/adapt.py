@@ -22,8 +22,7 @@ from bakeoff.decision.policy_search import is_held_out
 from bakeoff.engine.judge_plan import CHARACTERS_PER_TOKEN
 from bakeoff.errors import UserError
 from bakeoff.pipeline.build import Build, open_comparison
-from bakeoff.pipeline.console import RunProgress
-from bakeoff.pipeline.in_process import building, choice_of
+from bakeoff.pipeline.in_process import building, choice_of, run_with_progress
 from bakeoff.pipeline.lock import run_lock
 from bakeoff.preflight import gate
 from bakeoff.preflight.lint import lint_machine
@@ -200,14 +199,7 @@ def _run(comparison: Comparison, spent: float) -> None:
     with building(comparison, calls=True) as build:
         assert build.session.caller
         build.session.caller.budget.add(spent)
-        stale = build.staleness.stale
-        progress = RunProgress((one for one in comparison.cells if "run" in stale.get(one.path, ())), build.session)
-        progress.start()
-        try:
-            build.run_cells(comparison.cells_in_work_order)
-        finally:
-            progress.stop()
-            build.close()
+        run_with_progress(build)
         build.write_outputs()
 
 

@@ -61,8 +61,8 @@ class Trials:
         self.caller = ModelCaller(everyone, self._store, Limits.whole(everyone))
         self._known: dict[tuple[tuple[Rewrite, ...], str], Outcome] = {}
 
-    def plan(self, cases: Sequence[Case], rewrites: Sequence[Rewrite] = ()) -> Plan:
-        session = self._session(cases, rewrites)
+    def plan(self, cases: Sequence[Case]) -> Plan:
+        session = self._session(cases, ())
         return make_plan(session, find_stale(session), show_requests=False)
 
     def outcomes(self, cases: Sequence[Case], rewrites: Sequence[Rewrite]) -> list[Outcome]:
@@ -76,7 +76,7 @@ class Trials:
     def scores(self, cases: Sequence[Case], rewrites: Sequence[Rewrite] = ()) -> Scores:
         session = self._session(cases, rewrites)
         stale, cells = find_stale(session), session.comparison.cells
-        self.caller.unfinished = UnfinishedCells(cell for cell in cells if "run" in stale.stale.get(cell.path, ()))
+        self.caller.unfinished = UnfinishedCells(stale.to_run(cells))
         run_cells(session, cells, stale)
         return Scores(collect(session.comparison, Preflight(), session.files))
 

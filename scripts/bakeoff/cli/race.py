@@ -27,7 +27,7 @@ def race(
     from bakeoff.config.digests import digest, slug
     from bakeoff.config.json_text import whole_characters
     from bakeoff.config.text import read_text
-    from bakeoff.races.setup import as_yaml
+    from bakeoff.config.yaml_text import yaml_text
     from bakeoff.races.twin import twin_variants
 
     def text_of(path: Path | None) -> str | None:
@@ -42,7 +42,7 @@ def race(
     if twin or variants or examples:
         chosen = twin_variants(variants or [], text_of(examples), runner.lanes, runner.config)
     case = slug("-".join(prompt_file.stem.lower().split())) if prompt_file else f"prompt-{digest(text)[:6]}"
-    files = {"prompt.md": text, "case.yaml": as_yaml({"unchecked": True})}
+    files = {"prompt.md": text, "case.yaml": yaml_text({"unchecked": True})}
     files |= {"rubric.md": text_of(rubric) or ""} if rubric else {}
     name = f"{'twin' if chosen else 'race'}-{case}"
     raise typer.Exit(runner.run(name, "race", {"variants": chosen}, new_cases={case: files}))

@@ -16,12 +16,11 @@ from bakeoff.config.inputs import InputFile, first_edited
 from bakeoff.config.model import Case, Cell, Loop
 from bakeoff.engine.caller import ModelCaller
 from bakeoff.engine.simulated_user import user_case, words_of
-from bakeoff.engine.spending import mismatch_failure
+from bakeoff.engine.spending import failure_of
 from bakeoff.engine.state import Call
 from bakeoff.engine.toolbox import Toolbox, open_toolbox
 from bakeoff.sandbox.processes import ServiceError
 from bakeoff.store.attempts import OWN_TURN, USER_TURN, current_attempt, new_attempt, read_attempts
-from bakeoff.store.identity import identity_of
 from bakeoff.store.log import LastRequest
 from bakeoff.store.records import Attempt, Failure, Reply, now
 from bakeoff.store.store import RecordDir
@@ -150,11 +149,8 @@ class _Conversation:
         if not any(message.role == "user" for message in case.messages):  # the lane's wording goes around the opening
             case, history = replace(case, messages=(*case.messages, *history[:1])), history[1:]
         call = self._stored_or_bought(replace(self._cell, case=case), OWN_TURN, history)
-        identity, reason = identity_of(call, self._cell.lane)
-        if identity == "mismatch":
-            raise _Broken(mismatch_failure(reason), call)
-        if call.is_error and call.reply.failure:
-            raise _Broken(call.reply.failure, call)
+        if (failure := failure_of(call, self._cell.lane)) and failure.layer != "model":
+            raise _Broken(failure, call)
         self._own.append(call)
         return call.reply
 
@@ -177,9 +173,8 @@ class _Conversation:
         call = self._stored_or_bought(
             Cell(as_lane, lane, self._cell.repeat, self._cell.round), USER_TURN, (), self._is_usable
         )
-        identity, reason = identity_of(call, lane)
         text, self._user_has_left = words_of(call.reply.answer)
-        cause = mismatch_failure(reason) if identity == "mismatch" else call.reply.failure
+        cause = failure_of(call, lane)
         if cause or not self._is_usable(call):
             said = cause.message if cause else "It said nothing."
             next_step = (cause and cause.next_step) or "Mend the config's `user`, or the case's instructions for it."

@@ -28,7 +28,11 @@ class Limits:
         return cls(calls_at_once(comparison), limits, comparison.budget_usd)
 
 
-def mismatch_failure(reason: str) -> Failure:
+def failure_of(attempt: Attempt, lane: Lane) -> Failure | None:
+    """That another model answered comes before whatever the reply says."""
+    identity, reason = identity_of(attempt, lane)
+    if identity != "mismatch":
+        return attempt.reply.failure
     return Failure(
         layer="provider",
         detail="identity_mismatch",
@@ -53,8 +57,7 @@ class CircuitBreaker:
 
     def note(self, attempt: Attempt, lane: Lane, *, tried_before: bool = False, in_outage: bool = False) -> None:
         """`in_outage` says that the provider's errors have already been waited out in vain."""
-        identity, reason = identity_of(attempt, lane)
-        cause = mismatch_failure(reason) if identity == "mismatch" else attempt.reply.failure
+        cause = failure_of(attempt, lane)
         incurable = ("identity_mismatch", "unreachable", *(("server_error", "broken_reply") if in_outage else ()))
         lasting = cause and ((cause.layer == "setup" and cause.detail != "slept") or cause.detail in incurable)
         # A refused request may be the fault of one case, which must not keep the others from ever running.

@@ -1,6 +1,6 @@
 """Which of the cells' files are out of date: each is derived from the store and compared with what is on disk."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from bakeoff.config.lane import Lane
@@ -24,6 +24,9 @@ class Staleness:
     runs: dict[str, RunRecord] = field(default_factory=dict)  # by cell path, as the store has them
     states: dict[str, CellState] = field(default_factory=dict)  # of the cells to run; each is taken out when it is used
 
+    def to_run(self, cells: Iterable[Cell]) -> list[Cell]:
+        return [cell for cell in cells if "run" in self.stale.get(cell.path, ())]
+
     def attempts_of(self, lane: Lane) -> list[Attempt]:
         runs = (run for run in self.runs.values() if run.lane == lane.name)
         return sorted((a for run in runs for a in run.attempts if not a.is_error), key=lambda a: a.started_at)
@@ -35,7 +38,7 @@ def find_stale(session: Session) -> Staleness:
     for cells in session.comparison.cells_by_case.values():
         for cell in cells:
             _inspect_cell(session, cell, found)
-        unsettled = any("run" in found.stale.get(cell.path, ()) for cell in cells)
+        unsettled = found.to_run(cells)
         for cell in cells:
             case_runs = [(other, found.runs[other.path]) for other in session.judged_with(cell)]
             judged: JudgeRecord = session.judge_record(cell, case_runs, None)

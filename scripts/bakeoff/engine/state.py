@@ -10,10 +10,9 @@ from bakeoff.config.logged import Logged
 from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.engine.logged import logged_attempt, second_answer, with_second_answer
 from bakeoff.engine.retries import plan_retry
-from bakeoff.engine.spending import mismatch_failure
+from bakeoff.engine.spending import failure_of
 from bakeoff.harnesses.base import Retry
 from bakeoff.store.attempts import FIRST_TRY, OWN_TURN, USER_TURN, current_attempt, read_attempts, read_verdicts
-from bakeoff.store.identity import identity_of
 from bakeoff.store.records import Attempt, Failure, Request, Verdict
 from bakeoff.store.store import DamagedEvidence, RecordDir
 
@@ -158,8 +157,7 @@ def _read_try(
 
 
 def _with_verdict(attempt: Attempt, cell: Cell, record_dir: RecordDir, dry_check: DryCheck | None) -> Try:
-    identity, reason = identity_of(attempt, cell.lane)
-    if failure := mismatch_failure(reason) if identity == "mismatch" else attempt.reply.failure:
+    if failure := failure_of(attempt, cell.lane):
         return Try(attempt, None, failure)
     verdicts = read_verdicts(record_dir, _verdict_prefix(attempt, cell)) or ([dry_check(attempt)] if dry_check else [])
     verdict = next((one for one in verdicts if one.outcome != "error"), verdicts[-1] if verdicts else None)

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from datetime import datetime
-from statistics import fmean, median
 from typing import Literal
 
 from bakeoff.grouping import grouped
 from bakeoff.history.past import PastCell, Verdict, accepted, first_try, unit_means
 from bakeoff.scoring.paired import Paired
-from bakeoff.scoring.provenance import AGE_GAP, MODEL, VARIANT
-from bakeoff.scoring.statistics import Interval, mean
+from bakeoff.scoring.provenance import MODEL, VARIANT, weeks_apart
+from bakeoff.scoring.statistics import Interval, known_median, mean
 from bakeoff.store.corrections import CORRECTIONS
 from bakeoff.store.records import FORMAT, Record
 from bakeoff.words import counted, listed
@@ -97,13 +96,11 @@ def contrast(first: Cells, second: Cells, across: Across, names: tuple[str, str]
 
 
 def median_duration(cells: Cells) -> float | None:
-    durations = [cell.outcome.duration_s for cell in cells if cell.outcome.duration_s is not None]
-    return median(durations) if durations else None
+    return known_median(cell.outcome.duration_s for cell in cells)
 
 
 def _median_output(cells: Cells) -> float | None:
-    tokens = [cell.outcome.output_tokens for cell in cells if cell.outcome.output_tokens is not None]
-    return median(tokens) if tokens else None
+    return known_median(cell.outcome.output_tokens for cell in cells)
 
 
 def _judge_points(cells: Cells) -> float | None:
@@ -137,10 +134,10 @@ def _with_round(cell: PastCell) -> Hashable:
 
 
 def _change(verdict: Verdict, first: Cells, second: Cells) -> Change | None:
-    units = unit_means(verdict, second, first)
-    if (interval := Paired.of_units(units).interval()) is None:
+    table = Paired.of_units(unit_means(verdict, second, first))
+    if (interval := table.interval()) is None or table.rates is None:
         return None
-    after, before = (fmean([unit.means[n] for unit in units], [unit.cases for unit in units]) for n in (0, 1))
+    after, before = table.rates
     return Change(
         first_rate=before,
         second_rate=after,
@@ -191,8 +188,7 @@ def _time(one: Cells, other: Cells) -> Iterator[Confounder]:
         for cell in other
         if (time := times.get((cell.task, cell.round)))
     ]
-    widest = max(pairs, key=lambda pair: abs(pair[0] - pair[1]), default=None)
-    if widest and abs(widest[0] - widest[1]) >= AGE_GAP:
+    if widest := weeks_apart(pairs):
         yield Confounder(axis="time", detail=f"{widest[0]:%Y-%m-%d} against {widest[1]:%Y-%m-%d}")
 
 

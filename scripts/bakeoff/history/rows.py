@@ -1,13 +1,12 @@
 """The scoreboard: a row for each exact model, harness, provider, effort and task type."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from itertools import combinations
 from math import fsum
 from pathlib import Path
-from statistics import median
 from typing import Literal
 
 from msgspec.structs import replace
@@ -15,7 +14,7 @@ from msgspec.structs import replace
 from bakeoff.grouping import grouped
 from bakeoff.history.contrast import Contrast, contrast, median_duration, round_name
 from bakeoff.history.past import PastCell, first_used, rates, read_past
-from bakeoff.scoring.statistics import Interval
+from bakeoff.scoring.statistics import Interval, known_median
 from bakeoff.store.history import PastLane
 from bakeoff.store.records import FORMAT, Record
 
@@ -133,11 +132,6 @@ def _untested(lane: PastLane, task_type: str) -> ScoreboardRow:
     )
 
 
-def _median(values: Iterable[float]) -> float | None:
-    found = list(values)
-    return median(found) if found else None
-
-
 def _row(all_cells: Sequence[PastCell]) -> ScoreboardRow:
     last = max(all_cells, key=lambda cell: cell.outcome.at)
     cells = [cell for cell in all_cells if cell.outcome.left_out is None]
@@ -167,13 +161,13 @@ def _row(all_cells: Sequence[PastCell]) -> ScoreboardRow:
         first_try_interval=first_try.interval,
         rate=in_all.rate,
         interval=in_all.interval,
-        median_tokens=_median(
+        median_tokens=known_median(
             one.input_tokens + one.output_tokens
             for one in outcomes
             if one.input_tokens is not None and one.output_tokens is not None
         ),
         median_duration_s=median_duration(cells),
-        median_tokens_per_s=_median(
+        median_tokens_per_s=known_median(
             one.output_tokens / one.duration_s for one in outcomes if one.output_tokens and one.duration_s
         ),
         cost_per_accepted=per_accepted if exact else None,

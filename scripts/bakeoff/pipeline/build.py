@@ -73,8 +73,7 @@ class Build:
         for lane in self.comparison.lanes:
             for attempt in self.staleness.attempts_of(lane)[-STREAK:]:
                 caller.breaker.note(attempt, lane)
-        stale = self.staleness.stale
-        caller.unfinished = UnfinishedCells(cell for cell in self.comparison.cells if "run" in stale.get(cell.path, ()))
+        caller.unfinished = UnfinishedCells(self.staleness.to_run(self.comparison.cells))
         self.session.caller = caller
 
     def plan(self, findings: Sequence[Finding]) -> Plan:

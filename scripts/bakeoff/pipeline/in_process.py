@@ -7,6 +7,7 @@ from bakeoff.config.model import Comparison
 from bakeoff.decision.choice import Choice
 from bakeoff.engine.collecting import collect
 from bakeoff.pipeline.build import Build
+from bakeoff.pipeline.console import RunProgress
 from bakeoff.pipeline.live import Heartbeat
 from bakeoff.pipeline.lock import run_lock
 from bakeoff.preflight.gate import stored_preflight
@@ -47,6 +48,18 @@ def building(comparison: Comparison, *, calls: bool) -> Iterator[Build]:
             if calls:
                 build.allow_calls()
             yield build
+
+
+def run_with_progress(build: Build) -> None:
+    """Runs every cell, and says how far it is."""
+    cells = build.comparison.cells_in_work_order
+    progress = RunProgress(build.staleness.to_run(cells), build.session)
+    progress.start()
+    with closing(build):
+        try:
+            build.run_cells(cells)
+        finally:
+            progress.stop()
 
 
 def _build(comparison: Comparison, *, calls: bool) -> None:

@@ -14,6 +14,7 @@ import msgspec
 from bakeoff.config.model import Comparison
 from bakeoff.engine.staleness import Staleness
 from bakeoff.errors import UserError
+from bakeoff.grouping import grouped
 from bakeoff.history.charges import record_stopped
 from bakeoff.pipeline.build import Build
 from bakeoff.scoring.outcomes import NOT_RUN
@@ -77,7 +78,7 @@ class Holdups(Record, frozen=True, kw_only=True):
 
 def sentences(holdups: Mapping[str, str]) -> tuple[str, ...]:
     """One for each holdup, after the lanes that it holds up."""
-    lanes = {holdup: [lane for lane in holdups if holdups[lane] == holdup] for holdup in holdups.values()}
+    lanes = grouped(holdups, holdups.__getitem__)
     return tuple(f"{', '.join(names)}: {holdup}" for holdup, names in lanes.items())
 
 

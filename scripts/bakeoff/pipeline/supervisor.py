@@ -39,7 +39,7 @@ class Supervisor:
             if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:
                 signal.signal(number, self._interrupt)
         shutil.rmtree(comparison.folder / "running", ignore_errors=True)
-        todo = [cell for cell in comparison.cells if "run" in staleness.stale.get(cell.path, ())]
+        todo = staleness.to_run(comparison.cells)
         stored = sum(bool(run.attempts) and run.evidence != "failed" for run in staleness.runs.values())
         say(f"{comparison.name}: {counted(len(comparison.cells), 'cell')}, {stored:,} reused.")
         say_warnings(build.machine_findings)

@@ -10,8 +10,9 @@ from bakeoff.config.json_text import parse_json
 from bakeoff.config.named_lanes import Spec
 from bakeoff.config.options import Json
 from bakeoff.config.text import read_text, shown, suggestion
+from bakeoff.config.yaml_text import yaml_text
 from bakeoff.errors import UserError
-from bakeoff.races.setup import CaseFiles, as_yaml
+from bakeoff.races.setup import CaseFiles
 
 _CHECKS, _RUBRIC = ".checks.json", ".rubric.md"
 _CASE_FILES = ("case.yaml", "prompt.md")
@@ -67,7 +68,7 @@ def _task(prompt: Path, checks_file: Path | None, rubric: Path | None, project: 
         raise UserError(f"{shown(prompt, project)}: it is empty. Write what the model is to do.")
     checks = _checks(text_of(checks_file), shown(checks_file, project)) if checks_file else []
     case = {"task_type": prompt.stem} | ({"checks": checks} if checks else {"unchecked": True})
-    return {"prompt.md": text, "case.yaml": as_yaml(case)} | ({"rubric.md": text_of(rubric)} if rubric else {})
+    return {"prompt.md": text, "case.yaml": yaml_text(case)} | ({"rubric.md": text_of(rubric)} if rubric else {})
 
 
 def _checks(text: str, where: str) -> list[Spec]:

@@ -12,10 +12,10 @@ from bakeoff.checks.judge.selection import admit, opponent
 from bakeoff.config.loading import DEFAULT_CONFIG
 from bakeoff.config.model import Comparison
 from bakeoff.config.named_lanes import Spec
+from bakeoff.config.yaml_text import yaml_text
 from bakeoff.engine.session import Session
 from bakeoff.engine.staleness import find_stale
 from bakeoff.errors import UserError
-from bakeoff.races.setup import as_yaml
 from bakeoff.store.files import naming, write_atomic
 from bakeoff.store.gitignore import protect_new_project, protect_results
 from bakeoff.store.store import Store
@@ -46,7 +46,7 @@ def save_project(document: Spec, comparison: Comparison, target: Path) -> None:
     store = Store(comparison.evidence_folder)
     for path in set(_evidence(comparison)):
         _copy(path, target / "results" / "evidence" / path.relative_to(store.folder))
-    write_atomic(target / DEFAULT_CONFIG, as_yaml(document | {"cases": ["cases"]} | moved))
+    write_atomic(target / DEFAULT_CONFIG, yaml_text(document | {"cases": ["cases"]} | moved))
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -13,6 +13,7 @@ from bakeoff.config.digests import slug
 from bakeoff.config.named_lanes import Spec
 from bakeoff.config.text import shown
 from bakeoff.config.validation import validated
+from bakeoff.config.yaml_text import yaml_text
 from bakeoff.errors import UserError
 from bakeoff.store.files import write_atomic
 
@@ -32,10 +33,6 @@ class Setup:
     parallel: bool = False
     new_cases: Mapping[str, CaseFiles] = field(default_factory=dict)
     case_folders: tuple[Path, ...] = ()  # read where they lie
-
-
-def as_yaml(document: Mapping[str, Any]) -> str:
-    return yaml.safe_dump(dict(document), sort_keys=False, allow_unicode=True, width=120)
 
 
 def config_file(name: str) -> Path:
@@ -59,7 +56,7 @@ def write_setup(setup: Setup, project: Path, config: Mapping[str, Any]) -> Spec:
     document = _document(setup, config, [*setup.case_folders, *(cases / name for name in setup.new_cases)], project)
     validated(document, "config", "the options")
     shutil.rmtree(cases, ignore_errors=True)
-    write_atomic(path, as_yaml(document))
+    write_atomic(path, yaml_text(document))
     for name, files in setup.new_cases.items():
         for file, text in files.items():
             write_atomic(cases / name / file, text)

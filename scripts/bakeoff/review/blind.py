@@ -14,7 +14,7 @@ from bakeoff.checks.thinking import without_thinking
 from bakeoff.config.conversation import Attachment, Message, Tool, ToolCall, transcript
 from bakeoff.config.model import Case
 from bakeoff.config.task_text import is_conversation, is_exchange, task_text, user_instructions
-from bakeoff.reports.html.turns import indented_json
+from bakeoff.config.turns import indented_json
 from bakeoff.review.items import Item
 from bakeoff.scoring.code_work import touched_tests
 from bakeoff.store.files import naming

@@ -7,13 +7,12 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace as amend
 
 from bakeoff.config.conversation import Message
 from bakeoff.config.digests import digest, slug
-from bakeoff.config.lane import Lane
+from bakeoff.config.lane import Lane, Spec
 from bakeoff.config.lanes import lane_specs
 from bakeoff.config.model import Cascade, Comparison
 from bakeoff.config.recheck import Recheck
@@ -33,8 +32,7 @@ from bakeoff.importers.logs.spool import scratch_database
 from bakeoff.importers.logs.summary import left_out_lines
 from bakeoff.importers.logs.traffic import Drawn, ModelTraffic, Traffic
 from bakeoff.pipeline.build import open_comparison
-from bakeoff.pipeline.console import RunProgress
-from bakeoff.pipeline.in_process import building, choice_of
+from bakeoff.pipeline.in_process import building, choice_of, run_with_progress
 from bakeoff.rollout.export import candidate_named
 from bakeoff.rollout.live_log import Asked, LiveLog
 from bakeoff.rollout.news import news
@@ -47,8 +45,6 @@ from bakeoff.store.files import encode, write_atomic
 from bakeoff.store.gitignore import protect_results
 from bakeoff.terminal import say
 from bakeoff.words import counted, listed, percent, seconds
-
-Spec = dict[str, Any]
 
 _CARRIED = (
     "judge", "head_to_head", "margin", "budget_usd", "concurrency", "timeout_s", "sandbox", "limits", "routes",
@@ -299,14 +295,7 @@ class _Runs:
         if comparison.budget_usd is not None:
             comparison = replace(comparison, budget_usd=max(0, comparison.budget_usd - self.spent_usd))
         with building(comparison, calls=True) as build:
-            cells, stale = comparison.cells_in_work_order, build.staleness.stale
-            progress = RunProgress((cell for cell in cells if "run" in stale.get(cell.path, ())), build.session)
-            progress.start()
-            with closing(build):
-                try:
-                    build.run_cells(cells)
-                finally:
-                    progress.stop()
+            run_with_progress(build)
             self.spent_usd += build.session.caller.budget.spent_usd if build.session.caller else 0
             if is_last(choice := choice_of(comparison)):
                 build.write_outputs()

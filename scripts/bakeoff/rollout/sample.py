@@ -6,12 +6,12 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import yaml
 from msgspec.structs import replace as amend
 
 from bakeoff.config.conversation import Message, Tool, ToolCall
+from bakeoff.config.lane import Spec
 from bakeoff.config.loading import read_document
 from bakeoff.config.model import Case, Comparison
 from bakeoff.config.templates import PLACEHOLDER
@@ -25,8 +25,6 @@ from bakeoff.importers.logs.replies import could_be_a_label, job_of, text_and_da
 from bakeoff.importers.logs.request import LoggedRequest
 from bakeoff.importers.logs.traffic import Drawn
 from bakeoff.importers.names import Names
-
-Spec = dict[str, Any]
 
 _COLUMNS = {"reply", "calls", "tool", "system_prompt", "length"}  # that a check can read in any logged row
 _OF_THE_CHECKS = ("checks", "unchecked", "feedback", "template", "verbatim", "task_type")

@@ -157,7 +157,12 @@ def trust_in(provenances: Collection[Provenance]) -> dict[str, Trust]:
 
 def age_gap(candidate: Provenance, baseline: Provenance) -> tuple[datetime, datetime] | None:
     """The times of the two answers to one case that lie furthest apart, if that is weeks."""
-    pairs = [(time, baseline.times[case]) for case, time in candidate.times.items() if case in baseline.times]
+    return weeks_apart(
+        [(time, baseline.times[case]) for case, time in candidate.times.items() if case in baseline.times]
+    )
+
+
+def weeks_apart(pairs: Sequence[tuple[datetime, datetime]]) -> tuple[datetime, datetime] | None:
     widest = max(pairs, key=lambda pair: abs(pair[0] - pair[1]), default=None)
     return widest if widest and abs(widest[0] - widest[1]) >= AGE_GAP else None
 

@@ -42,6 +42,12 @@ def mean(values: Iterable[float | None]) -> float | None:
     return fmean(known) if known else None
 
 
+def known_median(values: Iterable[float | None]) -> float | None:
+    """Of those that are known."""
+    known = [value for value in values if value is not None]
+    return median(known) if known else None
+
+
 def z_among(comparisons: float) -> float:
     """The Z of intervals that hold for so many comparisons together (Bonferroni)."""
     return Z if comparisons <= 1 else NormalDist().inv_cdf(1 - ALPHA / 2 / comparisons)

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 import msgspec
 from markdown_it import MarkdownIt
 
-from bakeoff.reports.html.turns import indented_json
+from bakeoff.config.turns import indented_json
 
 LONGEST_RENDERED = 200_000  # characters
 _MARKDOWN_FILES = (".md", ".markdown")

@@ -16,9 +16,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from bakeoff.config.conversation import Tool
+from bakeoff.config.turns import turns
 from bakeoff.errors import UserError
 from bakeoff.reports.document import agreement_line
-from bakeoff.reports.html.turns import turns
 from bakeoff.review.blind import BlindItem, Document, as_text
 from bakeoff.review.items import Item, Screen
 from bakeoff.review.marking import FAILURE_TYPES, BadMark

@@ -51,7 +51,7 @@ class BatchJob:
             if budget is not None:
                 build.session.caller.budget.add(max(0, budget - share.left_usd))
             self._build = build
-            todo = [cell for cell in self._cells if "run" in build.staleness.stale.get(cell.path, ())]
+            todo = build.staleness.to_run(self._cells)
             RunProgress(todo, build.session).start()  # for the job's log, until the job ends
             build.run_cells(self._cells)
         finally:

@@ -11,10 +11,10 @@ import msgspec
 
 from bakeoff.config.model import Case
 from bakeoff.config.task_text import is_conversation, is_exchange, user_instructions
+from bakeoff.config.turns import Turn, turns
 from bakeoff.decision.choice import Choice
 from bakeoff.decision.summary import Summary
 from bakeoff.reports.html.texts import FileText, MessageText, Texts, script_json
-from bakeoff.reports.html.turns import Turn, turns
 from bakeoff.scoring.code_work import code_work, touched_tests
 from bakeoff.scoring.measures import check_scores
 from bakeoff.scoring.outcomes import LEFT, Outcome
