@@ -244,3 +244,54 @@ def test_a_faulty_config_is_refused_and_nothing_is_written(imported, tmp_path, k
     with pytest.raises(UserError, match=message):
         imported(**keys)
     assert [path.name for path in tmp_path.iterdir()] == ["eval.yaml"]
+
+
+@pytest.mark.parametrize(
+    ("env", "own", "address"),
+    [
+        ({"OPENAI_BASE_URL": "{{ env.UNSET | default('http://localhost:8000/v1') }}"}, {}, "http://localhost:8000/v1"),
+        ({"OPENAI_BASE_URL": "{{ env.GATEWAY }}/v1"}, {}, "http://localhost:9/v1"),
+        ({"OPENAI_API_BASE_URL": "{{ env.GATEWAY }}/{{ env.TEAM }}"}, {}, "http://localhost:9/sales"),
+        ({"GATEWAY": "{{ env.GATEWAY }}/a"}, {"OPENAI_BASE_URL": "{{ env.GATEWAY }}/v1"}, "http://localhost:9/a/v1"),
+    ],
+)
+def test_an_address_in_env_is_filled_in_whole(imported, tmp_path, monkeypatch, env, own, address):
+    monkeypatch.setenv("GATEWAY", "http://localhost:9")
+    monkeypatch.setenv("TEAM", "sales")
+    imported(env=env, providers=[{"id": "openai:chat:llama3", "env": own}])
+    assert [(lane.provider, lane.base_url) for lane in open_comparison(tmp_path).lanes] == [(None, address)]
+
+
+@pytest.mark.parametrize(
+    ("address", "why"),
+    [
+        ("{{ env.UNSET }}/v1", "UNSET, which is not set"),
+        ("{{ env.OPENAI_BASE_URL }}", "OPENAI_BASE_URL, which is not set"),
+        ("http://localhost:9/{{ env.OPENAI_API_KEY }}", "may be a secret"),
+        ("{{ env.UNSET or 'http://localhost:9' }}", "cannot be filled in"),
+    ],
+)
+def test_a_provider_whose_address_is_not_known_does_not_go_to_openai(imported, monkeypatch, address, why):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    with pytest.raises(UserError, match=why):
+        imported(env={"OPENAI_BASE_URL": address})
+
+
+def test_a_header_keeps_its_default(imported, tmp_path):
+    headers = {"X-Team": "team-{{ env.UNSET | default('sales') }}", "X-Token": "{{ env.UNSET | default('hunter') }}"}
+    imported(providers=[{"id": "openai:echo", "config": {"headers": headers}}])
+    assert open_comparison(tmp_path).lanes[0].headers == {"X-Team": "team-sales", "X-Token": "${UNSET}"}
+
+
+@pytest.mark.parametrize(
+    ("model", "env", "path"),
+    [
+        ("google:gemini-2.5-flash", {"GOOGLE_API_HOST": "llm.example"}, "/v1beta/openai"),
+        ("google:gemini-2.5-flash", {"GOOGLE_API_BASE_URL": "https://llm.example"}, "/v1beta/openai"),
+        ("mistral:mistral-small", {"MISTRAL_API_HOST": "llm.example"}, "/v1"),
+        ("xai:grok-4", {"XAI_API_BASE_URL": "https://llm.example/v1"}, "/v1"),
+    ],
+)
+def test_other_providers_go_to_the_address_in_their_variable_too(imported, tmp_path, model, env, path):
+    imported(env=env, providers=[model])
+    assert open_comparison(tmp_path).lanes[0].base_url == f"https://llm.example{path}"

@@ -41,6 +41,13 @@ _BODY_KEYS = {"topP": "top_p", "stopSequences": "stop"} | {
 }
 _ROUTE_KEYS = ("apiBaseUrl", "apiHost", "apiKey", "apiKeyEnvar", "apiKeyRequired", "headers", "organization", "model")
 _OTHER_KEYS = ("passthrough", "extra_body", "omitDefaults", "showThinking", "stream", "cost", "inputCost", "outputCost")
+_HOST_VARIABLES = {"openai": ["OPENAI_API_HOST"], "mistral": ["MISTRAL_API_HOST"]}
+_URL_VARIABLES = {
+    "openai": ["OPENAI_API_BASE_URL", "OPENAI_BASE_URL"],
+    "mistral": ["MISTRAL_API_BASE_URL"],
+    "x-ai": ["XAI_API_BASE_URL"],
+    "fireworks": ["FIREWORKS_API_BASE_URL"],
+}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -189,12 +196,12 @@ def _base_url(preset: str, config: Mapping[str, Json], own_env: Mapping[str, Jso
             raise NoCounterpart("it has no apiHost")
         return f"{'https://' * ('://' not in root)}{root.rstrip('/')}/openai/v1"
     if preset == "gemini":
-        root = setting("apiBaseUrl")
+        host = setting("apiHost", "GOOGLE_API_HOST", "PALM_API_HOST")
+        root = f"https://{host}" if host else setting("apiBaseUrl", "GOOGLE_API_BASE_URL")
         return root and f"{root.rstrip('/')}/v1beta/openai"
-    from_env = preset == "openai" and "apiBaseUrl" not in config
-    if host := setting("apiHost", *["OPENAI_API_HOST"] * from_env):
+    if host := setting("apiHost", *_HOST_VARIABLES.get(preset, []) * ("apiBaseUrl" not in config)):
         return f"https://{host}/v1"
-    return setting("apiBaseUrl", *["OPENAI_API_BASE_URL", "OPENAI_BASE_URL"] * from_env)
+    return setting("apiBaseUrl", *_URL_VARIABLES.get(preset, []))
 
 
 def _key_variable(
@@ -221,8 +228,14 @@ def _variable_for(provider: Provider, purpose: str) -> str:
 
 
 def _header(name: str, value: str, provider: Provider, source: Source) -> str:
+    def placeholder(match: re.Match[str]) -> str:
+        """A lane's ${NAME} has no default, so one with a default is filled in now."""
+        variable = match[1] or match[2]
+        is_kept = match[3] is None or SECRET_NAME.search(f"{name} {variable}")
+        return f"${{{variable}}}" if is_kept else source.with_env(match[0])
+
     if ENV_VARIABLE.search(value) or not SECRET_NAME.search(name):
-        return ENV_VARIABLE.sub(lambda match: f"${{{match[1] or match[2]}}}", value)
+        return ENV_VARIABLE.sub(placeholder, value)
     variable = _variable_for(provider, name)
     source.notes.add(provider.place, f"its header {name} is not copied. Put it in the variable {variable}.")
     return f"${{{variable}}}"

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -125,21 +125,32 @@ class Source:
         return self.data(path) if path.suffix.lower() in (*YAML, ".json") else self.text(path)
 
     def variable(self, name: str, own: Mapping[str, Json] | None = None) -> str | None:
-        """As promptfoo would see it now. A secret is never read, since it would be written into a file."""
-        if SECRET_NAME.search(name):
-            raise NoCounterpart(f"it needs the variable {name}, which may be a secret and so is not written down")
-        if (value := {**self.mapping(self.config.get("env"), "env"), **(own or {})}.get(name)) is not None:
-            if not ENV_VARIABLE.search(str(value)):
-                return str(value)
-            name = next(filter(None, ENV_VARIABLE.findall(str(value))[0]))
-        if name in os.environ and not SECRET_NAME.search(name):
-            self.notes.add(name, "its value was read from the environment now, and is written down.")
-            return os.environ[name]
-        return None
+        """As promptfoo would see it now. `own` is a provider's `env`, which lies over the config's."""
+        return self._variable(name, [own or {}, self._env])
 
     def with_env(self, text: str) -> str:
+        return self._filled(text, [self._env])
+
+    @property
+    def _env(self) -> dict[str, Json]:
+        return self.mapping(self.config.get("env"), "env")
+
+    def _variable(self, name: str, layers: Sequence[Mapping[str, Json]]) -> str | None:
+        """A layer's value is filled in from those below it. A secret is never read, since it would be written down."""
+        if SECRET_NAME.search(name):
+            raise NoCounterpart(f"it needs the variable {name}, which may be a secret and so is not written down")
+        for n, layer in enumerate(layers, 1):
+            if name in layer:
+                if re.search(r"\{[{%].*\benv\b", ENV_VARIABLE.sub("", value := str(layer[name]))):
+                    raise NoCounterpart(f"it needs the variable {name}, whose template cannot be filled in here")
+                return self._filled(value, layers[n:])
+        if name in os.environ:
+            self.notes.add(name, "its value was read from the environment now, and is written down.")
+        return os.environ.get(name)
+
+    def _filled(self, text: str, layers: Sequence[Mapping[str, Json]]) -> str:
         def value(match: re.Match[str]) -> str:
-            found = self.variable(match[1] or match[2])
+            found = self._variable(match[1] or match[2], layers)
             if found is None and match[3] is None:
                 raise NoCounterpart(f"it needs the variable {match[1] or match[2]}, which is not set")
             return match[3] if found is None else found
