@@ -295,3 +295,22 @@ def test_a_header_keeps_its_default(imported, tmp_path):
 def test_other_providers_go_to_the_address_in_their_variable_too(imported, tmp_path, model, env, path):
     imported(env=env, providers=[model])
     assert open_comparison(tmp_path).lanes[0].base_url == f"https://llm.example{path}"
+
+
+@pytest.mark.parametrize(
+    ("cells", "assertion"),
+    [
+        ("similar(0.95):ok,", {"type": "similar", "value": "ok", "threshold": 0.95}),
+        ("not-similar(0.5):ok,", {"type": "not-similar", "value": "ok", "threshold": 0.5}),
+        ("similar:ok,", {"type": "similar", "value": "ok", "threshold": 0.8}),
+        ("similar(0.95):ok,0.6", {"type": "similar", "value": "ok", "threshold": 0.6}),
+        ("latency(1000),", {"type": "latency", "threshold": 1000.0}),
+        ("cost(0.01),", {"type": "cost", "threshold": 0.01}),
+        ("llm-rubric(0.9):Is ok,", {"type": "llm-rubric", "value": "Is ok"}),
+    ],
+)
+def test_a_threshold_in_a_cell_counts_as_it_does_in_promptfoo(imported, tmp_path, cells, assertion):
+    (tmp_path / "tests.csv").write_text(f"say,__expected,__config:__expected:threshold\nok,{cells}\n")
+    imported(tests=["file://tests.csv", {"vars": {"say": "again"}, "assert": [assertion]}])
+    from_cell, from_yaml = open_comparison(tmp_path).cases
+    assert from_cell.checks == from_yaml.checks

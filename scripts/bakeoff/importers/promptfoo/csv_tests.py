@@ -20,8 +20,10 @@ _TYPES = """
     | starts-with | tool-call-f1 | skill-used | trajectory:[a-z-]+ | trace-(?:error-spans|span-count|span-duration)
     | webhook | word-count | fn | eval | grade
 """
-_ASSERTION = re.compile(rf"((?:not-)?(?:{_TYPES}))(?:\(\d+(?:\.\d+)?\))?(?::(.*))?", re.VERBOSE | re.DOTALL)
+_ASSERTION = re.compile(rf"((?:not-)?(?:{_TYPES}))(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?", re.VERBOSE | re.DOTALL)
 _SHORT_FORMS = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
+# Of those that are carried over, promptfoo reads the (0.9) of these alone. Its default for `similar` is not YAML's.
+_WITH_THRESHOLD = {"similar": 0.8, "similar:cosine": 0.8, "latency": None, "cost": None}
 _THRESHOLD = re.compile(r"__config:__expected(\d*):threshold")
 
 
@@ -72,9 +74,13 @@ def _assertion(cell: str) -> dict[str, Json]:
     if is_file(cell) and re.search(r"\.py(?::|$)", cell):
         return {"type": "python", "value": cell}
     found = _ASSERTION.fullmatch(cell)
-    if not found or (found[1] in _SHORT_FORMS and found[2] is None):
+    if not found or (found[1] in _SHORT_FORMS and found[3] is None):
         return {"type": "equals", "value": cell}
-    return {"type": _SHORT_FORMS.get(found[1], found[1])} | ({"value": found[2].strip()} if found[2] else {})
+    kind, written, value = found.groups()
+    assertion: dict[str, Json] = {"type": _SHORT_FORMS.get(kind, kind)} | ({"value": value.strip()} if value else {})
+    if (base := kind.removeprefix("not-")) in _WITH_THRESHOLD and (threshold := written or _WITH_THRESHOLD[base]):
+        assertion["threshold"] = float(threshold)
+    return assertion
 
 
 def comma_separated(text: str) -> list[str]:
