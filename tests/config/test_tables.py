@@ -92,6 +92,17 @@ def test_a_table_inside_a_cell_is_not_taken_for_the_header(saved):
     assert values(saved(f'ID\nid,q\n1,"{cell}"\n')) == [{"id": "1", "q": cell}]
 
 
+@pytest.mark.parametrize("above", ["Exported,2026-01-05\n", "Text\n", "Made by,Ann\n", "Rows,2\nMade by,Ann\n\n"])
+def test_one_likely_name_tells_the_header_from_lines_as_wide_above_it(saved, above):
+    path = saved(f"{above}Text,Done by\nHi,Ann\nText,Done by\nBye,Bo\n")
+    assert [row.values["text"] for row in read_table(path, likely=["text", "label"])] == ["Hi", "Bye"]
+
+
+def test_a_line_that_names_all_that_a_case_uses_is_the_header_whatever_else_it_holds(saved):
+    path = saved("Q1,Q2\nComment,How would you rate us from 1 to 5?\ncomment,4\n")
+    assert [row.values["comment"] for row in read_table(path, optional=["id"], likely=["id", "comment"])] == ["comment"]
+
+
 def test_rows_know_their_line_and_short_ones_are_filled(saved):
     rows = read_table(saved('Title\n\nid,a,b\n1,"x\ny"\n\n2,z\n'), ["id"])
     assert [(row.line, row.values["b"]) for row in rows] == [(4, ""), (7, "")]

@@ -131,6 +131,7 @@ def test_chats_and_tools_are_sent_as_such(imported, project, provider):
         ("text,label\nHello,a\n", {"expected": "lable"}, 'did you mean "label"'),
         ("text,label\nHello,a\n", {"expected": "label", "input": ("label",)}, "would be sent the answer"),
         ("Where is my parcel?,shipping\nAnd where is mine?,shipping\n", {}, "names the columns"),
+        ("Where is my parcel?,problem\nAnd where is mine?,problem\n", {}, "names the columns"),
         ('question,choices,answer\nWhich?,"[""x"", ""y"", ""z""]",1\n', {}, "from 0 or from 1"),
         ("question,answer\na,1.5\nb,2\nc,#DIV/0!\n", {}, "line 4: the answers are numbers"),
         ("question;answer\na;1,5\nb;5.600\n", {}, 'not clear which "5.600" is'),
@@ -148,3 +149,20 @@ def test_the_columns_may_be_named(imported, project):
     imported({"t.csv": "Mail text,Notes,Done by\nHello,Greeting,Sales\n"}, input=("mail_text",), expected="done by")
     (case,) = project.comparison().cases
     assert (case.prompt.splitlines()[0], case.checks[0].expected) == ("Hello", "Sales")
+
+
+@pytest.mark.parametrize(
+    ("cell", "labels"),
+    [
+        ("My order {} has not come", ["incident"] * 20 + ["problem", "task"] * 10),
+        ("Lost order {}", ["incident", "problem", "task", "problem"]),
+        ("Lost order {}", ["incident", "problem", "task", "incident"]),
+        ("My order {} has not come", ["problem", "incident", "task"]),
+        ("Lost order {}", [*"abcdefgh", "problem"]),
+    ],
+    ids=["often", "twice", "once among labels", "once beside a sentence", "once far down"],
+)
+def test_a_row_whose_label_could_name_a_column_is_not_taken_for_the_header(imported, project, cell, labels):
+    lines = [f"{cell.format(n)},{label}" for n, label in enumerate(labels)]
+    imported({"t.csv": "\n".join(["Customer wrote,Type", *lines])})
+    assert [case.row["type"] for case in project.comparison().cases] == labels

@@ -10,6 +10,8 @@ from bakeoff import limits
 from bakeoff.errors import UserError
 
 HEAD = 50  # lines with content among which the header is looked for
+_PREAMBLE = 5  # lines as wide as the header that may stand above it
+_WORDS_OF_A_NAME = 4
 Line = tuple[int, list[str]]  # its number in the file, and its cells
 
 
@@ -46,6 +48,10 @@ def _extent(cells: list[str]) -> int:
     return next((n for n in range(len(cells), 0, -1) if cells[n - 1].strip()), 0)
 
 
+def _follows_a_gap(head: Sequence[Line], n: int) -> bool:
+    return n > 0 and head[n][0] > head[n - 1][0] + 1 + "".join(head[n - 1][1]).count("\n")
+
+
 def _letters(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name)
 
@@ -72,16 +78,35 @@ class Columns:
 
     def header(self, head: Sequence[Line]) -> Header:
         """The first line that names most known columns; failing that, the first as wide as most lines are."""
-        named = [len(self._telling.intersection(self.names(cells))) for _, cells in head]
+        lines = [self.names(cells) for _, cells in head]
         widths = [_extent(cells) for _, cells in head]
+        named = [self._named(lines, n, _follows_a_gap(head, n)) for n in range(len(lines))]
         if any(named):
             # A title may be one column's name, and a cell further down may hold a table of its own.
             ranks = [(named[n], widths[n] > 1, -head[n][0], widths[n]) for n in range(len(head))]
             chosen = ranks.index(max(ranks))
-            return Header(*head[chosen], set(self.required) <= set(self.names(head[chosen][1])), ranks[chosen])
+            return Header(*head[chosen], set(self.required) <= set(lines[chosen]), ranks[chosen])
         usual, count = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))
         chosen = next(n for n, width in enumerate(widths) if width >= usual)
         return Header(*head[chosen], not self.required, (0, count if usual > 1 else 0, widths[chosen]))
+
+    def _named(self, lines: Sequence[list[str]], n: int, stands_apart: bool) -> int:
+        """How many known columns a line names. It is 0 for what is more like a row with a label such as "question"."""
+        names = lines[n]
+        if not (found := self._telling.intersection(names)) or self._telling - set(self._known) <= found:
+            return len(found)
+        # The whole header may come again.
+        above = [line for line in lines[:n] if line != names and _extent(line) >= _extent(names)]
+        below = [line for line in lines[n:] if line != names]
+        if not above:
+            return len(found)
+        rows_above = [] if stands_apart else above[1:]  # if the first is the header
+        doubts = int(len(rows_above) >= _PREAMBLE)
+        for at, name in enumerate(names):
+            before, after = ({line[at] for line in part if at < len(line)} - {""} for part in (rows_above, below))
+            recurs = name in before | after or not before.isdisjoint(after)
+            doubts += recurs or name.isdigit() or len(name.split()) > _WORDS_OF_A_NAME
+        return len(found) if len(found) > doubts else 0
 
     def demand(self, names: Collection[str], place: str) -> None:
         """Refuse names that repeat, or lack a required one."""

@@ -85,10 +85,13 @@ class Sheet:
         return f"data/*{suffix}", {f"data/{path.name}": path.read_bytes() for path in self.files.values()}
 
     def _demand_header(self, likely: Sequence[str]) -> None:
-        if any(column in likely for column in self.columns if len(column) > 1 and column != "file"):
+        def recurs(column: str) -> bool:
+            return any(cell.casefold() == column for cell in self.cells(column))
+
+        if any(one in likely and not recurs(one) for one in self.columns if len(one) > 1 and one != "file"):
             return
         for column in self.columns:
-            if len(column) > _LONGEST_NAME or any(cell.casefold() == column for cell in self.cells(column)):
+            if len(column) > _LONGEST_NAME or recurs(column):
                 raise UserError(
                     f'{self.where}: its first row holds "{column[:_LONGEST_NAME]}", which looks like data. '
                     "Add a first row that names the columns, such as question,answer."
