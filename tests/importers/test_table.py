@@ -133,6 +133,8 @@ def test_chats_and_tools_are_sent_as_such(imported, project, provider):
         ("Where is my parcel?,shipping\nAnd where is mine?,shipping\n", {}, "names the columns"),
         ("Where is my parcel?,problem\nAnd where is mine?,problem\n", {}, "names the columns"),
         ('question,choices,answer\nWhich?,"[""x"", ""y"", ""z""]",1\n', {}, "from 0 or from 1"),
+        ("question,A,B,C,answer\nWhich?,O,A,B,A\nAnd now?,O,A,B,B\n", {}, r"texts or their letters.*\(B\)"),
+        ("question,A,B,C,answer\nWhich?,2,0,1,0\nAnd now?,1,2,0,2\n", {}, "texts or their positions"),
         ("question,answer\na,1.5\nb,2\nc,#DIV/0!\n", {}, "line 4: the answers are numbers"),
         ("question;answer\na;1,5\nb;5.600\n", {}, 'not clear which "5.600" is'),
         ("text,label\n", {}, "no rows"),
@@ -166,3 +168,20 @@ def test_a_row_whose_label_could_name_a_column_is_not_taken_for_the_header(impor
     lines = [f"{cell.format(n)},{label}" for n, label in enumerate(labels)]
     imported({"t.csv": "\n".join(["Customer wrote,Type", *lines])})
     assert [case.row["type"] for case in project.comparison().cases] == labels
+
+
+@pytest.mark.parametrize(
+    ("choices", "answers", "letters"),
+    [
+        (["O", "A", "B", "AB"], ["A", "B", "AB"], ["B", "C", "D"]),
+        (["C", "E", "G"], ["C", "G"], ["A", "C"]),
+        (["O", "A", "B", "AB"], ["A", "B", "D"], ["A", "B", "D"]),
+        (["O", "A", "B", "AB"], ["(A)", "(B)"], ["(A)", "(B)"]),
+        (["A", "B"], ["A", "B"], ["A", "B"]),
+        (["1", "2", "3"], ["1", "3"], ["A", "C"]),
+        ({"text": ["x", "y"], "label": ["B", "A"]}, ["A", "B"], ["B", "A"]),
+    ],
+)
+def test_choices_that_look_like_letters_are_told_from_letters(imported, project, choices, answers, letters):
+    imported({"t.json": [{"question": f"Case {n}?", "choices": choices, "answer": a} for n, a in enumerate(answers)]})
+    assert [case.checks[0].expected for case in project.comparison().cases] == letters

@@ -129,16 +129,30 @@ def _put_letters(sheet: Sheet, options: Sequence[str], column: str) -> None:
         cell = row[column].strip()
         return cell if cell in choices(row) else re.sub(r"(?<=\d)\.0$", "", cell)  # as pandas writes a whole number
 
-    def fits(keys: Callable[[Values], list[str]]) -> bool:
-        return all(answer(row) in keys(row) for row in sheet.rows)
+    def read_by(keys: Callable[[Values], list[str]]) -> tuple[str, ...]:
+        """Each row's letter. Empty unless every answer is among its row's keys."""
+        fits = all(answer(row) in keys(row) for row in sheet.rows)
+        return tuple(ascii_uppercase[keys(row).index(answer(row))] for row in sheet.rows) if fits else ()
 
-    if not all(letters_of(cell) <= set(ascii_uppercase[:10]) and letters_of(cell) for cell in sheet.cells(column)):
-        numbered = list(filter(fits, (positions(0), positions(1))))
-        keys = next(filter(fits, (names, choices)), numbered[0] if len(numbered) == 1 else None)
-        if keys is None:
-            fault = "may count from 0 or from 1" if numbered else "holds neither letters, positions nor the choices"
-            raise UserError(f'{sheet.where}: the column "{column}" {fault}. Write the letter of the right choice.')
-        sheet.put(column, lambda row: ascii_uppercase[keys(row).index(answer(row))])
+    def letters(row: Values) -> list[str]:
+        own = ascii_uppercase[: len(choices(row))]
+        return list(own.lower() if answer(row).islower() else own)
+
+    as_text, from_0, from_1 = map(read_by, (choices, positions(0), positions(1)))
+    as_letters = read_by(letters) if as_text else ()
+    readings = {named} if (named := read_by(names)) else {as_text, as_letters, from_0, from_1} - {()}
+    are_letters = all(set() < letters_of(cell) <= set(ascii_uppercase[:10]) for cell in sheet.cells(column))
+    if len(readings) == 1:
+        right = iter(readings.pop())
+        sheet.put(column, lambda _: next(right))
+    elif readings or not are_letters:
+        both = f"may hold the choices' texts or their {'letters' if as_letters else 'positions'}"
+        fault = both if as_text else "may count from 0 or from 1"
+        fault = fault if readings else "holds neither letters, positions nor the choices"
+        raise UserError(
+            f'{sheet.where}: the column "{column}" {fault}. '
+            "Write the letter of the right choice in brackets, such as (B) for the second."
+        )
     if len(options) == 1 and not all(cell.startswith('["') for cell in sheet.cells(options[0])):
         sheet.put(options[0], lambda row: json.dumps(choices(row), ensure_ascii=False))
 
