@@ -185,3 +185,29 @@ def test_a_row_whose_label_could_name_a_column_is_not_taken_for_the_header(impor
 def test_choices_that_look_like_letters_are_told_from_letters(imported, project, choices, answers, letters):
     imported({"t.json": [{"question": f"Case {n}?", "choices": choices, "answer": a} for n, a in enumerate(answers)]})
     assert [case.checks[0].expected for case in project.comparison().cases] == letters
+
+
+ASKS = {"role": "user", "content": "Is it spam?"}
+EARLIER = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+
+
+@pytest.mark.parametrize(
+    ("chat", "roles"),
+    [
+        ([ASKS], ["system", "user"]),
+        ([*EARLIER, ASKS], ["system", "user", "assistant", "user"]),
+        ([ASKS | {"content": [{"type": "text", "text": "Is it spam?"}]}], ["system", "user", "user"]),
+    ],
+)
+@pytest.mark.parametrize(
+    ("more", "ending"), [({}, "nothing else: ham, spam"), ({"choices": ["ham", "spam"]}, "B. spam\n")]
+)
+def test_all_that_is_said_to_be_sent_beside_a_chat_is_sent(imported, project, provider, chat, roles, more, ending):
+    row = {"system": "Be brief.", "messages": chat} | more
+    rows = [row | {"context": f"Mail {n}", "label": one} for n, one in enumerate(["ham", "spam"])]
+    imported({"t.json": rows}, expected="label")
+    project.run()
+    messages = provider.calls[0].body["messages"]
+    assert [one["role"] for one in messages] == roles and messages[0]["content"] == "Be brief."
+    assert json.dumps(messages).count("Is it spam?") == 1
+    assert "Mail " in messages[-1]["content"] and ending in messages[-1]["content"]

@@ -19,13 +19,18 @@ def request_of(sheet: Sheet, roles: Roles, ending: str) -> tuple[dict[str, Json]
     if tools := roles.tools:
         sheet.put(tools, lambda row: _rewritten(row[tools], list(map(_standard_tool, data_in(row[tools]) or ()))))
         keys["tools"] = slot(tools)
-    if chat := next((one for one in roles.inputs if all(map(_messages_in, sheet.cells(one)))), None):
-        sheet.put(chat, lambda row: _rewritten(row[chat], _messages_in(row[chat])))
-        return keys | {"messages": slot(chat)}, None
-    if roles.system:
+    inputs = list(roles.inputs)
+    if chat := next((one for one in inputs if all(map(_messages_in, sheet.cells(one)))), None):
+        sheet.put(chat, lambda row: _rewritten(row[chat], _with_system(row, chat, roles.system)))
+        keys["messages"] = slot(chat)
+        inputs.remove(chat)
+        if not (inputs or roles.options or ending):
+            return keys, None
+        inputs += _last_turn_apart(sheet, chat)
+    elif roles.system:
         keys["messages"] = [{"role": "system", "content": slot(roles.system)}]
-    pictures = [column for column in roles.inputs if pictures_in(sheet.cells(column)[0])]
-    texts = [column for column in roles.inputs if column not in pictures]
+    pictures = [column for column in inputs if pictures_in(sheet.cells(column)[0])]
+    texts = [column for column in inputs if column not in pictures]
     parts = [slot(one) if len(texts) == 1 else f"{one.replace('_', ' ').capitalize()}:\n{slot(one)}" for one in texts]
     parts = ["".join(map(slot, pictures)) + "".join(parts[:1]), *parts[1:]]
     if len(roles.options) > 1 and all(len(sheet.cells(one)) == len(sheet.rows) for one in roles.options):
@@ -65,6 +70,28 @@ def _messages_in(cell: str) -> list[Json]:
     if not (isinstance(found, list) and all(isinstance(one, dict) and "role" in one for one in found)):
         return []
     return found[:-1] if found and found[-1]["role"] == "assistant" else found
+
+
+def _with_system(row: Values, chat: str, system: str | None) -> list[Json]:
+    messages = _messages_in(row[chat])
+    first = {"role": "system", "content": row[system] if system else ""}
+    return [first, *messages] if first["content"].strip() and first not in messages else messages
+
+
+def _last_turn_apart(sheet: Sheet, chat: str) -> list[str]:
+    """Moves a plain last turn of the user to a column for the prompt, since some models refuse two such in a row."""
+
+    def last_text(row: Values) -> str:
+        match data_in(row[chat]):
+            case [*_, {"role": "user", "content": str(text), **others}] if not others:
+                return text
+        return ""
+
+    if not all(map(last_text, sheet.rows)):
+        return []
+    sheet.put(column := sheet.free_name("message"), last_text)
+    sheet.put(chat, lambda row: _rewritten(row[chat], data_in(row[chat])[:-1]))
+    return [column]
 
 
 def _standard_tool(tool: Json) -> Json:

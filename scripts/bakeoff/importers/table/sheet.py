@@ -58,9 +58,13 @@ class Sheet:
             self.is_changed |= cell != row.get(column)
             row[column] = cell
 
-    def rename(self, column: str, wanted: str) -> str:
+    def free_name(self, wanted: str) -> str:
         while wanted in self.columns:
             wanted += "_"
+        return wanted
+
+    def rename(self, column: str, wanted: str) -> str:
+        wanted = self.free_name(wanted)
         self.rows = [{wanted if name == column else name: cell for name, cell in row.items()} for row in self.rows]
         self.is_changed = True
         return wanted
