@@ -211,3 +211,13 @@ def test_all_that_is_said_to_be_sent_beside_a_chat_is_sent(imported, project, pr
     assert [one["role"] for one in messages] == roles and messages[0]["content"] == "Be brief."
     assert json.dumps(messages).count("Is it spam?") == 1
     assert "Mail " in messages[-1]["content"] and ending in messages[-1]["content"]
+
+
+@pytest.mark.parametrize("answered", [0, 1])
+def test_chats_that_wait_for_their_reply_are_a_table_and_no_log(imported, project, answered):
+    chats = [[ASKS | {"content": f"Mail {n}"}, *EARLIER[1:] * (n < answered)] for n in range(4)]
+    rows = [{"messages": chat, "label": ["ham", "spam"][n % 2]} for n, chat in enumerate(chats)]
+    imported({"t.jsonl": "\n".join(map(json.dumps, rows))})
+    assert [(case.prompt[:6], case.checks[0].expected) for case in project.comparison().cases] == [
+        (f"Mail {n}", row["label"]) for n, row in enumerate(rows)
+    ]

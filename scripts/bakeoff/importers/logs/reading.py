@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -30,7 +31,7 @@ from bakeoff.importers.logs.formats import (
 from bakeoff.importers.logs.request import LoggedRequest, Reading, Skip, Unusable, refusal
 from bakeoff.importers.logs.spool import Spool
 
-_ONE_REQUEST_A_RECORD = (litellm, langfuse, langsmith, plain, fine_tuning)
+_ONE_REQUEST_A_RECORD = (litellm, langfuse, langsmith, plain)
 _RECORDS_TO_KNOW_A_LOG_BY = 10_000
 _ROWS_TO_KNOW_A_TABLE_BY = 50
 _FILES_TO_KNOW_A_FOLDER_BY = 10
@@ -62,14 +63,16 @@ def is_log(path: Path) -> bool:
     if path.is_dir():
         return not (path / ".git").exists() and any(map(is_log, _files_in(path)[:_FILES_TO_KNOW_A_FOLDER_BY]))
     formats: tuple[ModuleType, ...] = (otlp, phoenix, mlflow, braintrust, bedrock, batch, *_ONE_REQUEST_A_RECORD)
-    most = _RECORDS_TO_KNOW_A_LOG_BY
-    if is_table(path):  # one with only a column of messages is a data set
-        formats, most = tuple(one for one in formats if one is not fine_tuning), _ROWS_TO_KNOW_A_TABLE_BY
-    try:
-        records = (r for r in islice(records_in(path), most) if isinstance(r, dict))
-        return any(one.recognises(record) for record in records for one in formats)
-    except (UserError, *_MALFORMED):
-        return False
+    most = _ROWS_TO_KNOW_A_TABLE_BY if is_table(path) else _RECORDS_TO_KNOW_A_LOG_BY
+    have_replies: list[bool] = []
+    with suppress(UserError, *_MALFORMED):
+        for record in (r for r in islice(records_in(path), most) if isinstance(r, dict)):
+            if any(one.recognises(record) for one in formats):
+                return True
+            if fine_tuning.recognises(record):
+                have_replies.append(fine_tuning.has_reply(record))
+    # Bare chats are a data set if they are a column of a table, or if most wait for their reply.
+    return not is_table(path) and 2 * sum(have_replies) >= len(have_replies) > 0
 
 
 def requests_in(paths: Sequence[Path], database: sqlite3.Connection) -> Iterator[LoggedRequest | Unusable]:
@@ -111,7 +114,7 @@ def _of_record(record: Json | Skip, path: Path, held: _Held) -> Iterator[Reading
         yield from braintrust.hold(record, held.traces)
     elif bedrock.recognises(record):
         yield partial(bedrock.read, record, path)
-    elif reader := next((one for one in _ONE_REQUEST_A_RECORD if one.recognises(record)), None):
+    elif reader := next((one for one in (*_ONE_REQUEST_A_RECORD, fine_tuning) if one.recognises(record)), None):
         yield partial(reader.read, record)
     elif batch.recognises(record):
         batch.hold(record, path, held.batches)

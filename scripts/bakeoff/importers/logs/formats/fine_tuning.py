@@ -15,6 +15,10 @@ def recognises(record: Chat) -> bool:
     return isinstance(record.get("messages"), list)
 
 
+def has_reply(record: Chat) -> bool:
+    return any(isinstance(last, dict) and last.get("role") == "assistant" for last in record["messages"][-1:])
+
+
 def read(record: Chat) -> LoggedRequest:
     *messages, reply = record["messages"]
     if reply["role"] != "assistant" or reply.get("weight") == 0:
