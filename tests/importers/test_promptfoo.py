@@ -79,6 +79,7 @@ def written(folder):
         ({"vars": {"say": "file://make.py"}}, "make.py"),
         ({"vars": {"say": "{{ env.OPENAI_API_KEY }}"}}, "may be a secret"),
         ({"vars": {"say": "sk-" + "a1B2" * 8}}, "looks like a key"),
+        ({"vars": {"say": "Mine is\nsk-" + "a1B2" * 8}}, "looks like a key"),
     ],
 )
 def test_a_test_that_lost_anything_is_listed_and_does_not_run(imported, tmp_path, changes, named):

@@ -154,6 +154,12 @@ def test_a_key_reaches_no_file(tmp_path):
     key = "sk-" + "a1b2c3d4" * 4
     with pytest.raises(UserError, match="looks like a key"):
         imported(tmp_path, {"check": f"verify --key {key}"})
+    (script := tmp_path / "verify.py").write_text(f'KEY = "{key}"')
+    with pytest.raises(UserError, match=r"verify\.py holds what looks like a key"):
+        imported(tmp_path, {"check": f"python {script}"})
+    with pytest.raises(UserError, match=r"case\.yaml holds what looks like a key"):
+        imported(tmp_path, {"verified": f"It signs in with {key}."})
+    assert not (tmp_path / "cases").exists()
     _, notes = imported(tmp_path, {"engine_args": ["--key", key]})
     assert "looks like a key" in notes and key not in (tmp_path / "config/config.yaml").read_text()
 

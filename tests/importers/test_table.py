@@ -138,6 +138,7 @@ def test_chats_and_tools_are_sent_as_such(imported, project, provider):
         ("question,answer\na,1.5\nb,2\nc,#DIV/0!\n", {}, "line 4: the answers are numbers"),
         ("question;answer\na;1,5\nb;5.600\n", {}, 'not clear which "5.600" is'),
         ("text,label\n", {}, "no rows"),
+        (f"text,label\nHello,a\nBye,sk-{'a1B2' * 8}\n", {}, "looks like a key"),
         ("text,label\nHello,a\n", {"base_url": None}, "--models"),
     ],
 )

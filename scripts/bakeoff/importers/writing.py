@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ from typing import Any, Self
 from bakeoff.config.loading import DEFAULT_CONFIG
 from bakeoff.errors import UserError
 from bakeoff.importers.names import plain_name
+from bakeoff.preflight.lint_keys import without_keys
 from bakeoff.store.files import naming, write_atomic
 from bakeoff.store.gitignore import keep_out_of_git, protect_new_project
 
@@ -51,6 +53,8 @@ class Destination:
         when the config has moved out. Until then, the next import clears away what this one has left.
         """
         folder, config = self.project / self.folder, self.project / self.config
+        in_git = {self.folder / name: content for name, content in files.items() if not _is_data(name)}
+        refuse_keys({self.config: config_text.encode(), **in_git})
         draft = folder.with_name(_DRAFT)
         with naming(folder, "write"), _sole_writer(folder.parent):
             _refuse_taken(folder, config)
@@ -63,6 +67,20 @@ class Destination:
             draft.rename(folder)
             config.parent.mkdir(exist_ok=True)
             shutil.move(folder / _UNFINISHED, config)
+
+
+def holds_key(text: str) -> bool:
+    """One marked EXAMPLE is made up. A line break that is written as in JSON does not hide one."""
+    return without_keys(text := re.sub(r"EXAMPLE|\\[nrt]", " ", text)) != text
+
+
+def refuse_keys(files: Mapping[Path, bytes]) -> None:
+    for path, content in files.items():
+        if holds_key(content.decode(errors="replace")):
+            raise UserError(
+                f"What would become {path} holds what looks like a key, so nothing was written. "
+                "Take it out of the source."
+            )
 
 
 def _refuse_taken(folder: Path, config: Path) -> None:
@@ -95,9 +113,14 @@ def _sole_writer(cases: Path) -> Iterator[None]:
         os.close(handle)
 
 
+def _is_data(name: Path) -> bool:
+    """All that is imported but the files that define a case. Git is to ignore it."""
+    return "inputs" in name.parts[1:-1] or name.suffix not in _DEFINING
+
+
 def _data_patterns(files: Iterable[Path]) -> list[str]:
-    """All that is imported but the files that define a case. By their endings, so that added rows are covered too."""
-    data = (name for name in files if "inputs" in name.parts[1:-1] or name.suffix not in _DEFINING)
+    """By their endings, so that added rows are covered too."""
+    data = filter(_is_data, files)
     patterns = {"inputs/" if "inputs" in name.parts[1:-1] else f"*{name.suffix or name.name}" for name in data}
     return sorted(patterns)
 

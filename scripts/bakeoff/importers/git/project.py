@@ -20,7 +20,7 @@ from bakeoff.importers.git.commits import Commit, history, is_repository
 from bakeoff.importers.git.messages import message_warnings, prompt_of
 from bakeoff.importers.git.selection import Selection, Selector
 from bakeoff.importers.names import plain_name
-from bakeoff.importers.writing import TO_FILL_IN, Destination
+from bakeoff.importers.writing import TO_FILL_IN, Destination, holds_key
 from bakeoff.preflight.lint_keys import without_keys
 from bakeoff.sandbox.confinement import working_sandbox
 from bakeoff.sandbox.programs import find_program
@@ -51,7 +51,7 @@ def import_repository(options: ImportOptions) -> Imported:
     source, wanted = options.sources[0].resolve(), options.commits or _COMMITS
     check = Tests(kind="tests", run=_test_command(options.test))
     setup = tuple(filter(str.strip, options.setup))
-    if without_keys(commands := "\n".join([*setup, *check.run])) != commands or "{{" in commands:
+    if holds_key(commands := "\n".join([*setup, *check.run])) or "{{" in commands:
         raise UserError("--setup and --test go into case.yaml, so they can hold no key and no {{. Use a script.")
     if not find_program("git"):
         raise UserError("git is not installed. Install it.")

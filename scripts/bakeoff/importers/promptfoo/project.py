@@ -12,8 +12,8 @@ from bakeoff.importers.models import named_judge, named_lanes
 from bakeoff.importers.promptfoo import cases, nunjucks, providers
 from bakeoff.importers.promptfoo.judged import PREFERENCE
 from bakeoff.importers.promptfoo.source import NoCounterpart, Source, is_config
-from bakeoff.importers.promptfoo.suite import Suite, holds_key, read_suite
-from bakeoff.importers.writing import Destination, notes_comment
+from bakeoff.importers.promptfoo.suite import Suite, read_suite
+from bakeoff.importers.writing import Destination, notes_comment, refuse_keys
 from bakeoff.words import counted
 
 _RUN_SECTIONS = ("evaluateOptions", "commandLineOptions")
@@ -57,11 +57,8 @@ def _import(source: Source, options: ImportOptions) -> Imported:
     for key in sorted(source.config.keys() - {*_KEYS, *source.referred_to}):
         source.notes.add(key, "left out.")
     _note_other_wires(suite, source)
-    text = yaml_text(config)
-    for path, content in {to.config: text.encode(), **files}.items():
-        if holds_key(content.decode()):
-            raise source.error(f"what would become {path} holds what looks like a key. Take it out.")
-    to.write(notes_comment(source.notes.lines()) + text, files)
+    refuse_keys({to.folder / name: content for name, content in files.items()})  # in the rows too
+    to.write(notes_comment(source.notes.lines()) + yaml_text(config), files)
 
     summary = [
         f"Imported {len(suite.tests):,} of {counted(suite.count, 'test')} into {to.project / to.folder}, and "

@@ -15,7 +15,7 @@ from bakeoff.importers.promptfoo.cases import ImportedTest
 from bakeoff.importers.promptfoo.prompts import Prompt, read_prompts
 from bakeoff.importers.promptfoo.source import NoCounterpart, Source
 from bakeoff.importers.promptfoo.tests import Test, default_test, read_tests
-from bakeoff.preflight.lint_keys import without_keys
+from bakeoff.importers.writing import holds_key
 
 _TEST_OPTIONS = (
     *("prefix", "suffix", "provider", "transform", "postprocess", "rubricPrompt", "factuality", "runSerially"),
@@ -73,10 +73,6 @@ def _add_lanes(lanes: dict[str, Spec], added: Mapping[str, Spec]) -> None:
 def _nothing_left(what: str, source: Source, cure: str = "Change that in the config") -> UserError:
     lines = "\n- ".join([f"no {what} can be carried over.", *source.notes.lines()])
     return source.error(f"{lines}\nNothing was written. {cure}, and import it again.")
-
-
-def holds_key(text: str) -> bool:
-    return without_keys(text := text.replace("EXAMPLE", " ")) != text
 
 
 def _sent(prompt: Prompt, test: Test) -> Json:

@@ -11,8 +11,7 @@ from bakeoff.config.providers import PROVIDERS
 from bakeoff.importers.base import Notes
 from bakeoff.importers.names import Names
 from bakeoff.importers.ringer.manifest import Task
-from bakeoff.importers.writing import TO_FILL_IN
-from bakeoff.preflight.lint_keys import without_keys
+from bakeoff.importers.writing import TO_FILL_IN, holds_key
 
 _HARNESSES = {name: name for name in HARNESSES.built_in if lane_class(name).third_party} | {
     "claude": "claude-code", "gemini": "gemini-cli", "qwen": "qwen-code", "kimi-code": "kimi"
@@ -59,7 +58,7 @@ def _lane_of(task: Task, default_model: str | None, notes: Notes) -> tuple[dict[
         notes.add(place, "no engine is named, so codex was assumed.")
     harness = _HARNESSES.get(re.sub(r"[ _]", "-", task.engine.strip().lower() or "codex"), "command")
     lifted, args = _lifted(task.engine_args, harness) if harness != "command" else ({}, list(task.engine_args))
-    if without_keys(" ".join(args)) != " ".join(args):
+    if holds_key(" ".join(args)):
         notes.add(place, "engine_args holds what looks like a key, and was left out. Name keys in `api_key_env`.")
         args = []
     model = lifted.get("model") or task.model.strip() or default_model

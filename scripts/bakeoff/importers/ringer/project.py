@@ -11,8 +11,7 @@ from bakeoff.importers.base import Imported, Importer, Notes
 from bakeoff.importers.ringer.cases import ImportedCase, import_cases, in_its_own_folder
 from bakeoff.importers.ringer.lanes import ImportedLane, import_lanes
 from bakeoff.importers.ringer.manifest import Manifest, is_manifest, read_manifest
-from bakeoff.importers.writing import TO_FILL_IN, Destination, notes_comment
-from bakeoff.preflight.lint_keys import without_keys
+from bakeoff.importers.writing import TO_FILL_IN, Destination, holds_key, notes_comment
 from bakeoff.words import counted
 
 _MOST_ATTEMPTS = 2
@@ -23,7 +22,7 @@ def import_manifest(path: Path, project: Path, default_model: str | None = None,
     notes = Notes()
     manifest = read_manifest(path, notes)
     for number, task in enumerate(manifest.tasks, 1):
-        if without_keys(text := f"{task.spec}\n{task.check}".replace("EXAMPLE", " ")) != text:
+        if holds_key(f"{task.spec}\n{task.check}"):
             raise UserError(f"{path}: tasks.{number}: its spec or check holds what looks like a key. Take it out.")
     tasks = [in_its_own_folder(task, manifest) for task in manifest.tasks]
     cases, lanes = import_cases(tasks, notes), import_lanes(tasks, default_model, notes)

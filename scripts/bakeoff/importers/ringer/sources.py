@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bakeoff import limits
-from bakeoff.preflight.lint_keys import without_keys
+from bakeoff.importers.writing import holds_key
 
 _START = r"(?:~|\$HOME)?/"
 _PATH = re.compile(
@@ -51,6 +51,5 @@ def _content(path: Path) -> bytes | None:
         is_private = str(real).startswith(_SYSTEM) or any(part.startswith(".") for part in real.parts)
         if not is_private and real.is_file() and real.stat().st_size <= limits.INPUT_BYTES:
             content = real.read_bytes()
-            text = content.decode(errors="replace")
-            return content if without_keys(text) == text else None
+            return None if holds_key(content.decode(errors="replace")) else content
     return None
