@@ -311,3 +311,10 @@ def test_a_call_that_breaks_its_tools_schema_is_a_failure_and_another_value_a_di
     outcomes = Scores(collect(load_comparison(done.folder), Preflight())).lanes["cheap"].outcomes
     found = {one.case.prompt: (one.only_disagrees, one.unusable) for one in outcomes}
     assert found == {"0": (True, False), "1": (False, True)}
+
+
+@pytest.mark.parametrize(("typed", "preset"), [("together_ai", "together"), ("gcp.gemini", "gemini")])
+def test_a_provider_may_be_named_as_logs_name_it(tmp_path, typed, preset):
+    done = import_records(tmp_path, [logged("Hi", "ok")], provider=typed, base_url=None, judge="umpire")
+    comparison = load_comparison(done.folder)
+    assert (comparison.lanes[1].provider, comparison.judge.lane.provider) == (preset, preset)

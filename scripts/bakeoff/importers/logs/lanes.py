@@ -18,7 +18,8 @@ from bakeoff.words import listed
 
 def named_route(options: ImportOptions) -> Spec:
     """Where the command line sends the candidates and the judge. Empty if it does not say."""
-    if options.provider and not options.base_url and not hosted_preset(options.provider):
+    provider = options.provider if options.base_url else hosted_preset(options.provider or "")
+    if options.provider and not provider:
         if preset_name(options.provider) in PROVIDERS:
             raise UserError(f"--provider: {options.provider} needs your own address there. Add --base-url.")
         raise UserError(
@@ -27,7 +28,7 @@ def named_route(options: ImportOptions) -> Spec:
         )
     if options.base_url and not re.fullmatch(r"https?://[^\s/@]+(/\S*)?", options.base_url):
         raise UserError("--base-url must be an address with no password in it, such as http://localhost:8000/v1.")
-    return {key: value for key, value in (("provider", options.provider), ("base_url", options.base_url)) if value}
+    return {key: value for key, value in (("provider", provider), ("base_url", options.base_url)) if value}
 
 
 def logged_lane(options: ImportOptions, model: str, examples: Sequence[Example], notes: Notes) -> tuple[Spec, Spec]:
