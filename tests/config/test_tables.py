@@ -216,3 +216,11 @@ def test_a_formula_gives_its_saved_result_or_a_message(workbook, tmp_path):
         for name in old.namelist():
             new.writestr(name, old.read(name).replace(b"<v />", b"<v>2</v>").replace(b"<v></v>", b"<v>2</v>"))
     assert values(tmp_path / "worked.xlsx") == [{"id": "1", "v": "2"}]
+
+
+@pytest.mark.parametrize("written", ["Customer", " customer "])
+def test_the_group_column_is_found_in_any_letter_case(project, written):
+    project.case("t", "{{ question }}", table="rows.csv", group_column=written)
+    project.write("cases/t/rows.csv", "question,Customer\na,Ann\nb,Bo\nc,Ann\n")
+    units = [case.sampling_unit for case in project.comparison().cases]
+    assert units == ["/customer/Ann", "/customer/Bo", "/customer/Ann"]

@@ -23,7 +23,7 @@ from bakeoff.config.validation import validated
 from bakeoff.config.yaml_text import parse_yaml
 from bakeoff.errors import UserError
 
-_PASSED_ON = ("task_type", "kind", "critical", "verified", "feedback", "unchecked", "group_column")
+_PASSED_ON = ("task_type", "kind", "critical", "verified", "feedback", "unchecked")
 
 
 def load_cases(
@@ -91,6 +91,7 @@ def load_folder(folder: Path, project: Path, judge: Lane | None = None, user: La
         fixtures=fixtures,
         rubric=rubric,
         templates=Templates.of(spec, prompt, rubric),
+        group_column=spec["group_column"].strip().casefold() if "group_column" in spec else None,
         reply_columns=tuple(column.strip().casefold() for column in spec.get("reply_columns", ())),
         from_traffic=spec.get("from_traffic", _is_imported_log(spec)),
         check_placeholders=tuple(re.findall(r"\{[{%][^{}]*[%}]\}", f"{spec.get('checks')} {checks} {rubric}")),
