@@ -10,7 +10,7 @@ from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
 from bakeoff.importers.base import ImportOptions, Notes
 from bakeoff.importers.logs.examples import Example
-from bakeoff.importers.logs.route import BASELINE, Spec, hosted_preset, logged_route, logged_wire
+from bakeoff.importers.logs.route import BASELINE, Spec, hosted_preset, logged_route, logged_wire, most_frequent
 from bakeoff.importers.names import Names
 from bakeoff.importers.writing import TO_FILL_IN
 from bakeoff.words import listed
@@ -34,7 +34,9 @@ def named_route(options: ImportOptions) -> Spec:
 def logged_lane(options: ImportOptions, model: str, examples: Sequence[Example], notes: Notes) -> tuple[Spec, Spec]:
     """The logged model's lane, and the route of the candidates and the judge."""
     requests, named = [example.request for example in examples], named_route(options)
-    logged = logged_route(model, requests, notes)
+    provider = most_frequent(request.provider for request in requests if request.provider)
+    address = most_frequent(request.address for request in requests if request.address)
+    logged = logged_route(model, provider, address, notes)
     route = logged or named or _maker_of(model)
     lane: Spec = {"model": model or TO_FILL_IN, "logged": True}
     if TO_FILL_IN not in str(route):  # its answers are in the log, so it can do without an address

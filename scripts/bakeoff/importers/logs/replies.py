@@ -8,7 +8,6 @@ from typing import Literal
 
 from bakeoff.checks.fences import fences
 from bakeoff.checks.thinking import without_thinking
-from bakeoff.config.conversation import Message
 from bakeoff.config.json_text import parse_json
 from bakeoff.config.labs import lab_of
 from bakeoff.config.lane import Lane
@@ -106,8 +105,7 @@ def _cache_marks(request: LoggedRequest, usage: Usage, model: str) -> Literal[""
 def _priced_as(served: str, asked: str, provider: str, address: str) -> tuple[str, str]:
     """The model's name and its provider's price list. Where the log names no provider, its maker is taken for it."""
     names = [name for name in (served, asked) if name] or [""]
-    request = LoggedRequest(messages=(), reply=Message("assistant"), provider=provider, address=address)
-    route = logged_route(names[-1], [request], Notes())
+    route = logged_route(names[-1], provider, address, Notes())
     routes = [route] if route else [{"provider": preset_name(lab_of(names[0]) or "")}, {"provider": "openrouter"}]
     lists = [price_list_of(Lane(name="", model=names[0], **one)) or "" for one in routes]
     listed = ((name, one) for one in lists for name in names if tariff_of_a_month(one, name, {}, None))

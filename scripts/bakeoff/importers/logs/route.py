@@ -35,10 +35,9 @@ def hosted_preset(logged: str) -> str | None:
     return name if name in PROVIDERS and PROVIDERS[name].base_url else None
 
 
-def logged_route(model: str, requests: Sequence[LoggedRequest], notes: Notes) -> Spec:
+def logged_route(model: str, named: str, address: str, notes: Notes) -> Spec:
     """A log's word on an address never decides where a key goes: that is to its provider's own hosts, or nowhere."""
-    named = most_frequent(request.provider for request in requests if request.provider)
-    root = _root(most_frequent(request.address for request in requests if request.address))
+    root = _root(address)
     if cloud := cloud_at(root) or (None if root else _cloud_named(named)):
         return _at_cloud(cloud, root, notes)
     if service := next((name for name, preset in PROVIDERS.items() if preset.is_at(root)), None):
