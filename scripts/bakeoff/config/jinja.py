@@ -18,6 +18,7 @@ from bakeoff.config.options import Json
 from bakeoff.config.templates import WHOLE_ROW, Filler, column_named
 from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
+from bakeoff.words import one_line
 
 _QUOTED = 60
 
@@ -171,9 +172,8 @@ class JinjaFiller(Filler):
     def _explained(self, error: Exception, template: str) -> str:
         message = str(error).rstrip(".")
         line = getattr(error, "lineno", None)
-        start = " ".join((template.split("\n")[line - 1] if line else template).split())
+        shown = one_line(template.split("\n")[line - 1] if line else template, _QUOTED)
         if missing := re.fullmatch(r"'(\w+)' is undefined", message):
             columns = f"The columns are: {', '.join(self.values)}" if self.values else "The case has no table"
             message = f'there is no column "{missing[1]}"{suggestion(missing[1], self.values)}. {columns}'
-        shown = start if len(start) <= _QUOTED else f"{start[:_QUOTED]}…"
         return f'{self.where}: the Jinja template "{shown}" cannot be filled in: {message}.'

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bakeoff.config.lane import lane_class
+from bakeoff.config.lane import Spec, lane_class
 from bakeoff.config.plugins import HARNESSES
 from bakeoff.config.providers import PROVIDERS
 from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
 
-Spec = dict[str, Any]
+__all__ = ["FORMS", "CustomHost", "Spec", "lane_spec", "names_in"]
 
 _HARNESSES = {name: name for name in HARNESSES.names()} | {"manual": "recorded"}
 FORMS = "a lane of the config, provider/model (openrouter/openai/gpt-5.2) or harness:model (local:weights.gguf)"

@@ -1,7 +1,7 @@
 """Joining answers that were made elsewhere to the cells of recorded lanes."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from bakeoff.config.model_names import same_model
 from bakeoff.config.tables import Row, read_table
 from bakeoff.config.text import shown, suggestion
 from bakeoff.errors import UserError
+from bakeoff.grouping import grouped
 from bakeoff.words import listed
 
 _MEASURES = ("duration_s", "input_tokens", "output_tokens", "cost_usd")
@@ -57,9 +58,7 @@ def load_recorded(
 
 def _rows_of(lane: Lane, rows: Sequence[Row], where: str) -> list[Row]:
     """Those whose model would be a match on a receipt. Two names that answer one case are two models, though."""
-    by_model = defaultdict(list)
-    for row in rows:
-        by_model[row.values.get("model", "").strip()].append(row)
+    by_model = grouped(rows, lambda row: row.values.get("model", "").strip())
     names = [name for name in by_model if any(same_model(own, name) for own in (lane.model, *lane.accept_models))]
     if not names:
         raise UserError(f'{where}: no row has the model "{lane.model}"{suggestion(lane.model, by_model)}')

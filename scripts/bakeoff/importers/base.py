@@ -31,6 +31,11 @@ class ImportOptions:
     setup: tuple[str, ...] = ()
     no_sandbox: bool = False
 
+    def name_or(self, source_name: str) -> str:
+        """With no --name, a new project is named after its folder, and a further comparison in one after its source."""
+        is_new = self.into != Path() and not (self.into / "config").exists()
+        return self.name or (self.into.resolve().name if is_new else source_name)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Imported:

@@ -1,6 +1,7 @@
 """The lanes and the judge that `--models` and `--judge` name."""
 
-from bakeoff.config.named_lanes import CustomHost, Spec, lane_spec, names_in
+from bakeoff.config.lane import Spec
+from bakeoff.config.named_lanes import CustomHost, lane_spec, names_in
 from bakeoff.importers.base import ImportOptions
 from bakeoff.importers.names import Names
 from bakeoff.importers.writing import TO_FILL_IN

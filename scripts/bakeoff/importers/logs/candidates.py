@@ -8,11 +8,11 @@ import msgspec
 
 from bakeoff.catalog.choice import Choice, choose, doubts, plain_id
 from bakeoff.catalog.listing import Catalog, CatalogModel, catalog_of
-from bakeoff.config.lane import Lane
+from bakeoff.config.lane import Lane, Spec
 from bakeoff.config.providers import preset_name
 from bakeoff.history.rows import PROVEN_TASKS, read_scoreboard
 from bakeoff.importers.logs.production import Totals
-from bakeoff.importers.logs.route import Spec, hosted_preset
+from bakeoff.importers.logs.route import hosted_preset
 from bakeoff.store.price_lists import price_list_of, tariff_of_a_month
 from bakeoff.store.production import Bounds, Production, production_cost
 from bakeoff.store.records import Request, Usage, now

@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 
 from bakeoff.config.labs import lab_of
+from bakeoff.config.lane import Spec
 from bakeoff.config.model_names import same_model
 from bakeoff.config.providers import PROVIDERS, preset_name
 from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
 from bakeoff.importers.base import ImportOptions, Notes
 from bakeoff.importers.logs.examples import Example
-from bakeoff.importers.logs.route import BASELINE, Spec, hosted_preset, logged_route, logged_wire, most_frequent
+from bakeoff.importers.logs.route import BASELINE, hosted_preset, logged_route, logged_wire, most_frequent
 from bakeoff.importers.names import Names
 from bakeoff.importers.writing import TO_FILL_IN
 from bakeoff.words import listed

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bakeoff import limits
+from bakeoff.config.lane import Spec
 from bakeoff.config.model_names import same_model
 from bakeoff.config.yaml_text import yaml_text
 from bakeoff.errors import UserError
@@ -20,7 +21,6 @@ from bakeoff.importers.logs.lanes import lane_settings, logged_lane, named_route
 from bakeoff.importers.logs.proposal import propose, rebuilt_tools
 from bakeoff.importers.logs.reading import is_log, log_files, requests_in
 from bakeoff.importers.logs.request import LoggedRequest, Unusable
-from bakeoff.importers.logs.route import Spec
 from bakeoff.importers.logs.spool import scratch_database
 from bakeoff.importers.logs.summary import (
     bill_lines,
@@ -46,7 +46,8 @@ def import_log(options: ImportOptions) -> Imported:
     named_route(options)
     if (size := options.sample or _SAMPLE) > limits.TABLE_ROWS:
         raise UserError(f"--sample: a table holds at most {limits.TABLE_ROWS:,} rows.")
-    to = Destination.free(options.into, options.name or _name(options))
+    stem = re.sub(r"(\.jsonl?|\.ndjson|\.log)?(\.gz)?$", "", options.sources[0].name, count=1)
+    to = Destination.free(options.into, options.name_or(stem))
     notes, names = Notes(), Names("requests")
     files: dict[Path, bytes] = {}
     with closing(scratch_database()) as database:
@@ -97,16 +98,6 @@ def _named(readings: Iterable[LoggedRequest | Unusable], model: str | None) -> I
     for one in readings:
         is_named = isinstance(one, Unusable) or one.model or one.served_model
         yield replace(one, model=model) if model and isinstance(one, LoggedRequest) and not is_named else one
-
-
-def _name(options: ImportOptions) -> str:
-    """A new project is named after its folder, and a further comparison in one after its log."""
-    is_new = options.into != Path() and not (options.into / "config").exists()
-    return (
-        options.into.resolve().name
-        if is_new
-        else re.sub(r"(\.jsonl?|\.ndjson|\.log)?(\.gz)?$", "", options.sources[0].name, count=1)
-    )
 
 
 def _chosen_model(traffic: Traffic, options: ImportOptions) -> str:

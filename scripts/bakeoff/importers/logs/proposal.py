@@ -12,7 +12,7 @@ from bakeoff.config.options import Json
 from bakeoff.grouping import grouped
 from bakeoff.importers.logs.examples import Example
 from bakeoff.importers.logs.replies import could_be_a_label
-from bakeoff.importers.logs.shapes import field_names, schema_of, text_fields
+from bakeoff.importers.shapes import field_names, schema_of, text_fields
 from bakeoff.words import listed
 
 T = TypeVar("T")

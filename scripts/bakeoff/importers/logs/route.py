@@ -3,17 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
 from urllib.parse import urlsplit
 
 from bakeoff.config.clouds import CLOUDS, cloud_at, is_claude
 from bakeoff.config.labs import lab_of
+from bakeoff.config.lane import Spec
 from bakeoff.config.providers import PROVIDERS, preset_name
 from bakeoff.importers.base import Notes
 from bakeoff.importers.logs.request import LoggedRequest
 from bakeoff.importers.writing import TO_FILL_IN
-
-Spec = dict[str, Any]
 
 BASELINE = "the logged model"  # the place that notes name
 

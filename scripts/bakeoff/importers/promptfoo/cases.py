@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from bakeoff.config.table_formats.records import cell_of, is_typed
 from bakeoff.config.templates import texts_in
 from bakeoff.config.yaml_text import yaml_text
 from bakeoff.errors import UserError
+from bakeoff.grouping import grouped
 from bakeoff.importers.names import Names
 from bakeoff.importers.promptfoo.assertions import COLUMN, ImportedCheck
 from bakeoff.importers.promptfoo.judged import PREFERENCE, VALUE
@@ -109,10 +109,8 @@ def listing_of(variables: Collection[str], columns: Mapping[str, str], tests: Se
 
 def case_files(name: str, tests: Sequence[ImportedTest], prompt: Json, shared: Mapping[str, Json]) -> dict[Path, bytes]:
     """Of all case folders. `prompt` and the keys in `shared` are the same for each."""
-    alike = defaultdict(list)
     has_variables = any(map(is_template, texts_in(prompt)))  # the rows of a table must not all ask the same
-    for one in tests:
-        alike[json.dumps([check.spec for check in one.checks]), has_variables or one.test.id].append(one)
+    alike = grouped(tests, lambda one: (json.dumps([check.spec for check in one.checks]), has_variables or one.test.id))
     names, files = Names("tests"), dict[Path, bytes]()
     for members in alike.values():
         kinds = "-".join(dict.fromkeys(map(_word, members[0].checks))) or "unchecked"

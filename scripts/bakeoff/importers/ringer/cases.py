@@ -11,6 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from bakeoff import limits
+from bakeoff.grouping import grouped
 from bakeoff.importers.base import Notes
 from bakeoff.importers.names import Names
 from bakeoff.importers.ringer.manifest import Manifest, Task
@@ -51,9 +52,7 @@ def in_its_own_folder(task: Task, manifest: Manifest) -> Task:
 
 
 def import_cases(tasks: Sequence[Task], notes: Notes) -> list[ImportedCase]:
-    groups: dict[tuple[str, str], list[Task]] = {}
-    for task in tasks:
-        groups.setdefault((task.spec.replace("\r\n", "\n").strip(), task.check.strip()), []).append(task)
+    groups = grouped(tasks, lambda task: (task.spec.replace("\r\n", "\n").strip(), task.check.strip()))
     names = Names("case")
     return [_case(names.take(_shared_name(group)), *shared, group, notes) for shared, group in groups.items()]
 

@@ -15,7 +15,7 @@ from bakeoff.checks.tool_arguments import calls_from
 from bakeoff.config.json_text import parse_json
 from bakeoff.config.options import Json
 from bakeoff.errors import UserError
-from bakeoff.importers.logs.shapes import schema_of, text_fields
+from bakeoff.importers.shapes import schema_of, text_fields
 from bakeoff.importers.table.roles import Roles, plain
 from bakeoff.importers.table.sheet import Sheet, Values
 from bakeoff.words import counted, listed

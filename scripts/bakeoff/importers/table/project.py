@@ -29,7 +29,8 @@ _PLENTY = 2000  # rows, of which a sample decides as well
 def import_table(options: ImportOptions) -> Imported:
     lanes = named_lanes(options) or {"current": lane_to_fill_in(), "candidate": lane_to_fill_in()}
     judge = named_judge(options)
-    to = Destination.free(options.into, options.name or _name(options))
+    stem = options.sources[0].stem if len(options.sources) == 1 else options.sources[0].resolve().parent.name
+    to = Destination.free(options.into, options.name_or(stem))
     sheet = Sheet.read(options.sources, [*LIKELY, *options.input, *filter(None, [options.expected])])
     roles = _with_free_names(sheet, find_roles(sheet, options.input, options.expected))
     blank = _drop_blank_rows(sheet, roles)
@@ -64,13 +65,6 @@ def import_table(options: ImportOptions) -> Imported:
         first=" and ".join(steps),
         next_commands=("plan", "run"),
     )
-
-
-def _name(options: ImportOptions) -> str:
-    """A new project is named after its folder, and a further comparison in one after its table."""
-    if options.into != Path() and not (options.into / "config").exists():
-        return options.into.resolve().name
-    return options.sources[0].stem if len(options.sources) == 1 else options.sources[0].resolve().parent.name
 
 
 def _with_free_names(sheet: Sheet, roles: Roles) -> Roles:

@@ -1,4 +1,4 @@
-"""What logged JSON values have in common: a schema that all fit, and the fields that hold free text."""
+"""What JSON values have in common: a schema that all fit, and the fields that hold free text."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
