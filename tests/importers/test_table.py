@@ -222,3 +222,8 @@ def test_chats_that_wait_for_their_reply_are_a_table_and_no_log(imported, projec
     assert [(case.prompt[:6], case.checks[0].expected) for case in project.comparison().cases] == [
         (f"Mail {n}", row["label"]) for n, row in enumerate(rows)
     ]
+
+
+def test_a_label_is_one_however_its_accents_are_encoded(imported, project):
+    imported({"t.csv": "text,label\nA,caf\u00e9\nB,cafe\u0301\nC,caf\u00e9\nD,bar\n"})
+    assert project.comparison().cases[0].checks[0].labels == ("bar", "caf\u00e9")

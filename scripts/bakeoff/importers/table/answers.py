@@ -11,6 +11,7 @@ from string import ascii_uppercase
 from bakeoff.checks.any_of import values_in
 from bakeoff.checks.letters import letters_of
 from bakeoff.checks.numerals import number_of
+from bakeoff.checks.text import comparable
 from bakeoff.checks.tool_arguments import calls_from
 from bakeoff.config.json_text import parse_json
 from bakeoff.config.options import Json
@@ -202,7 +203,7 @@ def _json(sheet: Sheet, roles: Roles, column: str) -> Proposal | None:
 def _label(sheet: Sheet, roles: Roles, column: str) -> Proposal | None:
     cells, spellings = sheet.cells(column), dict[str, str]()
     for cell, _ in sorted(Counter(cells).items(), key=lambda pair: (-pair[1], pair[0])):
-        spellings.setdefault(" ".join(cell.casefold().split()), cell)
+        spellings.setdefault(" ".join(comparable(cell, ignore_case=True).split()), cell)
     is_named = plain(column) in _LABEL_COLUMNS
     recur = is_named or 3 * len(spellings) <= len(cells)
     if all(number_of(cell) is not None for cell in spellings):
