@@ -227,3 +227,9 @@ def test_chats_that_wait_for_their_reply_are_a_table_and_no_log(imported, projec
 def test_a_label_is_one_however_its_accents_are_encoded(imported, project):
     imported({"t.csv": "text,label\nA,caf\u00e9\nB,cafe\u0301\nC,caf\u00e9\nD,bar\n"})
     assert project.comparison().cases[0].checks[0].labels == ("bar", "caf\u00e9")
+
+
+def test_columns_with_spaces_in_their_names_work_beside_listed_choices(imported, project):
+    imported({"t.json": [{"Customer wrote": "Which one is best?", "choices": ["x", "y"], "Correct answer": "y"}]})
+    (case,) = project.comparison().cases
+    assert case.prompt.startswith("Which one is best?\n\nA. x\nB. y\n") and case.checks[0].expected == "B"

@@ -12,9 +12,9 @@ from bakeoff.config.yaml_text import yaml_text
 from bakeoff.errors import UserError
 from bakeoff.importers.base import Imported, Importer, ImportOptions
 from bakeoff.importers.models import lane_to_fill_in, named_judge, named_lanes
-from bakeoff.importers.table.answers import Proposal, propose
+from bakeoff.importers.table.answers import Proposal, propose, slot
 from bakeoff.importers.table.prompt import picture_inputs, request_of
-from bakeoff.importers.table.roles import LIKELY, Roles, find_roles, slice_columns
+from bakeoff.importers.table.roles import LIKELY, Roles, find_roles, plain, slice_columns
 from bakeoff.importers.table.sheet import Sheet
 from bakeoff.importers.writing import TO_FILL_IN, Destination
 from bakeoff.preflight.lint_keys import without_keys
@@ -44,7 +44,10 @@ def import_table(options: ImportOptions) -> Imported:
     files = picture_inputs(sheet, roles)
     table, tables = sheet.as_files()
     spec = {"table": table, **keys} | ({"checks": list(proposal.checks)} if proposal.checks else {"unchecked": True})
-    files |= tables | {"case.yaml": yaml_text(spec).encode()} | ({"prompt.md": prompt.encode()} if prompt else {})
+    texts = {"case.yaml": yaml_text(spec)} | ({"prompt.md": prompt} if prompt else {})
+    for column in sheet.columns if "template" in keys else ():  # a variable of Jinja holds no space
+        texts = {name: text.replace(slot(column), slot(plain(column))) for name, text in texts.items()}
+    files |= tables | {name: text.encode() for name, text in texts.items()}
 
     settings: dict[str, Json] = to.settings | {"lanes": lanes}
     settings |= {"judge": judge or lane_to_fill_in()} if judge or proposal.needs_judge else {}
