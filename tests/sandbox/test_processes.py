@@ -13,6 +13,7 @@ from bakeoff.sandbox import processes
 from bakeoff.sandbox.access import Access, View
 from bakeoff.sandbox.confinement import confined, fault_of
 from support.agents import needs_sandbox, shell
+from support.clock import ThreadClock
 from support.project import BAKEOFF
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it finds processes in /proc")
@@ -70,6 +71,31 @@ def test_a_descendant_in_a_session_of_its_own_ends_with_the_child(run, nap, last
     done = run(f"(setsid sleep {nap} &); sleep {nap} & {last}", timeout_s=60 if ending == "exit" else 0.5)
     assert done.ending == ending
     assert sleepers(nap) == []
+
+
+def test_a_descendant_may_finish_the_output_and_that_is_not_the_programs_time(run, tmp_path, monkeypatch):
+    def watch(output, chunk):
+        if chunk.startswith(b"exit"):
+            (tmp_path / "exited").touch()
+        clock.skipped_s += 1000 * (b"late" in chunk)
+        add(output, chunk)
+
+    add, clock = processes._Output.add, ThreadClock()
+    monkeypatch.setattr(processes, "time", clock)
+    monkeypatch.setattr(processes, "_LINGER_S", 600)
+    monkeypatch.setattr(processes._Output, "add", watch)
+    rest = "until [ -e exited ]; do sleep 0.01; done; echo late; sleep 0.3; chmod +x exited && echo last"
+    done = run(f"({rest}) & exit 3", timeout_s=500)
+    assert (done.ending, done.code, done.stdout) == ("exit", 3, "late\nlast\n")
+    assert done.duration_s < 500
+
+
+def test_an_answer_that_goes_through_tee_is_whole(project, monkeypatch):
+    monkeypatch.setattr(processes, "_LINGER_S", 600)
+    project.cases(1)
+    command = ["bash", "-c", "exec > >(sleep 0.2; tee log); echo ok"]
+    project.configure(attempts=1, lanes={"a": {"model": "m", "harness": "command", "command": command}})
+    assert project.run()[0]["status"] == "pass"
 
 
 def test_endless_output_ends_at_the_limit(run):

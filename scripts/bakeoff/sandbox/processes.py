@@ -25,6 +25,7 @@ REAPER = Path(__file__).resolve().with_name("reaper")
 _START_REAPER = f"import sys; sys.path.append({str(REAPER.parent)!r}); from reaper.main import main; main()"
 _TAIL_BYTES = 16 * 1024
 _GRACE_S = 2.0
+_LINGER_S = 1.0  # for what a program leaves running when it exits
 _POLL_S = 0.1
 _CAUSE = re.compile(r"^[\w.]*(?:Error|Exception)\b.{0,200}", re.MULTILINE)
 
@@ -92,8 +93,10 @@ class _Output:
         self._head, self._tail = bytearray(), b""
         self._told = 0
         self.excess = 0
+        self.begun_at: float | None = None
 
     def add(self, chunk: bytes) -> None:
+        self.begun_at = self.begun_at or time.monotonic()
         room = self._limit - len(self._head)
         kept, rest = chunk[:room], chunk[room:]
         self._head += kept
@@ -124,7 +127,8 @@ class _Child:
 
     def give_orders(self, wrapper: Wrapper) -> None:
         """A sandbox that failed to start takes none, and says why on stderr."""
-        orders = marshal.dumps({**wrapper.orders, **({"doors": list(wrapper.doors)} if wrapper.doors else {})})
+        doors = {"doors": list(wrapper.doors)} if wrapper.doors else {}
+        orders = marshal.dumps({**wrapper.orders, **doors, "linger_s": _LINGER_S})
         with suppress(OSError):
             self.line.sendall(b"%d\n%s" % (len(orders), orders))
             opened = [handle for _ in wrapper.doors for handle in self._next_door()]
@@ -203,12 +207,15 @@ def run(
     process = child.process
     out, err, exit_status = _Output(limit, on_lines), _Output(limit, on_lines), _Output(4096, None)
 
+    def elapsed_s() -> float:
+        return (exit_status.begun_at or time.monotonic()) - began
+
     def reason_to_end() -> Ending | None:
         if stop and stop.is_set():
             return "stopped"
         if end_at_limit and out.excess:
             return "overflow"
-        return "timeout" if time.monotonic() - began - excused_s() > timeout_s else None
+        return "timeout" if elapsed_s() - excused_s() > timeout_s else None
 
     with child.line, process:
         try:
@@ -219,7 +226,7 @@ def run(
             _running.discard(child)
     if taken:
         raise scratch.Interrupted
-    stdout, stderr, duration_s = out.close(), err.close(), time.monotonic() - began
+    stdout, stderr, duration_s = out.close(), err.close(), elapsed_s()
     word, _, rest = exit_status.close().partition(" ")
     if end_at_limit and out.excess:
         return Finished("overflow", None, stdout, stderr, duration_s)

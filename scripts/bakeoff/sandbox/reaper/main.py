@@ -1,7 +1,8 @@
 """Runs one program, holds it to its limits, and ends all its descendants when it exits or when bakeoff is gone.
 
 The arguments are FD PROGRAM... FD is a socket to bakeoff, which first sends the orders. Its end of file is the order
-to stop, which even a killed bakeoff gives. How the program ended is written back to it.
+to stop, which even a killed bakeoff gives. How the program ended is written back to it at once. What it left
+running then has a moment to finish, such as a `tee` that is still copying its output.
 """
 
 import _signal as signal  # type: ignore[import-not-found]  # `signal` takes longer to import than all the rest
@@ -9,6 +10,7 @@ import marshal
 import os
 import select
 import sys
+import time
 
 from .usage import POLL_S, Family, Watch
 
@@ -56,9 +58,9 @@ def start(line: int, command: list[str], orders: "dict[str, Any]") -> "tuple[int
     return os.posix_spawnp(command[0], command, os.environ, setpgroup=0, setsigdef=reset), None
 
 
-def kill(pid: int) -> bool:
+def kill(pid: int, number: int = signal.SIGKILL) -> bool:
     try:
-        os.kill(pid, signal.SIGKILL)
+        os.kill(pid, number)
     except OSError:
         return False
     return True
@@ -74,24 +76,48 @@ def end_tree(leader: int) -> None:
             return
 
 
-def wait_for(leader: int, line: int, woken: int, watch: Watch | None, gatekeeper: "Gatekeeper | None") -> str:
+def attend(line: int, woken: int, gatekeeper: "Gatekeeper | None", seconds: float | None) -> str | None:
+    """Waits until something happens, and answers the gatekeeper's calls. Returns the ending, if it is told to stop."""
     watched = select.poll()
     for handle in (line, woken, *([gatekeeper.listener] if gatekeeper else [])):
         watched.register(handle, select.POLLIN)
+    for ready, event in watched.poll(seconds and seconds * 1000):
+        if ready == line:
+            return "stopped"
+        if ready == woken:
+            if signal.SIGTERM in os.read(woken, 4096) and os.getpid() != 1:
+                return f"exit -{signal.SIGTERM}"
+        elif gatekeeper and event & select.POLLIN:
+            gatekeeper.answer()
+    return None
+
+
+def wait_for(leader: int, line: int, woken: int, watch: Watch | None, gatekeeper: "Gatekeeper | None") -> str:
     while True:
         pid, status = os.waitpid(-1, os.WNOHANG)
         if watch and (passed := watch.passed_limit(at_once=pid == leader)):
             return f"limit {passed}"
         if pid == leader:
             return f"exit {os.waitstatus_to_exitcode(status)}"
-        for ready, event in watched.poll(POLL_S * 1000 if watch else None) if pid == 0 else ():
-            if ready == line:
-                return "stopped"
-            if ready == woken:
-                if signal.SIGTERM in os.read(woken, 4096) and os.getpid() != 1:
-                    return f"exit -{signal.SIGTERM}"
-            elif gatekeeper and event & select.POLLIN:
-                gatekeeper.answer()
+        if pid == 0 and (ending := attend(line, woken, gatekeeper, POLL_S if watch else None)):
+            return ending
+
+
+def any_left(leader: int) -> bool:
+    """Only Linux hands orphans to this process. Elsewhere, they are known by their group."""
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return sys.platform != "linux" and kill(-leader, 0)
+    return True
+
+
+def tell(line: int, ending: str) -> None:
+    try:
+        os.write(line, ending.encode())
+    except OSError:  # bakeoff is gone
+        return
 
 
 def main() -> None:
@@ -108,13 +134,15 @@ def main() -> None:
     try:
         leader, gatekeeper = start(line, command, orders)
     except OSError as error:
-        ending = f"unstarted {error.strerror}"
-    else:
-        try:
-            ending = wait_for(leader, line, woken, watch, gatekeeper)
-        finally:
-            end_tree(leader)
-    try:
-        os.write(line, ending.encode())
-    finally:
+        tell(line, f"unstarted {error.strerror}")
         os._exit(0)
+    try:
+        ending = wait_for(leader, line, woken, watch, gatekeeper)
+        tell(line, ending)
+        until = time.monotonic() + orders["linger_s"]
+        while ending.startswith("exit") and time.monotonic() < until and any_left(leader):
+            if attend(line, woken, gatekeeper, POLL_S) or (watch and watch.passed_limit(at_once=False)):
+                break
+    finally:
+        end_tree(leader)
+    os._exit(0)
