@@ -76,6 +76,13 @@ def test_rows_and_evidence_can_be_shared_on_purpose_and_stay_so(imported):
     assert {Path(name).parts[:2] for name in leaks(imported)} == {("cases", "support"), ("results", "evidence")}
 
 
+@pytest.mark.parametrize("line", [".env/", "/.env/", "# .env/", " .env"])
+def test_a_line_that_does_not_cover_the_file_of_keys_is_not_taken_for_one(imported, line):
+    (imported / ".gitignore").write_text(f"{line}\n")
+    bakeoff.run(imported)
+    assert leaks(imported) == []
+
+
 @pytest.mark.parametrize("own", [b"build/", b"\xef\xbb\xbfbuild/\r\n", b"# caf\xe9\nbuild/\n.env.example\n"])
 def test_init_adds_to_a_gitignore_that_is_there(tmp_path, own):
     (tmp_path / ".gitignore").write_bytes(own)

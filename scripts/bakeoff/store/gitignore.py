@@ -16,14 +16,15 @@ def keep_out_of_git(folder: Path, patterns: Sequence[str]) -> None:
     path = folder / ".gitignore"
     text = text_of(path, "replace") if path.exists() else ""
     known = {_bare(line) for line in text.splitlines()}
-    if missing := [pattern for pattern in patterns if _bare(pattern) not in known]:
+    if missing := [pattern for pattern in patterns if known.isdisjoint({_bare(pattern), _bare(pattern).rstrip("/")})]:
         folder.mkdir(parents=True, exist_ok=True)
         with path.open("a", encoding="utf-8") as file:
             file.write("\n" * bool(text) + "".join(f"{line}\n" for line in (_HEADING, *missing)))
 
 
 def _bare(line: str) -> str:
-    return line.lstrip("#!/ ").rstrip("/ ")
+    """A space at its start and a / at its end stay, since git heeds them: `.env/` covers only a folder."""
+    return (line.lstrip("# ") if line.lstrip().startswith("#") else line).lstrip("!/").rstrip(" ")
 
 
 def protect_results(project: Path) -> None:
