@@ -38,6 +38,12 @@ def test_it_is_given_the_answer_the_row_the_conversation_and_the_files(project):
     assert checked(project, body, ["<think>no</think>ok"], {"expect_files": ["out.txt"]})[0]["status"] == "pass"
 
 
+def test_no_variable_names_the_file_of_another_row(project):
+    project.configure(concurrency=1)
+    rows = checked(project, "return 'BAKEOFF_ROW' not in os.environ and output.row['n'] == output.answer", ["0", "1"])
+    assert [row["status"] for row in rows] == ["pass", "pass"]
+
+
 def test_an_assertion_fails_and_its_message_goes_to_the_retry(project, provider):
     project.configure(attempts=2)
     (row,) = checked(project, "assert output.answer == 'ok', 'Say ok.'; return True", ["no"])

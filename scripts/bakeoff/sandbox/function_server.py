@@ -79,6 +79,7 @@ def main(file: Path, name: str) -> None:
     requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what the function prints must not pass for a reply
+    del os.environ["BAKEOFF_ROW"]  # it serves many rows, and each call is given its own
     try:
         function = load(file, name)
     except BaseException as error:
