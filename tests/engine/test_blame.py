@@ -13,6 +13,7 @@ from bakeoff.checks import machine_faults
 from bakeoff.sandbox import processes
 from support.agents import needs_bubblewrap, shell
 from support.clock import ThreadClock, wait_until_read
+from support.earlier import rewrite_attempts
 from support.project import BAKEOFF
 from support.provider import Answer, Raw, event
 from support.waiting import start, wait_until
@@ -72,6 +73,54 @@ def test_it_is_an_error_and_is_redone(project, provider, clock, fault):
     assert (row["status"], row["failure_detail"]) == ("error", detail)
     [row] = project.run()
     assert (row["first_try"], provider.new_calls()) == (True, 2)
+
+
+ECHOES = [
+    refusal("[{'type': 'extra_forbidden', 'loc': ('body', 'context_length'), 'input': 8}]"),
+    refusal("[{'type': 'string_type', 'input': {'content': 'You are a content moderation classifier'}}]"),
+    Raw(422, json.dumps({"detail": [{"type": "string_type", "input": [{"text": "What is a context window?"}]}]})),
+    refusal("1 validation error [type=string_type, input_value=['Is my credit balance low?']]"),
+    refusal("1 validation error [type=string_type, input_value=['Why: failed to parse tool call']]"),
+    refusal('messages[0]: invalid type: string "Mind the content policy", expected a sequence'),
+    refusal("Invalid schema for response_format 'moderation_result': 'required' is missing"),
+    refusal("acme/moderation-small is not a valid model ID"),
+    refusal("Invalid model: moderation-small."),
+]
+
+
+@pytest.mark.parametrize("reply", ECHOES, ids=range(len(ECHOES)))
+def test_words_that_an_error_quotes_from_the_request_do_not_decide_its_kind(project, provider, reply):
+    provider.respond = lambda call: reply
+    project.case("one", tools=[{"name": "look"}])
+    project.configure(lanes={"a": project.lane("acme/moderation-small")})
+    [row] = project.run()
+    assert (row["failure_type"], row["failure_detail"]) == ("setup", "bad_request")
+
+
+@pytest.mark.parametrize(
+    ("reply", "detail", "calls"),
+    [
+        (ECHOES[1], "refusal", 1),
+        (ECHOES[2], "context_overflow", 1),
+        (ECHOES[7], "refusal", 1),
+        (refusal("acme/moderation-small requires moderation. Your input was flagged"), "refusal", 0),
+        (Raw(400, '{"message": "Not allowed", "code": "content_filter"}'), "refusal", 0),
+        (too_long(5000, 100), "context_overflow", 0),
+    ],
+)
+def test_a_stored_failure_is_redone_if_it_rests_on_quoted_words(project, provider, reply, detail, calls):
+    def as_the_models(attempt):
+        attempt |= {"evidence": "live", "blame_rules": 1}
+        attempt["reply"]["failure"] |= {"layer": "model", "detail": detail}
+
+    provider.respond = lambda call: reply
+    project.case("one")
+    project.configure(attempts=1, lanes={"a": project.lane("acme/moderation-small")})
+    project.run()
+    rewrite_attempts(project, as_the_models)
+    provider.respond = lambda call: "ok"
+    provider.new_calls()
+    assert (project.run()[0]["status"], provider.new_calls()) == ("pass" if calls else "fail", calls)
 
 
 @pytest.mark.parametrize(("prompt", "layer"), [(12, "setup"), (5000, "model")])

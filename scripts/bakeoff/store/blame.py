@@ -5,6 +5,7 @@ import re
 from bakeoff.store.records import Failure
 
 RUN_AGAIN = "Run again: only the cells with errors are redone."
+SEE_THE_PLAN = "The provider refused the request. `bakeoff plan` shows what is sent."
 
 EMPTY_REPLY = Failure(
     layer="provider",
@@ -25,7 +26,19 @@ STARVED = re.compile(
 )
 # The finish reasons by which a provider says that it gave up.
 ERROR_ENDINGS = "error abort aborted cancelled canceled failed timeout network_error insufficient_system_resource"
+OVERFLOW = re.compile(
+    r"context[ _](length|size|window|limit)|maximum context|(prompt|input|messages) (is |are )?too long"
+    r"|exceeds the maximum number of tokens|too_many_prompt_tokens",
+    re.I,
+)
+MODERATION = re.compile(r"moderation|(input|prompt|content) (was|is) flagged|content[ _](policy|filter)", re.I)
 
+# Where an error begins to quote the request, as pydantic, serde and OpenAI write it.
+_QUOTING = re.compile(
+    r"""['"]input\\*['"]: ?|input_value=|extra_forbidden|unrecognized request argument"""
+    r"""|(invalid|unknown|unsupported) (schema for \w+|type: string|(value|parameter|field|variant):?) \\*['"`]""",
+    re.I,
+)
 _HTTP = re.compile(r"HTTP (\d+): (.*)", re.DOTALL)
 _PAGE = re.compile(r"<(!doctype|html|head|body|title|h1|p|div|\?xml)\b", re.I)
 _MODERATED = re.compile(r"moderation|(input|prompt|content) (was|is) flagged|safety|usage (polic|guide)", re.I)
@@ -41,6 +54,23 @@ _OUTPUT = re.compile(
     r"|\b[1-9][\d,]* (?:tokens )?(?:(?:in|for) the (?:completion|output)|output t)",
     re.I,
 )
+
+
+def own_words(error: str, model: str) -> str:
+    """A provider's error without the model's name or what it quotes of the request, which can hold any words."""
+    names = "|".join(map(re.escape, (model, model.rpartition("/")[2])))
+    return re.sub(rf"(?<![\w-])({names})(?![\w-])", "", _QUOTING.split(error, maxsplit=1)[0])
+
+
+def only_quoted(failure: Failure, model: str) -> Failure | None:
+    """The error that a stored refusal or overflow is, where the words that made it one were the request's."""
+    signs = {"refusal": MODERATION, "context_overflow": OVERFLOW}.get(failure.detail)
+    said = failure.message
+    if not (signs and _HTTP.fullmatch(said)) or signs.search(own_words(said, model)):
+        return None
+    if signs.search(said) or _QUOTING.search(said):  # otherwise they were in its code, which is not stored
+        return Failure(layer="setup", detail="bad_request", message=said, next_step=SEE_THE_PLAN)
+    return None
 
 
 def not_the_models(failure: Failure, max_tokens: int | None) -> Failure | None:

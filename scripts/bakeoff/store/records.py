@@ -8,7 +8,7 @@ import msgspec
 from bakeoff.config.conversation import Message
 
 FORMAT = 1
-BLAME_RULES = 1  # the edition of the rules that tell a model's failure from an error
+BLAME_RULES = 2  # the edition of the rules that tell a model's failure from an error
 
 Layer = Literal["setup", "harness", "provider", "checker", "model"]
 EvidenceKind = Literal["live", "manual", "simulated", "blocked", "failed", "unknown"]

@@ -47,6 +47,8 @@ def todays_attempt(attempt: Attempt, record_dir: RecordDir, fails: Fails | None 
     if attempt.is_error or attempt.evidence == "manual":
         return attempt
     error = None if attempt.blame_rules else _error_in_reply(attempt, record_dir)
+    if reply.failure and not error and attempt.blame_rules < 2:
+        error = blame.only_quoted(reply.failure, attempt.settings.get("model", ""))
     if fails and not error and _is_misread(attempt, record_dir) and fails(attempt):
         error = _MISREAD
     if fails and not error and not attempt.blame_rules and fails(attempt):

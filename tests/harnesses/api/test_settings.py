@@ -7,6 +7,7 @@ import pytest
 
 from bakeoff.errors import UserError
 from bakeoff.harnesses.base import harness_for
+from support.earlier import rewrite_attempts
 from support.judging import fair
 from support.provider import Answer
 
@@ -131,15 +132,6 @@ def test_deepseek_gets_images_where_its_model_takes_them(project, provider, monk
     project.configure(lanes={"a": project.lane("deepseek-v4-pro", provider="deepseek")})
     with pytest.raises(UserError, match="cannot take the attachment"):
         project.run()
-
-
-def rewrite_attempts(project, change):
-    """Makes the stored attempts those of an earlier version."""
-    for path in project.evidence.rglob("attempt*.json"):
-        change(attempt := json.loads(path.read_bytes()))
-        path.unlink()
-        path.write_text(json.dumps(attempt))
-    shutil.rmtree(project.results)
 
 
 def ollama(tokens):

@@ -10,7 +10,17 @@ from bakeoff.config.json_text import whole_characters
 from bakeoff.config.lane import Lane
 from bakeoff.harnesses.api.rate_limits import asked_wait
 from bakeoff.harnesses.traffic import Setback
-from bakeoff.store.blame import EMPTY_REPLY, RUN_AGAIN, SLEPT, not_the_models, stalled
+from bakeoff.store.blame import (
+    EMPTY_REPLY,
+    MODERATION,
+    OVERFLOW,
+    RUN_AGAIN,
+    SEE_THE_PLAN,
+    SLEPT,
+    not_the_models,
+    own_words,
+    stalled,
+)
 from bakeoff.store.records import Failure, Layer
 from bakeoff.store.redaction import Redactor
 
@@ -25,16 +35,10 @@ ENDINGS = {
 }
 IDLE_SHARE = 0.1  # of the time limit. With more lost to something else, running out of time is not the model's failure
 
-_OVERFLOW = re.compile(
-    r"context[ _](length|size|window|limit)|maximum context|(prompt|input|messages) (is |are )?too long"
-    r"|exceeds the maximum number of tokens|too_many_prompt_tokens",
-    re.I,
-)
 _TOO_LARGE = re.compile(r"request too large for.{0,200}per min", re.I)
 _BILLING = re.compile(r"insufficient_quota|credit[ _]balance|spend(ing)?[ _]limit|usage[ _]limit(s|_exceeded)", re.I)
 _DAILY = re.compile(r"per[ _-]?day|\((TPD|RPD)\)|daily (\w+ )?(quota|limit)", re.I)
 _BAD_KEY = re.compile(r"API_KEY_INVALID|(incorrect|invalid) api[ _-]?key|api key (is )?(not valid|expired)", re.I)
-_MODERATION = re.compile(r"moderation|(input|prompt|content) (was|is) flagged|content[ _](policy|filter)", re.I)
 _PASSING = ("rate_limit", "server_error")
 _STATUS_OF_KIND = {"rate_limit": 429, "insufficient_quota": 429, "overloaded": 529, "context_length_exceeded": 400}
 _TOMORROW = "Run again when the day's quota is back, in 24 hours at the latest."
@@ -56,7 +60,7 @@ def http_failure(status: int, body: str, lane: Lane) -> Failure:
         said = error_text(json.loads(body))
     except (ValueError, RecursionError):
         said = error_text(body)
-    layer, detail, next_step = _classify(status, body, lane)
+    layer, detail, next_step = _classify(status, own_words(body, lane.model), lane)
     failure = Failure(layer=layer, detail=detail, message=f"HTTP {status}: {said}", next_step=next_step)
     doubtful = layer == "model" or (status == 403 and detail == "auth")
     return (doubtful and not_the_models(failure, lane.max_tokens)) or failure
@@ -69,9 +73,9 @@ def _classify(status: int, body: str, lane: Lane) -> tuple[Layer, str, str | Non
             "bad_request",
             "One request is more than a minute's allowance. Lower max_tokens.",
         )
-    if status in (400, 413, 422) and _OVERFLOW.search(body):
+    if status in (400, 413, 422) and OVERFLOW.search(body):
         return "model", "context_overflow", None
-    if status in (400, 403) and _MODERATION.search(body):
+    if status in (400, 403) and MODERATION.search(body):
         return "model", "refusal", None
     if status == 402 or (status < 500 and _BILLING.search(body)) or (status == 403 and "volume quota" in body):
         return "setup", "billing", "Add credit or raise the spending limit at the provider, and run again."
@@ -86,7 +90,7 @@ def _classify(status: int, body: str, lane: Lane) -> tuple[Layer, str, str | Non
         return "provider", "server_error", RUN_AGAIN
     if status < 400:
         return "setup", "redirect", "Give the final address as base_url: a key follows no redirect."
-    return "setup", "bad_request", "The provider refused the request. `bakeoff plan` shows what is sent."
+    return "setup", "bad_request", SEE_THE_PLAN
 
 
 def refusal_in(exchange: "Exchange") -> tuple[int, str] | None:

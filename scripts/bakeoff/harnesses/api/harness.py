@@ -24,6 +24,7 @@ from bakeoff.harnesses.api.openai import recover_answer
 from bakeoff.harnesses.api.wires import WIRES, added_messages, refuses_models_output, request_body, restore_names
 from bakeoff.harnesses.base import Harness, Job
 from bakeoff.harnesses.traffic import Delivery, Setback
+from bakeoff.store.blame import own_words
 from bakeoff.store.cut_prompts import cut_prompt
 from bakeoff.store.records import Failure, Reply, Request
 from bakeoff.store.redaction import Redactor
@@ -192,7 +193,7 @@ class ApiHarness(Harness[Lane]):
         return amend(request, served=True) if setback and setback.failure.detail == "bad_call" else request
 
     def _setback(self, exchange: "Exchange", sent: Body, redactor: Redactor) -> Setback | None:
-        if (refusal := refusal_in(exchange)) and refuses_models_output(refusal[1], sent):
+        if (refusal := refusal_in(exchange)) and refuses_models_output(own_words(refusal[1], self.lane.model), sent):
             said = http_failure(refusal[0], redactor.text(refusal[1]), self.lane).message
             return Setback(Failure(layer="model", detail="bad_call", message=f"{ENDINGS['bad_call']} {said}"))
         if setback := setback_of(exchange, self.lane, redactor):
