@@ -6,6 +6,8 @@ from bakeoff import limits
 from bakeoff.errors import UserError
 from support.agent_provider import KEY
 from support.agents import attempt, content, everything_stored, shell
+from support.earlier import rewrite_attempts
+from support.provider import Answer
 
 RESULT_IS_OK = {"expect_files": ["result.json"], "checks": [{"kind": "json", "expected": '{"ok": true}'}]}
 
@@ -164,3 +166,31 @@ def test_a_session_validator_names_the_model_of_an_inner_product(project):
     project.configure(lanes={name: shell(work) for name, work in lanes.items()})
     assert [row["identity"] for row in project.run()] == ["match", "mismatch", "unverified"]
     assert "other" in json.dumps(project.record("receipt", "c", "b"))
+
+
+ONE_TOKEN = """
+import json, os, sys, urllib.request as http
+headers = {"authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
+body = json.dumps({"model": "m", "max_tokens": 1, "messages": [{"role": "user", "content": "Well?"}]}).encode()
+reply = json.load(http.urlopen(http.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, headers)))
+print(reply["choices"][0]["message"]["content"])
+sys.exit(int(sys.argv[1]))
+"""
+
+
+def as_cut_off(attempt):
+    attempt["blame_rules"] = 1
+    attempt["reply"]["failure"] = {"layer": "model", "detail": "cut_off", "message": "The reply was cut off."}
+
+
+@pytest.mark.parametrize(("text", "code", "detail"), [("ok", "0", None), ("ok", "1", "cut_off"), ("", "0", "cut_off")])
+def test_a_program_that_ends_well_with_an_answer_has_accepted_a_reply_at_its_limit(
+    project, provider, text, code, detail
+):
+    provider.respond = lambda call: Answer(text, finish="length")
+    project.write("app.py", ONE_TOKEN)
+    lane = project.lane("m", harness="command", command=["python", "app.py", code])
+    project.configure(attempts=1, lanes={"a": lane})
+    assert (project.run()[0]["failure_detail"], provider.new_calls()) == (detail, 1)
+    rewrite_attempts(project, as_cut_off)
+    assert (project.run()[0]["failure_detail"], provider.new_calls()) == (detail, 0)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from bakeoff.store.history import Outcomes, PastOutcome
 
 _BROKEN_OFF = re.compile(rf'"(?:finish|stop)_reason": ?"({blame.ERROR_ENDINGS.replace(" ", "|")})"', re.IGNORECASE)
+_ENDINGS = ("cut_off", "refusal", "context_overflow", "bad_call")
 _OVERRUN_S, _AGENT_OVERRUN_S = 1, 15  # past its time limit by more, a call was ended by a process that had stood still
 
 
@@ -46,6 +47,8 @@ def todays_attempt(attempt: Attempt, record_dir: RecordDir, fails: Fails | None 
         attempt = replace(attempt, reply=reply)
     if attempt.is_error or attempt.evidence == "manual":
         return attempt
+    if attempt.blame_rules < 2 and _was_accepted_by_its_program(attempt, record_dir):
+        attempt = replace(attempt, reply=(reply := replace(reply, failure=None)))
     error = None if attempt.blame_rules else _error_in_reply(attempt, record_dir)
     if reply.failure and not error and attempt.blame_rules < 2:
         error = blame.only_quoted(reply.failure, attempt.settings.get("model", ""))
@@ -100,6 +103,14 @@ def _judge_answered_at_second_asking(attempt: Attempt, record_dir: RecordDir) ->
     """That answer is found by way of the first, and would be bought again if the first became an error."""
     again = record_dir.read(f"retry-{attempt.id}", Attempt)
     return any(not todays_attempt(one, record_dir).is_error for one in again)
+
+
+def _was_accepted_by_its_program(attempt: Attempt, record_dir: RecordDir) -> bool:
+    """Whether a command was failed for how its model's last reply ended, though it ended well with an answer."""
+    reply, failure = attempt.reply, attempt.reply.failure
+    if not failure or failure.detail not in _ENDINGS or failure.message.startswith("HTTP") or reply.files is None:
+        return False
+    return bool(reply.answer.strip()) and "\n[command exited with code 0]" in _log(attempt, record_dir)
 
 
 def _error_in_reply(attempt: Attempt, record_dir: RecordDir) -> Failure | None:

@@ -68,7 +68,9 @@ def classify_failure(
     if relay and relay.failure and (failed or not served):
         return relay.failure
     ending = account.ending or (served[-1].ending if served else None)
-    if ending in ENDINGS and (failed or not (changed and account.answer.strip())):
+    # The user's own program may mean to stop a reply short, as a classifier that asks for one token does.
+    accepted = account.answer.strip() and (changed or not lane.third_party)
+    if ending in ENDINGS and (failed or not accepted):
         return Failure(layer="model", detail=ending, message=ENDINGS[ending])
     if not failed:
         return None
