@@ -257,6 +257,16 @@ def test_the_relay_places_a_failure_that_the_command_only_crashes_on(
     assert (failure.layer, failure.detail) == (layer, detail)
 
 
+def test_a_compacted_conversation_is_passed_on_whole_and_counted(relayed, upstream):
+    output = [{"type": "message", "role": "user", "content": "Hi"}, {"type": "compaction", "encrypted_content": "x"}]
+    compacted = {"object": "response.compaction", "output": output, "usage": {"input_tokens": 9, "output_tokens": 2}}
+    upstream.script = lambda handler: handler.send_json(200, compacted)
+    with relayed() as (relay, client):
+        assert client.post("/v1/responses/compact", json={"model": "m", "input": []}).json() == compacted
+    [request] = relay.requests
+    assert (relay.failure, request.lost, request.usage.input_tokens) == (None, False, 9)
+
+
 def test_a_provider_that_is_down_is_the_providers_error(project, client_lane):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))

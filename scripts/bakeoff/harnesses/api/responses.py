@@ -105,6 +105,9 @@ def read(event: Body, completion: Completion) -> None:
         completion.blocks[len(completion.blocks)] = Block(event["item"])
     if isinstance(usage := response.get("usage"), dict):
         completion.usage, completion.billed_usd = usage_of(usage), openai.billed_usd(usage)
+    if response.get("object") == "response.compaction":  # it has no status, and its output is no answer
+        completion.finish("completed")
+        return
     status = "completed" if kind == "response.completed" else response.get("status")
     if status in ("completed", "incomplete", "failed", "cancelled"):
         completion.note("service_tier", response.get("service_tier"))
