@@ -27,7 +27,7 @@ from bakeoff.store.attempts import new_attempt, this_system
 from bakeoff.store.log import LastRequest, Log
 from bakeoff.store.pricing import has_price, with_list_price
 from bakeoff.store.records import Attempt, Failure, Reply, now
-from bakeoff.store.redaction import Redactor
+from bakeoff.store.redaction import Redactor, redaction_note
 from bakeoff.store.store import RecordDir, Store
 
 _ENDING = Failure(layer="setup", detail="not_run", message="The run ended while this waited.", next_step="Run again.")
@@ -198,6 +198,12 @@ class ModelCaller:
                     self._harnesses[lane.name, lane.id] = harness
             return self.breaker.blocked_reason(lane) or self._harnesses[lane.name, lane.id]
 
+    def _redacted(self, reply: Reply) -> Reply:
+        clean = self.redactor.record(reply)
+        if (clean.answer, clean.messages) == (reply.answer, reply.messages):
+            return clean
+        return replace(clean, notes=(*clean.notes, redaction_note("the answer")))
+
     def _attempt(
         self, harness: Harness[Any], job: Job, reservation: Reservation, record_dir: RecordDir, prefix: str
     ) -> Attempt | Failure:
@@ -230,7 +236,7 @@ class ModelCaller:
         reservation.close(requests)
         attempt = new_attempt(
             cell,
-            self.redactor.record(replace(reply, requests=requests)),
+            self._redacted(replace(reply, requests=requests)),
             started_at,
             concurrency=self.comparison.concurrency,
             feedback=retry.feedback if retry else None,

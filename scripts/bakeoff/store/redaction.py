@@ -19,7 +19,12 @@ REDACTED = "[redacted]"
 _KEY_LENGTH = 20
 _SHORTEST = 8  # "none" and "EMPTY" are what people give servers that want no key; they also occur in answers
 _SHORTEST_PASSED = 4  # a password may be short
-_NO_SECRETS = ("true", "false", "none", "null", "empty")
+# Plain values, and what people give a server that wants no key because its client insists on one.
+_NO_SECRET = re.compile(
+    r"true|false|none|null|empty|(sk-)?(anything|whatever|placeholder|unused|lm[-_ ]?studio|ollama"
+    r"|(not|no[-_ ]?key)[-_ ]?(needed|required|used)|(no|dummy|fake)[-_ ]?(api[-_ ]?)?key|dummy)",
+    re.IGNORECASE,
+)
 _OURS = (
     "at",
     "blob",
@@ -63,7 +68,7 @@ class Redactor:
     def with_variables(self, names: Iterable[str]) -> "Redactor":
         """A copy for a program that is passed these. Each value is a secret, whatever its name."""
         values = (part for name in names for part in _secrets_in(os.environ.get(name, "").strip()))
-        secrets = (one for one in values if len(one) >= _SHORTEST_PASSED and one.lower() not in _NO_SECRETS)
+        secrets = (one for one in values if len(one) >= _SHORTEST_PASSED and not _NO_SECRET.fullmatch(one))
         forms = sorted({form for secret in secrets for form in _forms(secret)}, key=len, reverse=True)
         return self._copy([*self._passed, *map(_pattern, forms)])
 
@@ -78,7 +83,7 @@ class Redactor:
 
     def add(self, secret: str) -> None:
         secret = secret.strip()
-        if len(secret) >= _SHORTEST:
+        if len(secret) >= _SHORTEST and not _NO_SECRET.fullmatch(secret):
             self._secrets = tuple(sorted({*self._secrets, *_forms(secret)}, key=len, reverse=True))
 
     def text(self, text: str) -> str:
@@ -106,6 +111,10 @@ class Redactor:
         if isinstance(value, dict):
             return {self._cleaned(key): self._cleaned(one) for key, one in value.items()}
         return type(value)(map(self._cleaned, value)) if isinstance(value, list | tuple) else value
+
+
+def redaction_note(where: str) -> str:
+    return f"A secret was taken out of {where} before the checks ran."
 
 
 def _secrets_in(value: str) -> list[str]:

@@ -10,6 +10,7 @@ from itertools import repeat
 import pytest
 
 from bakeoff import limits
+from support.agents import everything_stored
 from support.provider import Answer, Raw, event
 
 STREAM = {"content-type": "text/event-stream"}
@@ -271,3 +272,25 @@ def test_cost_says_where_it_came_from_and_unknown_is_never_zero(ask, project, us
     row = ask(Answer("ok", usage=usage), **settings)
     assert row["provider_charge"] == (charge and pytest.approx(charge))
     assert project.record("run", "one")["charge"]["sources"] == [source]
+
+
+@pytest.mark.parametrize(
+    ("key", "is_secret"),
+    [
+        ("anything", False),
+        ("not-needed", False),
+        ("LM_Studio", False),
+        ("sk-no-key-required", False),
+        ("anything-7Qx2", True),
+    ],
+)
+def test_a_placeholder_stays_in_an_answer_and_a_key_is_taken_out_with_a_note(
+    project, provider, monkeypatch, key, is_secret
+):
+    monkeypatch.setenv("SOME_KEY", key)
+    provider.respond = lambda call: f"Is there {key} else?"
+    project.case("one")
+    project.configure(attempts=1, lanes={"a": project.lane("a", api_key_env="SOME_KEY", stream=False)})
+    assert project.run()[0]["answer"] == f"Is there {'[redacted]' if is_secret else key} else?"
+    stored = everything_stored(project)
+    assert (key not in stored, "A secret was taken out of the answer" in stored) == (is_secret, is_secret)

@@ -14,7 +14,7 @@ from bakeoff.sandbox.git import git
 from bakeoff.sandbox.scratch import open_up
 from bakeoff.sandbox.workspace import Workspace
 from bakeoff.store.records import Failure, StoredFile
-from bakeoff.store.redaction import Redactor
+from bakeoff.store.redaction import Redactor, redaction_note
 from bakeoff.store.store import Store
 from bakeoff.words import listed
 
@@ -108,7 +108,7 @@ def keep_changes(
         if not _same(path, workspace.original(name))
     }
     if altered := [name for name, file in files.items() if file.blob != file_digest(made[name])]:
-        notes.append(redaction_note(listed(altered, most=5)))
+        notes.append(passed_secret_note(listed(altered, most=5)))
     deleted = tuple(sorted((touched & start.keys()) - made.keys()))
     diff = _diff(workspace, files, deleted, stage, keeper) if workspace.checkout and (files or deleted) else None
     return Changes(files, deleted, diff, tuple(notes))
@@ -131,8 +131,8 @@ def _write(path: Path, content: bytes, executable: bool) -> Path:
     return path
 
 
-def redaction_note(where: str) -> str:
-    return f"A secret was taken out of {where} before the checks ran. A value that is none belongs in `env`."
+def passed_secret_note(where: str) -> str:
+    return f"{redaction_note(where)} A value that is none belongs in `env`."
 
 
 def _keep(path: Path, stage: Path, keeper: Keeper, original: Path | None = None) -> StoredFile:

@@ -16,7 +16,7 @@ from bakeoff.config.json_text import whole_characters
 from bakeoff.config.model import Case, Comparison
 from bakeoff.errors import UserError
 from bakeoff.harnesses.agents.assignment import SKILLS, assignment
-from bakeoff.harnesses.agents.changes import Keeper, keep_changes, listing, redaction_note
+from bakeoff.harnesses.agents.changes import Keeper, keep_changes, listing, passed_secret_note
 from bakeoff.harnesses.agents.failures import classify_failure, machine_failure
 from bakeoff.harnesses.agents.lane import AgentLane
 from bakeoff.harnesses.agents.launch import AgentReport, Launch, LaunchContext, Spent
@@ -179,7 +179,7 @@ class AgentHarness(Harness[A]):
         inner, doubt = inner_model(job, self.comparison, scratch, account.answer, done.stdout)
         notes = [*account.notes, *changes.notes, *reach.notes(), *([doubt] if doubt else [])]
         if REDACTED in account.answer:
-            notes.append(redaction_note("the answer"))
+            notes.append(passed_secret_note("the answer"))
         if not requests:
             requests = self._as_reported(account, at, served=failure is None or account.working)
             if relay and requests:
