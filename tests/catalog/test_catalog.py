@@ -82,6 +82,15 @@ def test_a_bad_address_gets_a_message(openrouter, url):
         refresh(url)
 
 
+@pytest.mark.parametrize(
+    ("name", "value"), [("SSL_CERT_FILE", "none.pem"), ("all_proxy", "http://me:private/x@localhost")]
+)
+def test_a_bad_certificate_file_or_proxy_is_named_and_no_password_is_shown(project, openrouter, name, value):
+    url = openrouter.url.replace("127.0.0.1", "127.1")  # the same server, by a name that a proxy applies to
+    said = project.bakeoff("catalog", "--refresh", "--url", url, expect=2, env={name: value, "no_proxy": ""}).said
+    assert name.upper() in said and "private" not in said
+
+
 def test_a_password_in_the_address_is_not_kept(openrouter):
     refresh(openrouter.url.replace("//", "//me:private@") + "?key=private")
     assert "private" not in copy_path().read_text()

@@ -117,6 +117,18 @@ def test_listed_hosts_go_through_the_users_proxy_and_others_are_refused_by_name(
 
 
 @needs_sandbox
+def test_an_agent_is_not_told_the_password_in_a_bad_address_of_the_users_proxy(project, monkeypatch):
+    monkeypatch.setenv("http_proxy", "http://me:private/x@localhost")
+    code = (
+        "import http.client, os; via = http.client.HTTPConnection(os.environ['HTTPS_PROXY'][7:])\n"
+        "via.request('GET', 'http://index.test/'); print(via.getresponse().read().decode())"
+    )
+    project.cases(1)
+    answer = attempt(project, command=["python", "-c", code], network="index.test").answer
+    assert "cannot be reached" in answer and "private" not in answer
+
+
+@needs_sandbox
 def test_a_tunnel_carries_bytes_both_ways(project, files):
     code = (
         "import http.client, os, sys; via = http.client.HTTPConnection(os.environ['HTTPS_PROXY'][7:])\n"

@@ -2,7 +2,7 @@
 
 import math
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,6 +14,7 @@ from bakeoff import limits
 from bakeoff.catalog.listing import Catalog, CatalogModel, Changes, PriceChange, copy_path, local_copy
 from bakeoff.config.labs import lab_of
 from bakeoff.errors import UserError
+from bakeoff.harnesses.api.connections import Connections
 from bakeoff.store.files import encode, write_atomic
 
 _SECONDS = 30
@@ -80,8 +81,11 @@ def _refusal(source: str, reason: str) -> UserError:
 
 def _fetched(url: str) -> bytes:
     content, deadline = bytearray(), time.monotonic() + _SECONDS
-    proxied = urlsplit(url).hostname not in ("127.0.0.1", "localhost", "::1")
-    with httpx2.stream("GET", url, timeout=_SECONDS, trust_env=proxied, follow_redirects=True) as response:
+    with (
+        closing(Connections(url, redirected=True)) as connections,
+        connections.client() as client,
+        client.stream("GET", url, timeout=_SECONDS, follow_redirects=True) as response,
+    ):
         if not response.is_success:
             raise ValueError(f"the server answered {response.status_code}")
         for chunk in response.iter_bytes():

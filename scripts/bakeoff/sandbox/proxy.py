@@ -87,8 +87,9 @@ class Proxy:
         try:
             next_hop = Host.of_url(onward) if onward else host
             server = socket.create_connection((next_hop.name, next_hop.port or 80), CONNECT_S)
-        except (OSError, ValueError) as error:
-            return _answer(client, "502 Bad Gateway", f"{host} cannot be reached: {error}")
+        except (OSError, ValueError) as error:  # a ValueError would show a password that is in the proxy's address
+            why = error if isinstance(error, OSError) else "its address, or that of the user's proxy, is not valid."
+            return _answer(client, "502 Bad Gateway", f"{host} cannot be reached: {why}")
         with server:
             if method != "CONNECT":
                 path = urlsplit(target)._replace(scheme="", netloc="").geturl() or "/"

@@ -143,3 +143,13 @@ def test_a_file_that_the_repository_lacks_is_never_replaced_by_another():
         choose_gguf("lab/m", ["q8.gguf"], "q4.gguf")
     with pytest.raises(UserError, match="remove `file:`"):
         choose_gguf("lab/m", ["model.safetensors"], "q4.gguf")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("SSL_CERT_FILE", "none.pem"), ("all_proxy", "http://me:private/x@localhost")]
+)
+def test_a_bad_certificate_file_or_proxy_is_named_and_no_password_is_shown(hub, bench, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(UserError, match=name.upper()) as raised:
+        bench("lab/tiny").started()
+    assert "private" not in str(raised.value)

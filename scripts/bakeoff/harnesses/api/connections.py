@@ -1,4 +1,4 @@
-"""The HTTP client that the API harness and the relay both use."""
+"""The HTTP client behind every request that bakeoff sends."""
 
 import os
 import ssl
@@ -38,15 +38,21 @@ def _client(tls: ssl.SSLContext, proxied: bool) -> httpx2.Client:
         ) from None
 
 
+def check_environment() -> None:
+    """For a library's own client, which would meet a bad certificate file or proxy with a traceback."""
+    _client(_trust(), proxied=True).close()
+
+
 class Connections:
     """Kept-alive connections to one server.
 
     Each has a client of its own: a client's pool looks at all its connections twice for every request.
+    `redirected` says that its user follows redirects, which may lead from HTTP to HTTPS.
     """
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, redirected: bool = False) -> None:
         address = urlsplit(url)
-        self._tls = _trust() if address.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._tls = _trust() if address.scheme == "https" or redirected else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         # A proxy cannot reach this machine's loopback.
         self._proxied = address.hostname not in ("127.0.0.1", "localhost", "::1")
         self._all: list[httpx2.Client] = []

@@ -12,6 +12,7 @@ from huggingface_hub import HfApi, constants, errors, hf_hub_download
 from huggingface_hub.utils.tqdm import tqdm
 
 from bakeoff.errors import UserError
+from bakeoff.harnesses.api.connections import check_environment
 from bakeoff.harnesses.local.cache import Say
 
 _QUIET_BELOW_BYTES = 10_000_000
@@ -22,6 +23,7 @@ class Snapshot:
     """The files of one revision of a model on the hub."""
 
     def __init__(self, repository: str, revision: str | None) -> None:
+        check_environment()
         with _explained(repository):
             info = HfApi().model_info(repository, revision=revision, timeout=60)
         self.repository: str = info.id
