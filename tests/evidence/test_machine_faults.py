@@ -11,7 +11,7 @@ import pytest
 from bakeoff.config import inputs
 from bakeoff.errors import UserError
 from bakeoff.reports.html import page
-from support.agents import needs_bubblewrap
+from support.agents import needs_bubblewrap, shell
 from support.project import BAKEOFF
 from support.provider import Answer
 
@@ -105,3 +105,18 @@ def test_rows_that_share_a_long_prompt_do_not_each_hold_a_copy(project, provider
         tracemalloc.stop()
     assert statuses == ["pass"] * (rows + 1)
     assert peak < rows * len(prompt) / 2
+
+
+def test_an_agents_files_are_flushed_and_a_damaged_one_is_mended_when_it_is_made_again(project, monkeypatch):
+    flushed = set()
+    monkeypatch.setattr(os, "fsync", lambda handle: flushed.add(os.fstat(handle).st_ino))
+    project.case("one")
+    project.configure(lanes={"a": shell("echo 1 > a; echo 2 > b; echo ok")})
+    project.run()
+    kept = {path: path.read_bytes() for path in project.evidence.glob("files/*/*")}
+    assert len(kept) == 2 and {path.stat().st_ino for path in kept} <= flushed
+    for path, damage in zip(kept, (b"", b"\0\0"), strict=True):
+        path.write_bytes(damage)
+    project.configure(repeats=2)
+    project.run()
+    assert {path: path.read_bytes() for path in kept} == kept

@@ -1,9 +1,9 @@
 """The append-only store. No file in it is ever changed, and none is a rule's output."""
 
+import hashlib
 import os
 import random
-import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
@@ -12,9 +12,8 @@ from typing import TypeVar
 
 import msgspec
 
-from bakeoff.config.digests import file_digest
 from bakeoff.errors import UserError
-from bakeoff.store.files import disk_turn, encode, make_folder, naming, read_bytes, scratch_name, write_atomic
+from bakeoff.store.files import disk_turn, encode, file_holds, make_folder, naming, read_bytes, write_atomic
 from bakeoff.store.locks import locked
 from bakeoff.store.records import FORMAT, Record, StoredFile, Verdict
 from bakeoff.store.scribe import Scribe
@@ -169,13 +168,10 @@ class Store:
     def path_of(self, file: StoredFile) -> Path:
         return self.folder / "files" / file.blob[:2] / file.blob
 
-    def keep_file(self, source: Path) -> StoredFile:
-        """Copy a file in, under the digest of its content."""
-        status = source.stat()
-        file = StoredFile(blob=file_digest(source), size=status.st_size, executable=bool(status.st_mode & 0o100))
-        path = self.path_of(file)
-        if not path.exists():
-            with naming(path, "write"):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                Path(shutil.copyfile(source, path.with_name(scratch_name()))).replace(path)
+    def keep_file(self, source: Path, cleaned: Callable[[bytes], bytes] = bytes) -> StoredFile:
+        """Copies a file in, under the digest of its `cleaned` content. A damaged copy is replaced."""
+        content, executable = cleaned(source.read_bytes()), bool(source.stat().st_mode & 0o100)
+        file = StoredFile(blob=hashlib.sha256(content).hexdigest(), size=len(content), executable=executable)
+        if not file_holds(str(path := self.path_of(file)), content):
+            write_atomic(path, content, durable=True)
         return file

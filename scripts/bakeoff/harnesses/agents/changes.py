@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -20,6 +21,7 @@ from bakeoff.words import listed
 
 _LITTER = {".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 _INSTALLED = {"node_modules", ".venv", "venv"}
+_FLUSHES_AT_ONCE = 16  # a disk takes little longer for many than for one
 
 Listing = dict[str, tuple[int, ...]]
 
@@ -100,17 +102,14 @@ def keep_changes(
     if dropped := sorted((touched & now.keys()) - made.keys() | unusable):
         names = ", ".join(map(ascii, dropped[:5])) + (", ..." if len(dropped) > 5 else "")
         notes.append(f"Not kept, being no regular file inside the working folder or having no UTF-8 name: {names}.")
-    stage = folder.with_name("stage")
-    stage.mkdir()
-    files = {
-        name: _keep(path, stage, keeper, workspace.original(name))
-        for name, path in made.items()
-        if not _same(path, workspace.original(name))
-    }
+    changed = [name for name, path in made.items() if not _same(path, workspace.original(name))]
+    with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as pool:
+        kept = pool.map(lambda name: _keep(made[name], keeper, workspace.original(name)), changed)
+        files = dict(zip(changed, kept, strict=True))
     if altered := [name for name, file in files.items() if file.blob != file_digest(made[name])]:
         notes.append(passed_secret_note(listed(altered, most=5)))
     deleted = tuple(sorted((touched & start.keys()) - made.keys()))
-    diff = _diff(workspace, files, deleted, stage, keeper) if workspace.checkout and (files or deleted) else None
+    diff = _diff(workspace, files, deleted, keeper) if workspace.checkout and (files or deleted) else None
     return Changes(files, deleted, diff, tuple(notes))
 
 
@@ -124,33 +123,30 @@ def _same(path: Path, original: Path | None) -> bool:
     return file_digest(path) == file_digest(original)
 
 
-def _write(path: Path, content: bytes, executable: bool) -> Path:
+def _write(path: Path, content: bytes, executable: bool) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     path.chmod(0o755 if executable else 0o644)
-    return path
 
 
 def passed_secret_note(where: str) -> str:
     return f"{redaction_note(where)} A value that is none belongs in `env`."
 
 
-def _keep(path: Path, stage: Path, keeper: Keeper, original: Path | None = None) -> StoredFile:
+def _keep(path: Path, keeper: Keeper, original: Path | None = None) -> StoredFile:
     redactor = keeper.redactor.sparing(original.read_bytes()) if original else keeper.redactor
-    content = redactor.content(path.read_bytes())
-    return keeper.store.keep_file(_write(stage / "file", content, bool(path.stat().st_mode & 0o100)))
+    return keeper.store.keep_file(path, redactor.content)
 
 
-def _diff(
-    workspace: Workspace, files: dict[str, StoredFile], deleted: tuple[str, ...], stage: Path, keeper: Keeper
-) -> StoredFile:
+def _diff(workspace: Workspace, files: dict[str, StoredFile], deleted: tuple[str, ...], keeper: Keeper) -> StoredFile:
     """Made from copies of both sides, so that it owes nothing to the agent's .git."""
+    stage = workspace.folder.with_name("stage")
     for side in "ab":
-        (stage / side).mkdir()
+        (stage / side).mkdir(parents=True)
     for name in (*files, *deleted):
         if original := workspace.original(name):
             _write(stage / "a" / name, original.read_bytes(), bool(original.stat().st_mode & 0o100))
     for name, file in files.items():
         _write(stage / "b" / name, keeper.store.path_of(file).read_bytes(), file.executable)
     git(stage, "diff", "--no-index", "--no-prefix", "--no-renames", "--output=diff", "a", "b", fine=(0, 1))
-    return _keep(stage / "diff", stage, keeper)
+    return _keep(stage / "diff", keeper)
