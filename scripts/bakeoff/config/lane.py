@@ -15,6 +15,7 @@ from bakeoff.config.rewrites import Rewrite
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")  # in a header's value
 SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|AUTH|COOKIE", re.IGNORECASE)
+TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")  # one setting, as the wires spell it
 VARIABLE_NAME = {
     "type": "string",
     "pattern": "^(?!.*[A-Za-z0-9]{24})[A-Za-z_][A-Za-z0-9_]{0,63}$",

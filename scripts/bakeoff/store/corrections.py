@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from bakeoff.config.claude import Claude
+from bakeoff.config.lane import TOKEN_LIMITS
 from bakeoff.config.model import Cell
 from bakeoff.config.wording import Wording
 from bakeoff.store.records import Attempt, Reply
@@ -58,6 +59,16 @@ def _has_two_system_prompts(cell: Cell) -> bool:
     return bool(own) and own[0].role == "system"
 
 
+def _had_a_local_default_over_its_own(cell: Cell) -> bool:
+    lane, asked = cell.lane, cell.case.request.settings
+    if not lane.runs_model:
+        return False
+    lane_has_limit = lane.max_tokens or any(name in lane.extra_body for name in TOKEN_LIMITS)
+    return ("seed" in asked and "seed" not in lane.extra_body) or (
+        not lane_has_limit and any(map(asked.get, TOKEN_LIMITS))
+    )
+
+
 CORRECTIONS: tuple[Correction, ...] = (
     Correction("anthropic_thinking", "`effort` turned on thinking at Anthropic", _effort_makes_it_think),
     Correction(
@@ -77,6 +88,9 @@ CORRECTIONS: tuple[Correction, ...] = (
         name="network_closed",
         change="agents were kept from all of the network but their model",
         affects=lambda cell: cell.lane.is_kept_offline(on_repository=bool(cell.case.repository)),
+    ),
+    Correction(
+        "local_settings", "a case's token limit and seed reached a local model", _had_a_local_default_over_its_own
     ),
 )
 

@@ -175,3 +175,22 @@ def test_the_lanes_in_the_manual_load(tmp_path):
     config = {"name": "x", "cases": [str(BUNDLE / "cases/demo")], **yaml.safe_load(example)}
     lanes = parse_comparison(config, tmp_path, "config.yaml").lanes
     assert [lane.weights for lane in lanes] == [None, None, tmp_path / "models/tuned.gguf"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "lane", "tokens"),
+    [
+        ({"max_tokens": MAX_TOKENS + 6}, {}, MAX_TOKENS + 6),
+        ({"max_completion_tokens": 5}, {}, 5),
+        ({"max_tokens": 5}, {"max_tokens": 3}, 3),
+        ({"max_tokens": 5}, {"extra_body": {"max_completion_tokens": 4}}, 4),
+    ],
+)
+def test_a_cases_limit_and_seed_come_before_the_defaults(project, tiny, settings, lane, tokens):
+    project.case("one", settings=settings | {"seed": 7})
+    project.configure(attempts=1, lanes={"a": {"harness": "local", "model": str(tiny), "threads": 1} | lane})
+    project.run()
+    [path] = project.evidence.rglob("attempt*.json")
+    reply = json.loads(path.read_bytes())["reply"]
+    assert reply["requests"][0]["usage"]["output_tokens"] == tokens
+    assert (reply["facts"]["max_tokens"], reply["facts"]["seed"]) == (str(tokens), "7")

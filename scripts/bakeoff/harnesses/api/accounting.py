@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from bakeoff.config.lane import Lane
+from bakeoff.config.lane import TOKEN_LIMITS, Lane
 from bakeoff.harnesses.api.completion import Body, count, dig
 from bakeoff.store.pricing import GUESS_FACTOR, estimate
 from bakeoff.store.records import Request, Usage
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 BASE64 = re.compile(r'((?:;base64,|"data": ?")[A-Za-z0-9+/]{16})[A-Za-z0-9+/=]{64,}')
 
-_TOKEN_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _ATTACHMENT_TOKENS = 5000  # a guess, which bounds nothing
 
 
@@ -24,7 +23,7 @@ def most_usd(lane: Lane, body: Body, content: str) -> float | None:
 
 
 def _most_output_tokens(body: Body) -> int:
-    stated = [*map(body.get, _TOKEN_LIMITS), dig(body, "generationConfig", "maxOutputTokens")]
+    stated = [*map(body.get, TOKEN_LIMITS), dig(body, "generationConfig", "maxOutputTokens")]
     return max(map(count, stated)) * max(1, count(body.get("n")))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bakeoff.config.conversation import Tool
-from bakeoff.config.lane import Lane
+from bakeoff.config.lane import TOKEN_LIMITS, Lane
 from bakeoff.config.model import CaseRequest
 from bakeoff.config.model_names import same_model
 from bakeoff.config.options import Json
@@ -12,7 +12,7 @@ from bakeoff.config.providers import preset_of
 
 # Settings that the wires spell differently, by the name that they have here.
 _SPELLINGS = {
-    "max_tokens": ("max_tokens", "max_completion_tokens", "max_output_tokens"),
+    "max_tokens": TOKEN_LIMITS,
     "effort": ("effort", "reasoning_effort"),
     "stop": ("stop", "stop_sequences"),
 }

@@ -11,9 +11,11 @@ from dataclasses import replace
 from msgspec.structs import replace as amend
 
 from bakeoff.config.digests import digest
+from bakeoff.config.lane import TOKEN_LIMITS
 from bakeoff.config.model import Case, Comparison
 from bakeoff.errors import UserError
 from bakeoff.harnesses.api.harness import ApiHarness
+from bakeoff.harnesses.api.settings import Settings
 from bakeoff.harnesses.base import Footprint, Harness, Job
 from bakeoff.harnesses.local.cache import CachedModel
 from bakeoff.harnesses.local.lane import LocalLane
@@ -53,7 +55,8 @@ class LocalHarness(Harness[LocalLane]):
     def describe(self, case: Case) -> str:
         lane = self.lane
         weights = lane.weights or f"{lane.model} at {lane.revision or 'main'}"
-        return f"llama.cpp on {weights}, at a free port\n{self._client('http://127.0.0.1').describe(case)}"
+        client = self._client("http://127.0.0.1", Settings.of(case.request, lane))
+        return f"llama.cpp on {weights}, at a free port\n{client.describe(case)}"
 
     def footprint(self, at_once: int) -> Footprint:
         """The weights, and room for the context."""
@@ -88,8 +91,10 @@ class LocalHarness(Harness[LocalLane]):
     def work(self, job: Job) -> Reply:
         server, ready = self._server, self._ready
         assert server and ready, "start() comes first"
-        seed = self.lane.extra_body.get("seed", int(digest([job.cell.key, bool(job.retry)])[:7], 16))
-        client = self._client(ready.address, seed=seed)
+        asked, own = Settings.of(job.cell.case.request, self.lane), self.lane.extra_body
+        seed = {**asked.other, **own}.get("seed", int(digest([job.cell.key, bool(job.retry)])[:7], 16))
+        most = next((own[name] for name in TOKEN_LIMITS if name in own), asked.max_tokens or MAX_TOKENS)
+        client = self._client(ready.address, asked, seed=seed)
         with self._free_slot:
             client.start()
             try:
@@ -103,22 +108,18 @@ class LocalHarness(Harness[LocalLane]):
         requests = tuple(
             amend(request, host=HOST, model_source=request.model_source and MODEL_SOURCE) for request in reply.requests
         )
-        facts = {**reply.facts, **ready.facts, "seed": str(seed), "max_tokens": str(self._max_tokens)}
+        facts = {**reply.facts, **ready.facts, "seed": str(seed), "max_tokens": str(most)}
         return amend(reply, failure=failure, requests=requests, harness_version=ready.version, facts=facts)
 
     def stop(self) -> None:
         if self._server:
             self._server.stop()
 
-    @property
-    def _max_tokens(self) -> int:
-        return self.lane.max_tokens or MAX_TOKENS
-
-    def _client(self, address: str, **body: object) -> ApiHarness:
+    def _client(self, address: str, asked: Settings | None = None, **body: object) -> ApiHarness:
         lane = replace(
             self.lane,
             base_url=f"{address}/v1",
-            max_tokens=self._max_tokens,
+            max_tokens=self.lane.max_tokens or (None if asked and asked.max_tokens else MAX_TOKENS),
             extra_body={**self.lane.extra_body, **body},
             resends=0,  # a server of our own is never busy, and one that is gone stays gone
         )
