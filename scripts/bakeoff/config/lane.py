@@ -1,5 +1,6 @@
 """A lane, with the options that all harnesses share. A harness adds its own in a subclass."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -64,6 +65,15 @@ class Route:
     resends: int = option(3, keyed=False)
     outage_s: float = option(120, keyed=False)  # how long a provider that lets nothing through is waited for
     unranked: str | None = derived(None)  # why the lane runs without being ranked
+
+    @property
+    def key_variables(self) -> list[str]:
+        """The names of the variables that its key and its headers are read from."""
+        return [*filter(None, [self.api_key_env]), *VARIABLE.findall(" ".join(self.headers.values()))]
+
+    def read_key(self) -> str:
+        """Empty where it has none."""
+        return os.environ.get(self.api_key_env or "", "").strip()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace as amend
 
-from bakeoff.config.lane import VARIABLE, Lane
+from bakeoff.config.lane import Lane
 from bakeoff.harnesses.pace import Pace, Stretch
 from bakeoff.store.records import Failure
 
@@ -53,9 +53,8 @@ class Endpoint:
 
 def endpoint_id(lane: Lane) -> tuple[object, ...]:
     """Two variables may hold one key, and a header may hold the key."""
-    variables = [lane.api_key_env or "", *VARIABLE.findall(" ".join(lane.headers.values()))]
     address = urlsplit(lane.base_url or "")
-    keys = frozenset(os.environ.get(name, "").strip() for name in variables)
+    keys = frozenset(os.environ.get(name, "").strip() for name in lane.key_variables)
     return address.netloc.lower(), address.path.removesuffix("/").removesuffix("/v1"), keys
 
 

@@ -231,7 +231,7 @@ class AgentHarness(Harness[A]):
             setting = LaunchContext(lane, prompt, home, relay.url, relay.token, relayed=True)
             env.pop(lane.api_key_env or "", None)
         else:
-            key = None if lane.prepaid else os.environ.get(lane.api_key_env or "", "").strip() or "none"
+            key = None if lane.prepaid else lane.read_key() or "none"
             setting = LaunchContext(lane, prompt, home, self.endpoint, key, relayed=False)
         if checkout:
             env = checkout.activated(scratch / "work", env)

@@ -40,7 +40,7 @@ _IN_REASONING = "The server gave the reply as the model's thinking, where produc
 
 def key_problems(lane: Lane) -> list[str]:
     problems = []
-    for name in filter(None, [lane.api_key_env, *VARIABLE.findall(" ".join(lane.headers.values()))]):
+    for name in lane.key_variables:
         value = os.environ.get(name, "").strip()
         if not value:
             problems.append(f"the variable {name} is not set. Set it with: export {name}=...")
@@ -102,7 +102,7 @@ class ApiHarness(Harness[Lane]):
 
         if problems := key_problems(self.lane):
             raise UserError(problems[0])
-        key = self._key or os.environ.get(self.lane.api_key_env or "", "").strip()
+        key = self._key or self.lane.read_key()
         headers = {"user-agent": f"bakeoff/{__version__}", "content-type": "application/json"}
         self._connections = Connections(self._url)
         self._headers = self._connections.headers(headers | headers_of(self.lane, key) | lane_headers(self.lane))

@@ -2,7 +2,6 @@
 
 import hmac
 import json
-import os
 import secrets
 import threading
 import time
@@ -48,7 +47,7 @@ class Relay:
         self.cut: Call | None = None  # the latest, if it was still open at the close
         self._lane, self._job, self._stop = lane, job, stop
         self._upstream = urlsplit(endpoint)
-        self._key = os.environ.get(lane.api_key_env or "", "").strip()
+        self._key = lane.read_key()
         self._failures = self._waiters = 0
         self._waited_s = self._waiting_since = 0.0
         self._requests: dict[Call, Request] = {}  # of the calls that have ended
