@@ -1,6 +1,5 @@
 """A code case's starting state: a commit with its setup done, made once in the user's cache and copied for each use."""
 
-import fcntl
 import os
 import shutil
 import sys
@@ -19,6 +18,7 @@ from bakeoff.sandbox.installed_copies import installed_copies
 from bakeoff.sandbox.repository_cache import CONTENT, cache_entry, made_once, record_in
 from bakeoff.sandbox.setup import Setup, observed_setup
 from bakeoff.store.files import naming, write_atomic
+from bakeoff.store.locks import file_locked
 from bakeoff.terminal import say
 
 HISTORY = 50  # commits, up to the case's own
@@ -132,11 +132,8 @@ def prepared(repository: Repository, comparison: Comparison) -> Checkout:
     setups = cache_entry("setups", digest([repository.setup, sys.base_prefix]))
     if found := _with_stored_setup(checkout, setups):
         return found
-    with naming(setups, "write"):
-        setups.mkdir(parents=True, exist_ok=True)
-        with (setups / "lock").open("ab") as lock:  # so that two commits do not both make what they could share
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            return _with_stored_setup(checkout, setups) or _with_new_setup(checkout, setups, comparison)
+    with naming(setups, "write"), file_locked(setups / "lock"):  # or two commits would both make what they can share
+        return _with_stored_setup(checkout, setups) or _with_new_setup(checkout, setups, comparison)
 
 
 def _with_stored_setup(checkout: Checkout, setups: Path) -> Checkout | None:

@@ -1,6 +1,5 @@
 """The part of the user's cache that holds commits, setups and test results. Each is made once, under a lock."""
 
-import fcntl
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ import msgspec
 from bakeoff.installation import cache_folder
 from bakeoff.sandbox.scratch import remove_tree
 from bakeoff.store.files import encode, naming, write_atomic
+from bakeoff.store.locks import file_locked
 
 R = TypeVar("R", bound=msgspec.Struct)
 
@@ -34,18 +34,15 @@ def made_once(entry: Path, kind: type[R], make: Callable[[Path], R]) -> R:
     """`make` is given an empty folder to fill. If it raises, nothing is kept."""
     if (record := record_in(entry, kind)) is not None:
         return record
-    with naming(entry, "write"):
-        entry.mkdir(parents=True, exist_ok=True)
-        with (entry / "lock").open("ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if (record := record_in(entry, kind)) is None:
-                (entry / _RECORD).unlink(missing_ok=True)
+    with naming(entry, "write"), file_locked(entry / "lock"):
+        if (record := record_in(entry, kind)) is None:
+            (entry / _RECORD).unlink(missing_ok=True)
+            remove_tree(entry / CONTENT)
+            (entry / CONTENT).mkdir()
+            try:
+                record = make(entry / CONTENT)
+            except BaseException:
                 remove_tree(entry / CONTENT)
-                (entry / CONTENT).mkdir()
-                try:
-                    record = make(entry / CONTENT)
-                except BaseException:
-                    remove_tree(entry / CONTENT)
-                    raise
-                write_atomic(entry / _RECORD, encode(record))
+                raise
+            write_atomic(entry / _RECORD, encode(record))
     return record

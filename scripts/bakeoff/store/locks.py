@@ -1,6 +1,7 @@
-"""A lock for each folder of records, which dies with its process and leaves no file beside the records.
+"""Locks on folders of records and of the cache, which die with their process.
 
-Each is one byte of the store's one lock file. The system gives such locks to processes, so threads take turns here.
+That of a folder of records is one byte of the store's one lock file, and so leaves no file beside the records. The
+system gives such locks to processes, so threads take turns here.
 """
 
 import errno
@@ -8,9 +9,10 @@ import fcntl
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from bakeoff.config.digests import digest
 from bakeoff.store.files import naming, open_to_write
@@ -68,3 +70,20 @@ def _taken(handle: int, byte: int) -> bool:
             raise
         return False
     return True
+
+
+@contextmanager
+def file_locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """For an entry of the cache. Makes the file and its folders if they are missing."""
+    with naming(path.parent, "write"):
+        handle = open_to_write(path)
+    try:
+        with naming(path, "lock"):
+            try:
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                on_wait()
+                fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)

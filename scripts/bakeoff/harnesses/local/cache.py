@@ -1,15 +1,15 @@
 """Where downloaded models are kept. An entry exists once its manifest does, and that is written last."""
 
-import fcntl
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import msgspec
 
 from bakeoff.config.digests import digest, slug
 from bakeoff.installation import cache_folder
-from bakeoff.store.files import encode, naming, write_atomic
+from bakeoff.store.files import encode, write_atomic
+from bakeoff.store.locks import file_locked
 from bakeoff.store.records import Record
 
 Say = Callable[[str], None]
@@ -45,15 +45,6 @@ class CachedModel:
     def paths(self, manifest: Manifest) -> list[Path]:
         return [self.folder / name for name in manifest.files]
 
-    @contextmanager
-    def locked(self, say: Say) -> Iterator[None]:
-        with naming(self.folder, "write to"):
-            self.folder.mkdir(parents=True, exist_ok=True)
-            lock = (self.folder / ".lock").open("ab")
-        with lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                say("waiting for another run, which is downloading the same model")
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+    def locked(self, say: Say) -> AbstractContextManager[None]:
+        waiting = "waiting for another run, which is downloading the same model"
+        return file_locked(self.folder / ".lock", lambda: say(waiting))
