@@ -73,7 +73,7 @@ def test_no_link_is_followed_out_of_the_working_folder(project, full_access):
     reply = attempt(project, **shell(work, full_access=full_access))
     assert sorted(reply.files) == ["d", "e"]
     assert not any("report" in note for note in reply.notes)
-    assert "'a', 'b', 'c'" in reply.notes[0]
+    assert "'a', 'b' and 'c'" in reply.notes[0]
     assert "SECRET" not in everything_stored(project)
 
 

@@ -14,6 +14,7 @@ from bakeoff import limits
 from bakeoff.catalog.listing import Catalog, CatalogModel, Changes, PriceChange, copy_path, local_copy
 from bakeoff.config.labs import lab_of
 from bakeoff.errors import UserError
+from bakeoff.harnesses.api.completion import dig
 from bakeoff.harnesses.api.connections import Connections
 from bakeoff.store.files import encode, write_atomic
 
@@ -101,10 +102,6 @@ def _text(value: object) -> str | None:
     return value if isinstance(value, str) and value else None
 
 
-def _part(mapping: object, key: str) -> Any:
-    return mapping.get(key) if isinstance(mapping, dict) else None
-
-
 def _per_million(per_token: Any) -> float | None:
     """Routers are listed at -1."""
     with suppress(TypeError, ValueError, OverflowError):
@@ -119,7 +116,7 @@ def _price(pricing: Any, key: str) -> float | None:
         windows = [one for one in pricing["overrides"] if "min_prompt_tokens" not in one and _minutes_a_week(one)]
         total = sum(float(one.get(key, pricing[key])) * _minutes_a_week(one) for one in windows)
         return _per_million(total / sum(map(_minutes_a_week, windows)))
-    return _per_million(_part(pricing, key))
+    return _per_million(dig(pricing, key))
 
 
 def _minutes_a_week(window: dict[str, Any]) -> int:
@@ -141,9 +138,9 @@ def _day(timestamp: Any) -> str | None:
 
 
 def _model(entry: _Entry) -> CatalogModel:
-    takes, gives = (_part(entry.architecture, f"{side}_modalities") or ["text"] for side in ("input", "output"))
-    contexts = (entry.context_length, _part(entry.top_provider, "context_length"))
-    modalities = _part(entry.architecture, "input_modalities")
+    takes, gives = (dig(entry.architecture, f"{side}_modalities") or ["text"] for side in ("input", "output"))
+    contexts = (entry.context_length, dig(entry.top_provider, "context_length"))
+    modalities = dig(entry.architecture, "input_modalities")
     return CatalogModel(
         id=entry.id,
         name=_text(entry.name),
@@ -154,7 +151,7 @@ def _model(entry: _Entry) -> CatalogModel:
         cache_write_price=_price(entry.pricing, "input_cache_write"),
         context=min((size for size in contexts if type(size) is int and size > 0), default=None),
         snapshot=_text(entry.canonical_slug),
-        alias_of=_text(entry.alias_target) or _text(_part(entry.alias_target, "slug")),
+        alias_of=_text(entry.alias_target) or _text(dig(entry.alias_target, "slug")),
         added=_day(entry.created),
         expires=_text(entry.expiration_date),
         text="text" in str(takes) and gives == ["text"],

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from bakeoff import limits
 from bakeoff.config.digests import file_digest
 from bakeoff.config.model import Case
+from bakeoff.sandbox.access import real
 from bakeoff.sandbox.git import git
 from bakeoff.sandbox.scratch import open_up
 from bakeoff.sandbox.workspace import Workspace
@@ -66,12 +67,12 @@ def listing(folder: Path) -> Listing:
 
 def inside(path: Path, folder: Path) -> Path | None:
     """The regular file at this path, unless a link leads out of the folder."""
-    real = Path(os.path.realpath(path))
+    file = real(path)
     with suppress(OSError):
-        if real.is_relative_to(folder) and stat.S_ISREG(mode := real.lstat().st_mode):
+        if file.is_relative_to(folder) and stat.S_ISREG(mode := file.lstat().st_mode):
             if not mode & 0o400:
-                real.chmod(mode | 0o400)
-            return real
+                file.chmod(mode | 0o400)
+            return file
     return None
 
 
@@ -100,7 +101,7 @@ def keep_changes(
         message = f"It left more than {limits.OUTPUT_FILES} files or {limits.OUTPUT_BYTES // limits.MIB} MiB."
         return Changes(failure=Failure(layer="model", detail="too_large", message=message))
     if dropped := sorted((touched & now.keys()) - made.keys() | unusable):
-        names = ", ".join(map(ascii, dropped[:5])) + (", ..." if len(dropped) > 5 else "")
+        names = listed(map(ascii, dropped))
         notes.append(f"Not kept, being no regular file inside the working folder or having no UTF-8 name: {names}.")
     changed = [name for name, path in made.items() if not _same(path, workspace.original(name))]
     with ThreadPoolExecutor(_FLUSHES_AT_ONCE) as pool:
