@@ -194,7 +194,7 @@ class _Conversation:
         self, cell: Cell, who: str, history: tuple[Message, ...], usable: Callable[[Attempt], bool] | None = None
     ) -> Attempt:
         prefix = f"{who}-{self._so_far[:16]}"
-        calls = list(filter(usable, read_attempts(self._record_dir, prefix, fails=lambda turn: True)))
+        calls = list(filter(usable, read_attempts(self._record_dir, prefix, fails=lambda turn: True, cell=cell)))
         stored = current_attempt(calls, cell.lane.timeout_s, cell.case.form_digest)
         call = stored or self._caller.buy(cell, self._record_dir, prefix, history=history, last=self._last[who])
         if isinstance(call, Failure):

@@ -141,7 +141,7 @@ def _read_try(
         failure = _with_verdict(attempt, cell, record_dir, dry_check).failure
         return failure is not None and failure.layer == "model"
 
-    stored = read_attempts(record_dir, call.prefix, fails)
+    stored = read_attempts(record_dir, call.prefix, fails, cell)
     attempt = current_attempt(stored, cell.lane.timeout_s, cell.case.form_digest, cell.lane.limits)
     found = _with_verdict(attempt, cell, record_dir, dry_check) if attempt else None
     errors = [attempt for attempt in stored if attempt.is_error]

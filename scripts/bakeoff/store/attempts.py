@@ -72,9 +72,11 @@ def new_attempt(
     )
 
 
-def read_attempts(record_dir: RecordDir, prefix: str, fails: Fails | None = None) -> list[Attempt]:
+def read_attempts(
+    record_dir: RecordDir, prefix: str, fails: Fails | None = None, cell: Cell | None = None
+) -> list[Attempt]:
     """Oldest first, in today's form."""
-    return [todays_attempt(attempt, record_dir, fails) for attempt in record_dir.read(prefix, Attempt)]
+    return [todays_attempt(attempt, record_dir, fails, cell) for attempt in record_dir.read(prefix, Attempt)]
 
 
 def read_verdicts(record_dir: RecordDir, prefix: str) -> list[Verdict]:

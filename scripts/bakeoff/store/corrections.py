@@ -16,6 +16,7 @@ from bakeoff.config.wording import Wording
 from bakeoff.store.records import Attempt, Reply
 
 _FACT = "corrections"
+FORCED_LIMIT = 1024  # tokens, which local lanes once sent whatever the case asked for
 
 
 @dataclass(frozen=True)
@@ -59,14 +60,18 @@ def _has_two_system_prompts(cell: Cell) -> bool:
     return bool(own) and own[0].role == "system"
 
 
+def overridden_limit(cell: Cell) -> int | None:
+    """The case's token limit, where a local lane once sent its default in place of it."""
+    lane = cell.lane
+    if not lane.runs_model or lane.max_tokens or any(name in lane.extra_body for name in TOKEN_LIMITS):
+        return None
+    return next(filter(None, map(cell.case.request.settings.get, TOKEN_LIMITS)), None)
+
+
 def _had_a_local_default_over_its_own(cell: Cell) -> bool:
-    lane, asked = cell.lane, cell.case.request.settings
-    if not lane.runs_model:
-        return False
-    lane_has_limit = lane.max_tokens or any(name in lane.extra_body for name in TOKEN_LIMITS)
-    return ("seed" in asked and "seed" not in lane.extra_body) or (
-        not lane_has_limit and any(map(asked.get, TOKEN_LIMITS))
-    )
+    """A higher limit changes only the answers that were cut off, and those are made again."""
+    has_seed = cell.lane.runs_model and "seed" in cell.case.request.settings and "seed" not in cell.lane.extra_body
+    return has_seed or (overridden_limit(cell) or FORCED_LIMIT) < FORCED_LIMIT
 
 
 CORRECTIONS: tuple[Correction, ...] = (

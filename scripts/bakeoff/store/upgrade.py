@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from bakeoff.config.lane import Lane
+from bakeoff.config.model import Cell
 from bakeoff.config.providers import FULL_PRESETS
 from bakeoff.store import blame
+from bakeoff.store.corrections import FORCED_LIMIT, overridden_limit
 from bakeoff.store.cut_prompts import cut_prompt, is_from_ollama
 from bakeoff.store.misplaced import REASONING, answer_in_reasoning, mended_arguments
 from bakeoff.store.price_lists import price_list_of
@@ -32,11 +34,19 @@ _MISREAD = Failure(
     message="The server put a part of the reply in an odd place, where it was not read.",
     next_step=blame.RUN_AGAIN,
 )
+_CUT_EARLY = Failure(
+    layer="harness",
+    detail="cut_off",
+    message=f"The reply was cut off at {FORCED_LIMIT} tokens, though the case allows more.",
+    next_step=blame.RUN_AGAIN,
+)
 
 Fails = Callable[[Attempt], bool]  # whether it counts against the model, by today's checks
 
 
-def todays_attempt(attempt: Attempt, record_dir: RecordDir, fails: Fails | None = None) -> Attempt:
+def todays_attempt(
+    attempt: Attempt, record_dir: RecordDir, fails: Fails | None = None, cell: Cell | None = None
+) -> Attempt:
     """One that was wrongly held against the model comes as the error that it was, and so is redone.
 
     Some faults only excuse a failure, and take no pass away. Those are looked for where `fails` is given.
@@ -52,6 +62,7 @@ def todays_attempt(attempt: Attempt, record_dir: RecordDir, fails: Fails | None 
     error = None if attempt.blame_rules else _error_in_reply(attempt, record_dir)
     if reply.failure and not error and attempt.blame_rules < 2:
         error = blame.only_quoted(reply.failure, attempt.settings.get("model", ""))
+        error = _CUT_EARLY if cell and _was_cut_early(reply, cell) else error
     if fails and not error and _is_misread(attempt, record_dir) and fails(attempt):
         error = _MISREAD
     if fails and not error and not attempt.blame_rules and fails(attempt):
@@ -111,6 +122,12 @@ def _was_accepted_by_its_program(attempt: Attempt, record_dir: RecordDir) -> boo
     if not failure or failure.detail not in _ENDINGS or failure.message.startswith("HTTP") or reply.files is None:
         return False
     return bool(reply.answer.strip()) and "\n[command exited with code 0]" in _log(attempt, record_dir)
+
+
+def _was_cut_early(reply: Reply, cell: Cell) -> bool:
+    if not reply.failure or reply.failure.detail != "cut_off" or (overridden_limit(cell) or 0) <= FORCED_LIMIT:
+        return False
+    return any(one.usage and one.usage.output_tokens == FORCED_LIMIT for one in reply.requests[-1:])
 
 
 def _error_in_reply(attempt: Attempt, record_dir: RecordDir) -> Failure | None:

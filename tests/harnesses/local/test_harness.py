@@ -17,6 +17,7 @@ from bakeoff.errors import UserError
 from bakeoff.harnesses.local import requirements
 from bakeoff.harnesses.local.harness import MAX_TOKENS, LocalHarness
 from bakeoff.installation import BUNDLE
+from support.earlier import rewrite_attempts
 
 
 def servers_of(pid):
@@ -194,3 +195,20 @@ def test_a_cases_limit_and_seed_come_before_the_defaults(project, tiny, settings
     reply = json.loads(path.read_bytes())["reply"]
     assert reply["requests"][0]["usage"]["output_tokens"] == tokens
     assert (reply["facts"]["max_tokens"], reply["facts"]["seed"]) == (str(tokens), "7")
+
+
+@pytest.mark.parametrize("turns", [{}, {"turns": ["And then?"]}])
+def test_only_an_answer_that_the_default_cut_short_of_its_cases_limit_is_made_again(project, tiny, turns):
+    def as_cut_at_the_default(attempt):
+        attempt["blame_rules"] = 1
+        attempt["reply"]["requests"][-1]["usage"]["output_tokens"] = MAX_TOKENS
+
+    for name, settings in {"more": {"max_tokens": MAX_TOKENS + 1}, "none": {}}.items():
+        project.case(name, settings=settings, **turns)
+    project.configure(attempts=1, lanes={"a": {"harness": "local", "model": str(tiny), "threads": 1}})
+    project.run()
+    rewrite_attempts(project, as_cut_at_the_default)
+    for _ in range(2):
+        assert [row["output_tokens"] > MAX_TOKENS for row in project.run()] == [True, False]
+        stored = sorted(json.loads(path.read_bytes())["case"] for path in project.evidence.rglob("attempt*.json"))
+        assert stored == ["more", "more", "none"]
