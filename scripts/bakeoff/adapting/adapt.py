@@ -19,7 +19,6 @@ from bakeoff.config.rewrites import Rewrite
 from bakeoff.config.text import suggestion
 from bakeoff.config.yaml_text import as_json, yaml_text
 from bakeoff.decision.policy_search import is_held_out
-from bakeoff.engine.judge_plan import CHARACTERS_PER_TOKEN
 from bakeoff.errors import UserError
 from bakeoff.pipeline.build import Build, open_comparison
 from bakeoff.pipeline.in_process import building, choice_of, run_with_progress
@@ -30,7 +29,7 @@ from bakeoff.scoring.bills import usd_per_cell
 from bakeoff.scoring.outcomes import Contender
 from bakeoff.store.config_edits import add_key, as_yaml
 from bakeoff.store.files import write_atomic
-from bakeoff.store.pricing import estimate
+from bakeoff.store.pricing import CHARACTERS_PER_TOKEN, estimate
 from bakeoff.store.records import Usage
 from bakeoff.terminal import say, show
 from bakeoff.words import counted, usd

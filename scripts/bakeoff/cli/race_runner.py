@@ -8,8 +8,9 @@ from typing import Any, Literal
 from bakeoff.cli.launch import launch
 from bakeoff.cli.plan import plan
 from bakeoff.cli.race_options import Mode, RaceOptions
+from bakeoff.config.lane import Spec
 from bakeoff.config.model import Comparison
-from bakeoff.config.named_lanes import CustomHost, Spec
+from bakeoff.config.named_lanes import CustomHost
 from bakeoff.config.text import shown
 from bakeoff.errors import UserError
 from bakeoff.pipeline.build import Build, open_comparison

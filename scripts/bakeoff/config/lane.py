@@ -157,6 +157,11 @@ class Lane(Declarations, RequestOptions, Route):
         return False
 
     @property
+    def written_name(self) -> str:
+        """As the config has it, without its variant."""
+        return self.name.removesuffix(f"+{self.variant}") if self.variant else self.name
+
+    @property
     def on_plan(self) -> bool:
         """Whether a subscription pays for its calls."""
         return self.prepaid or (self.has_workspace and self.plan is not None and self.api_key_env is None)

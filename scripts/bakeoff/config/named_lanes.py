@@ -10,8 +10,6 @@ from bakeoff.config.providers import PROVIDERS
 from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
 
-__all__ = ["FORMS", "CustomHost", "Spec", "lane_spec", "names_in"]
-
 _HARNESSES = {name: name for name in HARNESSES.names()} | {"manual": "recorded"}
 FORMS = "a lane of the config, provider/model (openrouter/openai/gpt-5.2) or harness:model (local:weights.gguf)"
 

@@ -28,7 +28,7 @@ class VariantEffect(Record, frozen=True, kw_only=True):
 def variant_effects(scores: Scores) -> tuple[VariantEffect, ...]:
     """Of the ranked lanes."""
     lanes = [lane for lane in scores.comparison.lanes if lane.variant and scores.trust[lane.name].ranked]
-    families = grouped(lanes, lambda lane: lane.name.removesuffix(f"+{lane.variant}")).values()
+    families = grouped(lanes, lambda lane: lane.written_name).values()
     return tuple(
         _effect(Standing(Evidence(Pairing(scores.lanes[lane.name], scores.lanes[first.name]), scores)))
         for first, *others in families

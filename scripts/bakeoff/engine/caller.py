@@ -3,7 +3,7 @@
 import threading
 import traceback
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from textwrap import shorten
@@ -12,7 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from bakeoff.config.conversation import Message
-from bakeoff.config.inputs import first_edited
+from bakeoff.config.inputs import InputFile, first_edited
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Cell, Comparison
 from bakeoff.engine.budget import Budget, Reservation
@@ -38,9 +38,9 @@ def running_log(comparison: Comparison, cell: Cell) -> str:
     return f"{comparison.folder}/running/{cell.path.replace('/', ',')}.log"
 
 
-def _edited(cell: Cell) -> Failure | None:
+def edited(files: Iterable[InputFile]) -> Failure | None:
     """The answer to an edited input would be stored as the answer to the old one."""
-    if file := first_edited([*cell.case.inputs, *cell.lane.own_files]):
+    if file := first_edited(files):
         message = f"{file.name} was edited during the run."
         return Failure(layer="setup", detail="edited", message=message, next_step="Run again.")
     return None
@@ -118,8 +118,8 @@ class ModelCaller:
             harness = self.blocked_reason(lane) or self._harness(lane)
             if isinstance(harness, Failure):
                 return harness
-            if edited := _edited(cell):  # only now, since a harness can take minutes to start
-                return edited
+            if failure := edited([*cell.case.inputs, *lane.own_files]):  # only now: a harness can take minutes to start
+                return failure
             traffic = self._traffic[lane.name]
             reservation = Reservation(self.budget, lane, traffic.lend_slot)
             try:

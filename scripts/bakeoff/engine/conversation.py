@@ -12,9 +12,9 @@ from msgspec.structs import replace as amend
 
 from bakeoff.config.conversation import Message
 from bakeoff.config.digests import digest
-from bakeoff.config.inputs import InputFile, first_edited
+from bakeoff.config.inputs import InputFile
 from bakeoff.config.model import Case, Cell, Loop
-from bakeoff.engine.caller import ModelCaller
+from bakeoff.engine.caller import ModelCaller, edited
 from bakeoff.engine.simulated_user import user_case, words_of
 from bakeoff.engine.spending import failure_of
 from bakeoff.engine.state import Call
@@ -203,6 +203,5 @@ class _Conversation:
 
     def _refuse_edited_server(self) -> None:
         folder = self._cell.case.folder
-        if file := first_edited(InputFile(name, folder / name, then) for name, then in self._loop.server_files.items()):
-            message = f"{file.name} was edited during the run."
-            raise _Blocked(Failure(layer="setup", detail="edited", message=message, next_step="Run again."))
+        if failure := edited(InputFile(name, folder / name, then) for name, then in self._loop.server_files.items()):
+            raise _Blocked(failure)

@@ -24,11 +24,11 @@ from bakeoff.checks.judge.selection import answer_to_judge
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.engine.judging import check_questions, is_settled_by_checks
+from bakeoff.store.pricing import CHARACTERS_PER_TOKEN
 from bakeoff.store.records import Usage
 from bakeoff.store.results import RunRecord
 from bakeoff.store.store import Store
 
-CHARACTERS_PER_TOKEN = 4
 ANSWER_TOKENS = 500  # assumed of an answer that has not been bought
 TOKENS_PER_REASON = 80  # with its quote and score
 

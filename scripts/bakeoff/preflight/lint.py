@@ -104,8 +104,9 @@ def _is_judge(lane: Lane, comparison: Comparison) -> bool:
 
 
 def _key(lane: Lane, comparison: Comparison) -> str:
-    written = lane.name.removesuffix(f"+{lane.variant}") if lane.variant else lane.name
-    return "judge" if _is_judge(lane, comparison) else "user" if lane is comparison.user else f"lanes.{written}"
+    if _is_judge(lane, comparison):
+        return "judge"
+    return "user" if lane is comparison.user else f"lanes.{lane.written_name}"
 
 
 def _place(lane: Lane, comparison: Comparison) -> str:

@@ -13,7 +13,7 @@ from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Cell, Comparison
 from bakeoff.config.templates import texts_in
 from bakeoff.engine.asking_again import can_ask_again
-from bakeoff.engine.judge_plan import CHARACTERS_PER_TOKEN, plan_judging
+from bakeoff.engine.judge_plan import plan_judging
 from bakeoff.engine.logged import shows_agreement
 from bakeoff.engine.search import searches
 from bakeoff.engine.session import Session
@@ -24,7 +24,7 @@ from bakeoff.harnesses.api.content import media_type
 from bakeoff.harnesses.base import harness_for
 from bakeoff.scoring.statistics import smallest_margin
 from bakeoff.store.attempts import FIRST_TRY
-from bakeoff.store.pricing import charge_of, estimate
+from bakeoff.store.pricing import CHARACTERS_PER_TOKEN, charge_of, estimate
 from bakeoff.store.records import FORMAT, Attempt, Record, Reply, Usage
 from bakeoff.store.redaction import Redactor
 from bakeoff.store.results import CheckRecord, RunRecord

@@ -7,7 +7,7 @@ from bakeoff import limits
 from bakeoff.checks.base import BadCheck
 from bakeoff.checks.patterns import compiled
 from bakeoff.config.json_text import parse_json
-from bakeoff.config.named_lanes import Spec
+from bakeoff.config.lane import Spec
 from bakeoff.config.options import Json
 from bakeoff.config.text import read_text, shown, suggestion
 from bakeoff.config.yaml_text import yaml_text

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bakeoff.config.lane import lane_class
+from bakeoff.config.lane import Spec, lane_class
 from bakeoff.config.loading import DEFAULT_CONFIG, read_config, read_override
-from bakeoff.config.named_lanes import FORMS, CustomHost, Spec, lane_spec, names_in
+from bakeoff.config.named_lanes import FORMS, CustomHost, lane_spec, names_in
 from bakeoff.config.validation import validated
 from bakeoff.errors import UserError
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from bakeoff.checks.judge.filed import filed_dir
 from bakeoff.checks.judge.questions import Refused, pairwise_question, scoring_question
 from bakeoff.checks.judge.selection import admit, opponent
+from bakeoff.config.lane import Spec
 from bakeoff.config.loading import DEFAULT_CONFIG
 from bakeoff.config.model import Comparison
-from bakeoff.config.named_lanes import Spec
 from bakeoff.config.yaml_text import yaml_text
 from bakeoff.engine.session import Session
 from bakeoff.engine.staleness import find_stale

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import yaml
 
 from bakeoff.config.digests import slug
-from bakeoff.config.named_lanes import Spec
+from bakeoff.config.lane import Spec
 from bakeoff.config.text import shown
 from bakeoff.config.validation import validated
 from bakeoff.config.yaml_text import yaml_text

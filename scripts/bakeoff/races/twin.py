@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from bakeoff.config.named_lanes import Spec, names_in
+from bakeoff.config.lane import Spec
+from bakeoff.config.named_lanes import names_in
 from bakeoff.config.text import suggestion
 from bakeoff.errors import UserError
 

@@ -21,7 +21,7 @@ def fill_rollback(plan: Rollout, config_files: Sequence[Path]) -> list[str]:
     """A line on each lane that had no `rollback`. One that the user wrote stays."""
     project, lines = plan.comparison.project, []
     files, text = [*reversed(config_files), DEFAULT_CONFIG], condition(plan)
-    for name in dict.fromkeys(_written_name(lane) for lane in plan.new if not lane.rollback):
+    for name in dict.fromkeys(lane.written_name for lane in plan.new if not lane.rollback):
         file = next((file for file in files if add_key(project / file, ["lanes", name], "rollback", text)), None)
         lines.append(
             f"That is now the `rollback` of {name} in {file}." if file else f"Put that into the `rollback` of {name}."

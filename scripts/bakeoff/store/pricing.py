@@ -12,6 +12,7 @@ from bakeoff.store.price_lists import Terms, price_list_of, tariff_at
 from bakeoff.store.records import BILLED_APART, Request, Usage, now
 from bakeoff.store.results import Charge, PriceSource
 
+CHARACTERS_PER_TOKEN = 4  # for estimates
 GUESS_FACTOR = 2  # a call that nothing bounds is taken to cost at most this many times its lane's dearest
 
 # What a reply says of how it was served, where that changes the price, and the values that do not.

@@ -13,10 +13,10 @@ from bakeoff.harnesses.api.openai import schema_in_words
 from bakeoff.harnesses.api.refusals import refusals
 from bakeoff.harnesses.api.settings import Settings
 from bakeoff.harnesses.api.wires import WIRES, laid_over
+from bakeoff.store.pricing import CHARACTERS_PER_TOKEN
 from bakeoff.store.results import Fault
 
 _OLLAMA_CONTEXT = 4096  # tokens, by default, with less than 24 GiB of video memory
-_CHARACTERS_PER_TOKEN = 4
 _NO_SCHEMAS = (
     "its provider holds a reply to no schema. It is asked for JSON, with the schema at the end of the system prompt, "
     "and production would have to do the same."
@@ -51,7 +51,7 @@ def setting_faults(lane: Lane, comparison: Comparison) -> Iterator[Fault]:
 def _long_for_ollama(lane: Lane, comparison: Comparison) -> Iterator[Fault]:
     for case in comparison.cases:
         size = len(case.prompt) + sum(file.path.stat().st_size for file in case.inputs if not media_type(file))
-        if (tokens := (size + len(lane.system or "")) // _CHARACTERS_PER_TOKEN) > _OLLAMA_CONTEXT:
+        if (tokens := (size + len(lane.system or "")) // CHARACTERS_PER_TOKEN) > _OLLAMA_CONTEXT:
             yield (
                 "warning",
                 f"{case.name} has about {tokens:,} tokens. Ollama silently cuts a prompt to its context, which may be "

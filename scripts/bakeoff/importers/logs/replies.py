@@ -20,10 +20,10 @@ from bakeoff.importers.logs.keys import scrubbed
 from bakeoff.importers.logs.request import LoggedRequest
 from bakeoff.importers.logs.route import logged_route
 from bakeoff.store.price_lists import price_list_of, tariff_of_a_month
+from bakeoff.store.pricing import CHARACTERS_PER_TOKEN
 from bakeoff.store.records import Usage
 from bakeoff.words import one_line
 
-_CHARACTERS_PER_TOKEN = 4
 _ATTACHMENT_CHARACTERS = 4000
 _LABEL_WORDS, _LABEL_LENGTH = 4, 40
 _TIERS = ("flex", "priority", "fast", "ultrafast")  # the others have the standard price
@@ -62,8 +62,8 @@ def logged_of(request: LoggedRequest) -> Logged:
     newest = max((n + 1 for n, one in enumerate(request.messages) if one.role in ("system", "assistant")), default=0)
     repeated = (tools + sum(sizes[:newest])) / (tools + sum(sizes) or 1) or 1
     usage = request.usage or Usage(
-        input_tokens=(tools + sum(sizes)) // _CHARACTERS_PER_TOKEN + 1,
-        output_tokens=len(request.reply.text) // _CHARACTERS_PER_TOKEN + 1,
+        input_tokens=(tools + sum(sizes)) // CHARACTERS_PER_TOKEN + 1,
+        output_tokens=len(request.reply.text) // CHARACTERS_PER_TOKEN + 1,
     )
     model, price_list = _priced_as(request.served_model, request.model, request.provider, request.address)
     today = datetime.combine(datetime.now(UTC), time(), UTC)
