@@ -88,6 +88,65 @@ def test_a_letter_is_read_however_it_is_worded_and_a_hedge_fails(project, letter
     assert (set(right) - set(found), set(found) - {*right, letter.lower()}) == (set(), set())
 
 
+EXPLAINED = [
+    "The answer is B.\n\nIncorrect answers:\nA) Paris is in France.\nC) Rome is in Italy.",
+    "The answer is B.\n\nWhy not the other answers:\nA. too small\nC. too large",
+    "The answer is B.\n\nLooking at each answer:\nA) too small\nB) fits\nC) too large",
+    "The correct answer is B. Answer C ignores friction.",
+    "The answer is **B**.\n\nA common wrong answer is C.",
+    "The answer is B, A is wrong.",
+    "The answer is B, A and C are incorrect.",
+    "**Answer: B**\n\nThe most tempting answer is C, but it ignores friction.",
+    "**Answer: B**\n\n- Answer A: too small\n- Answer C: too large",
+    "Answer: B\n\nIf there were no friction, the answer would be C.",
+    "Answer: B\n\nThe answer would be C if the slope were smooth.",
+    "Answer: B\n\nWithout friction, the answer would be C.",
+    "The answer is B. Many students think the answer is C.",
+    "The answer is B. You might assume that the correct answer is C, but it is too large.",
+    "The best answer is B. The second best answer is C.",
+    "The correct option is B. The next-best choice is C.",
+    "B) Oslo\n\nPeople who choose C confuse the two.",
+    "**B. Oslo**\n\nMany people think C because it is larger.",
+    "B. Vitamin K. It is C that prevents scurvy.",
+    "B. Oslo\n\nIf we choose C, we get a port and no capital.",
+    "B. Oslo\n\nI would not pick C.",
+    "B. Oslo\n\nI don't think C is correct.",
+    "B. Oslo\n\nNeither A nor C is correct.",
+    "B) 4 m/s\n\nOption C is correct only in a vacuum.",
+    "B) Oslo\n\nAnswer C names the second city.",
+    "**B) Oslo**\n\nWhy the others are wrong:\n- A) Paris is in France.\n- C) Rome is in Italy.",
+    "B) Oslo\n\n### Explanation\nA) Paris is in France.\nB) Oslo is in Norway.\nC) Rome is in Italy.",
+    "Option B is correct. Some would argue that C is correct, but it ignores friction.",
+    "Answer B is correct. Answer C ignores friction.",
+    "The capital is Oslo (B). Answer C names a port.",
+    "I would go with B. It is tempting to pick C.",
+    "I'd choose B, although some would say C.",
+    "答案是B。常见的错误答案是C。",
+    "故选B。很多同学误选C。",
+    # Here it is the later words that count.
+    "C) Rome\n\nWait, actually it's B.",
+    "C) Rome\n\nOn reflection, I would choose B.",
+    "A) Paris is in France.\nThat leaves Oslo, so choose B.",
+    "A) Paris is in France.\nThat leaves Oslo. It's B.",
+    "A) Paris is in France.\nThat leaves Oslo, so you should pick B.",
+    "Paris (A) is in France. Answer B.",
+    "At first I thought the answer is C. The other options are closer, so the answer is B.",
+    "Some think the answer is C, but the answer is B.",
+    "If we ignore friction, the answer would be B.",
+    "A) too small\nB) fits\nC) too large\nIf we round up, the answer is B.",
+    "Let's check the possible answers:\nA) too small\nB) fits\nC) too large\n\nB",
+    "Most doctors would choose B.",
+    "Antwort B",
+]
+
+
+@pytest.mark.parametrize("letter", "ABC")
+def test_what_an_explanation_says_of_other_options_is_not_the_answer(project, letter):
+    no_pick = ["A common wrong answer is B.", "I would not choose B.", "Neither A nor B is correct."]
+    found = passing(project, {"kind": "choice", "expected": letter}, [*EXPLAINED, *no_pick])
+    assert set(found) == set(EXPLAINED if letter == "B" else ())
+
+
 def test_several_letters_must_all_be_picked(project):
     right = ["AC", "A, C", "The answers are C and A.", "答案：A、C"]
     assert passing(project, {"kind": "choice", "expected": "A,C"}, [*right, "A", "A or C", "ABC"]) == right

@@ -23,6 +23,8 @@ class Choice(TextCheck):
     expected: Json = option(template=True)
     choices: tuple[str, ...] = option((), template=True)  # the texts of A, B and so on, or one cell that lists them
 
+    revision = 2
+
     def evaluate(self, output: Output, context: Context) -> CheckResult:
         wanted, text = self._wanted(), self.text(output, context.case)
         subject, told = self.subject(output, context.case), f"Expected {_spelt(wanted)}, found"

@@ -20,9 +20,9 @@ _PICK = rf"{_OPTION}(?P<letters>{_ONE}(?:{_AND}{_OPTION}{_ONE}){{0,9}})(?P<hedge
 _NOUN = r"answers?|antwort|r[ée]ponse|respuesta|resposta|risposta|ответ|(?:correct|right|best) (?:option|choice|one)s?"
 _VERB = r"is|are|would be|must be|should be|ist|lautet|est|es|[éè]|therefore|thus|then|clearly|probably|most likely"
 _SAYS = re.compile(
-    rf"(?:(?i:\b(?:{_NOUN})(?: to (?:this|the|your) question)?(?:,? (?:{_VERB}))*)"
-    r"|(?:答案|正确选项|正確選項|正解|答え|정답)(?:选项|选择|应该|应|就|[是为為选選は은])*)"
-    rf"""[\s:="'“「]*{_PICK}""",
+    rf"(?:(?i:\b(?:{_NOUN})(?: to (?:this|the|your) question)?(?P<verb>(?:,? (?:{_VERB}))*))"
+    r"|(?:答案|正确选项|正確選項|正解|答え|정답)(?P<particle>(?:选项|选择|应该|应|就|[是为為选選は은])*))"
+    rf"""(?P<signs>[\s:="'“「]*){_PICK}""",
     re.MULTILINE,
 )
 _PRAISES = re.compile(
@@ -30,7 +30,7 @@ _PRAISES = re.compile(
     re.MULTILINE,
 )
 _CHOOSES = re.compile(
-    rf"(?:(?i:\b(?:choose|pick|select|go with|say|think|it is|it's|it’s)) |(?<![不别])[选選][择擇]? ?:? ?){_PICK}",
+    rf"(?:(?i:\b(?:choose|pick|select|go with|say|think|answer|it is|it's|it’s)) |[选選][择擇]? ?:? ?){_PICK}",
     re.MULTILINE,
 )
 _OPENS = re.compile(rf"^(?:[-*•>#]+ )?{_PICK}(?:(?<=[)\]])| ?[-.:,)\]、。–—(]| *$)", re.MULTILINE)
@@ -39,6 +39,26 @@ _REJECTS = re.compile(
     r"[).:,]? (?:is|are)(?: not|n['’]t| wrong| incorrect| false)|\)?(?:选项)?(?:不正确|不对|错误|是错)"
 )
 _DOUBTS = re.compile(rf"[.:)][^\n.]{{0,80}}?{_OR}(?:\([A-J]\)|[A-J][.)])")  # B. Oslo or C. Bergen
+# What stands before a letter in its sentence: a denial, another's view, a supposition, or the writer's own voice.
+_DENIES = re.compile(
+    r"(?:\b(?:wrong|incorrect|other|each|tempting|(?:second|next)(?:[ -]best)?"
+    r"|nor|(?:not|never|cannot|\w+n['’]t)(?: (?:think|say|believe)(?: that)?(?: the)?)?)[ -]|错误的?|[不别误错])$",
+    re.IGNORECASE,
+)
+_REPORTS = re.compile(
+    r"\b(?:people|students|some|many|others|might|may|tempt\w+)(?: \w+){0,3} "
+    r"(?:think|say|assume|believe|argue|conclude)(?: that)?(?: the)?(?: correct| right)? $",
+    re.IGNORECASE,
+)
+_SUPPOSES = re.compile(r"\b(?:if|unless|had|without|otherwise|might)\b|如果|若", re.IGNORECASE)
+_OWN_VOICE = re.compile(r"\b(?:I|[Ww]e|[Ll]et|should|must)\b(?:['’]\w+)?(?: \w+){0,3} $")
+_CONCLUDES = re.compile(r"(?:^|[,:] |\b(?:so|therefore|thus|hence|actually|then) )$", re.IGNORECASE)
+# What follows it.
+_LIMITS = re.compile(r" (?:only|if|unless|when|in that|known)\b")
+_STOPS = re.compile(r"[.)!]|$|,? (?:because|since)\b", re.MULTILINE)
+_SENTENCE_END = re.compile(r"[.!?;] |[\n。]")
+_ON_THE_OTHERS = re.compile(r"\b(?:wrong|incorrect|others?|why not|distractors?)\b[^.]{0,40}$", re.IGNORECASE)
+_NEAR = 120  # characters before a letter in which its sentence is read
 _LONGEST = 20_000  # characters at each end of an answer
 
 
@@ -56,18 +76,34 @@ def letters_in(text: str) -> Letters:
     """
     text = marked_answer(text)
     text = _plain(last_box(text) or text)
+    asides: list[Letters] = []
     for pattern in (_SAYS, _PRAISES, _CHOOSES):
-        if picks := _picks(pattern, text):
+        found = _picks(pattern, text)
+        if picks := [letters for match, letters in found if not _is_aside(match)]:
             # "A is correct. B is correct." weighs statements one by one; a later "the answer is" corrects itself.
             return UNDECIDED if pattern is _PRAISES and len(set(picks)) > 1 else picks[-1]
-    picks = _picks(_OPENS, text)
-    if len(set(picks)) > 1:  # it goes through the options, so only a line that is nothing but a letter decides
-        lines = text.splitlines()
-        ends = {letters_of(lines[0]), letters_of(lines[-1])} - {frozenset()}
-        is_a_list = all(map(letters_of, lines))
-        return ends.pop() if len(ends) == 1 and not is_a_list else UNDECIDED
+        asides = asides or [letters for _, letters in found]
     named = {frozenset(one[1]) for one in _IN_BRACKETS.finditer(text) if not _REJECTS.match(text, one.end())}
-    return picks[0] if picks else named.pop() if len(named) == 1 else UNDECIDED if named else frozenset()
+    shown = _opening(text) or _only(named)
+    return shown if shown and shown != UNDECIDED else _only(set(asides)) or shown
+
+
+def _only(picks: set[Letters]) -> Letters:
+    return UNDECIDED if len(picks) > 1 else next(iter(picks), frozenset())
+
+
+def _opening(text: str) -> Letters:
+    """The letter that its lines open with. Of several, one that stands alone at an end, or above the explanation."""
+    found = _picks(_OPENS, text)
+    picks = [letters for _, letters in found]
+    if len(set(picks)) < 2:
+        return _only(set(picks))
+    lines = text.splitlines()
+    if ends := {letters_of(lines[0]), letters_of(lines[-1])} - {frozenset()}:
+        return UNDECIDED if all(map(letters_of, lines)) else _only(ends)
+    between = text[: found[1][0].start()].splitlines()[1:]
+    is_explained = between and (picks[0] in picks[1:] or _ON_THE_OTHERS.search(between[-1]))
+    return picks[0] if found[0][0].start() == 0 and is_explained else UNDECIDED
 
 
 def _plain(text: str) -> str:
@@ -76,11 +112,35 @@ def _plain(text: str) -> str:
     return "\n".join(" ".join(line.split()) for line in text.strip().strip("\"'“”").splitlines() if line.strip())
 
 
-def _picks(pattern: re.Pattern[str], text: str) -> list[Letters]:
-    return [
-        UNDECIDED
-        if match["hedge"] or _DOUBTS.match(text, match.end("letters"))
-        else frozenset("".join(re.findall(r"[A-Z]+(?![a-z])|(?<![A-Za-z])[a-z](?![a-z])", match["letters"])).upper())
-        for match in pattern.finditer(text)
-        if not _REJECTS.match(text, match.end("letters"))
-    ]
+def _picks(pattern: re.Pattern[str], text: str) -> list[tuple[re.Match[str], Letters]]:
+    """Without those that the text denies."""
+    found = []
+    for match in pattern.finditer(text):
+        written, end = match["letters"], match.end("letters")
+        if _REJECTS.match(text, end):
+            # In "the answer is B, A is wrong", a new clause starts at the comma.
+            written = written.partition(",")[0] if "," in written and match.groupdict().get("verb") else ""
+        if written and not _DENIES.search(_lead(match)):
+            letters = "".join(re.findall(r"[A-Z]+(?![a-z])|(?<![A-Za-z])[a-z](?![a-z])", written)).upper()
+            found.append((match, UNDECIDED if match["hedge"] or _DOUBTS.match(text, end) else frozenset(letters)))
+    return found
+
+
+def _lead(match: re.Match[str]) -> str:
+    return _SENTENCE_END.split(match.string[max(0, match.start() - _NEAR) : match.start()])[-1]
+
+
+def _is_aside(match: re.Match[str]) -> bool:
+    """Whether it may only speak of an option, as "answer C ignores friction" and "people who choose C" do."""
+    lead, text, end = _lead(match), match.string, match.end()
+    if _REPORTS.search(lead):
+        return True
+    if match.re is _SAYS:
+        heads_a_list = match[0].lower().startswith("answers:\n") and not lead.lower().endswith("correct ")
+        is_stated = match["verb"] or match["particle"] or (match["signs"].strip() and not heads_a_list)
+        is_supposed = "would" in (match["verb"] or "") and (_SUPPOSES.search(lead) or _LIMITS.match(text, end))
+        return bool(is_supposed or not is_stated)
+    if match.re is _PRAISES:
+        return bool(_LIMITS.match(text, end))
+    is_own = match[0][0] in "选選" or _OWN_VOICE.search(lead) or (_CONCLUDES.search(lead) and _STOPS.match(text, end))
+    return bool(_SUPPOSES.search(lead) or not is_own)
