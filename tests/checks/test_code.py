@@ -35,6 +35,48 @@ def test_right_code_passes_as_a_function_or_as_its_body(project, provider):
     assert verdicts(project, provider, TESTED, answers) == ["pass"] * 3
 
 
+def fenced(*blocks, language="python"):
+    return "".join(f"Next:\n```{language}\n{block}\n```\n" for block in blocks)
+
+
+def test_the_program_is_put_together_from_several_fences(project, provider):
+    right, uses_k = ROW["solution"], "def double(x):\n    return K * x"
+    answers = [
+        fenced(right, "from solution import double\ndef test_double():\n    assert double(1) == 2"),
+        fenced(right, "import no_such_runner\nclass TestDouble:\n    pass"),
+        fenced(right, "from my_module import double"),
+        fenced(right, "def main():\n    print(double(int(input())))\nmain()"),
+        fenced(right, "x = int(input())\ny = double(x)"),
+        fenced("import math\nK = math.floor(2.5)", uses_k, "K = 3\nprint(double(1))"),
+        fenced("from operator import *", "def double(x): return mul(2, x)"),
+        fenced("double = lambda x: 2 * x", "def test_double():\n    assert double(1) == 2"),
+        fenced("def double(x): return x", f"{right}\nprint(double(1))"),
+        fenced("def double(x): return test_it(x)", "def test_it(x): return 2 * x"),
+        fenced(right, language="") + fenced("print(double(1))"),
+        fenced("def double(x): ...", language="") + fenced(right) + fenced("def double(x): ...", language=""),
+        fenced("pip install x", language="") + f"1. Code:\n   ```python\n   {right}\n   ```",
+        f"1. Steps:\n    - Code:\n      ```python\n      {right}\n      ```",
+        f"```python\n{right}\n",
+        f"<answer>```python\n{right}\n```\n</answer>",
+        'def double(x):\n    """\n    ```python\n    double(1)\n    ```\n    """\n    return 2 * x',
+    ]
+    assert verdicts(project, provider, TESTED | {"before": ""}, answers) == ["pass"] * len(answers)
+
+
+def test_a_whole_program_is_told_from_its_output_and_its_examples(project, provider):
+    printed = "\n".join(map(str, range(30)))
+    program = "for n in range(int(input())): print(n)"
+    answers = [
+        fenced(program) + fenced(printed, language=""),
+        fenced(program, printed, language=""),
+        fenced(program, "print(1)"),
+        fenced(
+            "import sys", "def count(to):\n    for n in range(to):\n        print(n)", "count(int(next(sys.stdin)))"
+        ),
+    ]
+    assert verdicts(project, provider, {"kind": "code", "stdin": "30", "prints": printed}, answers) == ["pass"] * 4
+
+
 def test_wrong_code_fails_however_it_ends(project, provider):
     answers = [
         "def double(x): return x",

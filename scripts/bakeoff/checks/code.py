@@ -5,7 +5,6 @@ import json
 import re
 import secrets
 import textwrap
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,10 +13,9 @@ from pathlib import Path
 from msgspec.structs import replace as amend
 
 from bakeoff import limits
+from bakeoff.checks.answer_code import code_in, compiles, does_something, parsed
 from bakeoff.checks.base import BadCheck, Context, ProgramCheck, shown
-from bakeoff.checks.fences import fences
 from bakeoff.checks.layout import lay_out
-from bakeoff.checks.markup import marked_answer
 from bakeoff.checks.output import Output, sole_expected_file
 from bakeoff.checks.printed import stable_text
 from bakeoff.checks.thinking import without_thinking
@@ -33,8 +31,6 @@ from bakeoff.store.records import CheckResult
 from bakeoff.store.results import Fault
 
 _RUNNER = Path(__file__).resolve().with_name("code_runner.py")
-_PYTHON = ("", "python", "python3", "py")
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +43,8 @@ class Code(ProgramCheck):
     prints: str | None = option(None, template=True)
     timeout_s: float = option(20, exclusiveMinimum=0, maximum=86400)
 
+    revision = 2
+
     @property
     def tells_right_from_wrong(self) -> bool:
         return bool(self.after.strip()) or self.prints is not None
@@ -56,11 +54,11 @@ class Code(ProgramCheck):
         return self.prints
 
     def lint(self, case: Case) -> Iterator[Fault]:
-        if self.before and not (_parsed(self.before) or _parsed(f"{self.before.rstrip()} pass")):
+        if not parsed(self._before):
             yield "error", "`before` is not valid Python. It holds code that runs first, and not the question."
-        if (tree := _parsed(self.after)) is None:
+        if (tree := parsed(self.after)) is None:
             yield "error", "`after` is not valid Python, so every answer would fail."
-        elif self.prints is None and not runs_a_test(tree) and (self.from_row or self.after):
+        elif self.prints is None and not does_something(tree) and (self.from_row or self.after):
             names = [node.name for node in tree.body if isinstance(node, ast.FunctionDef)]
             call = f"{names[-1]}(...)" if names else "unittest.main()"
             yield "error", f"`after` runs no test, so wrong code would pass. End it with a call, such as {call}."
@@ -97,28 +95,25 @@ class Code(ProgramCheck):
         return amend(result, output=told, feedback=feedback, confinement=confinement(context.comparison))
 
     def _code(self, output: Output, case: Case) -> str:
-        """The expected file, or the answer's fenced Python without its examples of use, or else the whole answer."""
+        """The expected file, or else the Python in the answer."""
         if (name := sole_expected_file(case)) and name in output.files:
             return text_of(output.files[name].path, "replace")
         text = without_thinking(output.answer).replace("\r\n", "\n")
-        if not (blocks := [one.content for one in fences(text) if one.language in _PYTHON]):
-            if _parsed(text):
-                return text
-            text = marked_answer(text)
-            return next((one.content for one in fences(text) if one.language in _PYTHON), text)
-        trees = [(block, tree) for block in blocks if (tree := _parsed(block))]
-        if self.prints is not None:
-            return max([block for block, _ in trees] or blocks, key=len)
-        return "\n".join(block for block, tree in trees if _defines(tree)) or blocks[0]
+        return code_in(text, self._before, self.after, is_script=self.prints is not None)
+
+    @property
+    def _before(self) -> str:
+        """With an empty body for a function that it only starts."""
+        return self.before if parsed(self.before) else f"{self.before.rstrip()} pass"
 
     def _joined(self, code: str) -> list[tuple[str, str]]:
         """A whole function replaces the one that `before` starts, and a body completes it."""
         start = self.before.rstrip("\n")
-        if not _compiles(code):
+        if not compiles(code):
             for body in (code, f"    {code}", textwrap.indent(code, "    ")):  # a server may strip the first line
-                if start and _compiles(whole := f"{start}\n{body}"):
+                if start and compiles(whole := f"{start}\n{body}"):
                     return [("answer", whole)]
-        return [("before", start if _parsed(start) else f"{start} pass"), ("answer", textwrap.dedent(code))]
+        return [("before", self._before), ("answer", textwrap.dedent(code))]
 
     def _result(self, done: Finished, report: dict[str, str] | None, case: Case) -> CheckResult:
         if done.ending == "unstarted":
@@ -152,31 +147,6 @@ class Code(ProgramCheck):
                 rf"\b(?:import|from|[Uu]s(?:e|ing)) +`?(?i:{name})\b", f"{self.before}\n{self.after}\n{case.prompt}"
             )
         )
-
-
-def runs_a_test(tree: ast.Module) -> bool:
-    """Whether it does more than define functions and constants."""
-    steps = (node for statement in tree.body if not isinstance(statement, _DEFINITIONS) for node in ast.walk(statement))
-    return any(isinstance(node, ast.Call | ast.Assert | ast.Raise) for node in steps)
-
-
-def _parsed(source: str) -> ast.Module | None:
-    with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):
-        return ast.parse(source)
-    return None
-
-
-def _compiles(source: str) -> bool:
-    """Only the compiler refuses a `return` outside a function."""
-    with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):
-        return bool(compile(source, "answer", "exec", dont_inherit=True))
-    return False
-
-
-def _defines(tree: ast.Module) -> bool:
-    """Whether it is part of the solution, and no example that only calls it."""
-    has_function = any(isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) for node in tree.body)
-    return has_function or all(isinstance(node, ast.Import | ast.ImportFrom) for node in tree.body)
 
 
 def _report(path: Path, token: str) -> dict[str, str] | None:
