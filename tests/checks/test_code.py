@@ -6,6 +6,7 @@ import pytest
 
 from bakeoff.errors import UserError
 from bakeoff.preflight.lint import lint
+from bakeoff.preflight.proofs import prove
 
 ROW = {
     "id": "1",
@@ -91,6 +92,61 @@ def test_wrong_code_fails_however_it_ends(project, provider):
     assert "f(21) == 42" in result["output"] and "42" not in result["feedback"]
 
 
+UNITTEST = "import unittest\nclass T(unittest.TestCase):\n  def test(self): %s\nunittest.main()"
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        "cases = open('cases.json').read()\nassert double(1) == 2",
+        "import time\ntime.sleep(30)\nassert double(1) == 2",
+        "assert double(1) == {}['expected']",
+        UNITTEST % "assert open('cases.json').read() == double(1)",
+    ],
+)
+def test_tests_that_break_by_themselves_are_unproved_and_fail_no_model(project, provider, after):
+    check = {"kind": "code", "after": after, "timeout_s": 2}
+    assert verdicts(project, provider, check, [ROW["solution"]]) == ["error"]
+    assert [proof.status for proof in prove(project.comparison())] == ["unproved"]
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        "assert double(1) == 2",
+        "if double(1) != 2: raise ValueError('wrong')",
+        "import sys\nif double(1) != 2: sys.exit(1)",
+        "from answer import double\nassert double(1) == 2",
+        "import answer\nassert answer.double(1) == 2",
+        UNITTEST % "self.assertEqual(double(1), 2)",
+    ],
+)
+def test_plainly_wrong_code_fails_though_no_answer_has_passed(project, provider, after):
+    answers = ["def double(x): return x", "def twice(x): return 2 * x", "def double(x): return x / 0"]
+    assert verdicts(project, provider, {"kind": "code", "after": after}, answers) == ["fail"] * 3
+
+
+def test_an_error_in_the_expected_file_is_the_answers(project, provider):
+    check = {"kind": "code", "after": "from solution import double\nassert double(1) == 2"}
+    project.case("c", checks=[check], expect_files=["solution.py"])
+    provider.respond = lambda call: "def double(x): return x / 0"
+    assert [row["status"] for row in project.run()] == ["fail"]
+
+
+@pytest.mark.parametrize("has_fixtures", [False, True])
+def test_once_a_check_has_passed_any_row_an_endless_loop_or_a_wrong_type_fails(project, provider, has_fixtures):
+    answers = {"1": "    while True: pass", "2": "    return 'two'", "3": "    return 2 * x"}
+    rows = [ROW | {"id": n, "test": f"def check(f):\n    assert abs(f({n}) - 2 * {n}) < 0.1"} for n in answers]
+    fixtures = [{"path": "good", "expect": "pass"}, {"path": "bad", "expect": "fail"}] * has_fixtures
+    project.case("c", "{{ id }}", [TESTED | {"timeout_s": 2}], table="rows.jsonl", fixtures=fixtures)
+    project.write("cases/c/rows.jsonl", "\n".join(map(json.dumps, rows)))
+    project.write("cases/c/good/answer.txt", answers["3"])
+    project.write("cases/c/bad/answer.txt", answers["2"])
+    provider.respond = lambda call: answers[call.prompt]
+    assert [row["status"] for row in project.run()] == ["fail", "fail", "pass"]
+    assert [proof.status for proof in prove(project.comparison())] == ["proved" if has_fixtures else "unproved"]
+
+
 def test_a_program_is_judged_by_what_it_prints_and_is_not_shown_the_row(project, provider):
     check = {"kind": "code", "stdin": "def double", "prints": "{{ solution }}"}
     answers = [
@@ -114,7 +170,7 @@ def test_a_hand_written_check_gives_no_pass_to_code_that_may_have_slipped_past_i
 
 
 def test_unittest_may_end_the_tests(project, provider):
-    after = "import unittest\nclass T(unittest.TestCase):\n  def test(self): assert double(1) == 2\nunittest.main()"
+    after = UNITTEST % "assert double(1) == 2"
     answers = [ROW["solution"], "def double(x): return x"]
     assert verdicts(project, provider, {"kind": "code", "after": after}, answers) == ["pass", "fail"]
 

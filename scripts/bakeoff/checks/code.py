@@ -14,7 +14,7 @@ from msgspec.structs import replace as amend
 
 from bakeoff import limits
 from bakeoff.checks.answer_code import code_in, compiles, does_something, parsed
-from bakeoff.checks.base import BadCheck, Context, ProgramCheck, shown
+from bakeoff.checks.base import BadCheck, Context, Inconclusive, ProgramCheck, shown
 from bakeoff.checks.layout import lay_out
 from bakeoff.checks.output import Output, sole_expected_file
 from bakeoff.checks.printed import stable_text
@@ -68,6 +68,7 @@ class Code(ProgramCheck):
             "parts": [*self._joined(self._code(output, context.case)), ("after", self.after)],
             "is_script": self.prints is not None,
             "stdin": self.stdin,
+            "files": output.changed,
             "token": secrets.token_hex(),
         }
         try:
@@ -86,13 +87,18 @@ class Code(ProgramCheck):
                     pass_env=self.pass_env,
                     limits=self.limits,
                 )
-                result = self._result(done, _report(scratch / "given" / "report.json", str(job["token"])), context.case)
+                report = _report(scratch / "given" / "report.json", str(job["token"]))
+                result = self._result(done, report, context.case)
                 told, feedback = (
                     stable_text(t, scratch, context, self.pass_env) for t in (result.output, result.feedback)
                 )
         except UserError as error:
             return self.error(f"The check could not start: {error}")
-        return amend(result, output=told, feedback=feedback, confinement=confinement(context.comparison))
+        result = amend(result, output=told, feedback=feedback, confinement=confinement(context.comparison))
+        # To choke on no work at all is no fault in a check, and a proof must not stop the run for it.
+        if (report.get("in_doubt") if report else done.ending == "timeout") and output != Output():
+            raise Inconclusive(amend(result, outcome="error"))
+        return result
 
     def _code(self, output: Output, case: Case) -> str:
         """The expected file, or else the Python in the answer."""
@@ -140,7 +146,9 @@ class Code(ProgramCheck):
         )
 
     def _asks_for(self, module: str, case: Case) -> bool:
-        """A module that only the answer wants is the answer's fault."""
+        """A module that only the answer wants, or that it was to write, is the answer's fault."""
+        if f"{module}.py" in case.expect_files:
+            return False
         name = re.escape(module.partition(".")[0])
         return bool(
             re.search(

@@ -4,16 +4,18 @@ Started as `python -I code_runner.py`, inside the sandbox, with the job in the f
 of bakeoff. The exit code says nothing, since the answer can choose it: only a report with the job's token counts.
 """
 
+import dis
 import json
 import linecache
 import os
+import re
 import sys
 import traceback
 from pathlib import Path
 from types import ModuleType
 
 
-def run(parts: list[tuple[str, str]], is_script: bool) -> dict[str, str | None]:
+def run(parts: list[tuple[str, str]], is_script: bool, files: list[str]) -> dict[str, str | bool | None]:
     """The part that stopped early, with its error. Empty if all ran to the end."""
     module = sys.modules["__main__"] = sys.modules["answer"] = ModuleType("answer")
     for name, source in parts:
@@ -31,9 +33,32 @@ def run(parts: list[tuple[str, str]], is_script: bool) -> dict[str, str | None]:
                 "part": name,
                 "error": type(error).__name__,
                 "module": error.name if isinstance(error, ModuleNotFoundError) else None,
+                "in_doubt": name == "after" and not blames_answer(error, files),
                 "told": "".join([*own, *traceback.format_exception_only(error)]),
             }
     return {}
+
+
+def blames_answer(error: BaseException, files: list[str]) -> bool:
+    """Whether the tests stopped on purpose, inside the answer or its files, or for a name that it did not define."""
+    own = ["answer", *files]
+    last = error.__traceback__
+    assert last
+    while last.tb_next:
+        last = last.tb_next
+    code = last.tb_frame.f_code
+    if code.co_filename.endswith("unittest/main.py") and (run := getattr(last.tb_frame.f_locals["self"], "result", 0)):
+        return bool(run.failures) or any(is_in_answer(told, own) for _, told in run.errors)
+    is_raised_by_tests = code.co_filename == "after" and dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    is_verdict = isinstance(error, AssertionError) or not isinstance(error, Exception) or is_raised_by_tests
+    return is_verdict or is_in_answer("".join(traceback.format_exception(error)), own)
+
+
+def is_in_answer(told: str, own: list[str]) -> bool:
+    """Goes by a traceback's text, which is all that unittest keeps."""
+    modules = "|".join(re.escape(Path(name).stem) for name in (*own, "__main__"))
+    lacks_name = rf"^(?:NameError|AttributeError: module '(?:{modules})'|ImportError: .* from '(?:{modules})')"
+    return any(f'File "{name}"' in told for name in own) or bool(re.search(lacks_name, told, re.MULTILINE))
 
 
 def may_exit(part: str, frames: list[traceback.FrameSummary], is_script: bool) -> bool:
@@ -51,7 +76,7 @@ def main() -> None:
     os.dup2(os.open(given.with_name("stdin.txt"), os.O_RDONLY), 0)
     sys.path.insert(0, str(Path.cwd()))
     me, token = os.getpid(), job.pop("token")
-    stopped = run(job["parts"], job["is_script"])
+    stopped = run(job["parts"], job["is_script"], [str(Path.cwd() / name) for name in job["files"]])
     if os.getpid() == me:
         given.with_name("report.json").write_text(json.dumps(stopped | {"token": token}))
 

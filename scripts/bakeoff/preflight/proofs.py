@@ -20,7 +20,7 @@ from bakeoff.store.results import Preflight, Proof
 from bakeoff.store.store import read_record
 from bakeoff.terminal import say
 
-_RULES = 3  # raise it when what counts as a proof changes
+_RULES = 4  # raise it when what counts as a proof changes
 _LISTED = 5
 _QUOTED = 1500
 
@@ -152,7 +152,7 @@ def _gap(case: Case) -> str | None:
             return "All its checks are guards. Add a good and a bad fixture to show that they can fail."
     elif case.repository:
         verdicts.add("fail")  # the repository as it stands
-    if any(check.command for check in case.checks) and verdicts != {"pass", "fail"}:
+    if case.runs_code and verdicts != {"pass", "fail"}:
         lacking = " and ".join(
             f"one with `expect: {verdict}`" for verdict in ("pass", "fail") if verdict not in verdicts
         )
