@@ -205,6 +205,8 @@ def test_json_gives_a_verdict_on_each_field():
     assert found.fields == {"total": True, "paid": False, "buyer.name": True, "buyer.vat": False, "items": False}
     assert "buyer.vat is missing" in found.feedback and "note is not asked for" in found.feedback
     assert result("prose", kind="json", expected=expected).fields == dict.fromkeys(found.fields, False)
+    optional = json.dumps({"date": {"any_of": ["", None]}})
+    assert [result(text, kind="json", expected=optional).fields for text in ("prose", "42")] == [{"date": False}] * 2
 
 
 def test_json_tolerance_order_and_ignored_fields():

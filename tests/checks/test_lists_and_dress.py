@@ -45,6 +45,15 @@ def test_any_of_settles_what_a_list_means(passing, project):
         assert lint(project.comparison()) == []
 
 
+def test_an_object_whose_fields_may_all_be_left_out_is_still_no_other_value(passing):
+    buyer = "{buyer: {vat: {any_of: [X, null]}}}"
+    right = ['{"buyer": {"vat": "X"}}', '{"buyer": {}}', '{"buyer": null}', "{}"]
+    wrong = ['{"buyer": "rubbish"}', '{"buyer": []}', '{"buyer": 0}', "42", "null", "I cannot help [1, 2]"]
+    assert passing(f"{{kind: json, expected: {buyer}}}", *right, *wrong) == right
+    right, wrong = ([f"[{one}]" for one in answers] for answers in (right, wrong))
+    assert passing(f"{{kind: json, expected: [{buyer}]}}", *right, *wrong) == right
+
+
 def test_a_list_may_be_written_in_the_check(passing, project):
     assert passing("{kind: equals, expected: [no, 1.10, '{{ target }}']}", "no", "1.10", "1.1", "") == ["no", "1.10"]
     assert lint(project.comparison()) == []

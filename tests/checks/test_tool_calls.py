@@ -22,6 +22,7 @@ REFUND = {"name": "refund", "arguments": {"order": "A-1", "amount": 25}}
 LOOK_UP = {"name": "look_up", "arguments": {}}
 ALLOWED = {"order": {"any_of": ["A-1", "A1"]}, "reason": {"any_of": ["late", None]}, "notify": {"any_of": [True]}}
 ANY_OF = {"expected": [{"name": "refund", "arguments": REFUND["arguments"] | ALLOWED}]}
+OPTIONAL = {"expected": [{"name": "look_up", "arguments": {"filter": {"year": {"any_of": [2025, None]}}}}]}
 
 
 def refund(**changes):
@@ -48,6 +49,7 @@ VERDICTS = {
     "any-of": (ANY_OF, making(refund(order="A1", reason="late")), None),
     "any-of-left-out": (ANY_OF, making(refund()), None),
     "none-of": (ANY_OF, making(refund(order="A-2")), "argument order"),
+    "no-object": (OPTIONAL, making(Use("look_up", {"filter": "all"})), "argument filter"),
     "ignored": ({"ignore": ["refund.reason"]}, making(refund(reason="late")), None),
     "ignored-elsewhere": ({"ignore": ["look_up.reason"]}, making(refund(reason="late")), "reason"),
     "ignored-but-invalid": ({"ignore": ["reason"]}, making(refund(reason=5)), "schema"),

@@ -68,7 +68,8 @@ def compare_fields(expected: Json, found: Json, leniency: Leniency) -> tuple[dic
     for name, wanted, given in _fields(_without(expected, ignored, ""), _without(found, ignored, ""), ""):
         same = _same(wanted, given, leniency)
         if wanted is not MISSING:
-            fields[name] = same
+            path = "" if name == WHOLE else name  # an object that is something else has all its fields wrong
+            fields |= {inner: same for inner, *_ in _fields(wanted, {}, path)}
         if not same:
             differences.append(Difference(name, wanted, given))
     return fields, differences
@@ -89,11 +90,20 @@ def _without(value: Json, ignored: set[str], path: str) -> Json:
     return value
 
 
+def _has_fields(expected: Json) -> bool:
+    return isinstance(expected, dict) and bool(expected) and not alternatives(expected)
+
+
+def _field_value(expected: Json, found: Json) -> Json:
+    """An object that is null or left out leaves out each of its fields."""
+    return {} if (found is MISSING or found is None) and _has_fields(expected) else found
+
+
 def _fields(expected: Json, found: Json, path: str) -> Iterator[tuple[str, Json, Json]]:
-    if not isinstance(expected, dict) or not expected or alternatives(expected):
+    given = _field_value(expected, found) if path else found
+    if not (_has_fields(expected) and isinstance(given, dict)):
         yield path or WHOLE, expected, found
         return
-    given = found if isinstance(found, dict) else {}
     for key in {**expected, **given}:
         yield from _fields(expected.get(key, MISSING), given.get(key, MISSING), _joined(path, key))
 
@@ -106,7 +116,7 @@ def _same(expected: Json, found: Json, leniency: Leniency) -> bool:
     if type(expected) is not type(found):
         return False
     if isinstance(expected, dict):
-        pairs = ((value, found.get(key, MISSING)) for key, value in expected.items())
+        pairs = ((value, _field_value(value, found.get(key, MISSING))) for key, value in expected.items())
         return found.keys() <= expected.keys() and all(_same(*pair, leniency) for pair in pairs)
     if isinstance(expected, list):
         return len(expected) == len(found) and _same_items(expected, found, leniency)

@@ -40,7 +40,7 @@ class JsonValue(TextCheck):
     unordered: bool = False
     ignore: tuple[str, ...] = ()
 
-    revision = 2
+    revision = 3
 
     @classmethod
     def parse(cls, options: dict[str, Any], source: CheckSource) -> Self:

@@ -51,7 +51,7 @@ class ToolCalls(Check):
     unordered: bool = False  # the lists inside arguments, as in a `json` check
     in_order: bool = False  # the calls
 
-    revision = 2
+    revision = 3
 
     def evaluate(self, output: Output, context: Context) -> CheckResult:
         case, wanted = context.case, self._wanted()
