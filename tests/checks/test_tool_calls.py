@@ -22,6 +22,7 @@ REFUND = {"name": "refund", "arguments": {"order": "A-1", "amount": 25}}
 LOOK_UP = {"name": "look_up", "arguments": {}}
 ALLOWED = {"order": {"any_of": ["A-1", "A1"]}, "reason": {"any_of": ["late", None]}, "notify": {"any_of": [True]}}
 ANY_OF = {"expected": [{"name": "refund", "arguments": REFUND["arguments"] | ALLOWED}]}
+OVERLAP = {"expected": [*ANY_OF["expected"], REFUND]}
 OPTIONAL = {"expected": [{"name": "look_up", "arguments": {"filter": {"year": {"any_of": [2025, None]}}}}]}
 
 
@@ -56,6 +57,9 @@ VERDICTS = {
     "ignored-tool": ({"ignore_tools": ["look_up"]}, making(Use("look_up"), refund()), None),
     "case": ({"ignore_case": True}, making(refund(order="a-1")), None),
     "any-order": ({"expected": [REFUND, LOOK_UP]}, making(Use("look_up"), refund()), None),
+    "overlap": (OVERLAP, making(refund(), refund(order="A1")), None),
+    "overlap-reversed": (OVERLAP, making(refund(order="A1"), refund()), None),
+    "overlap-unmet": (OVERLAP, making(refund(order="A1"), refund(order="A1")), "argument order"),
     "in-order": ({"expected": [REFUND, LOOK_UP], "in_order": True}, making(Use("look_up"), refund()), "another order"),
     "one-of-two": ({"expected": [REFUND, LOOK_UP]}, making(refund()), "A call is missing: expected look_up"),
     "none-wanted": ({"expected": []}, "It is on its way.", None),

@@ -1,7 +1,7 @@
 """Comparing a JSON value with the expected one, field by field."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -117,7 +117,7 @@ def _same(expected: Json, found: Json, leniency: Leniency) -> bool:
         return False
     if isinstance(expected, dict):
         pairs = ((value, _field_value(value, found.get(key, MISSING))) for key, value in expected.items())
-        return found.keys() <= expected.keys() and all(_same(*pair, leniency) for pair in pairs)
+        return found.keys() <= expected.keys() and all(_same(*both, leniency) for both in pairs)
     if isinstance(expected, list):
         return len(expected) == len(found) and _same_items(expected, found, leniency)
     if isinstance(expected, str):
@@ -127,22 +127,25 @@ def _same(expected: Json, found: Json, leniency: Leniency) -> bool:
 
 def _same_items(expected: list[Json], found: list[Json], leniency: Leniency) -> bool:
     if not leniency.unordered:
-        return all(_same(*pair, leniency) for pair in zip(expected, found, strict=True))
+        return all(_same(*both, leniency) for both in zip(expected, found, strict=True))
     expected, found = (sorted(items, key=lambda item: json.dumps(item, sort_keys=True)) for items in (expected, found))
     # Within a tolerance an item may fit several others, so the first fit can be the wrong one: this is a matching.
     partner = {n: n for n in range(len(found)) if _same(expected[n], found[n], leniency)}
     single = [n for n in range(len(found)) if n not in partner]
-    return all(_pair(n, expected, found, partner, leniency) for n in single)
+    return all(pair(n, len(found), lambda a, b: _same(expected[a], found[b], leniency), partner) for n in single)
 
 
-def _pair(start: int, expected: list[Json], found: list[Json], partner: dict[int, int], leniency: Leniency) -> bool:
-    """Give one more expected item a partner, moving others along if need be. `partner` maps found to expected."""
+def pair(start: int, count: int, fits: Callable[[int, int], bool], partner: dict[int, int]) -> bool:
+    """Gives one more expected item a partner among `count` found ones, moving others along if need be.
+
+    Items go by their places. `fits` takes an expected and a found one, and `partner` maps found to expected.
+    """
     came_from: dict[int, int | None] = {}
     queue: list[int | None] = [None]
     for held in queue:
-        wanted = expected[start if held is None else partner[held]]
-        for n in sorted(range(len(found)), key=partner.__contains__):
-            if n in came_from or not _same(wanted, found[n], leniency):
+        wanted = start if held is None else partner[held]
+        for n in sorted(range(count), key=partner.__contains__):
+            if n in came_from or not fits(wanted, n):
                 continue
             came_from[n] = held
             if n not in partner:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace as amend
 
 from bakeoff.checks.base import BadCheck, Check, Context, shortened, shown
-from bakeoff.checks.json_fields import MISSING, Difference, Leniency, compare_fields
+from bakeoff.checks.json_fields import MISSING, Difference, Leniency, compare_fields, pair
 from bakeoff.checks.output import Output
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.checks.tool_arguments import (
@@ -158,12 +158,14 @@ class ToolCalls(Check):
             for m, call in enumerate(made)
             if call.name == one.name
         )
-        pairs: dict[int, int] = {}
-        taken = set()
+        equal = {(n, m) for is_broken, distance, n, m in distances if not (is_broken or distance)}
+        partner: dict[int, int] = {}
+        for n in range(len(wanted)):
+            pair(n, len(made), lambda *both: both in equal, partner)
+        pairs = {n: m for m, n in partner.items()}
         for *_, n, m in distances:
-            if n not in pairs and m not in taken:
-                pairs[n] = m
-                taken.add(m)
+            if n not in pairs and m not in partner:
+                pairs[n], partner[m] = m, n
         return pairs
 
     def _findings(
