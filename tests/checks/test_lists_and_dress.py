@@ -17,8 +17,8 @@ from bakeoff.preflight.lint import lint
 def passing(project):
     """Which of the answers pass a check, whose row has `target`."""
 
-    def of(check, *answers, target=""):
-        project.write("cases/c/prompt.md", "Question")
+    def of(check, *answers, target="", prompt="Question"):
+        project.write("cases/c/prompt.md", prompt)
         project.write("cases/c/case.yaml", f"table: rows.jsonl\nchecks:\n  - {check}")
         project.write("cases/c/rows.jsonl", json.dumps({"id": "1", "target": target}))
         comparison = project.comparison()
@@ -72,7 +72,28 @@ def test_relative_tolerance_goes_by_each_rows_value(passing):
 def test_a_word_of_scale_is_a_factor_or_the_unit(passing):
     right = ["$2.5 million", "250万", r"\boxed{2.5 \text{ Million}}", "2,500 thousand"]
     assert passing("{kind: number, expected: 2500000}", *right, "2.5 billion", "2.5 millionths", "2.5") == right
-    assert passing("{kind: number, expected: 2.5}", "2.5 million", "2500000") == ["2.5 million"]
+    short = ["$2.5M", "2500k", "2.5 millions", "$0.0025bn", "25 lakh", "2.5百万"]
+    assert passing("{kind: number, expected: 2500000}", *short, "2.5M", "2500km") == short
+
+
+@pytest.mark.parametrize(
+    ("prompt", "unit"),
+    [
+        ("How many?", []),
+        ("How many, in Millions?", ["18 million", "$18M"]),
+        ("Revenue ($M)?", ["18 million", "$18M"]),
+        ("Sales, in $000s?", ["18 thousand", "$18k"]),
+        ("多少万元？", ["18万"]),
+    ],
+)
+def test_a_scale_word_is_the_unit_only_where_the_request_uses_it(passing, prompt, unit):
+    answers = ["18", "18K", "18 M", "18 million", "$18M", "18 thousand", "$18k", "18万", "18 bn", "18000000"]
+    assert passing("{kind: number, expected: 18}", *answers, prompt=prompt) == ["18", "18K", "18 M", *unit]
+
+
+def test_an_input_may_name_the_unit(passing, project):
+    project.write("cases/c/inputs/accounts.csv", "Year,Sales in millions\n2025,18")
+    assert passing("{kind: number, expected: 18}", "18 million", "18 billion") == ["18 million"]
 
 
 def test_typography_does_not_count_unless_it_is_what_is_checked(passing):

@@ -8,10 +8,11 @@ from itertools import product
 from bakeoff.checks.any_of import AnyOfCheck
 from bakeoff.checks.base import BadCheck, Context, NothingToRead, shortened, shown
 from bakeoff.checks.markup import marked_answer
-from bakeoff.checks.numerals import ARITHMETIC, answer_in, number_of
+from bakeoff.checks.numerals import ARITHMETIC, answer_in, number_of, scales_named_in
 from bakeoff.checks.output import Output
 from bakeoff.config.model import Case
 from bakeoff.config.options import option
+from bakeoff.config.text import text_if_any
 from bakeoff.store.records import CheckResult
 from bakeoff.store.results import Fault
 
@@ -23,7 +24,7 @@ class Number(AnyOfCheck):
     tolerance: float = option(0, minimum=0)
     relative_tolerance: float = option(0, minimum=0, exclusiveMaximum=1)
 
-    revision = 2
+    revision = 3
 
     def evaluate(self, output: Output, context: Context) -> CheckResult:
         values, text = self._wanted(), self.text(output, context.case)
@@ -40,8 +41,12 @@ class Number(AnyOfCheck):
         if found.value is None:
             fault = f"{written}, which is no plain number."
             return self.result(False, f"{wanted}, found {fault}", f"{subject} gives {fault}")
+        readings = [ARITHMETIC.scaleb(found.value, found.scale)]
+        # A word such as "million" is a factor, or else the unit that the request speaks in.
+        if found.scale and any(found.scale in scales_named_in(text) for text in _request_texts(context.case)):
+            readings.append(found.value)
         return self.result(
-            any(close(*pair, self.tolerance, self.relative_tolerance) for pair in product(found.values, values)),
+            any(close(*pair, self.tolerance, self.relative_tolerance) for pair in product(readings, values)),
             f"{wanted}, found {written}.",
             f"{subject} gives {written}, which is not correct.",
         )
@@ -59,6 +64,13 @@ class Number(AnyOfCheck):
                 )
             values.append(value)
         return values
+
+
+def _request_texts(case: Case) -> Iterator[str]:
+    yield case.prompt
+    if loop := case.request.loop:
+        yield from (*loop.turns, *loop.tool_results.values(), loop.user or "")
+    yield from (text_if_any(file.path) or "" for file in case.inputs)
 
 
 def close(found: Decimal, expected: Decimal, tolerance: float, relative: float = 0) -> bool:

@@ -40,8 +40,20 @@ _NO_VALUE = re.compile(
     r"(?<=[.,;])\^\{\d+\}|\[\^\d+\]|(?:(?<=[\d.])|(?<=\d ))(?:\[\d\d?\])++|\^\{?(?:st|[nr]d|th)\b\}?"
 )
 _MINUS_IN_WORDS = re.compile(r"(?:^|(?<=\bis )|(?<=[:=] )|(?<=[是为為：]))(?:[Nn]egative |[Mm]inus |[负負])(?=\$?\d)")
-_SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "万": 4, "萬": 4, "亿": 8, "億": 8}
-_SCALE = re.compile(rf" *({'|'.join(_SCALES)})(?![a-z])", re.IGNORECASE | re.ASCII)
+_SCALES = {
+    **{"thousand": 3, "lakh": 5, "million": 6, "mn": 6, "crore": 7, "billion": 9, "bn": 9, "trillion": 12},
+    **{"万亿": 12, "千万": 7, "百万": 6, "万": 4, "萬": 4, "亿": 8, "億": 8},
+}
+_SCALE_LETTERS = {"k": 3, "m": 6, "b": 9}
+_SCALE_WORD = "|".join(_SCALES)
+_SCALE = re.compile(rf" *({_SCALE_WORD})s?(?![a-z])|((?-i:[kKmMB]))(?![a-z])", re.IGNORECASE | re.ASCII)
+# As a request names one: "in millions", "Millionen", "$M", "EUR m", "5k" or "$000s".
+_NAMED_SCALE = re.compile(
+    rf"(?<![a-z])(?![mb]n[a-z])(?P<word>{_SCALE_WORD})"
+    rf"|(?:[{_CURRENCY}][\d.,]{{0,20}}+|(?:USD|EUR|GBP) ?|\d(?=k))(?P<letter>[kmb])m?(?![a-z$]| ?=)"
+    rf"|[{_CURRENCY}('’]000(?!\d)|\b000s",
+    re.IGNORECASE | re.ASCII,
+)
 
 _FUNCTION = r"(?:√|∛|\\sqrt|(?<![A-Za-z])\\?(?:sqrt|log|ln|exp|(?:arc)?(?:sin|cos|tan))(?![A-Za-z]))"
 _SYMBOL = r"(?:π|\\pi|(?<![A-Za-z'’])(?:pi|[a-z])(?![A-Za-z]))"
@@ -81,10 +93,10 @@ class Reading:
     value: Decimal | None  # None where that is no plain number, such as 2√3 or 1.2.3
     scale: int = 0  # the power of ten of a word behind it, as in "5 million"
 
-    @property
-    def values(self) -> tuple[Decimal, ...]:
-        """Such a word is a factor, or else the unit that the question asked for."""
-        return () if self.value is None else (self.value, ARITHMETIC.scaleb(self.value, self.scale))
+
+def scales_named_in(text: str) -> set[int]:
+    """The powers of ten of the scale words that it uses."""
+    return {_power_of(one["word"] or one["letter"] or "thousand") for one in _NAMED_SCALE.finditer(text)}
 
 
 def answer_in(text: str) -> Reading | None:
@@ -139,9 +151,17 @@ def _is_part(match: re.Match[str]) -> bool:
 
 
 def _reading(match: re.Match[str]) -> Reading:
-    if word := _SCALE.match(match.string, match.end()):
-        return Reading(match[0] + word[0], _value(match), _SCALES[word[1].lower()])
+    """A scale's letter counts after money, and as k. Elsewhere 18K may be kelvins, and 18m metres."""
+    word = _SCALE.match(match.string, match.end())
+    marked = match.string[max(0, match.start() - 2) : match.end()]
+    is_money = any(sign in marked for sign in _CURRENCY) and not match.string.startswith("$", match.end() + 1)  # $18m$
+    if word and (word[1] or is_money or word[2] == "k"):
+        return Reading(match[0] + word[0], _value(match), _power_of(word[1] or word[2]))
     return Reading(match[0], _value(match))
+
+
+def _power_of(scale: str) -> int:
+    return (_SCALES | _SCALE_LETTERS)[scale.lower()]
 
 
 def _expression(match: re.Match[str]) -> str:
