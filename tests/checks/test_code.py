@@ -126,6 +126,11 @@ def test_plainly_wrong_code_fails_though_no_answer_has_passed(project, provider,
     assert verdicts(project, provider, {"kind": "code", "after": after}, answers) == ["fail"] * 3
 
 
+def test_a_method_that_the_answer_lacks_fails(project, provider):
+    check = {"kind": "code", "after": "assert Stack().size() == 0"}
+    assert verdicts(project, provider, check, ["class Stack: pass"]) == ["fail"]
+
+
 def test_an_error_in_the_expected_file_is_the_answers(project, provider):
     check = {"kind": "code", "after": "from solution import double\nassert double(1) == 2"}
     project.case("c", checks=[check], expect_files=["solution.py"])

@@ -47,7 +47,8 @@ def blames_answer(error: BaseException, files: list[str]) -> bool:
     while last.tb_next:
         last = last.tb_next
     code = last.tb_frame.f_code
-    if code.co_filename.endswith("unittest/main.py") and (run := getattr(last.tb_frame.f_locals["self"], "result", 0)):
+    run = getattr(last.tb_frame.f_locals.get("self"), "result", None)
+    if code.co_filename.endswith("unittest/main.py") and run:
         return bool(run.failures) or any(is_in_answer(told, own) for _, told in run.errors)
     is_raised_by_tests = code.co_filename == "after" and dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
     is_verdict = isinstance(error, AssertionError) or not isinstance(error, Exception) or is_raised_by_tests
@@ -56,8 +57,10 @@ def blames_answer(error: BaseException, files: list[str]) -> bool:
 
 def is_in_answer(told: str, own: list[str]) -> bool:
     """Goes by a traceback's text, which is all that unittest keeps."""
-    modules = "|".join(re.escape(Path(name).stem) for name in (*own, "__main__"))
-    lacks_name = rf"^(?:NameError|AttributeError: module '(?:{modules})'|ImportError: .* from '(?:{modules})')"
+    defined = vars(sys.modules["answer"]).items()
+    classes = [name for name, value in defined if isinstance(value, type) and value.__module__ == "answer"]
+    owners = "|".join(map(re.escape, ["__main__", *classes, *(Path(name).stem for name in own)]))
+    lacks_name = rf"^(?:NameError|(?:AttributeError: [a-z ]*|ImportError: .* from )'(?:{owners})')"
     return any(f'File "{name}"' in told for name in own) or bool(re.search(lacks_name, told, re.MULTILINE))
 
 
