@@ -179,6 +179,12 @@ def test_a_fault_in_many_rows_is_one_finding(project):
         ({"system": f"Use\n{KEY}"}, "system"),
         ({"extra_body": {"api_key": KEY}}, "extra_body"),
         ({"headers": {"Authorization": "Bearer " + "3f9a" * 8}}, "headers"),
+        ({"headers": {"Cookie": "theme=dark; session=s%3A" + "3f9a" * 8}}, "headers"),
+        ({"headers": {"X-Auth": "3f9a" * 8}}, "headers"),
+        ({"headers": {"X-Credential": "3f9a3f9a/" * 4}}, "headers"),
+        ({"headers": {"X-Secret-Value": "me:" + "3f9a" * 8}}, "headers"),
+        ({"headers": {"x-portkey-api-key": "3f9a" * 8}}, "headers"),
+        ({"extra_body": {"api_key": "3f9a" * 8}}, "extra_body"),
         ({"api_key_env": "github_pat_" + "3f9a_" * 8}, "api_key_env"),
         ({"base_url": "http://127.0.0.1:9/v1?key=" + "3f9a" * 8}, "base_url"),
     ],
@@ -190,10 +196,15 @@ def test_a_key_in_a_lane_is_an_error_and_is_not_repeated(project, settings, plac
     assert line.startswith(f"error: config/config.yaml: lanes.a.{place}: ") and "3f9a" not in line
 
 
-def test_a_header_that_names_its_variable_is_no_key(project):
+def test_a_header_that_names_its_variable_or_holds_no_secret_is_no_key(project):
     project.case("c")
     headers = {"Authorization": "Bearer ${A_VERY_LONG_NAME_OF_A_VARIABLE}", "X-Title": "a" * 40}
-    project.configure(lanes={"a": project.lane("a", headers=headers)})
+    harmless = ("X-Author", "X-Auth-Provider", "X-Key-Id", "x-portkey-config", "Idempotency-Key", "X-Tokenizer")
+    headers |= dict.fromkeys(harmless, "support-desk-production-2")
+    headers |= {"Cookie": "cookie_consent_categories=all", "X-Credentials": "service-account-for-trials.json"}
+    headers |= {"X-Auth": "https://login.example.com/realms/support"}
+    body = {"prompt_cache_key": "support-desk-production-2", "max_tokens": 5, "stop_token": ["a"]}
+    project.configure(lanes={"a": project.lane("a", headers=headers, extra_body=body)})
     assert found(project) == []
 
 

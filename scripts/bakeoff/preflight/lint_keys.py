@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import parse_qsl, urlsplit
 
 from bakeoff.config.inputs import InputFile
-from bakeoff.config.lane import VARIABLE, Lane
+from bakeoff.config.lane import SECRET_NAME, VARIABLE, Lane
 from bakeoff.config.model import Case, Comparison
 from bakeoff.config.text import shown
 from bakeoff.store.redaction import REDACTED
@@ -28,8 +28,17 @@ _SHAPES = {
     "-----BEGIN ": r"[A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n)+[\w+/]{20,}",
 }
 _KEY = re.compile(rf"(?<![\w+/-])(?:{'|'.join(start + rest for start, rest in _SHAPES.items())})", re.ASCII)
-_SECRET_NAME = re.compile(r"(?:^|[_-]|api)(?:key|token|secret|password)$|authorization", re.IGNORECASE)
-_LONG_WORD = re.compile(r"(?<![^\s=])[\w+=.-]{20,}", re.ASCII)
+_SECRET_WORD = re.compile(rf"(?:{SECRET_NAME.pattern})(?:s|ori[sz]ation|entication)?(?![a-z])", re.IGNORECASE)
+# A gateway's name, a key that only sorts requests, or something about a secret.
+_HARMLESS_NAME = re.compile(
+    r"portkey|(?:cache|idempotency|routing|partition|public)[_-]?key"
+    r"|.*[_-](?:id|name|type|mode|method|scheme|provider|user|email|project|region|version|file|path|dir|url)$",
+    re.IGNORECASE,
+)
+# Neither a path, nor a file's name, nor the name of a cookie.
+_LONG_WORD = re.compile(
+    r"""(?<![^\s=:"])(?![/.])(?=[^\s;]{20})[\w+.%/-]{18,}+(?<!\.json)(?<!\.pem)(?!=[^=\s;])""", re.ASCII
+)
 _IN_A_CONFIG = (
     "Put it in an environment variable, and name that in api_key_env, in pass_env, or in a header as ${NAME}."
 )
@@ -65,6 +74,7 @@ def _keys_in_lane(lane: Lane, where: str, comparison: Comparison) -> Iterator[Fi
     named = {
         "headers": lane.headers.items(),
         "env": lane.settings.get("env", {}).items(),
+        "extra_body": [(name, value) for name, value in lane.extra_body.items() if isinstance(value, str)],
         "base_url": parse_qsl(urlsplit(lane.base_url or "").query),
     }
     for field, value in {**lane.settings, "api_key_env": lane.api_key_env, "pass_env": lane.passed_variables}.items():
@@ -72,7 +82,7 @@ def _keys_in_lane(lane: Lane, where: str, comparison: Comparison) -> Iterator[Fi
         found = list(_findings(text, f"{where}.{field}", _IN_A_CONFIG, with_line=False))
         yield from found
         for name, written in () if found else named.get(field, ()):
-            if _SECRET_NAME.search(name) and _LONG_WORD.search(VARIABLE.sub("", written)):
+            if _SECRET_WORD.search(_HARMLESS_NAME.sub("", name)) and _LONG_WORD.search(VARIABLE.sub("", written)):
                 message = f"{name} is set to something that looks like a key. {_IN_A_CONFIG}"
                 yield Finding(level="error", where=f"{where}.{field}", message=message)
     for skill in lane.skills:
