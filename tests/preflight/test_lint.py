@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from bakeoff.preflight.lint import lint, lint_machine
@@ -221,6 +223,38 @@ def test_a_key_in_a_file_is_an_error_unless_marked_as_made_up(project, name):
     project.write(name, f"# {KEY}EXAMPLE\n{before}")
     (line,) = found(project)
     assert line.startswith("warning")
+
+
+TOOL = {"name": "find", "parameters": {"type": "object"}}
+NOTE = "{{ note }}"
+
+
+@pytest.mark.parametrize(
+    ("keys", "lane", "part"),
+    [
+        ({"turns": [NOTE]}, {}, "turns"),
+        ({"user": NOTE}, {}, "user"),
+        ({"tools": [TOOL], "tool_results": {"find": NOTE}}, {}, "tool_results"),
+        ({"tools": [TOOL | {"description": NOTE}]}, {}, "tools"),
+        ({"response_format": {"type": "json_schema", "json_schema": {"name": "a", "description": NOTE}}}, {}, "format"),
+        ({"messages": [{"role": "system", "content": "Help", "name": NOTE}]}, {}, "messages"),
+        ({"checks": [{"kind": "judge", "rubric": f"Is it right? {NOTE}"}]}, {}, "rubric"),
+        ({"checks": [{"kind": "judge", "reference": NOTE}]}, {}, "reference"),
+        ({"template": "jinja"}, {"system": NOTE}, "lane a"),
+    ],
+)
+def test_a_key_is_an_error_in_all_that_is_sent_and_in_no_other_column(project, keys, lane, part):
+    project.configure(lanes={"a": project.lane("a", **lane)}, judge=project.lane("j"), user=project.lane("u"))
+    project.case("c", "{{ id }}", table="rows.jsonl", **keys)
+
+    def errors(column):
+        rows = [{"id": "1", "note": "Hello"}, {"id": "2", "note": "Hello", column: f"Use:\n{KEY}"}]
+        project.write("cases/c/rows.jsonl", "\n".join(map(json.dumps, rows)))
+        return [line for line in found(project) if line.startswith("error")]
+
+    assert errors("unused") == []
+    (line,) = errors("note")
+    assert part in line and "row 2" in line and "3f9a" not in line
 
 
 def test_what_this_machine_lacks_is_an_error(project, monkeypatch):

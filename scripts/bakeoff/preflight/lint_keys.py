@@ -3,12 +3,17 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from urllib.parse import parse_qsl, urlsplit
+
+import msgspec
 
 from bakeoff.config.inputs import InputFile
 from bakeoff.config.lane import SECRET_NAME, VARIABLE, Lane
 from bakeoff.config.model import Case, Comparison
 from bakeoff.config.text import shown
+from bakeoff.config.wording import Wording
+from bakeoff.errors import UserError
 from bakeoff.store.redaction import REDACTED
 from bakeoff.store.results import Finding
 
@@ -49,8 +54,12 @@ def without_keys(text: str) -> str:
     return _KEY.sub(REDACTED, text)
 
 
+def _keys_in(text: str) -> list[re.Match[str]]:
+    return list(_KEY.finditer(text)) if any(start in text for start in _SHAPES) else []
+
+
 def _findings(text: str, where: str, next_step: str, *, with_line: bool = True) -> Iterator[Finding]:
-    if not any(start in text for start in _SHAPES) or not (keys := list(_KEY.finditer(text))):
+    if not (keys := _keys_in(text)):
         return
     real = next((key for key in keys if "EXAMPLE" not in key[0]), None)
     line = text.count("\n", 0, (real or keys[0]).start()) + 1
@@ -78,8 +87,7 @@ def _keys_in_lane(lane: Lane, where: str, comparison: Comparison) -> Iterator[Fi
         "base_url": parse_qsl(urlsplit(lane.base_url or "").query),
     }
     for field, value in {**lane.settings, "api_key_env": lane.api_key_env, "pass_env": lane.passed_variables}.items():
-        text = json.dumps(value).replace("\\n", " ")
-        found = list(_findings(text, f"{where}.{field}", _IN_A_CONFIG, with_line=False))
+        found = list(_findings(_as_text(value), f"{where}.{field}", _IN_A_CONFIG, with_line=False))
         yield from found
         for name, written in () if found else named.get(field, ()):
             if _SECRET_WORD.search(_HARMLESS_NAME.sub("", name)) and _LONG_WORD.search(VARIABLE.sub("", written)):
@@ -90,21 +98,46 @@ def _keys_in_lane(lane: Lane, where: str, comparison: Comparison) -> Iterator[Fi
 
 
 def keys_in_cases(rows: Sequence[Case], where: str, comparison: Comparison) -> Iterator[Finding]:
-    """One finding for all the prompts of a table, since a key in its template is in every one."""
-    for part in ("prompt", "rubric"):
-        found = (
-            finding
-            for row in rows
-            for finding in _findings(
-                getattr(row, part) or "",
-                f"{where}: the {part}" + ("" if row.row_id is None else f" of row {row.row_id}"),
-                _IN_A_CASE,
-            )
-        )
-        if worst := min(found, key=lambda finding: finding.level != "error", default=None):
-            yield worst
+    """One finding for each part of a table's requests, since a key in its template is in every row."""
+    worst: dict[str, Finding] = {}
+    latest: dict[str, object] = {}
+    for row in rows:
+        for part, value in _sent(row, comparison):
+            if not value or value == latest.get(part) or (part in worst and worst[part].level == "error"):
+                continue
+            latest[part] = value
+            place = f"{where}: {part}" + ("" if row.row_id is None else f" of row {row.row_id}")
+            for finding in _findings(_as_text(value), place, _IN_A_CASE, with_line=isinstance(value, str)):
+                if part not in worst or finding.level == "error":
+                    worst[part] = finding
+    yield from worst.values()
     for file in {file.digest: file for row in rows for file in row.inputs}.values():
         yield from _keys_in_file(file, comparison)
+
+
+def _sent(case: Case, comparison: Comparison) -> Iterator[tuple[str, object]]:
+    """All that a lane or the judge is sent beside files, by the name that the user knows."""
+    yield "the prompt", case.prompt
+    yield "the messages", [extras for message in case.messages if (extras := message.extras)]
+    for name in ("tools", "tool_choice", "response_format", "settings"):
+        yield f"the {name}", getattr(case.request, name)
+    for name in ("tool_results", "turns", "user") if case.request.loop else ():
+        yield f"the {name}", getattr(case.request.loop, name)
+    yield "the rubric", case.rubric
+    for standard in filter(None, (check.standard for check in case.checks)):
+        yield "the rubric", standard.rubric
+        yield "the reference", standard.reference
+    # A lane's own texts may take in any column. To fill them in is slow, so only a row that holds a key has it done.
+    if case.templates.jinja and any(map(_keys_in, case.row.values())):
+        for lane in comparison.lanes:
+            with suppress(UserError):  # which is a finding of its own
+                wording = Wording.of(lane, case.filler)
+                yield f"the texts of lane {lane.name}", [wording.system, wording.around, wording.messages]
+
+
+def _as_text(value: object) -> str:
+    """In JSON, the letter of an escaped line break would join the word behind it."""
+    return value if isinstance(value, str) else re.sub(r"\\[nrt]", " ", json.dumps(msgspec.to_builtins(value)))
 
 
 def _keys_in_file(file: InputFile, comparison: Comparison) -> Iterator[Finding]:
