@@ -31,6 +31,9 @@ def case_with(project, *checks, **keys):
         ({"kind": "tool_calls", "expected": CALL, "ignore_tools": ["book"]}, False),
         ({"kind": "python", "call": "checks.py:right"}, True),
         ({"kind": "python", "call": "checks.py:parses", "in_production": True}, False),
+        ({"kind": "code", "after": "assert f(2) == 4"}, True),
+        ({"kind": "code", "after": "f(2)", "in_production": True}, False),
+        ({"kind": "code", "after": "assert f(2) == 4", "in_production": True, "answer_key": True}, True),
         ({"kind": "python", "call": "checks.py:short", "answer_key": False}, False),
     ],
 )

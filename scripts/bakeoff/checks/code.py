@@ -47,7 +47,7 @@ class Code(ProgramCheck):
 
     @property
     def tells_right_from_wrong(self) -> bool:
-        return bool(self.after.strip()) or self.prints is not None
+        return super().tells_right_from_wrong and (bool(self.after.strip()) or self.prints is not None)
 
     @property
     def expected_answer(self) -> str | None:
