@@ -17,7 +17,7 @@ from bakeoff.checks.answer_code import code_in, compiles, does_something, parsed
 from bakeoff.checks.base import BadCheck, Context, Inconclusive, ProgramCheck, shown
 from bakeoff.checks.layout import lay_out
 from bakeoff.checks.output import Output, sole_expected_file
-from bakeoff.checks.printed import stable_text
+from bakeoff.checks.printed import how_it_ended, stable_text
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.config.model import Case
 from bakeoff.config.options import option
@@ -125,8 +125,7 @@ class Code(ProgramCheck):
         if done.ending == "unstarted":
             raise UserError(done.stderr)
         if report is None or done.ending == "limit":
-            how = f"ran past its time limit of {self.timeout_s:g} s" if done.ending == "timeout" else done.how
-            told = f"The code did not run to its end: it {how}."
+            told = f"The code did not run to its end: it {how_it_ended(done, self.timeout_s)}."
             return self.result(False, f"{told}\n{done.stderr}", told)
         if (module := report.get("module")) and self._asks_for(module, case):
             raise BadCheck(f"it needs the module {module}, which bakeoff's Python lacks. Install it beside bakeoff.")

@@ -14,7 +14,7 @@ from bakeoff.checks.fixtures import fixture_output, own_good_fixture
 from bakeoff.checks.lacks import expected_work, own_lack
 from bakeoff.checks.layout import lay_out, noting_tests, part_of, put_back_settings, suite_files, with_hidden_tests
 from bakeoff.checks.output import Output
-from bakeoff.checks.printed import stable_text
+from bakeoff.checks.printed import how_it_ended, stable_text
 from bakeoff.checks.thinking import without_special_thinking
 from bakeoff.config.model import Case
 from bakeoff.config.options import option
@@ -99,8 +99,7 @@ class Command(ProgramCheck):
         if done.ending == "limit":
             return self._result("fail", f"The check {done.how}."), True
         if done.ending != "exit":
-            how = f"ran past its time limit of {self.timeout_s:g} s" if done.ending == "timeout" else done.how
-            return self._result("error", f"The check {how}.\n{printed}".strip()), False
+            return self._result("error", f"The check {how_it_ended(done, self.timeout_s)}.\n{printed}".strip()), False
         if done.ok:
             return self._result("pass", printed), True
         if lack := own_lack(printed, self.run, output, context):

@@ -32,7 +32,7 @@ def fixture_output(fixture: Fixture, case: Case) -> Output:
         change = change_by_patch(fixture.path, case)
     else:
         return Output.from_fixture(fixture.path, case)
-    files = {name: OutputFile(path, bool(path.stat().st_mode & 0o100)) for name, path in change.files.items()}
+    files = {name: OutputFile.at(path) for name, path in change.files.items()}
     return Output(files=files, deleted=change.deleted)
 
 

@@ -50,7 +50,7 @@ def with_hidden_tests(changes: Output, case: Case) -> Output:
     if case.repository and (folder := case.repository.hidden_tests):
         for path in sorted(folder.rglob("*")):
             if path.is_file() and "__pycache__" not in path.parts:
-                files[path.relative_to(folder).as_posix()] = OutputFile(path, bool(path.stat().st_mode & 0o100))
+                files[path.relative_to(folder).as_posix()] = OutputFile.at(path)
     return Output(files=files, deleted=changes.deleted)
 
 

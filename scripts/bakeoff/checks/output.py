@@ -27,6 +27,10 @@ class OutputFile:
     path: Path
     executable: bool
 
+    @classmethod
+    def at(cls, path: Path) -> "OutputFile":
+        return cls(path, bool(path.stat().st_mode & 0o100))
+
 
 @dataclass(frozen=True)
 class Output:
@@ -51,7 +55,7 @@ class Output:
         if not folder.is_dir():
             raise UserError(f"{folder}: there is no such folder. A fixture is a folder that holds {FIXTURE_ANSWER}.")
         files = {
-            path.relative_to(folder).as_posix(): OutputFile(path, bool(path.stat().st_mode & 0o100))
+            path.relative_to(folder).as_posix(): OutputFile.at(path)
             for path in sorted(folder.rglob("*"))
             if path.is_file() and _LITTER.isdisjoint(path.relative_to(folder).parts)
         }

@@ -7,7 +7,13 @@ from pathlib import Path
 from bakeoff import limits
 from bakeoff.checks.base import Context
 from bakeoff.sandbox.case_copies import copies_of
+from bakeoff.sandbox.processes import Finished
 from bakeoff.store.redaction import Redactor
+
+
+def how_it_ended(done: Finished, timeout_s: float) -> str:
+    """The rest of a sentence about a check's program."""
+    return f"ran past its time limit of {timeout_s:g} s" if done.ending == "timeout" else done.how
 
 
 def stable_text(printed: str, scratch: Path | None, context: Context, pass_env: Sequence[str] = ()) -> str:

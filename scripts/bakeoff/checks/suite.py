@@ -15,7 +15,7 @@ from bakeoff.checks.fixtures import fixture_digest, fixture_name, fixture_output
 from bakeoff.checks.junit import NO_REASON, NoReport, Report, error_in, read_junit
 from bakeoff.checks.layout import lay_out, part_of, put_back_settings, suite_files, with_hidden_tests
 from bakeoff.checks.output import Output
-from bakeoff.checks.printed import stable_text
+from bakeoff.checks.printed import how_it_ended, stable_text
 from bakeoff.config.digests import digest
 from bakeoff.config.model import Fixture, Repository
 from bakeoff.errors import UserError
@@ -161,8 +161,7 @@ class Suite:
         )
         printed = stable_text(done.stdout or done.stderr, scratch, self.context, self.pass_env)
         if done.ending != "exit":
-            how = f"ran past its time limit of {self.timeout_s:g} s" if done.ending == "timeout" else done.how
-            return SuiteRun(printed, fault=how, timed_out=done.ending == "timeout")
+            return SuiteRun(printed, fault=how_it_ended(done, self.timeout_s), timed_out=done.ending == "timeout")
         try:
             return SuiteRun(printed, read_junit(report, scratch))
         except NoReport as lack:

@@ -4,16 +4,14 @@ import os
 from pathlib import Path
 
 from bakeoff.config.model import Case, Comparison
+from bakeoff.grouping import grouped
 from bakeoff.sandbox.case_commands import case_command
 from bakeoff.sandbox.programs import find_program
 
 
 def case_folders(comparison: Comparison) -> list[list[Case]]:
     """The rows of each table, or the one case of a folder without."""
-    folders: dict[str, list[Case]] = {}
-    for case in comparison.cases:
-        folders.setdefault(case.group, []).append(case)
-    return list(folders.values())
+    return list(grouped(comparison.cases, lambda case: case.group).values())
 
 
 def missing_programs(case: Case) -> list[str]:
