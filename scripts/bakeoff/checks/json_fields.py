@@ -64,7 +64,8 @@ def examples_of(expected: Json) -> list[Json]:
 def compare_fields(expected: Json, found: Json, leniency: Leniency) -> tuple[dict[str, bool], list[Difference]]:
     """A verdict on each expected field, and every difference. Nested fields have dotted names; a list is one field."""
     ignored = {name.replace("[]", "").strip(".") for name in leniency.ignore}
-    fields, differences = {}, []
+    fields: dict[str, bool] = {}
+    differences = []
     for name, wanted, given in _fields(_without(expected, ignored, ""), _without(found, ignored, ""), ""):
         same = _same(wanted, given, leniency)
         if wanted is not MISSING:
