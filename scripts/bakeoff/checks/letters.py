@@ -47,14 +47,15 @@ _DENIES = re.compile(
 )
 _REPORTS = re.compile(
     r"\b(?:people|students|some|many|others|might|may|tempt\w+)(?: \w+){0,3} "
-    r"(?:think|say|assume|believe|argue|conclude)(?: that)?(?: the)?(?: correct| right)? $",
+    r"(?:think|say|assume|believe|argue|conclude)(?: that)?(?: the)?(?: correct| right)? $"
+    r"|\b(?:another(?: \w+)?|alternative|frequent|popular|a common) $|\bif the question (?:had|were)\b",
     re.IGNORECASE,
 )
 _SUPPOSES = re.compile(r"\b(?:if|unless|had|without|otherwise|might)\b|如果|若", re.IGNORECASE)
 _OWN_VOICE = re.compile(r"\b(?:I|[Ww]e|[Ll]et|should|must)\b(?:['’]\w+)?(?: \w+){0,3} $")
 _CONCLUDES = re.compile(r"(?:^|[,:] |\b(?:so|therefore|thus|hence|actually|then) )$", re.IGNORECASE)
 # What follows it.
-_LIMITS = re.compile(r" (?:only|if|unless|when|in that|known)\b")
+_LIMITS = re.compile(r" (?:only|if|unless|when|in that|about|known)\b")
 _STOPS = re.compile(r"[.)!]|$|,? (?:because|since)\b", re.MULTILINE)
 _SENTENCE_END = re.compile(r"[.!?;] |[\n。]")
 _ON_THE_OTHERS = re.compile(r"\b(?:wrong|incorrect|others?|why not|distractors?)\b[^.]{0,40}$", re.IGNORECASE)
@@ -139,7 +140,7 @@ def _is_aside(match: re.Match[str]) -> bool:
         heads_a_list = match[0].lower().startswith("answers:\n") and not lead.lower().endswith("correct ")
         is_stated = match["verb"] or match["particle"] or (match["signs"].strip() and not heads_a_list)
         is_supposed = "would" in (match["verb"] or "") and (_SUPPOSES.search(lead) or _LIMITS.match(text, end))
-        return bool(is_supposed or not is_stated)
+        return bool(is_supposed or text.startswith(" only ", end) or not is_stated)
     if match.re is _PRAISES:
         return bool(_LIMITS.match(text, end))
     is_own = match[0][0] in "选選" or _OWN_VOICE.search(lead) or (_CONCLUDES.search(lead) and _STOPS.match(text, end))
