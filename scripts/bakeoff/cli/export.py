@@ -53,9 +53,9 @@ def export(
 
 def print_rollout(plan: "Rollout", to: Gateway, sentence: str) -> None:
     """Only the config goes to standard output."""
-    from bakeoff.preflight.lint_keys import without_keys
     from bakeoff.rollout.export import to_litellm, to_openrouter
     from bakeoff.store.files import write_atomic
+    from bakeoff.store.key_shapes import without_keys
     from bakeoff.terminal import say, show
 
     exported = (to_litellm if to is Gateway.litellm else to_openrouter)(plan)

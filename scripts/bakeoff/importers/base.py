@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bakeoff.importers.writing import Destination
-from bakeoff.preflight.lint_keys import without_keys
+from bakeoff.store.key_shapes import without_keys
 from bakeoff.words import listed, one_line
 
 

@@ -13,9 +13,9 @@ from typing import Any, Self
 from bakeoff.config.loading import DEFAULT_CONFIG
 from bakeoff.errors import UserError
 from bakeoff.importers.names import plain_name
-from bakeoff.preflight.lint_keys import without_keys
 from bakeoff.store.files import naming, write_atomic
 from bakeoff.store.gitignore import keep_out_of_git, protect_new_project
+from bakeoff.store.key_shapes import without_keys
 
 TO_FILL_IN = "REPLACE-ME"  # `bakeoff lint` refuses a config that still holds it
 _DRAFT, _UNFINISHED = ".importing", ".unfinished-config"

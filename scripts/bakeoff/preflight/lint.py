@@ -22,9 +22,10 @@ from bakeoff.errors import UserError
 from bakeoff.harnesses.base import harness_for
 from bakeoff.preflight.folders import case_folders, missing_programs
 from bakeoff.preflight.lint_catalog import catalog_faults, catalog_obstacles
-from bakeoff.preflight.lint_keys import keys_in_cases, keys_in_config, without_keys
+from bakeoff.preflight.lint_keys import keys_in_cases, keys_in_config
 from bakeoff.preflight.lint_templates import TOTALS, template_faults
 from bakeoff.sandbox.confinement import confinement
+from bakeoff.store.key_shapes import without_keys
 from bakeoff.store.pricing import has_price
 from bakeoff.store.results import Fault, Finding
 from bakeoff.words import listed

@@ -14,25 +14,9 @@ from bakeoff.config.model import Case, Comparison
 from bakeoff.config.text import shown
 from bakeoff.config.wording import Wording
 from bakeoff.errors import UserError
-from bakeoff.store.redaction import REDACTED
+from bakeoff.store.key_shapes import keys_in
 from bakeoff.store.results import Finding
 
-_SHAPES = {
-    "sk-": r"(?=[\w-]{0,200}?(?:[A-Za-z0-9]{16}|\d[A-Za-z]+\d+[A-Za-z]+\d))[\w-]{20,}",
-    "sk_live_": r"[A-Za-z0-9]{20,}",
-    "gsk_": r"[A-Za-z0-9]{40,}",
-    "xai-": r"[A-Za-z0-9]{40,}",
-    "hf_": r"[A-Za-z0-9]{30,}",
-    "AIza": r"[\w-]{35}(?![\w+/-])",
-    "AKIA": r"[A-Z0-9]{16}(?![\w+/])",
-    "ghp_": r"[A-Za-z0-9]{30,}",
-    "gho_": r"[A-Za-z0-9]{30,}",
-    "github_pat_": r"\w{30,}",
-    "glpat-": r"[\w-]{20,}",
-    "xox": r"[abprs]-\d[\w-]{20,}",
-    "-----BEGIN ": r"[A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n)+[\w+/]{20,}",
-}
-_KEY = re.compile(rf"(?<![\w+/-])(?:{'|'.join(start + rest for start, rest in _SHAPES.items())})", re.ASCII)
 _SECRET_WORD = re.compile(rf"(?:{SECRET_NAME.pattern})(?:s|ori[sz]ation|entication)?(?![a-z])", re.IGNORECASE)
 # A gateway's name, a key that only sorts requests, or something about a secret.
 _HARMLESS_NAME = re.compile(
@@ -50,16 +34,8 @@ _IN_A_CONFIG = (
 _IN_A_CASE = "It would be sent to the provider. Take it out; if it is made up, write EXAMPLE in it."
 
 
-def without_keys(text: str) -> str:
-    return _KEY.sub(REDACTED, text)
-
-
-def _keys_in(text: str) -> list[re.Match[str]]:
-    return list(_KEY.finditer(text)) if any(start in text for start in _SHAPES) else []
-
-
 def _findings(text: str, where: str, next_step: str, *, with_line: bool = True) -> Iterator[Finding]:
-    if not (keys := _keys_in(text)):
+    if not (keys := keys_in(text)):
         return
     real = next((key for key in keys if "EXAMPLE" not in key[0]), None)
     line = text.count("\n", 0, (real or keys[0]).start()) + 1
@@ -128,7 +104,7 @@ def _sent(case: Case, comparison: Comparison) -> Iterator[tuple[str, object]]:
         yield "the rubric", standard.rubric
         yield "the reference", standard.reference
     # A lane's own texts may take in any column. To fill them in is slow, so only a row that holds a key has it done.
-    if case.templates.jinja and any(map(_keys_in, case.row.values())):
+    if case.templates.jinja and any(map(keys_in, case.row.values())):
         for lane in comparison.lanes:
             with suppress(UserError):  # which is a finding of its own
                 wording = Wording.of(lane, case.filler)

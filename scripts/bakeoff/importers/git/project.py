@@ -21,9 +21,9 @@ from bakeoff.importers.git.messages import message_warnings, prompt_of
 from bakeoff.importers.git.selection import Selection, Selector
 from bakeoff.importers.names import plain_name
 from bakeoff.importers.writing import TO_FILL_IN, Destination, holds_key
-from bakeoff.preflight.lint_keys import without_keys
 from bakeoff.sandbox.confinement import working_sandbox
 from bakeoff.sandbox.programs import find_program
+from bakeoff.store.key_shapes import without_keys
 from bakeoff.terminal import say
 from bakeoff.words import counted, listed, one_line
 

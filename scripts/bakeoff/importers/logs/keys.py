@@ -3,7 +3,7 @@
 import re
 
 from bakeoff.config.options import Json
-from bakeoff.preflight.lint_keys import without_keys
+from bakeoff.store.key_shapes import without_keys
 from bakeoff.store.redaction import REDACTED
 
 _NAME = r"(?:api[_-]?key|(?:client[_-]?)?secret(?:[_-]?(?:access[_-]?)?key)?|(?:access|auth|refresh|api)[_-]?token)"

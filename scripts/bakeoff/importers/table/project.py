@@ -17,8 +17,8 @@ from bakeoff.importers.table.prompt import picture_inputs, request_of
 from bakeoff.importers.table.roles import LIKELY, Roles, find_roles, plain, slice_columns
 from bakeoff.importers.table.sheet import Sheet
 from bakeoff.importers.writing import TO_FILL_IN, Destination
-from bakeoff.preflight.lint_keys import without_keys
 from bakeoff.preflight.lint_templates import TOTALS, is_missed
+from bakeoff.store.key_shapes import without_keys
 from bakeoff.terminal import columns
 from bakeoff.words import counted, listed
 
