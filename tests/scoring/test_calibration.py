@@ -158,6 +158,22 @@ def test_a_review_that_found_a_loss_allows_for_its_looks_and_one_that_found_none
     assert (clean.z, doubled.z) == approx((1.96, 2.394), abs=1e-3)  # three looks: at 40, 80 and 160
 
 
+def test_a_sample_does_not_speak_for_a_critical_case_that_nobody_has_checked():
+    last = max(range(300), key=lambda n: place_in_review(f"case{n}", 0))
+    results = all_pass(case=lambda n: UNCHECKED | {"critical": n == last})
+    found = decided(reviewed(results, range(40), lambda result, place: True)).recommendation
+    assert (found.headline, found.more_reviews) == ("Not known yet: new may have failed a critical case", 1)
+    assert decided(reviewed(results, [*range(40), 299], lambda result, place: True)).recommendation.answer == "switch"
+
+
+def test_a_slices_few_errors_are_not_set_against_its_reviewed_rows_alone():
+    lanes = {"base": "p" * 1000, "new": Script("e" * 6 + "p" * 994, usd=0.001)}
+    results = scripted(lanes, case=lambda n: UNCHECKED | {"task_type": "a" if n < 150 else "b"})
+    order = sorted(range(1000), key=lambda n: place_in_review(f"case{n}", 0))
+    places = [place for place, n in enumerate(order) if n >= 6][:60]
+    assert decided(reviewed(results, places, lambda result, place: True)).recommendation.answer == "switch"
+
+
 def test_no_review_overrules_a_check_that_production_runs():
     results = scripted({"base": "p" * 40, "new": Script("w" * 40, usd=0.001, marks=[{"accepted": True}])})
     summary = decided(results)

@@ -8,7 +8,8 @@ from pytest import approx
 
 from bakeoff.checks.label import Label
 from bakeoff.config.lane import Costs
-from bakeoff.store.records import Failure
+from bakeoff.config.model import Cascade, Route
+from bakeoff.store.records import Failure, Usage
 from support.scripted import KEYED, Script, decided, scripted
 
 ALL = "p" * 100
@@ -48,7 +49,7 @@ def test_a_fair_sample_does_not_speak_for_a_critical_case_that_the_money_did_not
         return decided(results).recommendation.headline
 
     assert headline(order[0]).startswith("Switch")
-    assert headline(order[-1]) == "Not known yet: the money ran out before new was settled"
+    assert headline(order[-1]) == "Not known yet: a result that matters is missing"
 
 
 def labelled(letters):
@@ -97,16 +98,19 @@ def test_nobody_is_asked_to_run_a_lane_again_that_could_not_earn_the_work():
     assert decided(results).recommendation.headline == "Keep base: new is not cheaper"
 
 
-def two_long_cases(base, new, usd, **lane):
-    """They cost 50 times as much as the other 98, at which the baseline's answers cost a cent."""
+def two_long_cases(base, new, usd, lane=None, baseline=None, **config):
+    """They are 50 times the size of the other 98, at which the baseline's answers cost a cent."""
+
+    def script(letters, usd, size, lane):
+        usage = Usage(input_tokens=100 * size, output_tokens=20 * size)
+        sized = {"request": {"usage": usage}, "reply": {"duration_s": size}}
+        return Script(letters.ljust(100, "p"), usd=usd and usd * size, lane=lane or {}, **sized)
+
+    config = {"case": lambda n: KEYED, "volume_per_month": 100_000} | config
     short, long = (
         scripted(
-            {
-                "base": Script(base.ljust(100, "p"), usd=0.01 * size),
-                "new": Script(new.ljust(100, "p"), usd=usd and usd * size, lane=lane),
-            },
-            case=lambda n: KEYED,
-            volume_per_month=100_000,
+            {"base": script(base, None if baseline else 0.01, size, baseline), "new": script(new, usd, size, lane)},
+            **config,
         )
         for size in (1, 50)
     )
@@ -123,7 +127,7 @@ def test_the_bills_are_the_same_whichever_cases_a_lane_lacks(base, new, usd, ans
 
 
 def test_a_flat_plan_does_not_grow_with_the_cases_that_it_lacks():
-    found = decided(two_long_cases("pp", "ee", None, plan="Pro", costs=Costs(plan_share_usd=20)))
+    found = decided(two_long_cases("pp", "ee", None, {"plan": "Pro", "costs": Costs(plan_share_usd=20)}))
     assert found.lanes["new"].monthly_usd == approx(20)
 
 
@@ -141,3 +145,60 @@ def test_the_errors_that_no_call_was_made_for_are_counted_on_the_same_cases_as_t
     results = scripted({"base": ALL, "new": cheap("eb".ljust(95, "p") + "b" * 5)}, case=lambda n: {"top_up": n >= 95})
     lane = decided(results).lanes["new"]
     assert (lane.errors, lane.unasked) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    "baseline",
+    [
+        {"harness": "local", "costs": Costs(machine_usd_per_hour=36)},
+        {"costs": Costs(invoice_usd=1.98)},
+        {"plan": "Pro", "costs": Costs(plan_share_usd=1980)},
+    ],
+)
+def test_a_case_has_a_size_however_the_baseline_is_paid_for(baseline):
+    found = decided(two_long_cases("pp", "ee", 0.012, baseline=baseline))
+    assert [lane.monthly_usd for lane in found.lanes.values()] == approx([1980, 2376])
+
+
+@pytest.mark.parametrize("policy", [Cascade("both", ("new", "base")), Route("both", "side", {"r": "new"}, "base")])
+def test_a_policys_missing_case_is_priced_by_the_lane_that_would_have_answered(policy):
+    def bill(base):
+        keys = {"policies": (policy,), "case": lambda n: {"row": {"side": "l" if n < 20 else "r"}}}
+        return decided(two_long_cases(base, "w" * 20, 0.001, **keys)).contenders["both"].monthly_usd
+
+    assert bill("ee") == approx(bill("pp"))
+
+
+def test_a_retry_that_is_held_up_is_neither_free_nor_quick():
+    bills = [
+        decided(two_long_cases("pp", new, 0.008, case=lambda n: {})).lanes["new"].monthly_usd for new in ("rr", "hh")
+    ]
+    assert bills == approx([2384, 2384])
+    lanes = {"base": "p" * 600, "new": cheap(("h" * 36).ljust(600, "p"))}
+    assert_waits(scripted(lanes, max_p95_latency_s=3), "max_p95_latency_s")
+
+
+def test_where_failures_have_a_price_the_missing_results_must_not_outweigh_the_saving():
+    def results(errors):
+        lanes = {"base": "p" * 200, "new": cheap(("e" * errors).ljust(200, "p"))}
+        return scripted(lanes, case=lambda n: KEYED, failure_cost_usd=1)
+
+    assert decided(results(1)).recommendation.answer == "switch"
+    assert_waits(results(2), "whether new is cheaper")
+
+
+def test_a_route_is_not_held_by_errors_on_the_rows_that_it_leaves_to_the_baseline():
+    def case(n):
+        return KEYED | {"critical": n == 0, "task_type": "hard" if n < 20 else "easy"}
+
+    lanes = {"base": ("e" * 6).ljust(200, "p"), "new": cheap(("w" * 20).ljust(200, "p"))}
+    route = Route("split", "task_type", {"easy": "new"}, "base")
+    assert decided(scripted(lanes, case=case, policies=(route,))).recommendation.choice == "split"
+
+
+def test_the_next_step_is_that_of_the_result_that_matters():
+    results = scripted({"base": "ppp" + ALL, "new": cheap("eee" + ALL)}, case=first_is_critical)
+    base, new, *rest = results.cells
+    refused = Failure(layer="setup", detail="bad_request", message="HTTP 400", next_step="Mend the case.")
+    new = replace(new, run=amend(new.run, failure=refused))
+    assert_waits(replace(results, cells=(base, new, *rest)), "case0", "Mend the case.")

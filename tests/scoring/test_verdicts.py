@@ -13,6 +13,7 @@ from bakeoff.review.sheet import import_sheet
 from bakeoff.scoring.statistics import tango
 from support.judging import accepts, fair, respond_with
 from support.orders import missing, record, summary_of, table
+from support.provider import Raw
 from support.scripted import Script, decided, scripted, versus
 
 AGREES = {"checks": (Equals(kind="equals", expected="", agreement=True),)}
@@ -185,6 +186,20 @@ def test_where_checks_pass_what_the_judge_clearly_rejects_the_switch_is_held(ope
     open_ended.configure(judge=open_ended.lane("umpire"))
     found = on_cheap(open_ended)
     assert (found["deciding"]["basis"], found["decision"], missing(found)) == ("checks", "challenger", ["scores"])
+
+
+@pytest.mark.parametrize(
+    ("reply", "next_step"),
+    [("No JSON.", "JUDGE.md says why it gave no verdict. Or review 40 cases"), (Raw(400, "{}"), "run again")],
+)
+def test_a_judge_that_has_no_verdict_on_the_poor_answers_does_not_let_them_by(open_ended, provider, reply, next_step):
+    answers = {"dear": lambda call: "good", "cheap": lambda call: "good too" if int(call.prompt) < 45 else "poor stuff"}
+    respond_with(provider, answers, lambda call: reply if "poor stuff" in call.prompt else fair(call))
+    open_ended.case("t", "{{ id }}", [{"kind": "regex", "pattern": "oo", "answer_key": True}], table="rows.csv")
+    open_ended.configure(judge=open_ended.lane("umpire"))
+    found = summary_of(open_ended)["recommendation"]
+    assert (found["answer"], found["reason"]) == ("unknown", "Missing results leave open the judge's opinion.")
+    assert next_step in found["next_step"]
 
 
 def test_a_judge_that_accepts_both_and_prefers_the_baseline_holds_the_switch(open_ended, provider):

@@ -1,6 +1,5 @@
 """The conditions of a decision. Each holds its test and its words, and is left out where it has nothing to test."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from bakeoff.config.model import CASE_KINDS
 from bakeoff.config.policies import route_refusal
 from bakeoff.decision.fairness import fairness_of
+from bakeoff.decision.missing import open_points, survives
 from bakeoff.decision.reviews import doubtful_losses
 from bakeoff.decision.standing import Standing
 from bakeoff.scoring.bills import monthly_saving
@@ -17,7 +17,7 @@ from bakeoff.scoring.measures import Measure
 from bakeoff.scoring.outcomes import LEFT, Outcome
 from bakeoff.scoring.pairing import is_good, paired
 from bakeoff.scoring.provenance import Trust
-from bakeoff.scoring.statistics import GOOD_ENOUGH, percentile
+from bakeoff.scoring.statistics import GOOD_ENOUGH
 from bakeoff.store.records import Failure, Record
 from bakeoff.words import counted, dollars, listed, percent, points, seconds, usd
 
@@ -127,7 +127,7 @@ def _complete(found: "Assessment") -> Gates:
         yield _gate("finished", "specialist", "Every case", False, left.message, problem, left.next_step, final=True)
         return
     gaps = _gaps([*ours.outcomes, *theirs.outcomes])
-    is_safe, detail = _survives_what_is_missing(found), "No result is missing."
+    is_safe, detail = survives(found), "No result is missing."
     if gaps:
         detail = f"The verdict {'does not hang' if is_safe else 'hangs'} on {counted(gaps.total(), 'missing result')}."
     label, problem = "Missing results do not matter", "too many results are missing"
@@ -135,23 +135,12 @@ def _complete(found: "Assessment") -> Gates:
 
 
 def _gaps(outcomes: Sequence[Outcome]) -> Counter[Failure]:
-    return Counter(filter(None, (one.held_up if one.scored else one.failure for one in outcomes)))
+    return Counter(filter(None, (one.missing for one in outcomes)))
 
 
 def _to_fill(gaps: Counter[Failure], found: Standing) -> str:
     usual = gaps.most_common(1)[0][0].next_step if gaps and found.scores.veil.with_text else None
     return usual or "Mend the cause and run again: only the errors are redone."
-
-
-def _survives_what_is_missing(found: Standing) -> bool:
-    """Whether the verdict stands if each missing result goes against the candidate."""
-    by_case, answered = found.pairing.candidate.by_case, {row.case.name for row in found.pairing.rows}
-    lacking = {name: gap for name, gap in found.evidence.lacking.items() if not by_case[name][0].case.top_up}
-    at_worst = found.table.with_more(len(lacking.keys() - answered), sum(lacking.values()))
-    verdicts = {found.verdict_of(found.table), found.verdict_of(at_worst)}
-    # To be better, and not just good enough, matters only to a candidate that spends more.
-    is_still_good = verdicts == set(GOOD_ENOUGH) and found.costs.less_per_result is not False
-    return bool(answered) and (len(verdicts) == 1 or is_still_good)
 
 
 def _some_accepted(found: "Assessment") -> Gates:
@@ -391,29 +380,21 @@ def latency(found: Standing) -> Gates:
 
 def _nothing_hidden(found: "Assessment") -> Gates:
     """The gates above test the results that there are. This one asks if the missing ones could turn any of them."""
-    gaps = _gaps([one for side in found.pairing.sides for one in side.every])
-    if gaps and (open_points := list(_hanging(found))):
-        detail = f"Missing results leave open {listed(open_points, 3)}."
+    if unsettled := list(open_points(found)):
+        detail = f"Missing results leave open {listed((one.what for one in unsettled), 3)}."
         label, problem = "No other gate hangs on a missing result", "a result that matters is missing"
-        yield _gate("nothing_hidden", "specialist", label, False, detail, problem, _to_fill(gaps, found))
+        gaps = _gaps(unsettled[0].hangs_on)
+        next_step = _to_fill(gaps, found) if gaps else _to_judge(unsettled[0].hangs_on, found)
+        yield _gate("nothing_hidden", "specialist", label, False, detail, problem, next_step)
 
 
-def _hanging(found: Standing) -> Iterator[str]:
-    evidence, veil, (ours, theirs) = found.evidence, found.scores.veil, found.pairing.sides
-    for name, own in ours.by_case.items():
-        if own[0].case.critical and _gaps([*own, *theirs.by_case[name]]):
-            may_fail = not all(one.scored and is_good(one) for one in own)
-            if may_fail and all(is_good(one) or one.held_up for one in theirs.by_case[name]):
-                yield f"the critical case {veil.case(own[0].case)}"
-    unanswered = [one.case for one in ours.every if not one.scored and one.case.name in evidence.lacking]
-    yield from (f'the recall of "{one.label}"' for one in recall_floors(ours, veil) if one.hangs_on(unanswered))
-    for one in evidence.measures:
-        if one.at_worst and evidence.is_behind(one.at_worst) and not evidence.is_behind(one.paired):
-            yield f"how {found.names[0]} does where {_slice_name(one)}"
-    if (limit := found.scores.comparison.max_p95_latency_s) is not None and ours.p95_latency_s is not None:
-        times = [one.duration_s or 0 for one in ours.scored] + [math.inf for case in unanswered if not case.top_up]
-        if ours.p95_latency_s <= limit < percentile(sorted(times), 95):
-            yield "max_p95_latency_s"
+def _to_judge(unjudged: Sequence[Outcome], found: "Assessment") -> str:
+    records = [one.result.judge for one in unjudged]
+    if 2 * sum(one.pending for one in records) > len(records):
+        return _to_fill(Counter(one.hold for one in records if one.hold), found)
+    return (
+        f"JUDGE.md says why it gave no verdict. Or review {counted(found.review.open, 'case')}: {found.review_command}"
+    )
 
 
 def _repair(found: "Assessment") -> Gates:

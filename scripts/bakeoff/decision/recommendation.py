@@ -111,7 +111,7 @@ def _stay(choice: Choice, nearest: Candidate) -> _Words:
         others = f"Of {len(choice.shown)} candidates, none earned the work. " * (len(choice.shown) > 1)
         next_step = suggestion_to_adapt(choice, choice.comparison.baseline) or gate.next_step
         return "keep", f"Keep {baseline}: {gate.problem}", others + gate.detail, next_step
-    if _ran_out(found) and gate.name in ("few_errors", "nothing_hidden", "good_enough", "slices"):
+    if _ran_out(found) and gate.name in ("few_errors", "good_enough", "slices"):
         rest = choice.scores.finishing_usd
         next_step = "Raise budget_usd, and run again." + f" Finishing costs about {usd(rest)}." * (rest is not None)
         return "unknown", f"Not known yet: the money ran out before {name} was settled", gate.detail, next_step

@@ -87,7 +87,7 @@ class Evidence:
     def is_doubtful(self, failure: Outcome, *, trust_judge: bool = False) -> bool:
         """Whether a failure rests on mere disagreement, on an opinion, or on checks that people find too strict."""
         is_opinion = failure.proxy == "judge" and not trust_judge
-        return not failure.is_final and (failure.only_disagrees or is_opinion or self._too_strict)
+        return not failure.is_final and (failure.unchecked or failure.only_disagrees or is_opinion or self._too_strict)
 
     @cached_property
     def _too_strict(self) -> bool:
@@ -141,9 +141,11 @@ class Evidence:
 
     @cached_property
     def critical_losses(self) -> list[tuple[Row, Outcome]]:
-        """The candidate's failures on critical cases that the baseline always got right."""
+        """The candidate's failed or unchecked answers to critical cases that the baseline always got right."""
         rows = (row for row in self.pairing.every_row if row.case.critical and all(map(is_good, row.sides[1])))
-        return [(row, one) for row in rows for one in row.sides[0] if not is_good(one)]
+        return [
+            (row, one) for row in rows for one in row.sides[0] if not is_good(one) or (one.unchecked and row.differs)
+        ]
 
 
 def _is_surely_right_or_wrong(outcome: Outcome) -> bool:
@@ -265,8 +267,10 @@ class Standing:
 
     @cached_property
     def cheaper(self) -> bool | None:
+        return self.is_cheaper_by(self.costs)
+
+    def is_cheaper_by(self, costs: Costs) -> bool | None:
         """To pay more for each result takes proof that more of them are good."""
-        costs = self.costs
         has_price = self.scores.comparison.failure_cost_usd is not None
         tests = [costs.less_with_failures if has_price else costs.less_per_accepted]
         tests += [] if self.verdict == "better" else [costs.less_per_result]

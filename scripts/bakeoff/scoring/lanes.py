@@ -3,9 +3,10 @@
 from functools import cached_property
 
 from bakeoff.grouping import grouped
+from bakeoff.scoring.case_sizes import case_sizes
 from bakeoff.scoring.cost import Ledger
 from bakeoff.scoring.measures import Slicings, slicings_of
-from bakeoff.scoring.outcomes import Contender, Outcome, case_sizes, outcome_of
+from bakeoff.scoring.outcomes import Contender, Outcome, outcome_of
 from bakeoff.scoring.provenance import Provenance, trust_in, what_varies
 from bakeoff.scoring.veil import Veil
 from bakeoff.store.results import Results
@@ -27,10 +28,7 @@ class Scores:
         ledgers = {name: Ledger(one.lane, one.cells, comparison) for name, one in self.provenances.items()}
         self.outcomes: list[Outcome] = [outcome_of(one, ledgers[one.run.lane]) for one in results.cells]
         by_lane = grouped(self.outcomes, lambda outcome: outcome.lane)
-        in_turn = sorted(
-            comparison.lanes, key=lambda lane: (bool(lane.costs.plan_share_usd), lane.name != comparison.baseline)
-        )
-        sizes = case_sizes([by_lane.get(lane.name, []) for lane in in_turn])
+        sizes = case_sizes(by_lane, comparison)
         self.lanes = {
             name: Contender(name, by_lane.get(name, []), (trust,), sizes=sizes) for name, trust in self.trust.items()
         }

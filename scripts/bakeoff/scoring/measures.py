@@ -115,7 +115,10 @@ def slice_measures(pairing: Pairing, slicings: Slicings, lacking: dict[str, floa
             lost += sum(bool(lacking.get(case.name)) for case in cases if case.name not in by_name)
             has_some = any(row.means(ours)[0] for row in rows)
             table, gaps = paired(known, ours, theirs), [case.name for case in cases if case.name in lacking]
-            at_worst = table.with_more(len(set(gaps).difference(by_name)), sum(lacking[name] for name in gaps))
+            share = len(known) / len(rows) if rows else 1  # a reviewed sample stands for the rest
+            at_worst = table.with_more(
+                share * len(set(gaps).difference(by_name)), share * sum(lacking[name] for name in gaps)
+            )
             yield Measure(
                 "slice",
                 column,
@@ -152,6 +155,32 @@ def score_measures(pairing: Pairing, sample: Sample) -> Iterator[Measure]:
             yield _by_score(
                 "the share that the judge accepts", checked, lambda one: one.result.judge.acceptable, by_judge=True
             )
+
+
+def judged_at_worst(pairing: Pairing) -> tuple[Paired, list[Outcome]] | None:
+    """The judge's scores if each missing verdict went against the candidate, and the outcomes that lack one.
+
+    The judge keeps to the run's random order, so once it has had a fair sample, what the budget left is no risk.
+    """
+    rows = [row for row in pairing.rows if any(map(_lacks_verdict, row.outcomes))]
+    if len(pairing.rows) - len(rows) >= SMALLEST_SAMPLE:
+        rows = [row for row in rows if not any(one.result.waits_for_money for one in row.outcomes)]
+    # What the candidate failed counts against it already.
+    if not (rows := [row for row in rows if row.differs and any(map(is_good, row.sides[0]))]):
+        return None
+    names = {row.case.name for row in rows}
+    others = _by_score("", [row for row in pairing.rows if row.case.name not in names], judge_share).paired
+    ours: Value = lambda one: 0 if _lacks_verdict(one) else judge_share(one) or 0  # noqa: E731
+    theirs: Value = lambda one: 1 if _lacks_verdict(one) else judge_share(one) or 0  # noqa: E731
+    lost = sum(max(0, worst[1] - worst[0]) for worst in (row.means(ours, theirs) for row in rows))
+    return others.with_more(len(rows), lost), [one for row in rows for one in row.outcomes if _lacks_verdict(one)]
+
+
+def _lacks_verdict(outcome: Outcome) -> bool:
+    """Its scores, or its head-to-head. The judge is never shown a reply that was cut off or refused."""
+    judge = outcome.result.judge
+    is_whole = judge.status == "judged" and judge.reason is None
+    return not is_whole and judge.status != "not_requested" and outcome.attempt.reply.failure is None
 
 
 def check_scores(outcome: Outcome) -> dict[str, float]:

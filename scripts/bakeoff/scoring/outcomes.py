@@ -1,10 +1,10 @@
 """One cell as production would have had it. This is the only place that says whether a cell is accepted."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import fsum
-from statistics import fmean
 from typing import Literal
 
 from bakeoff.checks.base import Check
@@ -138,6 +138,11 @@ class Outcome:
         return self.result.run.hold if self.is_caught else None
 
     @property
+    def missing(self) -> Failure | None:
+        """Why its answer or its retry is missing."""
+        return self.held_up if self.scored else self.failure
+
+    @property
     def retried(self) -> bool:
         """Whether the delivered answer is a retry."""
         return self.scored and self.result.run.delivered > 0
@@ -260,14 +265,25 @@ class Contender:
     def scale(self) -> float:
         """What makes the cost of its results speak for the cases that it lacks too, which may be the long ones."""
         sizes, spent = self.sizes, self.spending.money
-        known = [one for one in self.scored if one.case.name in sizes]
-        size = fsum(sizes[one.case.name] for one in known)
-        if not (size and spent) or any(trust.lane.costs.plan_share_usd for trust in self.lanes):
+        if not (self.scored and spent) or any(trust.lane.costs.plan_share_usd for trust in self.lanes):
             return 1
-        lacking = [one for one in self.outcomes if not one.scored and one.case.name in sizes]
-        to_buy = fsum(sizes[one.case.name] for one in lacking if not one.was_answered)
-        in_all = spent + to_buy * fsum(one.spending.money for one in known) / size
-        return round(in_all / (len(self.scored) + len(lacking)) / (spent / len(self.scored)), 12)
+        lacking = [
+            one for one in self.outcomes if not one.scored and one.case.name in sizes and one.lane in self._rates
+        ]
+        to_buy = [sizes[one.case.name] * self._rates[one.lane] for one in lacking if not one.was_answered]
+        to_buy += [one.spending.money / len(one.calls) for one in self.scored if one.held_up]
+        return round((spent + fsum(to_buy)) / (len(self.scored) + len(lacking)) / (spent / len(self.scored)), 12)
+
+    @cached_property
+    def _rates(self) -> dict[str, float]:
+        """By lane, what a case costs for its size from the moment that the lane is asked."""
+        usd, size = defaultdict[str, float](float), defaultdict[str, float](float)
+        for one in (one for one in self.scored if one.case.name in self.sizes):
+            for n, asked in enumerate(one.asked):
+                usd[asked.lane] += one.spending.money - fsum(before.spending.money for before in one.asked[:n])
+                size[asked.lane] += self.sizes[one.case.name]
+        alone = {name: rate for lane in self.made_of for name, rate in lane._rates.items()}
+        return alone | {name: usd[name] / size[name] for name in size}
 
     def per_result(self, usd: float) -> float:
         """Of an amount that its results cost together."""
@@ -289,19 +305,3 @@ class Contender:
     def where(self, wanted: Callable[[Case], bool]) -> "Contender":
         """The same lane or policy on some of the cases."""
         return replace(self, every=[one for one in self.every if wanted(one.case)])
-
-
-def case_sizes(lanes: Sequence[Sequence[Outcome]]) -> dict[str, float]:
-    """By case, a call's cost in the first of these lanes that answered it, at one level of prices. Empty if all did."""
-    sizes: dict[str, float] = {}
-    for outcomes in () if all(one.scored for own in lanes for one in own) else lanes:
-        priced = grouped(
-            (one for one in outcomes if one.scored and one.spending.money_known), lambda one: one.case.name
-        )
-        costs = {name: fmean(one.spending.provider / len(one.calls) for one in own) for name, own in priced.items()}
-        ours, theirs = (fsum(each[name] for name in costs.keys() & sizes.keys()) for each in (costs, sizes))
-        if ours and theirs:
-            sizes = {name: usd * theirs / ours for name, usd in costs.items()} | sizes
-        elif not any(sizes.values()):
-            sizes = costs
-    return sizes

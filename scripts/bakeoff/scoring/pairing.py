@@ -113,8 +113,15 @@ class Pairing:
         return {name: _at_worst(ours[name], theirs[name]) for name in gaps}
 
 
+def is_shared(ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> bool:
+    """Whether a policy leaves the case to the baseline, so that it can only tie."""
+    return all(one.result is other.result for one, other in zip(ours, theirs, strict=True))
+
+
 def _at_worst(ours: Sequence[Outcome], theirs: Sequence[Outcome]) -> float:
     """A missing answer of the candidate's is taken to be wrong, and one of the baseline's to be right."""
+    if is_shared(ours, theirs):
+        return 0
     least = sum(one.scored and is_good(one) for one in ours) / len(ours)
     most = sum(is_good(one) or one.held_up is not None for one in theirs) / len(theirs)
     both = [[one for one in side if one.scored] for side in (ours, theirs)]
