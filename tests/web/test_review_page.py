@@ -407,3 +407,53 @@ def test_what_a_model_wrote_is_only_ever_text(project, page):
         page.set_viewport_size(PHONE)
         assert accessibility_faults(page) == []
         assert not scrolls_sideways(page)
+
+
+@pytest.fixture
+def three_lanes(project):
+    """The baseline's answer stands on two screens."""
+    recorded(
+        project, {("q", lane): f"Text {n}" for n, lane in enumerate(["big", "s1", "s2"])}, big=0.2, s1=0.02, s2=0.01
+    )
+    return project
+
+
+def baseline_side(page):
+    return page.locator(".said").all_inner_texts().index("Text 0")
+
+
+def verdicts(project):
+    return sorted((mark.accepted, mark.note) for mark in marks(project))
+
+
+def reject_the_baseline(page, note=None):
+    """Returns once the page has moved on."""
+    expect(page.locator(".said")).to_contain_text(["Text", "Text"])
+    side, texts = baseline_side(page), page.locator(".said").all_inner_texts()
+    if note:
+        fill(page, "Shift+" * side + "n", note)
+    page.keyboard.press("21"[side])
+    expect(page.locator(".said:visible", has_text=texts[1 - side])).to_have_count(0)
+
+
+def back_reload_and_undo(page):
+    page.keyboard.press("k")
+    at(page, 1)
+    page.reload()
+    at(page, 1)
+    page.keyboard.press("u")
+    expect(page.locator("#status")).to_have_text("Undone: case 1 has no mark.")
+
+
+def test_undo_after_a_reload_keeps_the_mark_that_an_answer_got_on_another_screen(three_lanes, page):
+    with serving(three_lanes, "review", "--all") as served:
+        page.goto(served.url)
+        reject_the_baseline(page, "wrong total")
+        reject_the_baseline(page)
+        back_reload_and_undo(page)
+        assert verdicts(three_lanes) == [(False, "wrong total"), (True, "")]
+        page.keyboard.press("k")
+        expect(page.locator("#better [aria-pressed=true]")).to_have_count(1)
+        page.keyboard.press("u")
+        expect(page.locator(".own:visible")).to_have_count(0)
+    assert marks(three_lanes) == []

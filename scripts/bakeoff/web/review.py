@@ -80,7 +80,11 @@ class ReviewSite:
     def _marks(self, request: Request) -> Response:
         session, numbers = self._session, dict[str, int]()
         screens = [
-            {"id": name, "case": numbers.setdefault(screen.case.name, len(numbers) + 1)}
+            {
+                "id": name,
+                "case": numbers.setdefault(screen.case.name, len(numbers) + 1),
+                "items": [item.id for item in screen.items],
+            }
             for name, screen in session.screens.items()
         ]
         return _json({"screens": screens, "marks": session.entries(), "outlook": session.scope.outlook})

@@ -187,9 +187,16 @@ function prefer(better) {
   });
 }
 
+// What undoes the mark on the screen, if it was made before the page was loaded. An answer keeps the mark that it got beside another.
+function unmarking() {
+  const { id, items } = screens[position];
+  const stays = items.map((item) => screens.some((other) => other.id !== id && other.items.includes(item) && isMarked(other.id)));
+  const answers = marks[id].answers.map((answer, n) => (stays[n] ? answer : { accepted: null }));
+  return { position, before: { answers }, typed: valuesOf(marks[id]) };
+}
+
 async function undo() {
-  const blank = () => ({ answers: marks[current()].answers.map(() => ({ accepted: null })) });
-  const last = undoable.at(-1) ?? (isMarked(current()) && { position, before: blank(), typed: valuesOf(marks[current()]) });
+  const last = undoable.at(-1) ?? (isMarked(current()) && unmarking());
   if (!last) return;
   const { id, case: number } = screens[last.position];
   if (last.position !== position) await go(last.position);
