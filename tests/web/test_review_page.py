@@ -457,3 +457,49 @@ def test_undo_after_a_reload_keeps_the_mark_that_an_answer_got_on_another_screen
         page.keyboard.press("u")
         expect(page.locator(".own:visible")).to_have_count(0)
     assert marks(three_lanes) == []
+
+
+def shows_no_note(page):
+    assert [page.input_value(f"#note-{side}") for side in (0, 1)] == ["", ""]
+
+
+def test_an_earlier_mark_stays_hidden_until_the_screen_is_decided_and_is_kept(three_lanes, page):
+    with serving(three_lanes, "review", "--lane", "s1") as served:
+        page.goto(served.url)
+        reject_the_baseline(page, "wrong total")
+        expect(page.locator("#end-title")).to_contain_text("Every case is marked")
+    with serving(three_lanes, "review", "--lane", "s2") as served:
+        page.goto(served.url)
+        at(page, 1)
+        shows_no_note(page)
+        page.keyboard.press("r")
+        expect(page.locator("#status")).to_contain_text("Which answer is better?")
+        page.reload()
+        at(page, 1)
+        shows_no_note(page)
+        page.keyboard.press("s")
+        expect(page.locator("#end-title")).to_contain_text("Every case is marked")
+        assert verdicts(three_lanes) == [(False, ""), (False, "wrong total"), (True, "")]
+        back_reload_and_undo(page)
+        shows_no_note(page)
+    assert verdicts(three_lanes) == [(False, "wrong total"), (True, "")]
+
+
+@pytest.mark.parametrize(("key", "note"), [("a", ""), ("r", "too long")])
+def test_an_earlier_mark_is_replaced_only_once_the_reviewer_is_told(three_lanes, page, key, note):
+    earlier = [(False, "wrong total"), (True, "")]
+    with serving(three_lanes, "review", "--all") as served:
+        page.goto(served.url)
+        reject_the_baseline(page, "wrong total")
+        if note:
+            fill(page, "Shift+" * baseline_side(page) + "n", note)
+        page.keyboard.press(key)
+        expect(page.get_by_role("alert")).to_contain_text("You marked one of these answers before")
+        assert verdicts(three_lanes) == earlier
+        page.keyboard.press(key)
+        expect(page.locator("#status")).to_contain_text("Your earlier mark is replaced")
+        assert verdicts(three_lanes) == sorted([(key == "a", note), (key == "a", ""), (True, "")])
+        page.keyboard.press("u")
+        expect(page.locator("#status")).to_contain_text("Undone")
+        expect(page.locator(f"#note-{baseline_side(page)}")).to_have_value(note)
+    assert verdicts(three_lanes) == earlier

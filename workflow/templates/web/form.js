@@ -1,7 +1,8 @@
 // The fields of a mark: what is typed but not saved, and the time spent on each screen. Both outlast a reload.
 import { byId } from "./make.js";
 
-const NAMES = ["repair_minutes", "failure_type", "note"];
+const BLANK = { repair_minutes: "0", failure_type: "", note: "" };
+const NAMES = Object.keys(BLANK);
 const FAILURE_TYPES = [...byId("failure-types").options].map((option) => option.value);
 const IDLE_MS = 120_000; // so long after the last key, click or scroll, nobody is taken to be reading
 
@@ -12,12 +13,19 @@ let shown = null; // the id of the screen in the form
 
 // Only the fields that were edited are kept, so a tab that was left open never writes old values over newer ones.
 const key = (id) => `${document.body.dataset.root}/${id}`;
-const draftOf = (id) => JSON.parse(sessionStorage.getItem(key(id))) ?? { edits: {}, milliseconds: 0 };
+const draftOf = (id) => JSON.parse(sessionStorage.getItem(key(id))) ?? { edits: {}, milliseconds: 0, earlier: [] };
 const keep = (id, changes) => sessionStorage.setItem(key(id), JSON.stringify({ ...draftOf(id), ...changes }));
 
 // An entry's typed values, by the ids of their fields.
 export const valuesOf = (entry) =>
   Object.fromEntries(entry.answers.flatMap((answer, side) => NAMES.map((name) => [`${name}-${side}`, answer[name]])));
+
+export const isBlank = (answer) => NAMES.every((name) => answer[name] === BLANK[name]);
+export const blanked = (entry, sides) => ({ ...entry, answers: entry.answers.map((answer, n) => (sides.includes(n) ? { ...answer, ...BLANK } : answer)) });
+
+// The sides of a marked screen whose answers still have the mark that they got beside another.
+export const earlierOf = (id) => draftOf(id).earlier;
+export const setEarlier = (id, earlier) => keep(id, { earlier });
 
 // The entry as it is to be saved.
 export function edited(id, entry) {

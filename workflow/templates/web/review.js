@@ -1,5 +1,5 @@
 // The course of a review: moving between cases, marking, undoing and finishing.
-import { complete, edited, enter, field, forgetSaved, isCorrected, isField, setEdits, showForm, valuesOf } from "./form.js";
+import { blanked, complete, earlierOf, edited, enter, field, forgetSaved, isBlank, isCorrected, isField, setEarlier, setEdits, showForm, valuesOf } from "./form.js";
 import { hideChecks, loadScreen, showScreen, sides, toggleChecks, toggleView } from "./item.js";
 import { byId, count, make } from "./make.js";
 import { get, post } from "./requests.js";
@@ -15,6 +15,7 @@ let moving = 0; // actions under way that may put another case on the screen
 let shownAt = Infinity; // when the last of them ended, by the clock of events
 let typedAhead = []; // for the fields of the case that is on its way: [field, text], the last one still open in `ahead`
 let undoable = [];
+let warnedOf = null; // the answers that were last held back, since they would replace an earlier mark
 let finished = false;
 
 const current = () => screens[position]?.id;
@@ -28,6 +29,14 @@ const casesLeft = () => casesAmong(screens.filter((screen) => !isMarked(screen.i
 const cases = (number) => `${count(number)} ${number === 1 ? "case" : "cases"}`;
 const say = (text) => (byId("status").textContent = text);
 const focusWork = () => byId(current() ? "work" : "end-title").focus({ preventScroll: true });
+
+// The sides whose answers were marked beside another. Until this screen is decided, showing that would tell which is the baseline's.
+function unseen(id) {
+  if (!isMarked(id)) return verdictsOf(id).flatMap((verdict, n) => (verdict === null ? [] : [n]));
+  return isLevel(verdictsOf(id)) && !marks[id].better ? earlierOf(id) : [];
+}
+
+const visible = (id) => blanked(marks[id], unseen(id));
 
 function complain(message) {
   byId("problem").textContent = message;
@@ -97,9 +106,8 @@ function showMark() {
   byId("undo").disabled = !marked && !undoable.length;
   byId("previous").disabled = position === 0;
   byId("next").disabled = byId("summary").disabled = !id;
-  showForm(id, marks[id]);
+  showForm(id, id && visible(id));
   if (!id) return;
-  // An answer that was marked beside another one shows no mark here, which would tell that it is the baseline's.
   const verdicts = marked ? verdictsOf(id) : [];
   sides.forEach((side, n) => {
     const [tone, text] = verdicts[n] ? ["good", "You accepted it"] : ["bad", "You rejected it"];
@@ -133,6 +141,7 @@ async function go(to) {
   const screen = screens[to] && (await loadScreen(screens[to].id));
   await saveCorrection();
   sessionStorage.setItem(PLACE, (position = to));
+  warnedOf = null;
   complain("");
   byId("item").hidden = byId("verdicts").hidden = !screen;
   byId("end").hidden = Boolean(screen);
@@ -152,22 +161,39 @@ async function store(id, entry) {
   otherTabs.postMessage("marked");
 }
 
-async function save(verdicts, better) {
-  const [id, before] = [current(), marks[current()]];
-  const entry = edited(id, before);
-  await store(id, { ...entry, answers: entry.answers.map((answer, n) => ({ ...answer, accepted: verdicts[n] })), better });
-  forgetSaved(id, entry);
+// An unseen mark stays whole, unless the verdict differs or something was typed. Then the form replaces it.
+function proposal(id, verdicts) {
+  const [typed, stored] = [edited(id, visible(id)), marks[id].answers];
+  const kept = unseen(id).filter((n) => verdicts[n] === stored[n].accepted && isBlank(typed.answers[n]));
+  const answers = typed.answers.map((answer, n) => (kept.includes(n) ? stored[n] : { ...answer, accepted: verdicts[n] }));
+  return { typed, answers, kept, replaces: kept.length < unseen(id).length };
+}
+
+async function save(verdicts, better, isVerdict = true) {
+  const [id, before, earlier] = [current(), marks[current()], earlierOf(current())];
+  const { typed, answers, kept, replaces } = proposal(id, verdicts);
+  if (replaces && !(isVerdict && warnedOf === JSON.stringify(answers))) {
+    if (isVerdict) warnedOf = JSON.stringify(answers);
+    say("");
+    throw new Error("Not saved yet. You marked one of these answers before, and this differs. To replace that mark, with its note and minutes, give your verdict again.");
+  }
+  const wasOpen = !isMarked(id) || replaces;
+  await store(id, { ...typed, answers, better });
+  warnedOf = null;
+  forgetSaved(id, typed);
+  if (wasOpen) setEarlier(id, kept);
   // A verdict and the preference that completes it are undone together.
   const completes = better && !before.better && undoable.at(-1)?.position === position;
-  if (!completes) undoable.push({ position, before, typed: valuesOf(entry) });
-  say(`Saved case ${screens[position].case}.${isLevel(verdicts) && !better ? " Which answer is better?" : ""}`);
+  if (!completes) undoable.push({ position, before, earlier, typed: valuesOf(typed) });
+  const asks = isLevel(verdicts) && !better;
+  say(`Saved case ${screens[position].case}.${replaces ? " Your earlier mark is replaced." : ""}${asks ? " Which answer is better?" : ""}`);
   showMark();
 }
 
-const hasCorrection = () => isMarked(current()) && isCorrected(current(), marks[current()]);
+const hasCorrection = () => isMarked(current()) && isCorrected(current(), visible(current()));
 
 async function saveCorrection() {
-  if (hasCorrection()) await save(verdictsOf(current()), marks[current()].better);
+  if (hasCorrection()) await save(verdictsOf(current()), marks[current()].better, false);
 }
 
 const goOn = () => go(firstOpen(position) ?? screens.length);
@@ -190,9 +216,12 @@ function prefer(better) {
 // What undoes the mark on the screen, if it was made before the page was loaded. An answer keeps the mark that it got beside another.
 function unmarking() {
   const { id, items } = screens[position];
-  const stays = items.map((item) => screens.some((other) => other.id !== id && other.items.includes(item) && isMarked(other.id)));
-  const answers = marks[id].answers.map((answer, n) => (stays[n] ? answer : { accepted: null }));
-  return { position, before: { answers }, typed: valuesOf(marks[id]) };
+  const stays = [...items.keys()].filter((n) => {
+    const others = screens.filter((other) => other.id !== id && other.items.includes(items[n]));
+    return others.length ? others.some((other) => isMarked(other.id)) : earlierOf(id).includes(n);
+  });
+  const answers = marks[id].answers.map((answer, n) => (stays.includes(n) ? answer : { accepted: null }));
+  return { position, before: { answers }, earlier: stays, typed: valuesOf(blanked(marks[id], stays)) };
 }
 
 async function undo() {
@@ -202,8 +231,9 @@ async function undo() {
   if (last.position !== position) await go(last.position);
   await store(id, last.before);
   undoable = undoable.filter((one) => one !== last);
+  setEarlier(id, last.earlier);
   // What was typed stays in the form, for the next verdict.
-  const typed = Object.entries(last.typed).filter(([name, value]) => valuesOf(marks[id])[name] !== value);
+  const typed = Object.entries(last.typed).filter(([name, value]) => valuesOf(visible(id))[name] !== value);
   setEdits(id, isMarked(id) ? {} : Object.fromEntries(typed));
   say(`Undone: case ${number} ${isMarked(id) ? "has its earlier mark" : "has no mark"}.`);
   showMark();
@@ -288,7 +318,9 @@ byId("work").addEventListener("focusout", ({ target }) => {
 });
 ahead.addEventListener("blur", () => (byId("ahead-part").hidden = !moving));
 addEventListener("pagehide", () => {
-  if (hasCorrection()) post(`screens/${current()}/mark`, edited(current(), marks[current()]), { keepalive: true }).catch(() => {});
+  if (!hasCorrection()) return;
+  const { typed, answers, replaces } = proposal(current(), verdictsOf(current()));
+  if (!replaces) post(`screens/${current()}/mark`, { ...typed, answers }, { keepalive: true }).catch(() => {});
 });
 addEventListener("focus", () => act(catchUp));
 otherTabs.addEventListener("message", () => act(catchUp));
