@@ -390,3 +390,18 @@ def test_on_a_phone_the_pager_is_in_reach_from_the_top_of_the_grid(project, visi
     page.set_viewport_size(PHONE)
     page.locator("#grid tbody th").nth(2).scroll_into_view_if_needed()
     expect(page.locator("#next-page")).to_be_in_viewport()
+
+
+def test_a_cell_that_the_search_left_is_no_error(project, visit):
+    prices = {"big": 1000, "good": 30, "dear": 300}
+    lanes = {name: project.lane(name, price={"input": usd, "output": usd}) for name, usd in prices.items()}
+    project.configure(lanes=lanes, early_stopping=True)
+    project.write("cases/t/rows.csv", table([{"id": n} for n in range(56)]))
+    project.case("t", "{{ id }}", table="rows.csv")
+    project.run()
+    assert project.summary()["lanes"]["dear"]["left"] > 0
+    page = visit(project)
+    expect(page.get_by_role("button", name="Errors")).to_have_text("Errors 0")
+    page.locator("a.cell", has_text="– left").first.click()
+    expect(page.locator(".chosen .notice strong")).to_have_text("Left by the search")
+    expect(page.locator(".chosen .warn")).to_have_count(0)

@@ -5,14 +5,16 @@ const cellName = (cell) => data.titles[cell.lane] + (data.repeats > 1 ? `, repea
 const block = (title, ...content) => make("div.block", null, title, content);
 const heading = (title, ...rest) => make("div.line", null, make("h4", null, title), rest);
 
-function faultNotice(fault, cell, lead = "") {
+function faultNotice(fault, cell) {
   if (!fault || (fault.layer === "model" && fault.detail === "wrong")) return null;
   const nextStep = data.next_steps[fault.next_step];
-  const own = fault.layer === "model";
+  const named = `${fault.layer} ${fault.kind}: ${spaced(fault.detail)}`;
+  const [title, ofRetry] =
+    fault.kind === "left" ? ["Left by the search", "The search left the retry"] : [named, `The retry is held up by a ${named}`];
   return make(
-    own ? "div.notice.bad" : "div.notice.warn",
+    { failure: "div.notice.bad", error: "div.notice.warn", left: "div.notice" }[fault.kind],
     null,
-    make("strong", null, `${lead}${fault.layer} ${own ? "failure" : "error"}: ${spaced(fault.detail)}`),
+    make("strong", null, fault === cell.hold ? ofRetry : title),
     passage(fault.message, recordLink(cell, "run"), "p"),
     nextStep && make("p", null, `Next: ${nextStep}`),
   );
@@ -141,7 +143,7 @@ function column(cell, chosen, marked) {
       cell.evidence === "simulated" && badge("warn", "! simulated"),
     ),
     !told && faultNotice(cell.fault, cell),
-    faultNotice(cell.hold, cell, "The retry is held up by a "),
+    faultNotice(cell.hold, cell),
     tries[cell.delivered],
     tries.slice(0, cell.delivered),
     tries.length > cell.delivered + 1 && folded("A retry that production could not have made, and that counts nowhere", false, tries.at(-1)),

@@ -8,7 +8,7 @@ const isOverruled = (cell) => cell.overruled;
 const FILTERS = {
   "": ["All cases", () => true],
   failures: ["Failures", (cell) => cell.status === "fail"],
-  errors: ["Errors", (cell) => cell.status === "error" || cell.hold],
+  errors: ["Errors", (cell) => [cell.fault, cell.hold].some((fault) => fault?.kind === "error")],
   rescued: ["Rescued by retry", (cell) => cell.rescued],
   ...(cases.some((task) => task.cells.some(isOverruled)) && { overruled: ["Overruled on review", isOverruled] }),
   ...(data.lanes.length > 1 && {

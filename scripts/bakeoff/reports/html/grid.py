@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import Literal
 from urllib.parse import quote
 from zlib import crc32
 
@@ -53,6 +54,7 @@ class Row(msgspec.Struct, array_like=True, kw_only=True):
 class Fault(Row, kw_only=True):
     """A failure, as the report shows it."""
 
+    kind: Literal["failure", "error", "left"]  # the model's own; not its own; or not needed by the search
     layer: str
     detail: str
     message: Text
@@ -325,7 +327,13 @@ class Grid:
         # The checks' own output says why an answer is wrong.
         message = None if (failure.layer, failure.detail) == ("model", "wrong") else self._text(failure.message)
         next_step = self._next_steps.setdefault(failure.next_step if self._with_text else None, len(self._next_steps))
-        return Fault(layer=failure.layer, detail=failure.detail, message=message, next_step=next_step)
+        return Fault(
+            kind="failure" if failure.layer == "model" else "left" if failure.detail == LEFT else "error",
+            layer=failure.layer,
+            detail=failure.detail,
+            message=message,
+            next_step=next_step,
+        )
 
     def _file(self, file: StoredFile) -> tuple[str, Text]:
         path = self._store.path_of(file)
