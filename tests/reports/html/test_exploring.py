@@ -405,3 +405,13 @@ def test_a_cell_that_the_search_left_is_no_error(project, visit):
     page.locator("a.cell", has_text="– left").first.click()
     expect(page.locator(".chosen .notice strong")).to_have_text("Left by the search")
     expect(page.locator(".chosen .warn")).to_have_count(0)
+
+
+def test_two_answers_are_the_same_only_if_their_files_are_too(project, visit):
+    work = {"a": "one", "b": "two", "c": "one"}
+    commands = {name: ["sh", "-c", f"echo {text} > work.txt; echo ok"] for name, text in work.items()}
+    project.configure(lanes={name: {"model": name, "harness": "command", "command": commands[name]} for name in work})
+    project.case("c")
+    project.run()
+    for lane, remark in ("b", "These two answers have the same text, but"), ("c", "These two answers are the same."):
+        expect(visit(project, f"#case=c&lane={lane}").locator("dialog .controls")).to_contain_text(remark)

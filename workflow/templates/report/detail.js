@@ -19,8 +19,9 @@ function counterpart(cell) {
 function compared(cell, other) {
   const numbers = [cell, other].map((one) => (one ? finalAnswer(one) : null));
   if (numbers.some((number) => !texts[number])) return {};
+  if (cell.variant === other.variant) return { remark: "These two answers are the same." };
   if ([cell, other].some((one) => deliveredTry(one).turns.length)) return {};
-  if (numbers[0] === numbers[1]) return { remark: "These two answers are the same." };
+  if (numbers[0] === numbers[1]) return { remark: "These two answers have the same text, but differ in their files or in how they ended." };
   const parts = numbers.map((number) => [texts[number]].flat());
   const ends = [0, -1].map((at) => difference(parts[0].at(at), parts[1].at(at)));
   const on = view.diff ? view.diff === "on" : ends[0].likeness >= ALIKE;

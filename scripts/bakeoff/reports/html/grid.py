@@ -101,6 +101,7 @@ class GridCell(Row, kw_only=True):
     overruled: bool  # on review
     rescued: bool  # a retry passed
     delivered: int  # which of its tries
+    variant: int | None  # the same for the cells of a case whose answers are the same, files and all
     fault: Fault | None
     hold: Fault | None
     evidence: str
@@ -273,6 +274,7 @@ class Grid:
         lazy = dict(zip((one.content for one in messages), MessageText.all_of(case.messages), strict=True))
         asked = next((lazy[one.content] for one in reversed(messages) if one.role == "user"), None)
         is_plain = not (self._with_text and (is_conversation(case) or messages[0].attachments))
+        variants: dict[str, int] = {}
         return GridCase(
             name=self._veil.case(case),
             task_type=self._veil("task_type", case.task_type),
@@ -291,10 +293,10 @@ class Grid:
             verified=self._text(case.verified),
             source=self._link(case.folder),
             folder=case.slug if self._with_text else "",
-            cells=list(map(self._cell, cells)),
+            cells=[self._cell(one, variants) for one in cells],
         )
 
-    def _cell(self, outcome: Outcome) -> GridCell:
+    def _cell(self, outcome: Outcome, variants: dict[str, int]) -> GridCell:
         result, run = outcome.result, outcome.result.run
         verdicts = {verdict.attempt: verdict for verdict in result.check.verdicts if verdict}
         figures = [] if (duration := outcome.duration_s) is None else [seconds(duration)]
@@ -311,6 +313,7 @@ class Grid:
             overruled=outcome.is_overruled,
             rescued=bool(outcome.retry_passed or (outcome.retried and outcome.passed)),
             delivered=run.delivered,
+            variant=variants.setdefault(outcome.digest, len(variants)) if run.attempts else None,
             fault=self._fault(None if outcome.passed or outcome.proxy == "judge" else outcome.failure),
             hold=self._fault(run.hold) if outcome.scored else None,
             evidence=run.evidence,
