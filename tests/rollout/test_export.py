@@ -211,3 +211,13 @@ def test_the_real_router_shares_falls_back_routes_and_sends_what_was_tested(proj
             assert who(config, [request(1, metadata={"tags": tags})] * 8) == {model: 8}
         provider.respond = lambda call: RIGHT if call.model == "big" else Raw(400)
         assert who(config, [request(1, metadata={"tags": ["language:en"]})]) == {"small": 1, "big": 1}
+
+
+@pytest.mark.parametrize("messages", [[], [{"role": "system", "content": "Ticket 1"}]])
+def test_a_request_with_no_user_message_reaches_either_model(project, messages):
+    own = {"system": "Be brief.", "wording": "<{prompt}>"}
+    decide(project, lanes=(AT_OPENROUTER, AT_OPENROUTER | own), whole_lanes=True)
+    answer = loaded(command(project, "export", "--to", "openrouter", "--share", "50").stdout)
+    sent = {one["model"]: one["messages"] for one in (answer(dict, {"messages": messages}, n) for n in range(20))}
+    opening = "\n\n".join(["Be brief.", *(message["content"] for message in messages)])
+    assert sent == {"big": messages, "small": [{"role": "system", "content": opening}]}
