@@ -298,7 +298,7 @@ def test_the_models_page_shows_the_scoreboard_and_filters_it(project, provider, 
             "Tier": ["proven", "probation"],
             "Tasks": ["3", "3"],
             "Attempts": ["6", "6"],
-            "Accepted": ["100%", "33.3%"],
+            "Accepted": [re.compile(r"100%\s*43\.9% to 100%"), "33.3%"],
             "Cost per accepted": ["$0.10", "unknown"],
             "Drift": ["0 points", "0 points"],
         }.items():

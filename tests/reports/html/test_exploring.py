@@ -415,3 +415,11 @@ def test_two_answers_are_the_same_only_if_their_files_are_too(project, visit):
     project.run()
     for lane, remark in ("b", "These two answers have the same text, but"), ("c", "These two answers are the same."):
         expect(visit(project, f"#case=c&lane={lane}").locator("dialog .controls")).to_contain_text(remark)
+
+
+def test_the_range_of_a_labels_recall_is_as_exact_as_the_recall(project, provider, visit):
+    project.cases(4, checks=[{"kind": "label", "expected": "ham", "labels": ["ham", "spam"]}])
+    project.case("other", checks=[{"kind": "label", "expected": "spam", "labels": ["ham", "spam"]}])
+    provider.respond = lambda call: "ham"
+    project.run()
+    expect(visit(project).locator(".confusion")).to_contain_text("recall 0% (0% to 79.3%)")
