@@ -503,3 +503,20 @@ def test_an_earlier_mark_is_replaced_only_once_the_reviewer_is_told(three_lanes,
         expect(page.locator("#status")).to_contain_text("Undone")
         expect(page.locator(f"#note-{baseline_side(page)}")).to_have_value(note)
     assert verdicts(three_lanes) == earlier
+
+
+@pytest.mark.parametrize(
+    ("texts", "marked"),
+    [
+        (["It is 1,250.00", "It is 1,950.00"], ["1,250.00", "1,950.00"]),
+        (["a b c paid", "paid x y z"], ["a b c", "x y z"]),
+    ],
+)
+def test_the_review_and_the_report_mark_the_same_words(project, page, texts, marked):
+    recorded(project, {("q", "big"): texts[0], ("q", "small"): texts[1]}, big=0.2, small=0.02)
+    page.goto((project.results / "report.html").as_uri() + "#case=t/q&lane=small&diff=on")
+    expect(page.locator("ins, del")).to_have_text(marked[::-1])
+    with serving(project, "review") as served:
+        page.goto(served.url)
+        at(page, 1)
+        assert sorted(text.strip() for text in page.locator(".said mark").all_inner_texts()) == marked

@@ -285,7 +285,7 @@ def test_a_shortened_answer_says_so_and_links_to_the_whole(project, provider, vi
 
 
 def test_a_diff_keeps_both_texts_and_marks_only_what_they_do_not_share(page):
-    page.add_script_tag(content=(TEMPLATES / "report/diff.js").read_text())
+    page.add_script_tag(content=(TEMPLATES / "diff.js").read_text().replace("export ", ""))
     faults = page.evaluate(r"""() => {
         let seed = 1;
         const below = (n) => (seed = (seed * 48271) % 2147483647) % n;
@@ -294,7 +294,7 @@ def test_a_diff_keeps_both_texts_and_marks_only_what_they_do_not_share(page):
         const join = (runs) => runs.map(([run]) => run).join("");
         const sizes = [...Array(300).keys()].map(() => below(30)).concat(6000, 60000);
         return sizes.map((n) => [text(n), text(n)]).filter((pair) => {
-            const { sides } = difference(...pair);
+            const sides = difference([pair[0]], [pair[1]]).sides.flat();
             const shared = sides.map((runs) => join(runs.filter((run) => run[1])).replaceAll(" ", ""));
             return sides.some((runs, n) => join(runs) !== pair[n]) || shared[0] !== shared[1];
         });

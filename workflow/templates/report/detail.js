@@ -23,10 +23,10 @@ function compared(cell, other) {
   if ([cell, other].some((one) => deliveredTry(one).turns.length)) return {};
   if (numbers[0] === numbers[1]) return { remark: "These two answers have the same text, but differ in their files or in how they ended." };
   const parts = numbers.map((number) => [texts[number]].flat());
-  const ends = [0, -1].map((at) => difference(parts[0].at(at), parts[1].at(at)));
+  const ends = [0, -1].map((at) => difference([parts[0].at(at)], [parts[1].at(at)]));
   const on = view.diff ? view.diff === "on" : ends[0].likeness >= ALIKE;
   const renderers = ["ins", "del"].map((tag, side) => (text) => {
-    const runs = ends[text === parts[side][0] ? 0 : 1].sides[side];
+    const [runs] = ends[text === parts[side][0] ? 0 : 1].sides[side];
     return runs.map(([run, shared]) => (shared ? run : make(tag, null, run)));
   });
   return { on, renderers: on ? renderers : undefined };

@@ -1,6 +1,6 @@
 // Puts one case on the screen: the assignment once, and under it one answer or two.
 import { conversation } from "./conversation.js";
-import { markDifferences } from "./differences.js";
+import { difference } from "./diff.js";
 import { documents, shownText } from "./documents.js";
 import { byId, count, folded, make } from "./make.js";
 import { get } from "./requests.js";
@@ -65,6 +65,15 @@ function showAnswer(side, answer, files) {
   const [tone, verdict] = VERDICTS[answer.verdict] ?? [];
   fill(part("checks"), answer.checks);
   Object.assign(part("verdict"), { textContent: verdict ?? "", className: `verdict badge ${tone}` });
+}
+
+// Each side is a list of elements that hold only text.
+function markDifferences(...elements) {
+  const runs = difference(...elements.map((side) => side.map((one) => one.textContent))).sides.flat();
+  elements.flat().forEach((element, n) => {
+    element.replaceChildren();
+    for (const [text, shared] of runs[n]) element.append(shared ? text : make("mark", null, text));
+  });
 }
 
 function compareSides() {

@@ -24,8 +24,8 @@ from bakeoff.reports.templates import environment_for
 FILE_BYTES = 14_000_000  # small enough to mail
 LEAST_TEXT_BYTES = 1_000_000
 STYLES = ("theme.css", "report/report.css", "report/results.css", "report/choice.css")
-_OWN_SCRIPTS = ("data", "elements", "diff", "cell", "detail", "grid", "main")
-SCRIPTS = ("make.js", "conversation.js", "tables.js", *(f"report/{name}.js" for name in _OWN_SCRIPTS))
+_OWN_SCRIPTS = ("data", "elements", "cell", "detail", "grid", "main")
+SCRIPTS = ("make.js", "conversation.js", "diff.js", "tables.js", *(f"report/{name}.js" for name in _OWN_SCRIPTS))
 
 
 @cache

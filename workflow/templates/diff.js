@@ -1,4 +1,4 @@
-// Which words two answers do not share.
+// Which words two answers do not share, for the report and the review.
 const MOST_PAIRS = 6_000_000; // the table of the longest common subsequence has one entry for each pair of tokens
 const WORDS = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}]|\d+(?:[.,]\d+)+|[\p{L}\p{M}\p{N}_]+|\s+|[^]/gu;
 const LINES = /[^\n]*\n|[^\n]+/g;
@@ -18,9 +18,10 @@ function sharedTokens(ours, theirs) {
   const longest = new Uint16Array((rows + 1) * width);
   const same = (i, j) => ours[start + i] === theirs[start + j];
   for (let i = rows - 1; i >= 0; i--) {
+    const weight = ours[start + i].trim() ? 8 : 1; // spaces are everywhere, and must not outweigh a word
     for (let j = columns - 1; j >= 0; j--) {
       const at = i * width + j;
-      longest[at] = same(i, j) ? longest[at + width + 1] + 1 : Math.max(longest[at + width], longest[at + 1]);
+      longest[at] = same(i, j) ? longest[at + width + 1] + weight : Math.max(longest[at + width], longest[at + 1]);
     }
   }
   for (let i = 0, j = 0; i < rows && j < columns;) {
@@ -42,14 +43,15 @@ function runsOf(tokens, shared) {
   return runs;
 }
 
-// The runs of each text, and the share of both that is common. Long texts are compared line by line.
-function difference(ours, theirs) {
-  for (const pattern of [WORDS, LINES, /[^]+/g]) {
-    const tokens = [ours, theirs].map((text) => text.match(pattern) ?? []);
-    const shared = sharedTokens(...tokens);
+// Each side is a list of texts. Gives the runs of each text, and the share of all that is common. Long texts are compared line by line.
+export function difference(ours, theirs) {
+  for (const pattern of [WORDS, LINES]) {
+    const tokens = [ours, theirs].map((side) => side.map((text) => text.match(pattern) ?? []));
+    const shared = sharedTokens(...tokens.map((side) => side.flat()));
     if (!shared) continue;
-    const sides = tokens.map((side, n) => runsOf(side, shared[n]));
-    const common = sides.flat().reduce((sum, [text, kept]) => sum + (kept ? text.length : 0), 0);
-    return { sides, likeness: common / (ours.length + theirs.length || 1) };
+    const sides = tokens.map((side, n) => side.map((own) => runsOf(own, shared[n].splice(0, own.length))));
+    const common = sides.flat(2).reduce((sum, [text, kept]) => sum + (kept ? text.length : 0), 0);
+    return { sides, likeness: common / ([...ours, ...theirs].join("").length || 1) };
   }
+  return { sides: [ours, theirs].map((side) => side.map((text) => [[text, false]])), likeness: 0 };
 }
