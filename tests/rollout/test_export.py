@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
+from bakeoff.engine import retries
 from bakeoff.pipeline.in_process import todays_choice
 from support.logs import user
 from support.loopback import loopback_only
@@ -221,3 +222,14 @@ def test_a_request_with_no_user_message_reaches_either_model(project, messages):
     sent = {one["model"]: one["messages"] for one in (answer(dict, {"messages": messages}, n) for n in range(20))}
     opening = "\n\n".join(["Be brief.", *(message["content"] for message in messages)])
     assert sent == {"big": messages, "small": [{"role": "system", "content": opening}]}
+
+
+def test_the_function_words_a_retry_as_it_was_tested(project, monkeypatch):
+    monkeypatch.setattr(retries, "_FAILED", 'That "answer" {failed}.')
+    policies = {"mix": {"cascade": ["small", "big"]}}
+    decide(project, lambda n: RIGHT if n % 4 else MALFORMED, policies=policies, attempts=None)
+    opening, *_, closing = project.record("run", "t/4", "small")["attempts"][1]["feedback"].split("\n\n")
+    command(project, "export", "--share", "100")
+    answer, asked = loaded((project.results / "bakeoff_answer.py").read_text()), []
+    answer(client(project, asked), request(4), "c", lambda text: None if "7" in text else "No order.")
+    assert asked[1]["messages"][-1]["content"] == f"{opening}\n\nNo order.\n\n{closing}"

@@ -44,7 +44,7 @@ def plan_retry(cell: Cell, first: Attempt, verdict: Verdict | None, record_dir: 
         telling = _Telling(said, in_production=True)
     else:
         telling = next(_tellings(verdict, case))
-    feedback = "\n\n".join(filter(None, [_FAILED, telling.text, _AGAIN[cell.lane.has_workspace]]))
+    feedback = retry_message(telling.text, has_workspace=cell.lane.has_workspace)
     retry, prefix = Retry(first.reply, feedback), _prefix(first, telling.text)
     stored = record_dir.prefixes("retry-")
     if verdict and stored and not _is_answered(prefix, record_dir):
@@ -53,6 +53,10 @@ def plan_retry(cell: Cell, first: Attempt, verdict: Verdict | None, record_dir: 
                 if _is_answered(former := _prefix(first, told.text), record_dir):
                     return RetryPlan(former, retry, told.in_production and telling.in_production)
     return RetryPlan(prefix, retry, telling.in_production)
+
+
+def retry_message(findings: str, *, has_workspace: bool) -> str:
+    return "\n\n".join(filter(None, [_FAILED, findings, _AGAIN[has_workspace]]))
 
 
 def _prefix(first: Attempt, told: str) -> str:

@@ -21,6 +21,7 @@ from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case, Route
 from bakeoff.config.options import Json
 from bakeoff.config.rewrites import SLOT
+from bakeoff.engine.retries import retry_message
 from bakeoff.errors import UserError
 from bakeoff.harnesses.api.content import messages_for
 from bakeoff.installation import TEMPLATES
@@ -78,6 +79,7 @@ def function(
             prompts=_prompts(plan),
             fault=check(plan) if plan.is_cascade else None,
             retries=plan.is_cascade and plan.retries,
+            retry_message=retry_message("{wrong}", has_workspace=False),
         )
     )
     return _tidy(text)
