@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import median, median_high
 
+from bakeoff.words import percent
 from benchmark.bench import Sample
 from benchmark.nine_models import SearchFigures
 from benchmark.targets import Target
@@ -59,8 +60,8 @@ def targets_table(targets: Sequence[Target], sizes: Sizes) -> str:
 def search_table(found: SearchFigures) -> str:
     work, false = f"The search, in {len(found.orders)} orders", found.false_switches
     rows = [
-        (work, f"{found.choice}, as the whole matrix, in 95%", f"{found.same:.0%}", _RESULTS[found.same >= 0.95]),
-        (work, "At most 25% of the candidates' cost", f"{found.share:.0%}", _RESULTS[found.share <= 0.25]),
+        (work, f"{found.choice}, as the whole matrix, in 95%", percent(found.same), _RESULTS[found.same >= 0.95]),
+        (work, "At most 25% of the candidates' cost", percent(found.share), _RESULTS[found.share <= 0.25]),
         (work, "No switch that the whole matrix would refuse", str(false), _RESULTS[not false]),
     ]
     return _table(("Work", "Target", "Measured", "Result"), rows)

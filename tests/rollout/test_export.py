@@ -24,10 +24,10 @@ def key(monkeypatch):
     monkeypatch.setenv("MOCK_KEY", "the-key-itself")
 
 
-def decide(project, small=lambda n: RIGHT, *, rows=60, lanes=({}, {}), checks=(SCHEMA, KEY), **config):
+def decide(project, small=lambda n: RIGHT, *, rows=60, lanes=({}, {}), checks=(SCHEMA, KEY), feedback="full", **config):
     """`big` is always right. Every fourth ticket is in German."""
     project.write("cases/t/rows.csv", table([{"id": n, "language": "en" if n % 4 else "DE"} for n in range(rows)]))
-    project.case("t", "Ticket {{ id }}", list(checks), table="rows.csv", template="jinja")
+    project.case("t", "Ticket {{ id }}", list(checks), table="rows.csv", template="jinja", feedback=feedback)
     both = {"big": project.lane("big", price=DEAR, **lanes[0]), "small": project.lane("small", price=CHEAP, **lanes[1])}
     project.configure(lanes=both, concurrency=4, **{"attempts": 1} | config)
     project.provider.respond = lambda call: RIGHT if call.model == "big" else small(number(str(call.messages)))
@@ -224,12 +224,13 @@ def test_a_request_with_no_user_message_reaches_either_model(project, messages):
     assert sent == {"big": messages, "small": [{"role": "system", "content": opening}]}
 
 
-def test_the_function_words_a_retry_as_it_was_tested(project, monkeypatch):
+@pytest.mark.parametrize(("feedback", "told"), [("full", ["No order."]), ("none", [])])
+def test_the_function_words_a_retry_as_it_was_tested(project, monkeypatch, feedback, told):
     monkeypatch.setattr(retries, "_FAILED", 'That "answer" {failed}.')
     policies = {"mix": {"cascade": ["small", "big"]}}
-    decide(project, lambda n: RIGHT if n % 4 else MALFORMED, policies=policies, attempts=None)
+    decide(project, lambda n: RIGHT if n % 4 else MALFORMED, policies=policies, attempts=None, feedback=feedback)
     opening, *_, closing = project.record("run", "t/4", "small")["attempts"][1]["feedback"].split("\n\n")
     command(project, "export", "--share", "100")
     answer, asked = loaded((project.results / "bakeoff_answer.py").read_text()), []
     answer(client(project, asked), request(4), "c", lambda text: None if "7" in text else "No order.")
-    assert asked[1]["messages"][-1]["content"] == f"{opening}\n\nNo order.\n\n{closing}"
+    assert asked[1]["messages"][-1]["content"] == "\n\n".join([opening, *told, closing])

@@ -67,6 +67,7 @@ def function(
     """`answer`, which the application calls in place of its client. `fields` are those of each lane's request."""
     route = plan.policy if isinstance(plan.policy, Route) else None
     by_letters = route and replace(route, to={value.strip().casefold(): lane for value, lane in route.to.items()})
+    is_told = any(case.feedback != "none" for case in plan.comparison.cases)
     text = (
         _templates()
         .get_template("answer.jinja")
@@ -79,7 +80,7 @@ def function(
             prompts=_prompts(plan),
             fault=check(plan) if plan.is_cascade else None,
             retries=plan.is_cascade and plan.retries,
-            retry_message=retry_message("{wrong}", has_workspace=False),
+            retry_message=retry_message("{wrong}" if is_told else "", has_workspace=False),
         )
     )
     return _tidy(text)
