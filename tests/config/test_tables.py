@@ -92,10 +92,15 @@ def test_a_table_inside_a_cell_is_not_taken_for_the_header(saved):
     assert values(saved(f'ID\nid,q\n1,"{cell}"\n')) == [{"id": "1", "q": cell}]
 
 
-@pytest.mark.parametrize("above", ["Exported,2026-01-05\n", "Text\n", "Made by,Ann\n", "Rows,2\nMade by,Ann\n\n"])
-def test_one_likely_name_tells_the_header_from_lines_as_wide_above_it(saved, above):
+@pytest.mark.parametrize("above", ["Exported,2026-01-05\n\n", "Text\n", "Rows,2\nMade by,Ann\n\n"])
+def test_one_likely_name_tells_the_header_from_a_title_or_lines_that_stand_apart(saved, above):
     path = saved(f"{above}Text,Done by\nHi,Ann\nText,Done by\nBye,Bo\n")
     assert [row.values["text"] for row in read_table(path, likely=["text", "label"])] == ["Hi", "Bye"]
+
+
+def test_one_likely_name_right_below_a_line_as_wide_could_be_a_label(saved):
+    with pytest.raises(UserError, match="line 2 could be the header, or a row"):
+        read_table(saved("Made by,Ann\nText,Done by\nHi,Ann\n"), likely=["text", "label"])
 
 
 def test_a_line_that_names_all_that_a_case_uses_is_the_header_whatever_else_it_holds(saved):

@@ -132,6 +132,7 @@ def test_chats_and_tools_are_sent_as_such(imported, project, provider):
         ("text,label\nHello,a\n", {"expected": "label", "input": ("label",)}, "would be sent the answer"),
         ("Where is my parcel?,shipping\nAnd where is mine?,shipping\n", {}, "names the columns"),
         ("Where is my parcel?,problem\nAnd where is mine?,problem\n", {}, "names the columns"),
+        ("Wrote,Type\nno ink,incident\nslow,problem\nmove,task\n", {}, "line 3 could be the header, or a row"),
         ('question,choices,answer\nWhich?,"[""x"", ""y"", ""z""]",1\n', {}, "from 0 or from 1"),
         ("question,A,B,C,answer\nWhich?,O,A,B,A\nAnd now?,O,A,B,B\n", {}, r"texts or their letters.*\(B\)"),
         ("question,A,B,C,answer\nWhich?,2,0,1,0\nAnd now?,1,2,0,2\n", {}, "texts or their positions"),

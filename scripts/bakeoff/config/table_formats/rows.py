@@ -38,6 +38,7 @@ class Header:
     cells: list[str]
     complete: bool  # it has every required column
     rank: tuple[int, ...]  # higher is likelier
+    may_be_a_row: bool = False  # one word speaks for it, and the line above looks the same
 
 
 def has_content(cells: Iterable[str]) -> bool:
@@ -85,7 +86,11 @@ class Columns:
             # A title may be one column's name, and a cell further down may hold a table of its own.
             ranks = [(named[n], widths[n] > 1, -head[n][0], widths[n]) for n in range(len(head))]
             chosen = ranks.index(max(ranks))
-            return Header(*head[chosen], set(self.required) <= set(lines[chosen]), ranks[chosen])
+            guesses = self._telling - set(self._known)
+            is_guess = named[chosen] == len(guesses.intersection(lines[chosen])) == 1 < len(guesses)
+            is_inside = chosen > 0 and widths[chosen - 1] == widths[chosen] > 1 and not _follows_a_gap(head, chosen)
+            is_complete = set(self.required) <= set(lines[chosen])
+            return Header(*head[chosen], is_complete, ranks[chosen], may_be_a_row=is_guess and is_inside)
         usual, count = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))
         chosen = next(n for n, width in enumerate(widths) if width >= usual)
         return Header(*head[chosen], not self.required, (0, count if usual > 1 else 0, widths[chosen]))
@@ -136,6 +141,11 @@ class Columns:
 
     def rows(self, header: Header, lines: Iterable[Line], surplus_cure: str | None) -> list[Row]:
         """The lines below the header. Cells past its end are ignored, or refused where a cure is given."""
+        if header.may_be_a_row:
+            raise UserError(
+                f"{self.where}: line {header.line} could be the header, or a row. Make the header the first line, "
+                'and name one of its columns "question" or "input".'
+            )
         names = self.names(header.cells)
         self.demand(names, f"line {header.line}")
         names = [cell.strip() for cell in header.cells] if self._keep_case else names
