@@ -44,7 +44,9 @@ def open_points(found: Standing) -> Iterator[OpenPoint]:
         own, other = ours.by_case[name], theirs.by_case[name]
         may_fail = not is_shared(own, other) and not all(one.scored and is_good(one) for one in own)
         if may_fail and all(is_good(one) or one.held_up for one in other):
-            yield OpenPoint(f"the critical case {veil.case(own[0].case)}", [*own, *other])
+            yield OpenPoint(
+                f'whether {found.names[0]} loses the critical case "{veil.case(own[0].case)}"', [*own, *other]
+            )
     if counted:
         yield from _limits(found, [one for one in ours.every if one.missing and one.case.name in evidence.lacking])
         for measure in evidence.measures:
