@@ -10,7 +10,7 @@ import pytest
 
 from support.project import BAKEOFF, SNAKEMAKE
 from support.provider import Answer
-from support.waiting import start, wait_until
+from support.waiting import start, to_another_thread, wait_until
 
 TIMES = ("duration_s", "first_token_s", "started_at")
 
@@ -23,14 +23,15 @@ def released():
     event.set()
 
 
+@pytest.mark.parametrize("send", [os.killpg, to_another_thread])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_the_run_without_waiting_for_calls_in_flight(project, provider, released, number):
+def test_a_signal_ends_the_run_without_waiting_for_calls_in_flight(project, provider, released, number, send):
     provider.respond = lambda call: "ok" if call.number <= 3 or released.wait() else ""
     project.cases(6)
     project.configure(concurrency=2)
     with start(project, [*BAKEOFF, "run"]) as run:
         wait_until(lambda: len(provider.calls) == 5)
-        os.killpg(run.pid, number)
+        send(run.pid, number)
         said = run.communicate(timeout=30)[0]
     assert run.returncode == 130
     assert "run again" in said and "Traceback" not in said

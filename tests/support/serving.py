@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import httpx2
 
 from support.project import BAKEOFF
+from support.waiting import to_another_thread
 
 
 class Served:
@@ -28,7 +29,7 @@ class Served:
         return said
 
     def interrupt(self):
-        self.process.send_signal(signal.SIGINT)
+        to_another_thread(self.process.pid, signal.SIGINT)
         return self.said()
 
 

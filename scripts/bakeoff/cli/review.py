@@ -9,6 +9,7 @@ import typer
 from bakeoff.cli.options import ConfigFiles, Overrides, chosen_comparison
 from bakeoff.cli.serve import NoOpen, Port, interruptible
 from bakeoff.errors import UserError
+from bakeoff.signals import wait_unless_interrupted
 from bakeoff.terminal import say
 
 if TYPE_CHECKING:
@@ -140,7 +141,7 @@ def _review_in_browser(
     with server.serving(site.app), site.closing():
         with interruptible():
             print("Each mark is saved at once. Finish in the page, or with Ctrl-C here.", flush=True)
-            site.finished.wait()
+            wait_unless_interrupted(site.finished)
         session.close()
         left, cases = session.cases_left(), session.scope.cases
         print(f"{reviewer} has marked {cases - left:,} of {counted(cases, 'case')}.", flush=True)

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bakeoff.signals import wait_unless_interrupted
+
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
@@ -33,7 +35,7 @@ def serve_until_interrupted(title: str, app: "ASGIApp", port: int, *, browser: b
     with server.serving(app), interruptible():
         server.announce(title, browser=browser)
         print("Ctrl-C ends it. No run is affected.", flush=True)
-        threading.Event().wait()
+        wait_unless_interrupted(threading.Event())
 
 
 def watched(run: Callable[[], int]) -> int:
@@ -48,7 +50,7 @@ def watched(run: Callable[[], int]) -> int:
         if sys.stdin.isatty() and sys.stdout.isatty():
             with interruptible():
                 server.announce("Ctrl-C ends the dashboard", browser=False)
-                threading.Event().wait()
+                wait_unless_interrupted(threading.Event())
     return code
 
 

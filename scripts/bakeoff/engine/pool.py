@@ -18,6 +18,7 @@ from bakeoff.engine.session import Session
 from bakeoff.engine.slots import worker
 from bakeoff.engine.staleness import Staleness, known_calls
 from bakeoff.sandbox.processes import CORES
+from bakeoff.signals import wait_unless_interrupted
 
 Task = Callable[[], None]
 
@@ -67,7 +68,7 @@ class Pool:
             with self._changed:
                 self._most_running = threads
                 self._start_threads()
-            self._drained.wait()
+            wait_unless_interrupted(self._drained)
         except KeyboardInterrupt as interrupt:
             with self._changed:
                 self._error = interrupt

@@ -5,6 +5,7 @@ import shutil
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from types import FrameType
 from typing import NoReturn
@@ -15,11 +16,13 @@ from bakeoff.pipeline.console import RunProgress, print_closing, say_warnings
 from bakeoff.pipeline.live import Heartbeat
 from bakeoff.pipeline.lock import run_lock
 from bakeoff.sandbox.processes import end_all
+from bakeoff.signals import Signals
 from bakeoff.terminal import say
 from bakeoff.words import counted
 
 INTERRUPTED = 130
 REFUSED = 2
+_TO_WAKE_S = 0.1
 
 
 class Supervisor:
@@ -35,9 +38,12 @@ class Supervisor:
         self._heartbeat = Heartbeat(build)
         # Snakemake would wait for every thread. That gains nothing: evidence is written whole or not at all.
         # A cluster's jobs are left to outlive a lost terminal.
-        for number in (signal.SIGINT, signal.SIGTERM, *(() if cancel_jobs else (signal.SIGHUP,))):
-            if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:
-                signal.signal(number, self._interrupt)
+        others = (signal.SIGTERM,) if cancel_jobs else (signal.SIGTERM, signal.SIGHUP)
+        numbers = [signal.SIGINT, *(number for number in others if signal.getsignal(number) != signal.SIG_IGN)]
+        self._signals, self._is_interrupted = Signals(), False
+        for number in numbers:
+            signal.signal(number, self._interrupt)
+        threading.Thread(target=self._wake_for, args=[numbers], daemon=True).start()
         shutil.rmtree(comparison.folder / "running", ignore_errors=True)
         todo = staleness.to_run(comparison.cells)
         stored = sum(bool(run.attempts) and run.evidence != "failed" for run in staleness.runs.values())
@@ -51,6 +57,7 @@ class Supervisor:
         self._build.close()
         self._heartbeat.stop(reported=reported)
         self._lock.close()
+        self._signals.close()
         if reported:
             print_closing(self._build.comparison)
 
@@ -61,7 +68,16 @@ class Supervisor:
                 caller.wait_for_calls(error)
             self._end(f"Error: {error}", REFUSED, error)
 
+    def _wake_for(self, numbers: list[signal.Signals]) -> None:
+        """Snakemake's scheduler sleeps until a job ends, and the run would go on buying."""
+        self._signals.wait_for(numbers)
+        while True:
+            time.sleep(_TO_WAKE_S)
+            if not self._is_interrupted:
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+
     def _interrupt(self, number: int, frame: FrameType | None) -> None:
+        self._is_interrupted = True
         self._end("Interrupted. Every finished answer is stored; run again to go on.", INTERRUPTED)
 
     def _end(self, message: str, code: int, refusal: UserError | None = None) -> NoReturn:

@@ -14,6 +14,7 @@ from bakeoff.pipeline.cluster.shares import work_digest
 from bakeoff.pipeline.console import RunProgress
 from bakeoff.pipeline.supervisor import INTERRUPTED
 from bakeoff.sandbox.processes import end_all
+from bakeoff.signals import Signals
 from bakeoff.terminal import say
 
 
@@ -35,9 +36,7 @@ class BatchJob:
         self._share: Lease | None = None
         self._build: Build | None = None
         # Snakemake is about to install a handler that lets a cancelled job go on buying. This hears the signal too.
-        self._signals, writer = os.pipe()
-        os.set_blocking(writer, False)
-        signal.set_wakeup_fd(writer)
+        self._signals = Signals()
 
     def run(self) -> None:
         threading.Thread(target=self._end_on_a_signal, daemon=True).start()
@@ -66,8 +65,7 @@ class BatchJob:
             share.give_back(share.left_usd if left_usd is None else left_usd)
 
     def _end_on_a_signal(self) -> None:
-        while os.read(self._signals, 1)[0] not in (signal.SIGINT, signal.SIGTERM):
-            pass
+        self._signals.wait_for((signal.SIGINT, signal.SIGTERM))
         self._end("This job was cancelled.")
 
     def _end(self, reason: str) -> NoReturn:
