@@ -102,6 +102,8 @@ UNITTEST = "import unittest\nclass T(unittest.TestCase):\n  def test(self): %s\n
         "import time\ntime.sleep(30)\nassert double(1) == 2",
         "assert double(1) == {}['expected']",
         UNITTEST % "assert open('cases.json').read() == double(1)",
+        "assert doubel(1) == 2",
+        UNITTEST % "assert double(1) == expected",
     ],
 )
 def test_tests_that_break_by_themselves_are_unproved_and_fail_no_model(project, provider, after):
@@ -124,6 +126,25 @@ def test_tests_that_break_by_themselves_are_unproved_and_fail_no_model(project, 
 def test_plainly_wrong_code_fails_though_no_answer_has_passed(project, provider, after):
     answers = ["def double(x): return x", "def twice(x): return 2 * x", "def double(x): return x / 0"]
     assert verdicts(project, provider, {"kind": "code", "after": after}, answers) == ["fail"] * 3
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        "assert math.isclose(double(1), 2)",
+        "assert np.allclose(double(1), 2)",
+        "assert double(1) == len(os.path.split('a/b'))",
+        UNITTEST.removeprefix("import unittest\n") % "self.assertEqual(double(1), 2)",
+    ],
+)
+def test_an_import_that_the_tests_forgot_favours_no_answer(project, provider, after):
+    answers = [f"import math, os, unittest, numpy as np\n{ROW['solution']}", ROW["solution"], "def double(x): return x"]
+    assert verdicts(project, provider, {"kind": "code", "after": after}, answers) == ["pass", "pass", "fail"]
+
+
+def test_an_answer_may_define_a_name_that_is_also_a_module(project, provider):
+    check = {"kind": "code", "after": "assert queue.pop() == 2"}
+    assert verdicts(project, provider, check, ["queue = [2]", "line = [2]"]) == ["pass", "fail"]
 
 
 def test_a_method_that_the_answer_lacks_fails(project, provider):

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import symtable
+import sys
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +17,7 @@ _PYTHON = ("", "python", "python3", "py")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _BUILT_IN = frozenset(dir(builtins))
+_MODULES = {name: name for name in (*sys.stdlib_module_names, "numpy", "pandas")} | {"np": "numpy", "pd": "pandas"}
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,19 @@ def code_in(answer: str, before: str, after: str, *, is_script: bool) -> str:
         return max(blocks, key=lambda block: (block.is_labelled, not block.only_imports)).source
     first = min(kept)
     return "\n".join(block.source for n, block in enumerate(blocks) if n in kept or (n < first and block.only_imports))
+
+
+def names_needed(source: str) -> frozenset[str]:
+    """Those that it reads and does not bind."""
+    return _Block.of(source).needs
+
+
+def forgotten_imports(source: str) -> str:
+    """Import statements for the modules that it uses without one."""
+    nodes = ast.walk(tree) if (tree := parsed(source)) else ()
+    owners = {one.value.id for one in nodes if isinstance(one, ast.Attribute) and isinstance(one.value, ast.Name)}
+    forgotten = sorted(names_needed(source) & owners & _MODULES.keys())
+    return "".join(f"import {_MODULES[name]} as {name}\n" for name in forgotten)
 
 
 def parsed(source: str) -> ast.Module | None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from msgspec.structs import replace as amend
 
 from bakeoff import limits
-from bakeoff.checks.answer_code import code_in, compiles, does_something, parsed
+from bakeoff.checks.answer_code import code_in, compiles, does_something, forgotten_imports, names_needed, parsed
 from bakeoff.checks.base import BadCheck, Context, Inconclusive, ProgramCheck, shown
 from bakeoff.checks.layout import lay_out
 from bakeoff.checks.output import Output, sole_expected_file
@@ -64,8 +64,11 @@ class Code(ProgramCheck):
             yield "error", f"`after` runs no test, so wrong code would pass. End it with a call, such as {call}."
 
     def evaluate(self, output: Output, context: Context) -> CheckResult:
+        code = self._joined(self._code(output, context.case))
         job = {
-            "parts": [*self._joined(self._code(output, context.case)), ("after", self.after)],
+            # Else only the answers that happen to import a module which the tests use would pass.
+            "parts": [("before", forgotten_imports(self.after)), *code, ("after", self.after)],
+            "unasked": sorted(names_needed(self.after) - set(re.findall(r"\w+", context.case.prompt))),
             "is_script": self.prints is not None,
             "stdin": self.stdin,
             "files": output.changed,
@@ -149,11 +152,8 @@ class Code(ProgramCheck):
         if f"{module}.py" in case.expect_files:
             return False
         name = re.escape(module.partition(".")[0])
-        return bool(
-            re.search(
-                rf"\b(?:import|from|[Uu]s(?:e|ing)) +`?(?i:{name})\b", f"{self.before}\n{self.after}\n{case.prompt}"
-            )
-        )
+        given = f"{forgotten_imports(self.after)}{self.before}\n{self.after}\n{case.prompt}"
+        return bool(re.search(rf"\b(?:import|from|[Uu]s(?:e|ing)) +`?(?i:{name})\b", given))
 
 
 def _report(path: Path, token: str) -> dict[str, str] | None:

@@ -15,7 +15,9 @@ from pathlib import Path
 from types import ModuleType
 
 
-def run(parts: list[tuple[str, str]], is_script: bool, files: list[str]) -> dict[str, str | bool | None]:
+def run(
+    parts: list[tuple[str, str]], is_script: bool, files: list[str], unasked: list[str]
+) -> dict[str, str | bool | None]:
     """The part that stopped early, with its error. Empty if all ran to the end."""
     module = sys.modules["__main__"] = sys.modules["answer"] = ModuleType("answer")
     for name, source in parts:
@@ -33,14 +35,14 @@ def run(parts: list[tuple[str, str]], is_script: bool, files: list[str]) -> dict
                 "part": name,
                 "error": type(error).__name__,
                 "module": error.name if isinstance(error, ModuleNotFoundError) else None,
-                "in_doubt": name == "after" and not blames_answer(error, files),
+                "in_doubt": name == "after" and not blames_answer(error, files, unasked),
                 "told": "".join([*own, *traceback.format_exception_only(error)]),
             }
     return {}
 
 
-def blames_answer(error: BaseException, files: list[str]) -> bool:
-    """Whether the tests stopped on purpose, inside the answer or its files, or for a name that it did not define."""
+def blames_answer(error: BaseException, files: list[str], unasked: list[str]) -> bool:
+    """Whether the tests stopped on purpose, inside the answer or its files, or for a name that it was to define."""
     own = ["answer", *files]
     last = error.__traceback__
     assert last
@@ -49,18 +51,19 @@ def blames_answer(error: BaseException, files: list[str]) -> bool:
     code = last.tb_frame.f_code
     run = getattr(last.tb_frame.f_locals.get("self"), "result", None)
     if code.co_filename.endswith("unittest/main.py") and run:
-        return bool(run.failures) or any(is_in_answer(told, own) for _, told in run.errors)
+        return bool(run.failures) or any(is_in_answer(told, own, unasked) for _, told in run.errors)
     is_raised_by_tests = code.co_filename == "after" and dis.opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
     is_verdict = isinstance(error, AssertionError) or not isinstance(error, Exception) or is_raised_by_tests
-    return is_verdict or is_in_answer("".join(traceback.format_exception(error)), own)
+    return is_verdict or is_in_answer("".join(traceback.format_exception(error)), own, unasked)
 
 
-def is_in_answer(told: str, own: list[str]) -> bool:
+def is_in_answer(told: str, own: list[str], unasked: list[str]) -> bool:
     """Goes by a traceback's text, which is all that unittest keeps."""
     defined = vars(sys.modules["answer"]).items()
     classes = [name for name, value in defined if isinstance(value, type) and value.__module__ == "answer"]
     owners = "|".join(map(re.escape, ["__main__", *classes, *(Path(name).stem for name in own)]))
-    lacks_name = rf"^(?:NameError|(?:AttributeError: [a-z ]*|ImportError: .* from )'(?:{owners})')"
+    undefined = f"NameError(?!: name '(?:{'|'.join(unasked)})')"  # a name that nobody asked for may be a typo
+    lacks_name = rf"^(?:{undefined}|(?:AttributeError: [a-z ]*|ImportError: .* from )'(?:{owners})')"
     return any(f'File "{name}"' in told for name in own) or bool(re.search(lacks_name, told, re.MULTILINE))
 
 
@@ -79,7 +82,7 @@ def main() -> None:
     os.dup2(os.open(given.with_name("stdin.txt"), os.O_RDONLY), 0)
     sys.path.insert(0, str(Path.cwd()))
     me, token = os.getpid(), job.pop("token")
-    stopped = run(job["parts"], job["is_script"], [str(Path.cwd() / name) for name in job["files"]])
+    stopped = run(job["parts"], job["is_script"], [str(Path.cwd() / name) for name in job["files"]], job["unasked"])
     if os.getpid() == me:
         given.with_name("report.json").write_text(json.dumps(stopped | {"token": token}))
 
