@@ -142,6 +142,29 @@ def test_an_import_that_the_tests_forgot_favours_no_answer(project, provider, af
     assert verdicts(project, provider, {"kind": "code", "after": after}, answers) == ["pass", "pass", "fail"]
 
 
+@pytest.mark.parametrize("form", ["%s", UNITTEST])
+def test_a_name_that_no_answer_could_know_fails_none_though_another_has_passed(project, provider, form):
+    check = {"kind": "code", "after": form % "assert Counter([double(1)])[2]"}
+    answers = [f"from collections import Counter\n{ROW['solution']}", ROW["solution"], "I cannot do that."]
+    assert verdicts(project, provider, check, answers) == ["pass", "error", "fail"]
+    assert [row["status"] for row in project.run()] == ["pass", "error", "fail"]
+    assert "`after` uses `Counter`" in project.record("check", "c/1", "m1")["verdicts"][0]["results"][0]["output"]
+
+
+def test_a_name_that_an_input_file_gave_is_the_answers_to_define(project, provider):
+    project.write("cases/c/inputs/task.txt", "Call it twice.")
+    check = {"kind": "code", "after": "assert twice(1) == 2"}
+    verdicts(project, provider, check, ["def twice(x): return 2 * x", ROW["solution"]])
+    assert [row["status"] for row in project.run()] == ["pass", "fail"]
+
+
+def test_a_name_that_a_lane_asked_for_is_the_answers_to_define(project, provider):
+    project.case("c", "Double a number.", [{"kind": "code", "after": "assert twice(1) == 2"}])
+    project.configure(lanes={"m": project.lane("m") | {"system": "Call it twice."}})
+    provider.respond = lambda call: ROW["solution"]
+    assert [row["status"] for row in project.run()] == ["fail"]
+
+
 def test_an_answer_may_define_a_name_that_is_also_a_module(project, provider):
     check = {"kind": "code", "after": "assert queue.pop() == 2"}
     assert verdicts(project, provider, check, ["queue = [2]", "line = [2]"]) == ["pass", "fail"]

@@ -65,10 +65,11 @@ class Code(ProgramCheck):
 
     def evaluate(self, output: Output, context: Context) -> CheckResult:
         code = self._joined(self._code(output, context.case))
+        unasked = self._unasked(context)
         job = {
             # Else only the answers that happen to import a module which the tests use would pass.
             "parts": [("before", forgotten_imports(self.after)), *code, ("after", self.after)],
-            "unasked": sorted(names_needed(self.after) - set(re.findall(r"\w+", context.case.prompt))),
+            "unasked": sorted(unasked),
             "is_script": self.prints is not None,
             "stdin": self.stdin,
             "files": output.changed,
@@ -100,8 +101,21 @@ class Code(ProgramCheck):
         result = amend(result, output=told, feedback=feedback, confinement=confinement(context.comparison))
         # To choke on no work at all is no fault in a check, and a proof must not stop the run for it.
         if (report.get("in_doubt") if report else done.ending == "timeout") and output != Output():
+            # Another answer may pass by happening to bind the name, which proves nothing. But a file may have given it.
+            missed = unasked.intersection(re.findall(r"NameError: name '(\w+)'", f"{result.output}\n{done.stderr}"))
+            if missed and not (context.case.inputs or context.case.repository):
+                return self.error(
+                    f"`after` uses `{min(missed)}`, which the prompt never names. "
+                    "Import or define it in `after`, or ask for it in the prompt."
+                )
             raise Inconclusive(amend(result, outcome="error"))
         return result
+
+    def _unasked(self, context: Context) -> frozenset[str]:
+        """The names that the tests need, and that stand in no message."""
+        worded = context.case.messages_for(context.lane) if context.lane else ()
+        sent = "\n".join([context.case.prompt, *(message.content for message in worded)])
+        return names_needed(self.after) - set(re.findall(r"\w+", sent))
 
     def _code(self, output: Output, case: Case) -> str:
         """The expected file, or else the Python in the answer."""
