@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace as amend
@@ -67,8 +68,7 @@ class Code(ProgramCheck):
         code = self._joined(self._code(output, context.case))
         unasked = self._unasked(context)
         job = {
-            # Else only the answers that happen to import a module which the tests use would pass.
-            "parts": [("before", forgotten_imports(self.after)), *code, ("after", self.after)],
+            "parts": [("before", self._imports), *code, ("after", self.after)],
             "unasked": sorted(unasked),
             "is_script": self.prints is not None,
             "stdin": self.stdin,
@@ -111,11 +111,20 @@ class Code(ProgramCheck):
             raise Inconclusive(amend(result, outcome="error"))
         return result
 
+    @cached_property
+    def _imports(self) -> str:
+        """Those that the tests forgot. Without them, only answers that happen to import the same would pass."""
+        return forgotten_imports(self.after)
+
+    @cached_property
+    def _needs(self) -> frozenset[str]:
+        return names_needed(self.after)
+
     def _unasked(self, context: Context) -> frozenset[str]:
         """The names that the tests need, and that stand in no message."""
         worded = context.case.messages_for(context.lane) if context.lane else ()
         sent = "\n".join([context.case.prompt, *(message.content for message in worded)])
-        return names_needed(self.after) - set(re.findall(r"\w+", sent))
+        return self._needs - set(re.findall(r"\w+", sent))
 
     def _code(self, output: Output, case: Case) -> str:
         """The expected file, or else the Python in the answer."""
@@ -166,7 +175,7 @@ class Code(ProgramCheck):
         if f"{module}.py" in case.expect_files:
             return False
         name = re.escape(module.partition(".")[0])
-        given = f"{forgotten_imports(self.after)}{self.before}\n{self.after}\n{case.prompt}"
+        given = f"{self._imports}{self.before}\n{self.after}\n{case.prompt}"
         return bool(re.search(rf"\b(?:import|from|[Uu]s(?:e|ing)) +`?(?i:{name})\b", given))
 
 
