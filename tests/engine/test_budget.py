@@ -84,6 +84,44 @@ def test_a_budget_skips_no_dear_case_for_a_cheap_one(project, provider):
     assert is_a_start([row["status"] == "pass" for row in in_work_order(project, project.run())])
 
 
+def conversations_after_one_question(project, count):
+    """Returns the prompt of the first conversation in the order of work. Each makes six calls."""
+    project.cases(count + 1)
+    names = [case.name for case in project.comparison().work_order][1:]
+    for name in names:
+        project.case(name, turns=["And?"] * 5)
+    return f"Question {names[0]}"
+
+
+@pytest.mark.parametrize(
+    ("count", "budget", "growth"), [(2, 2.5, 0), (12, 10, 0), (12, 15, 1)], ids=["two", "many", "each turn dearer"]
+)
+def test_a_later_conversation_takes_no_money_that_a_slow_one_needs(project, provider, count, budget, growth):
+    slow = conversations_after_one_question(project, count)
+
+    def respond(call):
+        usage = USAGE | {"completion_tokens": 100 * (1 + growth * (len(call.messages) // 2))}
+        return Answer("ok", usage=usage, delay=0.2 * (call.messages[0]["content"] == slow))
+
+    provider.respond = respond
+    project.configure(lanes={"a": project.lane("a", **QUARTER)}, budget_usd=budget, concurrency=16)
+    answered = [row["status"] == "pass" for row in in_work_order(project, project.run())]
+    assert is_a_start(answered) and answered[1]
+
+
+def test_conversations_go_many_at_once_when_one_has_shown_their_cost(project, provider):
+    def respond(call):
+        if call.number >= 20:  # the question and the first three conversations make 19
+            wait_until(lambda: provider.most_in_flight >= 8)
+        return Answer("ok", usage=USAGE)
+
+    provider.respond = respond
+    conversations_after_one_question(project, 20)
+    project.configure(lanes={"a": project.lane("a", **QUARTER)}, budget_usd=100, concurrency=8)
+    assert all(row["status"] == "pass" for row in project.run())
+    assert provider.most_in_flight == 8
+
+
 def test_with_no_budget_set_a_run_stops_at_ten_dollars_knows_what_is_left_and_resumes(project, provider, monkeypatch):
     finishing, write_outputs = [], build.write_outputs
     monkeypatch.setattr(

@@ -2,11 +2,12 @@
 
 A run that the money cuts short must have answered a start of the order of work. If cells began until the money was
 gone, the cheap ones would end and the dear ones (long conversations, retries, verdicts) would be cut off. So a cell
-begins only while those under way can all be paid for, and near the end of the money they go one at a time.
+begins beside others only if it and they can all be paid for, and near the end of the money they go one at a time.
 """
 
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bakeoff.config.lane import Lane
 from bakeoff.config.model import Case
@@ -20,9 +21,9 @@ class _Tally:
 
     lane: Lane
     left: int = 0  # with those under way
-    under_way: int = 0
-    calls: int = 0  # the most that those under way can make, retries aside
+    under_way: Counter[int] = field(default_factory=Counter)  # by the most calls that each can make, retries aside
     paid: int = 0
+    longest_paid: int = 0  # in such calls
     paid_usd: float = 0
     dearest_usd: float = 0
 
@@ -39,24 +40,23 @@ class Outlook:
         self._tallies = {lane.name: _Tally(lane) for lane in lanes}
         for tally in self._tallies.values():
             if usd := budget.guess(tally.lane, 0):  # from an earlier batch or round
-                tally.paid, tally.paid_usd, tally.dearest_usd = 1, usd, usd
+                tally.paid, tally.longest_paid, tally.paid_usd, tally.dearest_usd = 1, 1, usd, usd
         self.is_short = False  # at the mean costs so far, the money will not last
 
     def expect(self, lane: str) -> None:
         self._tallies[lane].left += 1
 
     def begin(self, lane: str, calls: int) -> None:
-        self._tallies[lane].under_way += 1
-        self._tallies[lane].calls += calls
+        self._tallies[lane].under_way[calls] += 1
 
     def end(self, lane: str, calls: int, usd: float | None) -> None:
         """`usd` is None where no call told its cost."""
         tally, budget = self._tallies[lane], self._budget
         tally.left -= 1
-        tally.under_way -= 1
-        tally.calls -= calls
+        tally.under_way -= Counter([calls])
         if usd is not None:
             tally.paid += 1
+            tally.longest_paid = max(tally.longest_paid, calls)
             tally.paid_usd += usd
             tally.dearest_usd = max(tally.dearest_usd, usd)
         # Until a lane's first bill comes, it is taken to cost what this one does, which must not run ahead meanwhile.
@@ -64,24 +64,22 @@ class Outlook:
         to_come = sum(one.left * (one if one.paid else tally).mean_usd for one in billed)
         self.is_short = budget.limit_usd is not None and budget.spent_usd + to_come > budget.limit_usd
 
-    def has_room(self, lane: str) -> bool:
+    def has_room(self, lane: str, calls: int) -> bool:
         budget, tally = self._budget, self._tallies[lane]
         if budget.limit_usd is None or budget.spent_usd >= budget.limit_usd:
             return True
         if not tally.paid and tally.under_way and budget.ceiling(tally.lane) is None:
             return False
-        claimed = sum(self._claim(one) for one in self._tallies.values() if one.under_way)
-        if self.judge and lane != self.judge:
-            answering = sum(one.under_way for name, one in self._tallies.items() if name != self.judge)
-            claimed += answering * GUESS_FACTOR * self._tallies[self.judge].dearest_usd
-        return not claimed or budget.spent_usd + claimed < budget.limit_usd
+        claimed = sum(n * self._claim(one, size) for one in self._tallies.values() for size, n in one.under_way.items())
+        return not claimed or budget.spent_usd + claimed + self._claim(tally, calls) <= budget.limit_usd
 
-    def _claim(self, tally: _Tally) -> float:
-        """The most that its cells under way should cost. The dearest cell so far is no guide to a conversation's."""
-        if not tally.paid:
-            return tally.under_way * self._budget.first_call_usd(tally.lane)
-        dearest_call = self._budget.guess(tally.lane, 0)
-        return max(tally.under_way * GUESS_FACTOR * tally.dearest_usd, tally.calls * dearest_call)
+    def _claim(self, tally: _Tally, calls: int) -> float:
+        """The most that a cell and its verdict should cost. Each turn costs more, so a shorter cell is a poor guide."""
+        unknown = self._budget.first_call_usd(tally.lane) if calls > tally.longest_paid else 0
+        usd = max(unknown, GUESS_FACTOR * tally.dearest_usd, calls * self._budget.guess(tally.lane, 0))
+        if self.judge and tally.lane.name != self.judge:
+            usd += GUESS_FACTOR * self._tallies[self.judge].dearest_usd
+        return usd
 
 
 def most_calls(case: Case) -> int:

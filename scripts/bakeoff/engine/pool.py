@@ -106,7 +106,8 @@ class Pool:
             for lane, queue in self._queues.items()
             if queue and self._can_start(lane)
         )
-        return next((head[-1] for head in heads[: 1 if in_order else None] if outlook.has_room(head[-1])), None)
+        lanes = (head[-1] for head in heads[: 1 if in_order else None])
+        return next((lane for lane in lanes if outlook.has_room(lane, self._queues[lane][0][2])), None)
 
     def _next(self) -> tuple[str, int, Task] | None:
         with self._changed:
