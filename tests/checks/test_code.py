@@ -151,10 +151,22 @@ def test_a_name_that_no_answer_could_know_fails_none_though_another_has_passed(p
     assert "`after` uses `Counter`" in project.record("check", "c/1", "m1")["verdicts"][0]["results"][0]["output"]
 
 
-def test_a_name_that_an_input_file_gave_is_the_answers_to_define(project, provider):
-    project.write("cases/c/inputs/task.txt", "Call it twice.")
+@pytest.mark.parametrize(
+    ("name", "content", "status"),
+    [("task.txt", "Call it twice.", "fail"), ("task.txt", "Be brief.", "error"), ("task.png", "\0", "fail")],
+)
+def test_a_name_is_the_answers_to_define_if_an_input_file_may_have_given_it(project, provider, name, content, status):
+    project.write(f"cases/c/inputs/{name}", content)
     check = {"kind": "code", "after": "assert twice(1) == 2"}
     verdicts(project, provider, check, ["def twice(x): return 2 * x", ROW["solution"]])
+    assert [row["status"] for row in project.run()] == ["pass", status]
+
+
+def test_a_name_that_a_skill_gave_is_the_answers_to_define(project, provider):
+    project.write("style.md", "Call it twice.")
+    project.case("c", "Double a number.", [{"kind": "code", "after": "assert twice(1) == 2"}])
+    project.configure(lanes={name: project.lane(name, skills=["style.md"]) for name in "ab"})
+    provider.respond = lambda call: "def twice(x): return 2 * x" if call.model == "a" else ROW["solution"]
     assert [row["status"] for row in project.run()] == ["pass", "fail"]
 
 

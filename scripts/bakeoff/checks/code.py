@@ -22,7 +22,7 @@ from bakeoff.checks.printed import how_it_ended, stable_text
 from bakeoff.checks.thinking import without_thinking
 from bakeoff.config.model import Case
 from bakeoff.config.options import option
-from bakeoff.config.text import text_of
+from bakeoff.config.text import text_if_any, text_of
 from bakeoff.errors import UserError
 from bakeoff.sandbox.case_commands import run_case_command
 from bakeoff.sandbox.confinement import confinement
@@ -101,9 +101,9 @@ class Code(ProgramCheck):
         result = amend(result, output=told, feedback=feedback, confinement=confinement(context.comparison))
         # To choke on no work at all is no fault in a check, and a proof must not stop the run for it.
         if (report.get("in_doubt") if report else done.ending == "timeout") and output != Output():
-            # Another answer may pass by happening to bind the name, which proves nothing. But a file may have given it.
+            # Another answer may pass by happening to bind the name, which proves nothing.
             missed = unasked.intersection(re.findall(r"NameError: name '(\w+)'", f"{result.output}\n{done.stderr}"))
-            if missed and not (context.case.inputs or context.case.repository):
+            if missed := _in_no_file(missed, context):
                 return self.error(
                     f"`after` uses `{min(missed)}`, which the prompt never names. "
                     "Import or define it in `after`, or ask for it in the prompt."
@@ -177,6 +177,17 @@ class Code(ProgramCheck):
         name = re.escape(module.partition(".")[0])
         given = f"{self._imports}{self.before}\n{self.after}\n{case.prompt}"
         return bool(re.search(rf"\b(?:import|from|[Uu]s(?:e|ing)) +`?(?i:{name})\b", given))
+
+
+def _in_no_file(names: frozenset[str], context: Context) -> frozenset[str]:
+    """Those that no file can have asked for. A repository or a picture may hold any name."""
+    if not names or context.case.repository:
+        return frozenset()
+    for file in (*context.case.inputs, *(context.lane.skills if context.lane else ())):
+        if (text := text_if_any(file.path)) is None:
+            return frozenset()
+        names -= set(re.findall(r"\w+", text))
+    return names
 
 
 def _report(path: Path, token: str) -> dict[str, str] | None:
