@@ -4,7 +4,9 @@ import json
 import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime
 
+import genai_prices
 import pytest
 
 import bakeoff
@@ -14,8 +16,26 @@ from support.provider import Answer, Raw, event
 TOKENS = {"prompt_tokens": 100_000, "completion_tokens": 100_000}
 
 
-def test_every_recorded_reply_is_read_right(reference_data):
-    replay = [sys.executable, reference_data / "provider-replies" / "replay.py", "--bakeoff", *BAKEOFF]
+def priced_today(exchange):
+    """An expected list price is that of the day it names, but a replay pays what the list gives for today."""
+    truth, basis = exchange["truth"], exchange.get("cost_basis") or ""
+    if truth.get("cost_usd") and basis.startswith("genai-prices"):
+        _, host, day = basis.split(", ")
+        usage = genai_prices.Usage(**{name: count for name, count in truth.items() if name.endswith("_tokens")})
+        model = truth.get("reported_model") or exchange["requested_model"]
+        then, today = (
+            genai_prices.calc_price(usage, model, provider_id=host, genai_request_timestamp=moment).total_price
+            for moment in (datetime.fromisoformat(f"{day}T12:00Z"), datetime.now(UTC))
+        )
+        truth["cost_usd"] *= float(today / then)
+    return exchange
+
+
+def test_every_recorded_reply_is_read_right(reference_data, tmp_path):
+    recorded, exchanges = reference_data / "provider-replies", tmp_path / "exchanges.jsonl"
+    lines = (recorded / exchanges.name).read_bytes().splitlines()
+    exchanges.write_text("\n".join(json.dumps(priced_today(json.loads(line))) for line in lines))
+    replay = [sys.executable, recorded / "replay.py", exchanges, "--bakeoff", *BAKEOFF]
     done = subprocess.run(replay, capture_output=True, text=True)
     assert "137 of 137 exchanges are right" in done.stdout, done.stdout + done.stderr
 
